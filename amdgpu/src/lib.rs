@@ -1,0 +1,1 @@
+//! The AMDGPU target of gmir: GPUs, registers, instructions and the kernel ABI.

@@ -1,0 +1,1 @@
+//! The combiners of gmir.

@@ -1,0 +1,1 @@
+//! Runs text fixtures with RUN and CHECK lines.

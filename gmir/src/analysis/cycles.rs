@@ -1,0 +1,1 @@
+//! Cycles of the control-flow graph.

@@ -1,0 +1,1 @@
+//! Which values are the same in all lanes.

@@ -1,0 +1,3 @@
+//! Making instructions.
+
+pub struct Builder;

@@ -1,0 +1,249 @@
+//! Where things stand: the order of blocks, the order of instructions in them, and the edges between them.
+
+use super::*;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Links {
+    block: Packed<Block>,
+    previous: Packed<Inst>,
+    next: Packed<Inst>,
+}
+
+/// A place for a new instruction. Instructions that are inserted at one place stand in the order of their insertion.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum InsertPoint {
+    Before(Inst),
+    End(Block),
+}
+
+/// Instructions.
+impl Function {
+    /// False once the instruction has been erased.
+    #[inline]
+    pub fn is_placed(&self, inst: Inst) -> bool {
+        self.links[inst].block != Packed::NONE
+    }
+
+    #[inline]
+    pub fn block_of(&self, inst: Inst) -> Block {
+        self.links[inst].block.get().expect("the instruction has been erased")
+    }
+
+    #[inline]
+    pub fn first_inst(&self, block: Block) -> Option<Inst> {
+        self.blocks[block].first.get()
+    }
+
+    #[inline]
+    pub fn last_inst(&self, block: Block) -> Option<Inst> {
+        self.blocks[block].last.get()
+    }
+
+    /// The next instruction of the block. For an erased one, that which followed it when it was erased.
+    #[inline]
+    pub fn next_inst(&self, inst: Inst) -> Option<Inst> {
+        self.links[inst].next.get()
+    }
+
+    /// The previous instruction of the block. For an erased one, that which preceded it when it was erased.
+    #[inline]
+    pub fn previous_inst(&self, inst: Inst) -> Option<Inst> {
+        self.links[inst].previous.get()
+    }
+
+    #[inline]
+    pub fn insts(&self, block: Block) -> impl Iterator<Item = Inst> + Clone {
+        std::iter::successors(self.first_inst(block), |&inst| self.next_inst(inst))
+    }
+
+    #[inline]
+    pub fn insts_reversed(&self, block: Block) -> impl Iterator<Item = Inst> + Clone {
+        std::iter::successors(self.last_inst(block), |&inst| self.previous_inst(inst))
+    }
+
+    /// All instructions, in the order of the text.
+    pub fn all_insts(&self) -> impl Iterator<Item = Inst> + Clone {
+        self.layout().flat_map(|block| self.insts(block))
+    }
+
+    pub fn phis(&self, block: Block) -> impl Iterator<Item = Inst> + Clone {
+        self.insts(block).take_while(|&inst| self.opcode(inst).is_phi())
+    }
+
+    /// The terminators of the block, last first.
+    pub fn terminators(&self, block: Block) -> impl Iterator<Item = Inst> + Clone {
+        self.insts_reversed(block).take_while(|&inst| self.info(inst).has(Props::TERMINATOR))
+    }
+
+    /// Just after the instruction, or if it is a phi, after all phis.
+    #[inline]
+    pub fn after(&self, inst: Inst) -> InsertPoint {
+        let mut rest = std::iter::successors(self.next_inst(inst), |&next| self.next_inst(next));
+        let next = rest.find(|&next| !self.opcode(next).is_phi());
+        next.map_or_else(|| InsertPoint::End(self.block_of(inst)), InsertPoint::Before)
+    }
+
+    pub fn start_of(&self, block: Block) -> InsertPoint {
+        self.first_inst(block).map_or(InsertPoint::End(block), InsertPoint::Before)
+    }
+
+    pub fn after_phis(&self, block: Block) -> InsertPoint {
+        let first = self.insts(block).find(|&inst| !self.opcode(inst).is_phi());
+        first.map_or(InsertPoint::End(block), InsertPoint::Before)
+    }
+
+    pub fn before_terminators(&self, block: Block) -> InsertPoint {
+        self.terminators(block).last().map_or(InsertPoint::End(block), InsertPoint::Before)
+    }
+
+    #[inline]
+    pub fn block_at(&self, at: InsertPoint) -> Block {
+        match at {
+            InsertPoint::Before(inst) => self.block_of(inst),
+            InsertPoint::End(block) => block,
+        }
+    }
+
+    pub fn move_inst(&mut self, inst: Inst, to: InsertPoint) {
+        if to != InsertPoint::Before(inst) {
+            self.unlink(inst);
+            self.link(inst, to);
+        }
+    }
+
+    #[inline]
+    pub(super) fn link(&mut self, inst: Inst, at: InsertPoint) {
+        let (block, this) = (self.block_at(at), Packed::some(inst));
+        let (previous, next) = match at {
+            InsertPoint::Before(next) => (std::mem::replace(&mut self.links[next].previous, this), Packed::some(next)),
+            InsertPoint::End(_) => (std::mem::replace(&mut self.blocks[block].last, this), Packed::NONE),
+        };
+        match previous.get() {
+            Some(previous) => self.links[previous].next = this,
+            None => self.blocks[block].first = this,
+        }
+        self.links[inst] = Links { block: Packed::some(block), previous, next };
+    }
+
+    #[inline]
+    pub(super) fn unlink(&mut self, inst: Inst) {
+        let (block, Links { previous, next, .. }) = (self.block_of(inst), self.links[inst]);
+        match previous.get() {
+            Some(previous) => self.links[previous].next = next,
+            None => self.blocks[block].first = next,
+        }
+        match next.get() {
+            Some(next) => self.links[next].previous = previous,
+            None => self.blocks[block].last = previous,
+        }
+        self.links[inst].block = Packed::NONE;
+    }
+}
+
+/// Blocks.
+impl Function {
+    pub fn entry(&self) -> Option<Block> {
+        self.first_block.get()
+    }
+
+    /// The block that control falls into.
+    pub fn next_block(&self, block: Block) -> Option<Block> {
+        self.blocks[block].next.get()
+    }
+
+    pub fn previous_block(&self, block: Block) -> Option<Block> {
+        self.blocks[block].previous.get()
+    }
+
+    /// The blocks in the order of the text.
+    pub fn layout(&self) -> impl Iterator<Item = Block> + Clone {
+        std::iter::successors(self.entry(), |&block| self.next_block(block))
+    }
+
+    /// Makes a block that has no place yet, with the given number or an unused one.
+    pub fn new_block(&mut self, number: Option<u32>) -> Block {
+        let number = number.unwrap_or(self.next_block_number);
+        self.next_block_number = self.next_block_number.max(number + 1);
+        self.blocks.push(BlockData { number, ..BlockData::default() })
+    }
+
+    /// Places a new block last.
+    pub fn append_block(&mut self, block: Block) {
+        match self.last_block.get() {
+            Some(last) => self.place_block_after(block, last),
+            None => (self.first_block, self.last_block) = (Packed::some(block), Packed::some(block)),
+        }
+        self.cfg_version += 1;
+    }
+
+    /// Makes an empty block without edges, just after `previous`.
+    pub fn new_block_after(&mut self, previous: Block) -> Block {
+        let block = self.new_block(None);
+        self.place_block_after(block, previous);
+        block
+    }
+
+    fn place_block_after(&mut self, block: Block, previous: Block) {
+        let next = std::mem::replace(&mut self.blocks[previous].next, Packed::some(block));
+        match next.get() {
+            Some(next) => self.blocks[next].previous = Packed::some(block),
+            None => self.last_block = Packed::some(block),
+        }
+        (self.blocks[block].previous, self.blocks[block].next) = (Packed::some(previous), next);
+        self.cfg_version += 1;
+    }
+
+    /// Moves everything from `at` on, and the edges out, to a new block that follows. No edge joins the two.
+    pub fn split_block(&mut self, at: InsertPoint) -> Block {
+        let head = self.block_at(at);
+        let tail = self.new_block_after(head);
+        let mut moving = if let InsertPoint::Before(inst) = at { Some(inst) } else { None };
+        while let Some(inst) = moving {
+            moving = self.next_inst(inst);
+            self.move_inst(inst, InsertPoint::End(tail));
+        }
+        for edge in self.blocks[head].successors.clone() {
+            self.remove_edge(head, edge.block);
+            self.add_edge(tail, edge.block, edge.probability);
+            for phi in self.phis(edge.block).collect::<Vec<_>>() {
+                while let Some(index) = self.inputs(phi).iter().position(|input| input.block() == Some(head)) {
+                    self.set_input(phi, index, tail);
+                }
+            }
+        }
+        tail
+    }
+
+    #[inline]
+    pub fn edges(&self, block: Block) -> &[Successor] {
+        &self.blocks[block].successors
+    }
+
+    #[inline]
+    pub fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> + ExactSizeIterator + Clone {
+        self.edges(block).iter().map(|edge| edge.block)
+    }
+
+    #[inline]
+    pub fn predecessors(&self, block: Block) -> &[Block] {
+        &self.blocks[block].predecessors
+    }
+
+    pub fn add_edge(&mut self, from: Block, to: Block, probability: Option<u32>) {
+        self.blocks[from].successors.push(Successor { block: to, probability });
+        self.blocks[to].predecessors.push(from);
+        self.cfg_version += 1;
+    }
+
+    /// The phis of `to` are the caller's to mend.
+    pub fn remove_edge(&mut self, from: Block, to: Block) {
+        self.blocks[from].successors.retain(|edge| edge.block != to);
+        self.blocks[to].predecessors.retain(|block| *block != from);
+        self.cfg_version += 1;
+    }
+
+    /// Grows whenever a block or an edge comes or goes, so that analyses know when they are stale.
+    pub fn cfg_version(&self) -> u64 {
+        self.cfg_version
+    }
+}

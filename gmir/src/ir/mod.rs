@@ -1,0 +1,44 @@
+//! The data structures of the IR.
+
+mod block;
+mod edit;
+mod flags;
+mod function;
+mod header;
+mod ids;
+mod layout;
+mod memory;
+mod module;
+pub mod op;
+mod opcode;
+mod operand;
+mod predicate;
+mod ty;
+mod vreg;
+
+pub use block::{BlockData, Successor};
+pub use flags::InstFlags;
+pub use function::{Function, LiveIn, Origin, Stage};
+pub use header::*;
+pub use ids::*;
+pub use layout::InsertPoint;
+pub use memory::{Align, AtomicOrdering, MemBase, MemFlags, MemOperand};
+pub use module::*;
+pub use opcode::{Opcode, OpcodeInfo, OperandInfo, Props};
+pub use operand::{FloatFormat, Operand, RegFlags, RegUse};
+pub use predicate::{FloatPredicate, IntPredicate};
+pub use ty::Ty;
+pub use vreg::{Constraint, RegData};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hot_types_keep_their_size() {
+        assert_eq!(size_of::<Ty>(), 8);
+        assert_eq!(size_of::<Operand>(), 16);
+        assert_eq!(size_of::<RegData>(), 24);
+        assert_eq!(size_of::<function::InstData>(), 24);
+    }
+}

@@ -1,0 +1,273 @@
+//! Operands of an instruction.
+
+use super::{Block, FloatPredicate, GlobalId, IntPredicate, Intrinsic, PhysReg, Reg, StackSlot, SubReg, Symbol, Words};
+
+/// One operand. An instruction lists its explicit results, then its explicit inputs, then its implicit registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operand {
+    Reg(Reg, RegUse),
+    Phys(PhysReg, RegUse),
+    /// `$noreg`.
+    NoReg,
+    /// An immediate. In a `G_CONSTANT` it is the value, sign-extended from the width of the result.
+    Imm(i64),
+    /// The value of a `G_CONSTANT` that `Imm` cannot hold: low word first, sign-extended to fill the last word.
+    WideImm(Words),
+    /// The bits of a float.
+    Float(FloatFormat, u64),
+    IntPredicate(IntPredicate),
+    FloatPredicate(FloatPredicate),
+    Block(Block),
+    Intrinsic(Intrinsic),
+    /// `%subreg.sub0`, as `REG_SEQUENCE` takes it.
+    SubReg(SubReg),
+    Stack(StackSlot),
+    /// The address of a global. `target_flags` is 0, or names a relocation in [`Isa::operand_flags`](crate::Isa).
+    Global {
+        id: GlobalId,
+        offset: i64,
+        target_flags: u8,
+    },
+    /// `&name`: an external symbol, or the text of inline assembly.
+    External {
+        name: Symbol,
+        target_flags: u8,
+    },
+    /// One word for each lane, with `u64::MAX` for an undefined one.
+    ShuffleMask(Words),
+    /// The registers that a call preserves, by name.
+    RegMask(Symbol),
+    /// Something that only the IR module gives a meaning to, such as metadata, in its text form.
+    Opaque(Symbol),
+}
+
+/// How an operand touches its register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct RegUse {
+    pub flags: RegFlags,
+    pub sub: SubReg,
+    /// For an input, the position of the result that must get the same register.
+    pub tied_to: Option<u8>,
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct RegFlags: u16 {
+        const DEF = 1 << 0;
+        const IMPLICIT = 1 << 1;
+        const INTERNAL = 1 << 2;
+        const DEAD = 1 << 3;
+        const KILLED = 1 << 4;
+        const UNDEF = 1 << 5;
+        const EARLY_CLOBBER = 1 << 6;
+        const RENAMABLE = 1 << 7;
+        const DEBUG = 1 << 8;
+    }
+}
+
+impl RegUse {
+    pub const READ: RegUse = RegUse::with(RegFlags::empty());
+    pub const DEF: RegUse = RegUse::with(RegFlags::DEF);
+    pub const IMPLICIT: RegUse = RegUse::with(RegFlags::IMPLICIT);
+    pub const IMPLICIT_DEF: RegUse = RegUse::with(RegFlags::IMPLICIT.union(RegFlags::DEF));
+
+    pub const fn with(flags: RegFlags) -> RegUse {
+        RegUse { flags, sub: SubReg::WHOLE, tied_to: None }
+    }
+
+    pub const fn is_def(self) -> bool {
+        self.flags.contains(RegFlags::DEF)
+    }
+
+    pub const fn is_implicit(self) -> bool {
+        self.flags.contains(RegFlags::IMPLICIT)
+    }
+}
+
+/// The format of a float constant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FloatFormat {
+    Half,
+    BFloat,
+    Single,
+    Double,
+}
+
+impl FloatFormat {
+    /// The IEEE format of this width.
+    pub const fn of_width(bits: u32) -> Option<FloatFormat> {
+        match bits {
+            16 => Some(FloatFormat::Half),
+            32 => Some(FloatFormat::Single),
+            64 => Some(FloatFormat::Double),
+            _ => None,
+        }
+    }
+
+    pub const fn bits(self) -> u32 {
+        match self {
+            FloatFormat::Half | FloatFormat::BFloat => 16,
+            FloatFormat::Single => 32,
+            FloatFormat::Double => 64,
+        }
+    }
+
+    /// The width of the stored fraction.
+    pub const fn fraction_bits(self) -> u32 {
+        match self {
+            FloatFormat::Half => 10,
+            FloatFormat::BFloat => 7,
+            FloatFormat::Single => 23,
+            FloatFormat::Double => 52,
+        }
+    }
+
+    /// The bits of the nearest value of this format, ties to even. A NaN keeps the top of its payload.
+    pub fn encode(self, value: f64) -> u64 {
+        let (raw, fraction_bits) = (value.to_bits(), self.fraction_bits());
+        if self == FloatFormat::Double {
+            return raw;
+        }
+        let (sign, fraction) = (raw >> 63 << (self.bits() - 1), raw & ((1 << 52) - 1));
+        let infinity = (1 << (self.bits() - 1)) - (1 << fraction_bits);
+        if value.is_nan() {
+            return sign | infinity | (fraction >> (52 - fraction_bits)).max(1);
+        }
+        let exponent = (raw >> 52 & 0x7ff) as i64 - 1023 + (infinity >> (fraction_bits + 1)) as i64;
+        let dropped = (i64::from(52 - fraction_bits) + (1 - exponent).max(0)).min(63);
+        let significand = fraction | 1 << 52;
+        let rounded = (significand + (1 << (dropped - 1)) - 1 + (significand >> dropped & 1)) >> dropped;
+        // The hidden bit of `rounded` adds the last 1 to the exponent, and a carry out of it one more.
+        sign | ((((exponent - 1).max(0) as u64) << fraction_bits) + rounded).min(infinity)
+    }
+
+    /// The value that `bits` stand for. It is exact, and a NaN keeps its payload.
+    pub fn decode(self, bits: u64) -> f64 {
+        if self == FloatFormat::Double {
+            return f64::from_bits(bits);
+        }
+        let fraction_bits = self.fraction_bits();
+        let max_exponent = (1 << (self.bits() - 1 - fraction_bits)) - 1;
+        let (exponent, fraction) = (bits >> fraction_bits & max_exponent, bits & ((1 << fraction_bits) - 1));
+        let magnitude = if exponent == max_exponent {
+            0x7ff << 52 | fraction << (52 - fraction_bits)
+        } else {
+            let scale = f64::from_bits((exponent.max(1) + 1023 - max_exponent / 2 - u64::from(fraction_bits)) << 52);
+            ((fraction | u64::from(exponent != 0) << fraction_bits) as f64 * scale).to_bits()
+        };
+        f64::from_bits((bits >> (self.bits() - 1)) << 63 | magnitude)
+    }
+}
+
+impl Operand {
+    pub const fn def(reg: Reg) -> Operand {
+        Operand::Reg(reg, RegUse::DEF)
+    }
+
+    /// A read of one part of a register.
+    pub const fn part(reg: Reg, sub: SubReg) -> Operand {
+        Operand::Reg(reg, RegUse { sub, ..RegUse::READ })
+    }
+
+    /// The virtual register, read or written.
+    #[inline]
+    pub const fn reg(self) -> Option<Reg> {
+        match self {
+            Operand::Reg(reg, _) => Some(reg),
+            _ => None,
+        }
+    }
+
+    /// The virtual register, if the operand reads one.
+    #[inline]
+    pub const fn used_reg(self) -> Option<Reg> {
+        match self {
+            Operand::Reg(reg, how) if !how.is_def() => Some(reg),
+            _ => None,
+        }
+    }
+
+    /// The virtual register, if the operand writes one.
+    #[inline]
+    pub const fn defined_reg(self) -> Option<Reg> {
+        match self {
+            Operand::Reg(reg, how) if how.is_def() => Some(reg),
+            _ => None,
+        }
+    }
+
+    pub const fn phys(self) -> Option<PhysReg> {
+        match self {
+            Operand::Phys(reg, _) => Some(reg),
+            _ => None,
+        }
+    }
+
+    pub const fn imm(self) -> Option<i64> {
+        match self {
+            Operand::Imm(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub const fn block(self) -> Option<Block> {
+        match self {
+            Operand::Block(block) => Some(block),
+            _ => None,
+        }
+    }
+
+    pub const fn is_implicit(self) -> bool {
+        matches!(self, Operand::Reg(_, how) | Operand::Phys(_, how) if how.is_implicit())
+    }
+}
+
+macro_rules! operand_from {
+    ($($source:ty => $make:expr,)*) => {$(
+        impl From<$source> for Operand {
+            #[inline]
+            fn from(source: $source) -> Operand {
+                $make(source)
+            }
+        }
+    )*};
+}
+
+operand_from! {
+    Reg => |reg| Operand::Reg(reg, RegUse::READ),
+    PhysReg => |reg| Operand::Phys(reg, RegUse::READ),
+    i64 => Operand::Imm,
+    Block => Operand::Block,
+    Intrinsic => Operand::Intrinsic,
+    IntPredicate => Operand::IntPredicate,
+    FloatPredicate => Operand::FloatPredicate,
+    SubReg => Operand::SubReg,
+}
+
+/// An array of [`Operand`]s from anything that converts to one: `operands![reg, 16, block]`.
+#[macro_export]
+macro_rules! operands {
+    ($($operand:expr),* $(,)?) => { [$($crate::Operand::from($operand)),*] };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_narrow_float_survives_the_round_trip() {
+        for format in [FloatFormat::Half, FloatFormat::BFloat] {
+            for bits in 0..=0xffff {
+                assert_eq!(format.encode(format.decode(bits)), bits);
+            }
+        }
+    }
+
+    #[test]
+    fn encoding_rounds_as_the_host_does() {
+        for value in [0.1, -1e-45, 7e-46, 1e-300, 3.402_823_567_8e38, 1e39, 16_777_217.0, 16_777_219.0, -0.0] {
+            assert_eq!(FloatFormat::Single.encode(value), u64::from((value as f32).to_bits()), "{value}");
+        }
+        assert_eq!(FloatFormat::Half.encode(1.0), 0x3c00);
+    }
+}

@@ -1,0 +1,29 @@
+//! Virtual registers.
+
+use super::{Bank, Inst, Packed, Reg, RegClass, Ty};
+
+/// Where a virtual register may live.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Constraint {
+    /// Anywhere: `_` in the text form.
+    #[default]
+    None,
+    Bank(Bank),
+    Class(RegClass),
+}
+
+/// What a function knows of one virtual register.
+///
+/// There are no use lists: they would triple the stores of every edit. A count answers "dead?" and "one use?", a
+/// forwarding link stands in for rewriting all uses, and the few analyses that need the users themselves build
+/// [`Users`](crate::analysis::Users).
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RegData {
+    pub ty: Ty,
+    pub constraint: Constraint,
+    /// The text form listed it under `registers:`, and no pass has run since.
+    pub listed: bool,
+    pub(super) def: Packed<Inst>,
+    pub(super) uses: u32,
+    pub(super) replacement: Packed<Reg>,
+}

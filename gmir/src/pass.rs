@@ -1,0 +1,44 @@
+//! What a pass is, and how it reports the rules that it applies.
+
+use crate::analysis::Analyses;
+use crate::{Function, Inst, IrModule, Result};
+
+/// A pass for functions of the target `T`. The value holds the pass's scratch buffers: a thread keeps one and runs it
+/// on function after function, also after an error.
+pub trait Pass<T> {
+    /// LLVM's name for the pass.
+    fn name(&self) -> &'static str;
+
+    /// Takes a function that has passed the verifier. After an error, the function is in no particular state.
+    fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, T>) -> Result<()>;
+
+    /// Every rule and lowering that the pass can report as [`fired`].
+    fn rules(&self) -> Vec<RuleInfo>;
+}
+
+/// What a pass gets beside the function.
+pub struct PassContext<'a, T> {
+    pub target: &'a T,
+    pub module: &'a IrModule,
+    pub analyses: &'a mut Analyses,
+    /// The optional rules that the user has switched off.
+    pub disabled_rules: &'a [String],
+}
+
+/// A rule, for listings and coverage.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RuleInfo {
+    /// Unique within its pass, in lower case with hyphens.
+    pub name: &'static str,
+    /// One line on what it matches and what it makes.
+    pub summary: String,
+}
+
+/// The `tracing` target of the events that [`fired`] sends.
+pub const RULE_EVENTS: &str = "gmir::rule";
+
+/// Reports that a rule applies to `inst`. Without a subscriber this costs one load and one branch.
+#[inline]
+pub fn fired(rule: &'static str, func: &Function, inst: Inst) {
+    tracing::trace!(target: RULE_EVENTS, rule, origin = func.origin(inst).raw());
+}

@@ -1,0 +1,100 @@
+//! All that this crate knows of a target.
+
+use crate::analysis::{BitsQuery, KnownBits};
+use crate::*;
+
+/// A target as one function sees it: its instruction set, and what its own instructions mean to the analyses.
+pub trait Target {
+    fn isa(&self) -> &'static Isa;
+
+    /// Whether `reg`, a result of `inst`, differs between lanes whatever the inputs are, or never does.
+    fn divergence(&self, func: &Function, inst: Inst, reg: Reg) -> Divergence;
+
+    /// The known bits of `reg`, the result of an intrinsic, a target opcode, a frame index or a global's address.
+    fn known_bits(&self, query: &mut BitsQuery<'_>, inst: Inst, reg: Reg) -> KnownBits;
+
+    /// The target's own invariants for one instruction, beyond those that its description states.
+    fn verify(&self, func: &Function, inst: Inst) -> Result<(), String>;
+}
+
+/// How a value relates to the lanes that compute it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Divergence {
+    /// Divergent if an input is.
+    OfInputs,
+    AlwaysUniform,
+    AlwaysDivergent,
+}
+
+/// The names and descriptions of an instruction set. It is static data, so start-up builds nothing.
+pub struct Isa {
+    pub name: &'static str,
+    /// By opcode number, from [`Opcode::FIRST_TARGET`].
+    pub opcodes: &'static [OpcodeInfo],
+    pub intrinsics: &'static [IntrinsicInfo],
+    pub banks: &'static [&'static str],
+    pub classes: &'static [ClassInfo],
+    /// Entry 0 is [`SubReg::WHOLE`].
+    pub sub_regs: &'static [SubRegInfo],
+    /// The names of an operand's `target_flags`. Entry 0 is no flag.
+    pub operand_flags: &'static [&'static str],
+    /// The names of [`MemFlags::TARGET_0`] and those after it.
+    pub memory_flags: &'static [&'static str],
+    pub pointer_bits: fn(address_space: u32) -> u32,
+    /// The bank of a register of this class; the type tells a lane mask from a scalar.
+    pub bank_of_class: fn(RegClass, Ty) -> Bank,
+    /// Finds one of the target's own opcodes.
+    pub find_opcode: fn(&str) -> Option<Opcode>,
+    /// Finds an intrinsic by its name without the `@`.
+    pub find_intrinsic: fn(&str) -> Option<Intrinsic>,
+    /// Finds a physical register by its name without the `$`.
+    pub find_phys_reg: fn(&str) -> Option<PhysReg>,
+    /// Appends a physical register's name, without the `$`.
+    pub write_phys_reg: fn(PhysReg, &mut String),
+    pub phys_reg_bits: fn(PhysReg) -> u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct IntrinsicInfo {
+    /// Such as `llvm.amdgcn.ubfe`.
+    pub name: &'static str,
+    /// Of these, `LOAD`, `STORE`, `SIDE_EFFECTS` and `CONVERGENT` apply.
+    pub props: Props,
+}
+
+impl IntrinsicInfo {
+    /// The generic opcode that calls it.
+    pub const fn opcode(&self) -> Opcode {
+        let has_effects = self.props.intersects(Props::LOAD.union(Props::STORE).union(Props::SIDE_EFFECTS));
+        match (self.props.contains(Props::CONVERGENT), has_effects) {
+            (false, false) => op::G_INTRINSIC,
+            (false, true) => op::G_INTRINSIC_W_SIDE_EFFECTS,
+            (true, false) => op::G_INTRINSIC_CONVERGENT,
+            (true, true) => op::G_INTRINSIC_CONVERGENT_W_SIDE_EFFECTS,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ClassInfo {
+    pub name: &'static str,
+    pub bits: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct SubRegInfo {
+    pub name: &'static str,
+    pub offset: u32,
+    pub bits: u32,
+}
+
+impl Isa {
+    #[inline]
+    pub fn opcode(&self, opcode: Opcode) -> &'static OpcodeInfo {
+        op::INFO.get(opcode.index()).unwrap_or_else(|| &self.opcodes[opcode.index() - op::INFO.len()])
+    }
+
+    pub fn pointer(&self, address_space: u32) -> Ty {
+        Ty::pointer(address_space, (self.pointer_bits)(address_space))
+    }
+}

@@ -1,0 +1,1 @@
+//! LLVM 22's `.mir` text form, in and out.

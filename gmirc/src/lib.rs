@@ -1,0 +1,1 @@
+//! Compiles generic machine IR to AMD GPU instructions.

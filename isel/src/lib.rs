@@ -1,0 +1,1 @@
+//! The instruction selector of gmir.

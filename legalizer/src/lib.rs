@@ -1,0 +1,1 @@
+//! The legalizer of gmir.

@@ -1,0 +1,1 @@
+//! The fixtures of gmir, and the harness that makes them tests.

@@ -1,0 +1,1 @@
+//! The simulator, checker and prover of gmir.
