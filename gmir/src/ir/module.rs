@@ -4,12 +4,20 @@ use hashbrown::HashMap;
 use index_vec::IndexVec;
 
 use super::{Align, GlobalId};
+use crate::text::ir_types::TypeTable;
 
 /// The globals of a module. It is read once, and then shared by all functions and threads.
 #[derive(Clone, Debug, Default)]
 pub struct IrModule {
     globals: IndexVec<GlobalId, Global>,
     by_name: HashMap<String, GlobalId>,
+    /// The `target triple`, or empty.
+    pub triple: String,
+    /// The metadata nodes that are lists of integers, by their number, with each integer sign-extended.
+    pub(crate) integer_nodes: HashMap<u32, Vec<i64>>,
+    /// The integers of `!llvm.module.flags`.
+    pub(crate) flags: Vec<(String, i64)>,
+    pub(crate) types: TypeTable,
 }
 
 /// A global variable or a function.
@@ -22,6 +30,8 @@ pub struct Global {
     pub is_declaration: bool,
     /// It resolves within the code object: by linkage, visibility or `dso_local`.
     pub is_local: bool,
+    /// Such as `internal` or `extern_weak`; empty for the ordinary external linkage.
+    pub linkage: &'static str,
     pub kind: GlobalKind,
 }
 
@@ -44,6 +54,45 @@ pub struct IrVariable {
     pub is_constant: bool,
     /// The address that `!absolute_symbol` fixes.
     pub absolute_address: Option<u64>,
+    /// It has an initializer other than `undef` or `poison`; see [`IrModule::initializer`].
+    pub is_initialized: bool,
+    /// The type and the initializer as the module spells them, or empty.
+    pub(crate) definition: String,
+}
+
+/// The first contents of a variable.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Initializer {
+    /// Little-endian, with zeros for padding, for what is undefined and under each relocation.
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+}
+
+/// The address of a global, stored in an initializer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Relocation {
+    pub offset: u64,
+    /// The number of bytes that it takes.
+    pub size: u64,
+    pub target: GlobalId,
+    pub addend: i64,
+    /// That of the stored pointer, which differs from the target's after an `addrspacecast`.
+    pub address_space: u32,
+}
+
+/// A parameter of a function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct IrArgument {
+    /// The size of its type in memory, padding included; with `byref`, that of the type it refers to.
+    pub size: u64,
+    /// The alignment of that type, or with `byref` the stated one.
+    pub align: Align,
+    /// The address space, if it is a pointer.
+    pub address_space: Option<u32>,
+    /// The `align` of a pointer.
+    pub pointee_align: Option<Align>,
+    pub is_byref: bool,
+    pub is_inreg: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -54,6 +103,9 @@ pub struct IrFunction {
     pub attributes: Vec<(String, String)>,
     /// From `!reqd_work_group_size`.
     pub required_group_size: Option<[u32; 3]>,
+    pub arguments: Vec<IrArgument>,
+    /// The attached nodes that are lists of integers, by kind without the `!`, such as `llvm.amdgcn.lds.kernel.id`.
+    pub metadata: Vec<(String, Vec<i64>)>,
 }
 
 impl IrFunction {
@@ -74,6 +126,17 @@ impl IrModule {
 
     pub fn find(&self, name: &str) -> Option<GlobalId> {
         self.by_name.get(name).copied()
+    }
+
+    /// The bounds in a [`MemOperand::range`](crate::MemOperand) such as `!7`: pairs of a first value and one past the
+    /// last, sign-extended. A pair may wrap around.
+    pub fn range(&self, node: &str) -> Option<&[i64]> {
+        self.integer_nodes.get(&node.strip_prefix('!')?.parse::<u32>().ok()?).map(Vec::as_slice)
+    }
+
+    /// An integer among the module's flags, such as `amdhsa_code_object_version`.
+    pub fn flag(&self, name: &str) -> Option<i64> {
+        self.flags.iter().find(|(key, _)| key == name).map(|&(_, value)| value)
     }
 
     pub fn function(&self, name: &str) -> Option<&IrFunction> {
