@@ -1,1 +1,17 @@
-//! The simulator, checker and prover of gmir.
+//! What machine IR computes.
+//!
+//! The meaning of an opcode is written once, over a [`Value`] domain and as seen by one [`Lane`]. Over numbers
+//! ([`Word`]) it drives the simulator and with it the checker; over the terms of a solver it drives the prover.
+
+pub mod amdgpu;
+pub mod check;
+pub mod float;
+pub mod generic;
+mod lane;
+mod number;
+pub mod prove;
+mod value;
+
+pub use lane::Lane;
+pub use number::{Number, Wide, Word};
+pub use value::Value;

@@ -1,0 +1,3 @@
+//! What AMDGPU's instructions and intrinsics do.
+
+pub mod ops;

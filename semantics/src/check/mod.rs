@@ -1,0 +1,1 @@
+//! Compares a function before and after a pass, by running both.

@@ -1,0 +1,1 @@
+//! Proves two functions equal for all inputs, through an SMT solver.
