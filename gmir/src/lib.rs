@@ -7,6 +7,7 @@ pub mod analysis;
 pub mod bits;
 pub mod builder;
 mod error;
+pub mod idioms;
 mod ir;
 pub mod pass;
 mod sweep;

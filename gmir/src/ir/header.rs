@@ -228,7 +228,8 @@ mod tests {
         header
     }
 
-    const INFO: &str = "info:\n  size:    4\n  # why\n  args:\n    x: { reg: '$v0', mask: 0x3ff }\n  regs:\n    - a\nlast: no\n";
+    const INFO: &str =
+        "info:\n  size:    4\n  # why\n  args:\n    x: { reg: '$v0', mask: 0x3ff }\n  regs:\n    - a\nlast: no\n";
 
     #[test]
     fn fields_are_found_in_block_and_flow_mappings() {

@@ -1,0 +1,9 @@
+//! Bit idioms that several passes recognize, each written once.
+
+mod bytes;
+mod logic;
+mod truth_table;
+
+pub use bytes::{Byte, ByteMap, Word};
+pub use logic::{Cut, LogicMapper};
+pub use truth_table::TruthTable;
