@@ -43,7 +43,7 @@ pub trait Storage:
 
 macro_rules! storage {
     ($ty:ty, $low:expr) => {
-        #[rustfmt::skip]
+#[rustfmt::skip]
         impl Storage for $ty {
             const BITS: u32 = <$ty>::BITS;
             const ZERO: Self = <$ty>::MIN;
