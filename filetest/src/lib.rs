@@ -1,1 +1,81 @@
-//! Runs text fixtures with RUN and CHECK lines.
+//! Runs fixtures in the style of LLVM's lit and FileCheck, without a shell or any other process.
+//!
+//! A [`Fixture`] is a text file with `RUN:` lines. `FileCheck` and `not` are built in, and every other command goes
+//! to the caller's [`Tools`].
+
+mod bless;
+mod check;
+mod condition;
+mod script;
+mod session;
+mod shell;
+
+use std::path::Path;
+
+use script::Script;
+use session::{Checks, Session};
+
+/// The programs that RUN lines can name.
+pub trait Tools {
+    fn provides(&self, program: &str) -> bool;
+
+    /// Runs a command, whose first word is a program that this provides. An error ends the fixture, even under `not`.
+    fn run(&mut self, command: &[String], stdin: &[u8]) -> Result<Output, Stop>;
+}
+
+/// What a command leaves behind.
+#[derive(Clone, Debug, Default)]
+pub struct Output {
+    pub status: u8,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+/// Why a fixture did not pass.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Failed(String),
+    /// It needs something that is not offered here.
+    Unsupported(String),
+    /// It failed, as its `XFAIL:` line says it does.
+    FailedAsExpected,
+}
+
+pub struct Fixture<'a> {
+    path: &'a Path,
+    text: &'a str,
+    script: Script,
+}
+
+impl<'a> Fixture<'a> {
+    /// Reads the fixture that is stored at `path` with the contents `text`. `features` are the names that hold in
+    /// `REQUIRES:`, `UNSUPPORTED:` and `XFAIL:` lines.
+    pub fn parse(path: &'a Path, text: &'a str, features: &[&str]) -> Result<Fixture<'a>, Stop> {
+        Ok(Fixture { path, text, script: Script::parse(text, features)? })
+    }
+
+    pub fn run(&self, tools: &mut dyn Tools) -> Result<(), Stop> {
+        match (Session::new(self.path, tools, Checks::Match).run(&self.script), self.script.expects_failure) {
+            (Ok(_), true) => Err(Stop::Failed("it passes, but has an XFAIL line".to_owned())),
+            (Err(Stop::Failed(_)), true) => Err(Stop::FailedAsExpected),
+            (outcome, _) => outcome.map(drop),
+        }
+    }
+
+    /// Runs the commands that are meant to succeed and matches no CHECK line, for tools that judge their own output.
+    pub fn run_unchecked(&self, tools: &mut dyn Tools) -> Result<(), Stop> {
+        match Session::new(self.path, tools, Checks::Skip).run(&self.script) {
+            Err(Stop::Failed(_)) if self.script.expects_failure => Err(Stop::FailedAsExpected),
+            outcome => outcome.map(drop),
+        }
+    }
+
+    /// The fixture's text, with CHECK lines for the MIR that its RUN lines now print.
+    pub fn bless(&self, tools: &mut dyn Tools) -> Result<String, Stop> {
+        if self.script.expects_failure {
+            return Err(Stop::FailedAsExpected);
+        }
+        let recordings = Session::new(self.path, tools, Checks::Record).run(&self.script)?;
+        bless::rewrite(self.text, &recordings).map_err(Stop::Failed)
+    }
+}
