@@ -10,6 +10,11 @@ pub trait Target {
     /// Whether `reg`, a result of `inst`, differs between lanes whatever the inputs are, or never does.
     fn divergence(&self, func: &Function, inst: Inst, reg: Reg) -> Divergence;
 
+    /// Whether a terminator sends lanes different ways whatever its inputs are.
+    fn splits_wave(&self, _func: &Function, _branch: Inst) -> bool {
+        false
+    }
+
     /// The known bits of `reg`, the result of an intrinsic, a target opcode, a frame index or a global's address.
     fn known_bits(&self, query: &mut BitsQuery<'_>, inst: Inst, reg: Reg) -> KnownBits;
 
@@ -24,6 +29,8 @@ pub enum Divergence {
     OfInputs,
     AlwaysUniform,
     AlwaysDivergent,
+    /// A control-flow mask. It belongs to the wave, so it stays uniform after a divergent loop, as does a phi of it.
+    OfWave,
 }
 
 /// The names and descriptions of an instruction set. It is static data, so start-up builds nothing.
