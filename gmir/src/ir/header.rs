@@ -5,8 +5,8 @@ use std::ops::Range;
 use index_vec::IndexVec;
 use serde_yaml::{Mapping, Value};
 
-use super::{Align, Reg, StackSlot, Ty};
-use crate::text::yaml;
+use super::{Align, StackSlot};
+use crate::text::{Spellings, yaml};
 
 /// The header fields of a `.mir` function, as YAML in the form that llc prints, and an index of them.
 ///
@@ -17,21 +17,10 @@ pub struct Header {
     /// No pass has run since the function was read. It is then printed just as it came, unused registers and the
     /// spellings that llc writes but cannot read included. Whoever runs a pass clears this.
     pub as_read: bool,
-    pub(crate) dialect: Dialect,
+    pub(crate) spellings: Spellings,
     text: String,
     /// Each mapping's field comes just before those inside it.
     fields: Vec<Field>,
-}
-
-/// Which spellings of LLVM's development branch the input used, so that the output can follow.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Dialect {
-    /// `i32` for `s32`.
-    pub integer_types: bool,
-    /// `$sgpr0_64` for `$sgpr0_sgpr1`.
-    pub short_tuples: bool,
-    /// The registers whose element type was spelled as a float, in order, with that type and the spelling's prefix.
-    pub float_regs: Vec<(Reg, Ty, &'static str)>,
 }
 
 #[derive(Clone, Debug)]
@@ -49,7 +38,11 @@ impl Header {
     /// A scalar without its quotes, by its keys: `["machineFunctionInfo", "mode", "ieee"]`. For a field that holds a
     /// mapping the text is of no use, but tells that the field is there.
     pub fn field(&self, path: &[&str]) -> Option<&str> {
-        Some(yaml::without_quotes(&self.text[self.find(path)?.value.clone()]))
+        self.raw_field(path).map(yaml::without_quotes)
+    }
+
+    pub(crate) fn raw_field(&self, path: &[&str]) -> Option<&str> {
+        Some(&self.text[self.find_in(&self.text, path)?.value.clone()])
     }
 
     /// A [`field`](Self::field) in any of YAML's spellings of a boolean.
@@ -80,7 +73,7 @@ impl Header {
 
     /// Empties the header and keeps its memory.
     pub(crate) fn clear(&mut self) {
-        (self.as_read, self.dialect) = (false, Dialect::default());
+        (self.as_read, self.spellings) = (false, Spellings::default());
         self.text.clear();
         self.fields.clear();
     }
@@ -93,8 +86,12 @@ impl Header {
         })
     }
 
-    fn find(&self, path: &[&str]) -> Option<&Field> {
-        self.find_in(&self.text, path)
+    /// Keeps the place of a list that the IR holds.
+    pub(crate) fn append_place(&mut self, key: &str) {
+        let start = self.text.len();
+        self.text.extend([key, ":\n"]);
+        let end = start + key.len();
+        self.fields.push(Field { key: start..end, value: end + 1..end + 1, end: self.fields.len() + 1 });
     }
 
     fn find_in(&self, text: &str, path: &[&str]) -> Option<&Field> {

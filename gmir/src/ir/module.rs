@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 use index_vec::IndexVec;
 
 use super::{Align, GlobalId};
-use crate::text::ir_types::TypeTable;
+use crate::text::module::TypeTable;
 
 /// The globals of a module. It is read once, and then shared by all functions and threads.
 #[derive(Clone, Debug, Default)]

@@ -153,6 +153,12 @@ pub(crate) fn in_llc_form(mapping: &Value) -> Option<String> {
     Some(text)
 }
 
+/// The items of a list, one flow value on each line.
+pub(crate) fn sequence_in_llc_form(list: &Value) -> Option<String> {
+    let items = if list.is_null() { &[][..] } else { list.as_sequence()? };
+    items.iter().map(|item| Some(format!("- {}\n", flow(item)?))).collect()
+}
+
 // `serde_yaml` bounds the depth of a value, and so that of these two functions.
 fn write_block(mapping: &Value, depth: usize, out: &mut String) -> Option<()> {
     for (key, value) in mapping.as_mapping()? {

@@ -1,0 +1,101 @@
+//! Reading one function.
+
+mod body;
+mod header;
+mod memory;
+mod operand;
+mod register;
+
+pub(super) use body::implied_successors;
+use hashbrown::HashMap;
+
+use super::cursor::{Cursor, error_at};
+use super::{MirFile, limits};
+use crate::*;
+
+/// Reads functions. It holds only buffers and caches, so a thread keeps one for all that it reads.
+#[derive(Default)]
+pub struct Parser {
+    /// The name of the instruction set that the caches describe.
+    isa: &'static str,
+    opcodes: NameCache<Opcode>,
+    constraints: NameCache<Constraint>,
+    phys_regs: NameCache<PhysReg>,
+    sub_regs: NameCache<SubReg>,
+    named_regs: HashMap<Box<str>, Reg>,
+    /// By the number in the text.
+    blocks: Vec<Packed<Block>>,
+    block_states: index_vec::IndexVec<Block, body::BlockState>,
+    slots: HashMap<(bool, u32), StackSlot>,
+    operands: Vec<Operand>,
+    words: Vec<u64>,
+}
+
+/// The names that have been looked up, so that the target's tables need no index that start-up would have to build.
+struct NameCache<T>(HashMap<Box<[u8]>, T>);
+
+impl<T> Default for NameCache<T> {
+    fn default() -> Self {
+        NameCache(HashMap::new())
+    }
+}
+
+impl<T: Copy> NameCache<T> {
+    #[inline]
+    fn get(&mut self, name: &[u8], find: impl FnOnce(&str) -> Option<T>) -> Option<T> {
+        self.0.get(name).copied().or_else(|| self.add(name, find))
+    }
+
+    #[cold]
+    fn add(&mut self, name: &[u8], find: impl FnOnce(&str) -> Option<T>) -> Option<T> {
+        let found = find(str::from_utf8(name).ok()?)?;
+        self.0.insert(name.into(), found);
+        Some(found)
+    }
+}
+
+/// The state of reading one function.
+struct Reader<'a> {
+    cursor: Cursor<'a>,
+    /// The file, up to the end of this function's document.
+    text: &'a str,
+    start: usize,
+    func: &'a mut Function,
+    module: &'a IrModule,
+    tables: &'a mut Parser,
+    /// The greatest number that a register or block may have.
+    number_limit: usize,
+    lists_registers: bool,
+}
+
+impl Parser {
+    /// Reads function `index` of the file into `func`, whose memory it reuses. `module` is that of the file.
+    pub fn parse(&mut self, file: &MirFile<'_>, index: usize, module: &IrModule, func: &mut Function) -> Result<()> {
+        if self.isa != func.isa.name {
+            *self = Parser { isa: func.isa.name, ..Parser::default() };
+        }
+        self.named_regs.clear();
+        self.blocks.clear();
+        self.block_states.clear();
+        self.slots.clear();
+        let mut header = std::mem::take(&mut func.header);
+        header.clear();
+        func.clear();
+        func.header = header;
+
+        let range = file.function_range(index);
+        let (text, start, number_limit) = (&file.text[..range.end], range.start, range.len() + limits::NUMBER_MARGIN);
+        let cursor = Cursor::new(text, start);
+        let read =
+            Reader { cursor, text, start, func, module, tables: self, number_limit, lists_registers: false }.document();
+        read.map_err(|error| if func.name.is_empty() { error } else { error.in_function(&func.name) })?;
+        if file.module.is_some() && module.function(&func.name).is_none() {
+            return Err(error_at(start, format!("the IR module has no function '{}'", func.name)));
+        }
+        let spellings = &mut func.header.spellings;
+        spellings.float_regs.sort_by_key(|&(reg, ..)| reg);
+        spellings.reg_hints.sort_by_key(|&(reg, _)| reg);
+        func.header.as_read = true;
+        Ok(())
+    }
+}

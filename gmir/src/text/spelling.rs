@@ -1,0 +1,88 @@
+//! The words that the parser and the printer share, and what the text said that the IR has no place for.
+
+use crate::{AtomicOrdering, MemFlags, OriginId, Reg, RegFlags, Symbol, Ty};
+
+/// By bit of [`InstFlags`](crate::InstFlags).
+pub(super) const INST_FLAGS: [&str; 21] = [
+    "frame-setup",
+    "frame-destroy",
+    "nnan",
+    "ninf",
+    "nsz",
+    "arcp",
+    "contract",
+    "afn",
+    "reassoc",
+    "nuw",
+    "nsw",
+    "exact",
+    "nofpexcept",
+    "nomerge",
+    "unpredictable",
+    "noconvergent",
+    "nneg",
+    "disjoint",
+    "nusw",
+    "samesign",
+    "inbounds",
+];
+
+/// Those that follow `implicit`, `implicit-def` or `def`, in llc's order.
+pub(super) const REG_FLAGS: [(&str, RegFlags); 6] = [
+    ("internal", RegFlags::INTERNAL),
+    ("dead", RegFlags::DEAD),
+    ("killed", RegFlags::KILLED),
+    ("undef", RegFlags::UNDEF),
+    ("early-clobber", RegFlags::EARLY_CLOBBER),
+    ("renamable", RegFlags::RENAMABLE),
+];
+
+pub(super) const MEM_FLAGS: [(&str, MemFlags); 4] = [
+    ("volatile", MemFlags::VOLATILE),
+    ("non-temporal", MemFlags::NON_TEMPORAL),
+    ("dereferenceable", MemFlags::DEREFERENCEABLE),
+    ("invariant", MemFlags::INVARIANT),
+];
+
+pub(super) const ORDERINGS: [(&str, AtomicOrdering); 6] = [
+    ("unordered", AtomicOrdering::Unordered),
+    ("monotonic", AtomicOrdering::Monotonic),
+    ("acquire", AtomicOrdering::Acquire),
+    ("release", AtomicOrdering::Release),
+    ("acq_rel", AtomicOrdering::AcqRel),
+    ("seq_cst", AtomicOrdering::SeqCst),
+];
+
+/// The keys of the fields of [`Stage`](crate::Stage).
+pub(super) const STAGE_KEYS: [&str; 4] = ["legalized", "regBankSelected", "selected", "failedISel"];
+
+pub(super) fn target_memory_flag(index: usize) -> MemFlags {
+    MemFlags::from_bits_truncate(MemFlags::TARGET_0.bits() << index)
+}
+
+pub(super) fn lookup<T: Copy>(table: &[(&str, T)], word: &str) -> Option<T> {
+    table.iter().find(|&&(name, _)| name == word).map(|&(_, value)| value)
+}
+
+/// What the input spelled that has no meaning in the IR, so that the output can follow it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Spellings {
+    /// `i32` for `s32`, as on LLVM's development branch.
+    pub(super) integer_types: bool,
+    /// `$sgpr0_64` for `$sgpr0_sgpr1`, likewise.
+    pub(super) short_tuples: bool,
+    /// The registers whose type was spelled as a float, in order, with that type and its prefix: `f` or `bf`.
+    pub(super) float_regs: Vec<(Reg, Ty, &'static str)>,
+    /// The registers that have a `preferred-register` or `flags`, in order, with those two values.
+    pub(super) reg_hints: Vec<(Reg, [String; 2])>,
+    /// The comments on the immediates of inline assembly, in order. They name register classes by LLVM's own numbers.
+    pub(super) comments: Vec<OperandComment>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct OperandComment {
+    pub origin: OriginId,
+    pub position: usize,
+    pub value: i64,
+    pub text: Symbol,
+}
