@@ -1,1 +1,73 @@
 //! The AMDGPU target of gmir: GPUs, registers, instructions and the kernel ABI.
+//!
+//! A [`Gpu`] is what the command line chooses, and a [`Subtarget`] is that GPU as one function sees it. The opcodes,
+//! intrinsics and register classes come from the text in the crate's `tables` folder.
+
+pub mod abi;
+pub mod class;
+mod desc;
+mod divergence;
+mod feature;
+pub mod field;
+mod gpu;
+pub mod inline;
+pub mod intrinsic;
+mod name_hash;
+pub mod reg;
+pub mod space;
+pub mod sub;
+mod subtarget;
+
+pub use desc::{Desc, Encoding, Form, OperandDesc, Role, ValueType};
+pub use feature::{Feature, Features, Needs};
+use gmir::Isa;
+pub use gpu::{Generation, Gpu, Os};
+pub use subtarget::Subtarget;
+
+/// Register banks.
+pub mod bank {
+    use gmir::Bank;
+
+    /// One value for the whole wave.
+    pub const SGPR: Bank = Bank(0);
+    /// One value for each lane.
+    pub const VGPR: Bank = Bank(1);
+    /// One bit for each lane, in scalar registers.
+    pub const VCC: Bank = Bank(2);
+    /// The accumulators of the matrix unit.
+    pub const AGPR: Bank = Bank(3);
+}
+
+/// The target's opcodes, under LLVM's names, and those that all targets share.
+#[allow(non_upper_case_globals)]
+pub mod op {
+    use gmir::Opcode;
+    pub use gmir::op::*;
+
+    const fn nth(number: u16) -> Opcode {
+        Opcode(Opcode::FIRST_TARGET + number)
+    }
+
+    /// One more than the number of the last generic opcode, for sizing tables.
+    pub const GENERIC_COUNT: usize = G_SI_CALL.index() + 1;
+
+    include!(concat!(env!("OUT_DIR"), "/op.rs"));
+}
+
+pub static ISA: Isa = Isa {
+    name: "amdgcn",
+    opcodes: desc::INFO,
+    intrinsics: intrinsic::INFO,
+    banks: &["sgpr", "vgpr", "vcc", "agpr"],
+    classes: class::INFO,
+    sub_regs: sub::INFO,
+    operand_flags: field::relocation::NAMES,
+    memory_flags: field::memory::NAMES,
+    pointer_bits: space::pointer_bits,
+    bank_of_class: class::bank,
+    find_opcode: desc::find,
+    find_intrinsic: intrinsic::find,
+    find_phys_reg: reg::find,
+    write_phys_reg: reg::write_name,
+    phys_reg_bits: reg::bits,
+};

@@ -1,0 +1,284 @@
+//! What each opcode takes, and which GPUs have it.
+
+use gmir::{Opcode, OpcodeInfo, OperandInfo, PhysReg, Props, RegClass};
+
+use self::Encoding::*;
+use crate::{Feature, Needs, class, inline, name_hash, reg};
+
+/// The format of an instruction, which tells the unit that runs it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Encoding {
+    /// Not yet selected.
+    Generic,
+    /// Control flow, calls and the like, which later passes expand.
+    Pseudo,
+    Salu,
+    /// The 32-bit vector formats, in which only the first source may be scalar or constant.
+    Vop,
+    Vop3,
+    Vop3p,
+    /// MFMA and WMMA.
+    Matrix,
+    Smem,
+    Ds,
+    Flat,
+    Global,
+    Scratch,
+    Mubuf,
+    Mtbuf,
+    Image,
+    Export,
+}
+
+impl Encoding {
+    pub const fn is_valu(self) -> bool {
+        matches!(self, Vop | Vop3 | Vop3p | Matrix)
+    }
+}
+
+bitflags::bitflags! {
+    /// Which form of its operation an opcode is. Each flag is a part of the opcode's name.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Form: u32 {
+        const E32 = 1 << 0;
+        const E64 = 1 << 1;
+        const DPP = 1 << 2;
+        const SDWA = 1 << 3;
+        /// An atomic that returns the old value.
+        const RTN = 1 << 4;
+        const SADDR = 1 << 5;
+        const SVS = 1 << 6;
+        const ST = 1 << 7;
+        const OFFSET = 1 << 8;
+        const OFFEN = 1 << 9;
+        const IDXEN = 1 << 10;
+        const BOTHEN = 1 << 11;
+        const IMM = 1 << 12;
+        const SGPR = 1 << 13;
+        /// A scalar load whose result must not overlap its address.
+        const EC = 1 << 14;
+        /// A load or store of a 16-bit register.
+        const T16 = 1 << 15;
+        const NSA = 1 << 16;
+    }
+}
+
+/// What an operand is for. The names are LLVM's, but all loads define `Vdst` or `Sdst`, and LDS instructions too take
+/// `Vaddr` and `Vdata`. Each immediate does nothing when it is 0, except `RowMask`, `BankMask` and the SDWA selectors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[rustfmt::skip]
+pub enum Role {
+    Vdst, Sdst, Src0, Src1, Src2,
+    /// The value whose other lanes or other half the result keeps.
+    VdstIn,
+    Src0Modifiers, Src1Modifiers, Src2Modifiers, Clamp, Omod, OpSel, OpSelHi, NegLo, NegHi,
+    /// The constant of an instruction that always has one.
+    Imm,
+    /// A block or a callee.
+    Target,
+    Bitop3, DppCtrl, RowMask, BankMask, BoundCtrl, Fi, DstSel, DstUnused, Src0Sel, Src1Sel, Cbsz, Abid, Blgp,
+    Attr, AttrChan, High,
+    /// The parts of an image address all have this role.
+    Vaddr,
+    Saddr, Sbase, Srsrc, Ssamp, Soffset, Offset, Offset0, Offset1, Vdata, Vdata1, Cpol, Gds, Swz, Format,
+    Dmask, Dim, Unorm, R128, A16, Tfe, Lwe, Da, D16,
+    Other,
+}
+
+/// How an instruction reads an operand, which decides what its modifiers and inline constants mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ValueType {
+    /// No register: a field of the instruction, a block or a symbol.
+    Immediate,
+    LaneMask,
+    I16,
+    I32,
+    I64,
+    F16,
+    BF16,
+    F32,
+    F64,
+    V2I16,
+    V2F16,
+    V2BF16,
+    V2F32,
+    /// More than 64 bits.
+    Wide,
+}
+
+impl ValueType {
+    pub const fn is_float(self) -> bool {
+        use ValueType::*;
+        matches!(self, F16 | BF16 | F32 | F64 | V2F16 | V2BF16 | V2F32)
+    }
+
+    /// Whether an operand of this type can be `value` without a literal word.
+    #[inline]
+    pub fn is_inline(self, value: i64) -> bool {
+        match self {
+            ValueType::Immediate => true,
+            ValueType::I16 => inline::is_i16(value),
+            ValueType::F16 => inline::is_f16(value),
+            ValueType::BF16 => inline::is_bf16(value),
+            ValueType::I32 | ValueType::F32 | ValueType::V2I16 | ValueType::Wide => inline::is_b32(value),
+            ValueType::I64 | ValueType::F64 => inline::is_b64(value),
+            ValueType::V2F16 => inline::is_v2f16(value),
+            ValueType::V2BF16 => inline::is_v2bf16(value),
+            ValueType::LaneMask | ValueType::V2F32 => inline::is_integer(value),
+        }
+    }
+
+    /// Whether the 32 bits of a literal can stand for `value`.
+    #[inline]
+    pub fn fits_literal(self, value: i64) -> bool {
+        match self {
+            ValueType::F64 => value as u32 == 0,
+            // Instructions differ in how they extend a literal.
+            ValueType::I64 | ValueType::LaneMask => (0..1 << 31).contains(&value),
+            ValueType::V2F32 | ValueType::Wide => false,
+            _ => true,
+        }
+    }
+}
+
+/// One explicit operand of a machine opcode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct OperandDesc {
+    pub role: Role,
+    pub ty: ValueType,
+    /// For any GPU. [`Subtarget::operand_class`](crate::Subtarget::operand_class) narrows it to the one at hand.
+    pub class: Option<RegClass>,
+    pub takes_constant: bool,
+    pub tied_to: Option<u8>,
+    pub early_clobber: bool,
+}
+
+/// The description of one of the target's opcodes, beyond its [`OpcodeInfo`].
+#[derive(Clone, Copy, Debug)]
+pub struct Desc {
+    pub encoding: Encoding,
+    pub form: Form,
+    operation: u16,
+    shape: u16,
+    needs: u16,
+}
+
+impl Desc {
+    /// `None` for an opcode that all targets share.
+    #[inline]
+    pub fn of(opcode: Opcode) -> Option<&'static Desc> {
+        DESCS.get(opcode.index().wrapping_sub(Opcode::FIRST_TARGET.into()))
+    }
+
+    /// Results first. A generic opcode has none.
+    #[inline]
+    pub fn operands(&self) -> &'static [OperandDesc] {
+        SHAPES[usize::from(self.shape)].operands
+    }
+
+    /// The position, among all operands, of the first with this role.
+    #[inline]
+    pub fn position(&self, role: Role) -> Option<usize> {
+        usize::from(SHAPES[usize::from(self.shape)].positions[role as usize]).checked_sub(1)
+    }
+
+    #[inline]
+    pub fn needs(&self) -> &'static Needs {
+        &NEEDS[usize::from(self.needs)]
+    }
+
+    /// The name without form and spelling: `V_ADD_F16` for `V_ADD_F16_t16_e64`, `DS_ADD_U32` for `DS_ADD_RTN_U32_gfx9`.
+    pub fn operation(&self) -> &'static str {
+        OPERATION_NAMES[usize::from(self.operation)]
+    }
+
+    /// Every opcode of the same operation.
+    #[inline]
+    pub fn siblings(&self) -> impl Iterator<Item = (Opcode, &'static Desc)> + use<> {
+        let operation = usize::from(self.operation);
+        let numbers = OPERATION_STARTS[operation]..OPERATION_STARTS[operation + 1];
+        numbers.map(|number| (Opcode(Opcode::FIRST_TARGET + number), &DESCS[usize::from(number)]))
+    }
+}
+
+pub(crate) fn find(name: &str) -> Option<Opcode> {
+    let number = name_hash::probe(BY_NAME, name, |number| INFO[number].name).ok()?;
+    Some(Opcode(Opcode::FIRST_TARGET + number as u16))
+}
+
+/// A list of operands, shared by all opcodes that have it.
+struct Shape {
+    operands: &'static [OperandDesc],
+    /// By role, one more than its position, or 0.
+    positions: [u8; Role::Other as usize + 1],
+}
+
+impl Shape {
+    const fn new(operands: &'static [OperandDesc]) -> Shape {
+        let (mut positions, mut count) = ([0; Role::Other as usize + 1], operands.len());
+        while count > 0 {
+            positions[operands[count - 1].role as usize] = count as u8;
+            count -= 1;
+        }
+        Shape { operands, positions }
+    }
+}
+
+/// The same operands as this crate and as `gmir` describe them.
+struct Operands<const N: usize> {
+    descs: [OperandDesc; N],
+    infos: [OperandInfo; N],
+}
+
+impl<const N: usize> Operands<N> {
+    const fn new(descs: [OperandDesc; N]) -> Self {
+        let (mut infos, mut index) = ([OperandInfo { class: None, tied_to: None, early_clobber: false }; N], 0);
+        while index < N {
+            let OperandDesc { class, tied_to, early_clobber, .. } = descs[index];
+            infos[index] = OperandInfo { class, tied_to, early_clobber };
+            index += 1;
+        }
+        Operands { descs, infos }
+    }
+}
+
+// The words in which the build script writes the tables.
+
+impl OperandDesc {
+    const fn tied(self, result: u8) -> OperandDesc {
+        OperandDesc { tied_to: Some(result), ..self }
+    }
+
+    const fn early(self) -> OperandDesc {
+        OperandDesc { early_clobber: true, ..self }
+    }
+}
+
+const fn operand(role: Role, ty: ValueType, class: Option<RegClass>, takes_constant: bool) -> OperandDesc {
+    OperandDesc { role, ty, class, takes_constant, tied_to: None, early_clobber: false }
+}
+
+const fn machine<const N: usize>(
+    props: Props,
+    num_defs: u8,
+    operands: &'static Operands<N>,
+    implicit_defs: &'static [PhysReg],
+    implicit_uses: &'static [PhysReg],
+) -> OpcodeInfo {
+    let operands = &operands.infos;
+    OpcodeInfo { num_defs, operands, implicit_defs, implicit_uses, ..OpcodeInfo::with_signature("", "", props) }
+}
+
+const fn named(name: &'static str, base: &OpcodeInfo) -> OpcodeInfo {
+    OpcodeInfo { name, ..*base }
+}
+
+const fn desc(encoding: Encoding, form: Form, operation: u16, shape: u16, needs: u16) -> Desc {
+    Desc { encoding, form, operation, shape, needs }
+}
+
+include!(concat!(env!("OUT_DIR"), "/desc.rs"));

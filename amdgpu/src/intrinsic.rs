@@ -1,0 +1,32 @@
+//! Intrinsics: `UBFE` is `llvm.amdgcn.ubfe`, and `RETURNADDRESS` is `llvm.returnaddress`.
+
+mod buffer;
+mod image;
+
+pub use buffer::{AtomicOp, Buffer, BufferOp};
+use gmir::target::Divergence::{self, *};
+use gmir::target::IntrinsicInfo;
+use gmir::{Intrinsic, Props};
+pub use image::{Dim, Image, ImageOp};
+
+use crate::name_hash;
+
+include!(concat!(env!("OUT_DIR"), "/intrinsic.rs"));
+
+pub fn name(intrinsic: Intrinsic) -> &'static str {
+    INFO[intrinsic.index()].name
+}
+
+/// Finds an intrinsic by its full name.
+pub fn find(name: &str) -> Option<Intrinsic> {
+    name_hash::probe(BY_NAME, name, |number| INFO[number].name).ok().map(|number| Intrinsic(number as u16))
+}
+
+pub(crate) fn divergence(intrinsic: Intrinsic) -> Divergence {
+    DIVERGENCE[intrinsic.index()]
+}
+
+/// Whether it is an MFMA, SMFMAC or WMMA operation.
+pub const fn is_matrix(intrinsic: Intrinsic) -> bool {
+    MFMA_F32_32X32X1F32.0 <= intrinsic.0 && intrinsic.0 <= WMMA_I32_16X16X16_IU4.0
+}

@@ -1,0 +1,151 @@
+//! The family of image intrinsics.
+
+use std::ops::Range;
+
+use gmir::Intrinsic;
+
+use super::AtomicOp;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ImageOp {
+    Load,
+    /// Four samples of one component.
+    MsaaLoad,
+    Store,
+    Atomic(AtomicOp),
+    Sample,
+    Gather4,
+    GetLod,
+    GetResInfo,
+}
+
+/// The shape of an image, numbered as the `dim` operand is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dim {
+    D1,
+    D2,
+    D3,
+    Cube,
+    D1Array,
+    D2Array,
+    D2Msaa,
+    D2ArrayMsaa,
+}
+
+/// The name of each, with its number of coordinates and of gradients.
+const DIMS: [(Dim, &str, usize, usize); 8] = [
+    (Dim::D1, "1d", 1, 2),
+    (Dim::D2, "2d", 2, 4),
+    (Dim::D3, "3d", 3, 6),
+    (Dim::Cube, "cube", 3, 4),
+    (Dim::D1Array, "1darray", 2, 2),
+    (Dim::D2Array, "2darray", 3, 4),
+    (Dim::D2Msaa, "2dmsaa", 3, 4),
+    (Dim::D2ArrayMsaa, "2darraymsaa", 4, 4),
+];
+
+impl Dim {
+    /// The `da` operand of the GPUs that have no `dim`.
+    pub const fn is_array(self) -> bool {
+        matches!(self, Dim::Cube | Dim::D1Array | Dim::D2Array | Dim::D2ArrayMsaa)
+    }
+}
+
+/// An image intrinsic. Positions count among the inputs of the instruction, where the intrinsic itself is input 0 and
+/// any data comes next.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Image {
+    pub op: ImageOp,
+    pub dim: Dim,
+    /// The name without `image.` and the shape, such as `sample.c.lz`.
+    pub operation: &'static str,
+    /// The number of data operands.
+    pub num_data: usize,
+    /// An atomic has none.
+    pub dmask: Option<usize>,
+    /// The whole address: a texel offset, a bias and a depth to compare, where it has them; gradients; coordinates.
+    pub address: Range<usize>,
+    pub bias: Option<usize>,
+    pub gradients: Range<usize>,
+    /// They end with the level of detail, the clamp or the mip level, if there is one.
+    pub coordinates: Range<usize>,
+    pub resource: usize,
+    /// `unorm` follows it.
+    pub sampler: Option<usize>,
+    /// Bit 0 is `tfe` and bit 1 is `lwe`.
+    pub fail_control: usize,
+    pub cache_policy: usize,
+}
+
+impl Image {
+    pub fn of(intrinsic: Intrinsic) -> Option<Image> {
+        let (operation, dim) = super::name(intrinsic).strip_prefix("llvm.amdgcn.image.")?.rsplit_once('.')?;
+        let &(dim, _, coordinates, gradients) = DIMS.iter().find(|row| row.1 == dim)?;
+        let (head, options) = operation.split_once('.').unwrap_or((operation, ""));
+        let (op, num_data) = match head {
+            "load" => (ImageOp::Load, 0),
+            "msaa" if options == "load" => (ImageOp::MsaaLoad, 0),
+            "msaa" => (ImageOp::Load, 0),
+            "store" => (ImageOp::Store, 1),
+            "atomic" => (ImageOp::Atomic(AtomicOp::named(options)?), 1 + usize::from(options == "cmpswap")),
+            "sample" => (ImageOp::Sample, 0),
+            "gather4" => (ImageOp::Gather4, 0),
+            "getlod" => (ImageOp::GetLod, 0),
+            _ => (ImageOp::GetResInfo, 0),
+        };
+        let count = |wanted: &[&str]| options.split('.').filter(|option| wanted.contains(option)).count();
+        let dmask = (head != "atomic").then_some(1 + num_data);
+        let start = 1 + num_data + usize::from(dmask.is_some());
+        let first_gradient = start + count(&["o", "b", "c"]);
+        let first_coordinate = first_gradient + count(&["d", "cd"]) * gradients;
+        let coordinates = if op == ImageOp::GetResInfo { 1 } else { coordinates + count(&["l", "cl", "mip"]) };
+        let resource = first_coordinate + coordinates;
+        let sampler = matches!(op, ImageOp::Sample | ImageOp::Gather4 | ImageOp::GetLod).then_some(resource + 1);
+        let fail_control = sampler.map_or(resource + 1, |sampler| sampler + 2);
+        Some(Image {
+            op,
+            dim,
+            operation,
+            num_data,
+            dmask,
+            address: start..resource,
+            bias: (count(&["b"]) == 1).then(|| start + count(&["o"])),
+            gradients: first_gradient..first_coordinate,
+            coordinates: first_coordinate..resource,
+            resource,
+            sampler,
+            fail_control,
+            cache_policy: fail_control + 1,
+        })
+    }
+
+    /// The intrinsic that does the same when the last coordinate, a level of detail or a mip level, is zero.
+    pub fn at_level_zero(&self) -> Option<Intrinsic> {
+        let words = self.operation.split('.').filter(|&word| word != "mip");
+        let operation = words.map(|word| if word == "l" { "lz" } else { word }).collect::<Vec<_>>().join(".");
+        let name = format!("llvm.amdgcn.image.{operation}.{}", DIMS[self.dim as usize].1);
+        super::find(&name).filter(|_| operation != self.operation)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::intrinsic;
+
+    #[test]
+    fn the_operands_of_a_sample_are_placed() {
+        let image = Image::of(intrinsic::IMAGE_SAMPLE_C_D_CL_O_CUBE).unwrap();
+        assert_eq!((image.dmask, image.gradients, image.coordinates), (Some(1), 4..8, 8..12));
+        assert_eq!((image.resource, image.sampler, image.cache_policy), (12, Some(13), 16));
+    }
+
+    #[test]
+    fn a_level_of_zero_has_a_shorter_form() {
+        let shorter = |intrinsic| Image::of(intrinsic).unwrap().at_level_zero();
+        assert_eq!(shorter(intrinsic::IMAGE_SAMPLE_C_L_O_2D), Some(intrinsic::IMAGE_SAMPLE_C_LZ_O_2D));
+        assert_eq!(shorter(intrinsic::IMAGE_STORE_MIP_3D), Some(intrinsic::IMAGE_STORE_3D));
+        assert_eq!(shorter(intrinsic::IMAGE_SAMPLE_CL_1D), None);
+    }
+}

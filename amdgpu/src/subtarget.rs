@@ -1,0 +1,305 @@
+//! The target as one function sees it.
+
+#![allow(non_upper_case_globals)]
+
+use gmir::analysis::{BitsQuery, KnownBits};
+use gmir::target::Divergence;
+use gmir::*;
+
+use crate::abi::{Argument, CallingConvention, Denormals, FloatMode, Location, PRELOADED, Preloaded};
+use crate::{Desc, Encoding, Feature, Form, Generation, Gpu, ISA, OperandDesc, Os, bank, class, reg};
+
+/// A GPU, with what one function's attributes and header add to it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Subtarget {
+    pub gpu: Gpu,
+    pub calling_convention: CallingConvention,
+    pub mode: FloatMode,
+    /// The size of a kernel's own arguments.
+    pub explicit_kernarg_size: u64,
+    /// The LDS that the function's variables take.
+    pub lds_size: u64,
+    /// The upper half of every address in [`CONSTANT_32BIT`](crate::space::CONSTANT_32BIT).
+    pub high_address_bits: u32,
+    /// The buffer resource for private memory, where [`Feature::FlatScratch`] is off.
+    pub scratch_resource: PhysReg,
+    pub stack_pointer: PhysReg,
+    pub frame_pointer: PhysReg,
+    /// The most work-items in a group.
+    pub max_group_size: u32,
+    pub required_group_size: Option<[u32; 3]>,
+    /// Whether the function may use the accumulator registers.
+    pub may_use_agprs: bool,
+    arguments: [Option<Argument>; PRELOADED.len()],
+}
+
+/// The `machineFunctionInfo` of a function's header.
+struct Info<'a>(&'a Function);
+
+impl Info<'_> {
+    fn get<T>(&self, path: &[&str], read: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
+        let mut full = ["machineFunctionInfo"; 4];
+        full[1..=path.len()].copy_from_slice(path);
+        let invalid = |text| {
+            let message = format!("'{text}' is not a valid value for {}", path.join("."));
+            Error::new(ErrorKind::Invalid, message).in_function(&self.0.name)
+        };
+        self.0.header.field(&full[..=path.len()]).map(|text| read(text).ok_or_else(|| invalid(text))).transpose()
+    }
+
+    fn number<T: TryFrom<u64>>(&self, path: &[&str]) -> Result<Option<T>> {
+        self.get(path, |text| read_number(text)?.try_into().ok())
+    }
+
+    fn flag(&self, path: &[&str]) -> Result<Option<bool>> {
+        self.get(path, |text| text.to_ascii_lowercase().parse().ok())
+    }
+
+    fn register(&self, path: &[&str]) -> Result<Option<PhysReg>> {
+        self.get(path, |text| reg::find(text.strip_prefix('$')?))
+    }
+
+    fn argument(&self, key: &str) -> Result<Option<Argument>> {
+        let location = match self.register(&["argumentInfo", key, "reg"])? {
+            Some(reg) => Some(Location::Register(reg)),
+            None => self.number(&["argumentInfo", key, "offset"])?.map(Location::Stack),
+        };
+        let Some(location) = location else { return Ok(None) };
+        let mask = self.get(&["argumentInfo", key, "mask"], |text| {
+            read_number(text)?.try_into().ok().filter(|&mask| mask != 0)
+        })?;
+        Ok(Some(Argument { location, mask: mask.unwrap_or(u32::MAX) }))
+    }
+
+    /// The header's word, or else that of an attribute such as `preserve-sign,ieee`, which names the output first.
+    fn denormals(&self, keys: [&str; 2], attribute: Option<&str>) -> Result<Denormals> {
+        let attribute = attribute.unwrap_or("ieee");
+        let (output, input) = attribute.split_once(',').unwrap_or((attribute, attribute));
+        let kept = |mode| !matches!(mode, "preserve-sign" | "positive-zero");
+        Ok(Denormals {
+            input: self.flag(&["mode", keys[0]])?.unwrap_or(kept(input)),
+            output: self.flag(&["mode", keys[1]])?.unwrap_or(kept(output)),
+        })
+    }
+}
+
+fn read_number(text: &str) -> Option<u64> {
+    text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u64::from_str_radix(hex, 16)).ok()
+}
+
+impl Subtarget {
+    /// What the header and the module leave out is as LLVM has it: the ordinary convention and IEEE floats.
+    pub fn new(gpu: &Gpu, func: &Function, module: &IrModule) -> Result<Subtarget> {
+        let (info, source) = (Info(func), module.function(&func.name));
+        let attribute = |key| source?.attribute(key);
+        let gpu = gpu.for_function(attribute("target-cpu"), attribute("target-features"));
+        let gpu = gpu.map_err(|error| error.in_function(&func.name))?;
+        let calling_convention = match source {
+            Some(source) => CallingConvention::named(&source.calling_convention),
+            None if info.flag(&["isEntryFunction"])? == Some(true) => CallingConvention::Kernel,
+            None => CallingConvention::Ordinary,
+        };
+
+        let switch = |key, name, default| -> Result<bool> {
+            Ok(info.flag(&["mode", key])?.or(attribute(name).map(|value| value == "true")).unwrap_or(default))
+        };
+        let denormals = attribute("denormal-fp-math");
+        let f32_denormals = attribute("denormal-fp-math-f32").or(denormals);
+        let mode = FloatMode {
+            ieee: switch("ieee", "amdgpu-ieee", !calling_convention.is_shader())?,
+            dx10_clamp: switch("dx10-clamp", "amdgpu-dx10-clamp", true)?,
+            f32_denormals: info.denormals(["fp32-input-denormals", "fp32-output-denormals"], f32_denormals)?,
+            f64_f16_denormals: info.denormals(["fp64-fp16-input-denormals", "fp64-fp16-output-denormals"], denormals)?,
+        };
+
+        let mut arguments = [None; PRELOADED.len()];
+        for (argument, &(_, key, ordinary)) in arguments.iter_mut().zip(PRELOADED) {
+            *argument = info.argument(key)?.or(ordinary.filter(|_| calling_convention == CallingConvention::Ordinary));
+        }
+        let register = |key, in_entry, in_callee| -> Result<PhysReg> {
+            Ok(info.register(&[key])?.unwrap_or(if calling_convention.is_entry() { in_entry } else { in_callee }))
+        };
+        let one_wave = matches!(calling_convention, CallingConvention::PixelShader | CallingConvention::OtherShader);
+        let stated_group_size = attribute("amdgpu-flat-work-group-size")
+            .and_then(|range| range.split_once(',')?.1.trim().parse().ok())
+            .filter(|size| (1..=1024).contains(size));
+
+        Ok(Subtarget {
+            gpu,
+            calling_convention,
+            mode,
+            explicit_kernarg_size: info.number(&["explicitKernArgSize"])?.unwrap_or(0),
+            lds_size: info.number(&["ldsSize"])?.unwrap_or(0),
+            high_address_bits: info.number(&["highBitsOf32BitAddress"])?.unwrap_or(0),
+            scratch_resource: register("scratchRSrcReg", reg::PRIVATE_RSRC_REG, reg::sgpr(0, 4))?,
+            stack_pointer: register("stackPtrOffsetReg", reg::SP_REG, reg::sgpr(32, 1))?,
+            frame_pointer: register("frameOffsetReg", reg::FP_REG, reg::sgpr(33, 1))?,
+            max_group_size: stated_group_size.unwrap_or(if one_wave { gpu.wave_size() } else { 1024 }),
+            required_group_size: source.and_then(|source| source.required_group_size),
+            may_use_agprs: gpu.has(Feature::Mai) && attribute("amdgpu-agpr-alloc") != Some("0"),
+            arguments,
+        })
+    }
+
+    #[inline]
+    pub const fn has(&self, feature: Feature) -> bool {
+        self.gpu.has(feature)
+    }
+
+    pub const fn generation(&self) -> Generation {
+        self.gpu.generation()
+    }
+
+    #[inline]
+    pub const fn wave_size(&self) -> u32 {
+        self.gpu.wave_size()
+    }
+}
+
+/// The ABI.
+impl Subtarget {
+    pub fn argument(&self, value: Preloaded) -> Option<Argument> {
+        self.arguments[value as usize]
+    }
+
+    /// The offset of a kernel's first argument from the kernarg pointer.
+    pub fn explicit_kernarg_offset(&self) -> u64 {
+        if self.gpu.os() == Os::Unknown { 36 } else { 0 }
+    }
+
+    /// The offset of a kernel's hidden arguments from the kernarg pointer.
+    pub fn implicit_kernarg_offset(&self) -> u64 {
+        let align = if self.gpu.os() == Os::AmdHsa { 8 } else { 4 };
+        self.explicit_kernarg_size.next_multiple_of(align).saturating_add(self.explicit_kernarg_offset())
+    }
+
+    /// The largest work-item id along an axis, 0 to 2.
+    pub fn max_work_item_id(&self, axis: usize) -> u32 {
+        self.required_group_size.map_or(self.max_group_size, |size| size[axis]).saturating_sub(1)
+    }
+
+    /// How many bits the private address of one lane can have.
+    pub fn private_address_bits(&self) -> u32 {
+        23 - self.wave_size().ilog2()
+    }
+}
+
+/// Registers.
+impl Subtarget {
+    /// The integer type with one bit for each lane.
+    #[inline]
+    pub const fn lane_mask_ty(&self) -> Ty {
+        Ty::scalar(self.wave_size())
+    }
+
+    /// The class that every instruction takes for a lane mask.
+    #[inline]
+    pub const fn lane_mask_class(&self) -> RegClass {
+        self.by_wave_size(class::SREG_32_XM0_XEXEC, class::SREG_64_XEXEC)
+    }
+
+    /// The part of `$exec` that the wave uses.
+    pub const fn exec(&self) -> PhysReg {
+        self.by_wave_size(reg::EXEC_LO, reg::EXEC)
+    }
+
+    pub const fn vcc(&self) -> PhysReg {
+        self.by_wave_size(reg::VCC_LO, reg::VCC)
+    }
+
+    #[inline]
+    pub const fn by_wave_size<T: Copy>(&self, wave32: T, wave64: T) -> T {
+        if self.has(Feature::Wave32) { wave32 } else { wave64 }
+    }
+
+    /// The class for a value of `bits` in a bank.
+    #[inline]
+    pub const fn class_for(&self, bank: Bank, bits: u32) -> Option<RegClass> {
+        match bank {
+            bank::VCC => Some(self.lane_mask_class()),
+            bank::VGPR if bits == 16 && self.has(Feature::RealTrue16) => Some(class::VGPR_16),
+            _ => class::of(bank, bits, self.has(Feature::AlignedVgprs)),
+        }
+    }
+
+    /// What the class in a description comes to on this GPU.
+    #[inline]
+    pub const fn operand_class(&self, class: RegClass) -> RegClass {
+        match class {
+            class::SREG_1 => self.by_wave_size(class::SREG_32, class::SREG_64),
+            class::SREG_1_XEXEC => self.lane_mask_class(),
+            _ if self.has(Feature::AlignedVgprs) => class::aligned(class),
+            _ => class,
+        }
+    }
+}
+
+/// Instructions.
+impl Subtarget {
+    #[inline]
+    pub fn has_opcode(&self, opcode: Opcode) -> bool {
+        Desc::of(opcode).is_none_or(|desc| desc.needs().met_by(self.gpu.features()))
+    }
+
+    /// This GPU's spelling of an opcode: `V_ADD_F16_t16_e64` for `V_ADD_F16_e64`, `DS_READ_B32_gfx9` for `DS_READ_B32`.
+    #[inline]
+    pub fn spelling(&self, opcode: Opcode) -> Option<Opcode> {
+        if self.has_opcode(opcode) { Some(opcode) } else { self.in_form(opcode, Desc::of(opcode)?.form) }
+    }
+
+    /// This GPU's opcode for the same operation in another form.
+    #[inline]
+    pub fn in_form(&self, opcode: Opcode, form: Form) -> Option<Opcode> {
+        let fits = |desc: &Desc| desc.form == form && desc.needs().met_by(self.gpu.features());
+        Desc::of(opcode)?.siblings().find(|(_, desc)| fits(desc)).map(|(opcode, _)| opcode)
+    }
+
+    /// How many different scalar registers and literals a vector instruction may read, implicit `$vcc` and `$m0` included.
+    #[inline]
+    pub fn constant_bus_limit(&self, opcode: Opcode) -> u32 {
+        use crate::op::*;
+        let is_wide_shift = matches!(opcode, V_LSHLREV_B64_e64 | V_LSHRREV_B64_e64 | V_ASHRREV_I64_e64);
+        if self.has(Feature::Gfx10) && !is_wide_shift { 2 } else { 1 }
+    }
+
+    /// Whether an operand that takes constants may be a literal. An instruction has at most one.
+    #[inline]
+    pub fn takes_literal(&self, desc: &Desc, operand: &OperandDesc) -> bool {
+        match desc.encoding {
+            Encoding::Salu | Encoding::Pseudo => true,
+            Encoding::Vop => desc.form != Form::SDWA && desc.position(crate::Role::Imm).is_none(),
+            Encoding::Vop3 | Encoding::Vop3p => {
+                self.has(Feature::Vop3Literal) && operand.class.is_some_and(|class| class::has_bank(class, bank::VGPR))
+            }
+            _ => false,
+        }
+    }
+
+    /// The most parts that an image address may have in separate registers; 0 if it must be one tuple.
+    pub fn max_nsa_parts(&self) -> usize {
+        match (self.has(Feature::Nsa), self.has(Feature::Gfx10_3) && !self.has(Feature::Gfx11)) {
+            (false, _) => 0,
+            (true, false) => 5,
+            (true, true) => 13,
+        }
+    }
+}
+
+impl Target for Subtarget {
+    fn isa(&self) -> &'static Isa {
+        &ISA
+    }
+
+    fn divergence(&self, func: &Function, inst: Inst, reg: Reg) -> Divergence {
+        crate::divergence::of_result(self, func, inst, reg)
+    }
+
+    fn known_bits(&self, _query: &mut BitsQuery<'_>, _inst: Inst, _reg: Reg) -> KnownBits {
+        KnownBits::default()
+    }
+
+    fn verify(&self, func: &Function, inst: Inst) -> Result<(), String> {
+        if self.has_opcode(func.opcode(inst)) { Ok(()) } else { Err(format!("{} lacks this opcode", self.gpu.name())) }
+    }
+}
