@@ -1,26 +1,42 @@
 //! Facts about a function.
 
 mod cfg;
-pub mod cycles;
+mod cycles;
 mod dominators;
 mod known_bits;
-pub mod uniformity;
+mod lists;
+mod uniformity;
 mod users;
 mod value_bits;
 
 pub use cfg::Cfg;
+pub use cycles::{Cycle, Cycles};
 pub use dominators::Dominators;
 pub use known_bits::KnownBits;
+pub use lists::Lists;
+pub use uniformity::Uniformity;
 pub use users::Users;
 pub use value_bits::{BitsCache, BitsQuery};
 
-use crate::Function;
+use crate::{Function, Target};
 
 /// The analyses of the control-flow graph, kept from pass to pass for as long as the graph stays as it is.
 #[derive(Default)]
 pub struct Analyses {
     cfg: Cached<Cfg>,
     dominators: Cached<Dominators>,
+    cycles: Cached<Cycles>,
+    uniformity: Uniformity,
+    /// The [`revision`] of the function for which a pass has vouched for `uniformity`.
+    uniformity_kept_at: Option<(u64, usize, usize)>,
+}
+
+/// Uniformity, and the analyses on which it rests.
+pub struct LaneFacts<'a> {
+    pub cfg: &'a Cfg,
+    pub dominators: &'a Dominators,
+    pub cycles: &'a Cycles,
+    pub uniformity: &'a mut Uniformity,
 }
 
 #[derive(Default)]
@@ -41,7 +57,8 @@ impl<A> Cached<A> {
 impl Analyses {
     /// Forgets everything, as is needed before turning to another function.
     pub fn reset(&mut self) {
-        (self.cfg.cfg_version, self.dominators.cfg_version) = (None, None);
+        (self.cfg.cfg_version, self.dominators.cfg_version, self.cycles.cfg_version) = (None, None, None);
+        self.uniformity_kept_at = None;
     }
 
     pub fn cfg(&mut self, func: &Function) -> &Cfg {
@@ -52,4 +69,31 @@ impl Analyses {
         let cfg = self.cfg.get(func, |cfg| cfg.compute(func));
         (cfg, self.dominators.get(func, |dominators| dominators.compute(func, cfg)))
     }
+
+    pub fn cycles(&mut self, func: &Function) -> (&Cfg, &Cycles) {
+        let cfg = self.cfg.get(func, |cfg| cfg.compute(func));
+        (cfg, self.cycles.get(func, |cycles| cycles.compute(func, cfg)))
+    }
+
+    /// Computes uniformity, in one walk over the function, unless it has just been [kept](Self::keep_uniformity). The
+    /// function must have no pending [replacements](Function::replace_reg).
+    pub fn uniformity(&mut self, func: &Function, target: &impl Target) -> LaneFacts<'_> {
+        let cfg = self.cfg.get(func, |cfg| cfg.compute(func));
+        let dominators = self.dominators.get(func, |dominators| dominators.compute(func, cfg));
+        let cycles = self.cycles.get(func, |cycles| cycles.compute(func, cfg));
+        if self.uniformity_kept_at.take() != Some(revision(func)) {
+            self.uniformity.compute(uniformity::Graph { func, cfg, dominators, cycles }, target);
+        }
+        LaneFacts { cfg, dominators, cycles, uniformity: &mut self.uniformity }
+    }
+
+    /// Says that the last [`uniformity`](Self::uniformity) is true of the function as it is now.
+    pub fn keep_uniformity(&mut self, func: &Function) {
+        self.uniformity_kept_at = Some(revision(func));
+    }
+}
+
+/// Changes with every new edge, instruction or register.
+fn revision(func: &Function) -> (u64, usize, usize) {
+    (func.cfg_version(), func.num_inst_ids(), func.regs.len())
 }

@@ -1,1 +1,0 @@
-//! Which values are the same in all lanes.
