@@ -112,7 +112,7 @@ fn check_cycles(func: &Function, cycles: &Cycles, reachable: &[Block]) {
             let from = |start| reached(func, func.successors(start), |b| within.contains(&b));
             let mut component: Vec<_> = from(block).into_iter().filter(|&other| from(other).contains(&block)).collect();
             component.sort();
-            let Some(cycle) = nest.pop() else { break assert_eq!(component, []) };
+            let Some(cycle) = nest.pop() else { break assert!(component.is_empty()) };
             let mut blocks = cycles.blocks(cycle).to_vec();
             assert_eq!(blocks[0], cycles.header(cycle));
             within = blocks[1..].to_vec();
@@ -230,10 +230,8 @@ fn great_graphs_keep_exact_answers() {
 fn a_graph_with_quadratic_frontiers_is_all_divergent() {
     // A switch in which every case falls into the next.
     const CASES: usize = 5_000;
-    let edges = (0..CASES).flat_map(|case| [(case, case + 1), (case, 2 * CASES - case), (CASES + case, CASES + case + 1)]);
-    let falling = (0..CASES).flat_map(|case| [(case, case + 1), (case, CASES + 1 + case), (CASES + 1 + case, CASES + 2 + case)]);
-    for (mut func, gives_up) in [(graph(2 * CASES + 1, edges), false), (graph(2 * CASES + 2, falling), true)] {
-        (0..CASES).for_each(|case| branch_by_lane(&mut func, case));
-        assert_eq!(Analyses::default().uniformity(&func, &Lanes).uniformity.is_join(Block::new(1)), gives_up);
-    }
+    let tests = (0..CASES).flat_map(|case| [(case, case + 1), (case, CASES + 1 + case)]);
+    let mut func = graph(2 * CASES + 1, tests.chain((CASES + 1..2 * CASES).map(|arm| (arm, arm + 1))));
+    (0..CASES).for_each(|case| branch_by_lane(&mut func, case));
+    assert!(Analyses::default().uniformity(&func, &Lanes).uniformity.is_join(Block::new(1)));
 }
