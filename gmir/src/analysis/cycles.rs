@@ -27,7 +27,7 @@ pub struct Cycles {
     search: Vec<(Block, usize)>,
     pending: Vec<Block>,
     /// Edges that enter a cycle beside its header: the source, and the next such edge of the cycle.
-    side_edges: Vec<(Block, Packed<usize>)>,
+    side_edges: Vec<(Block, Option<usize>)>,
 }
 
 struct CycleData {
@@ -35,7 +35,7 @@ struct CycleData {
     parent: Packed<Cycle>,
     /// A shortcut towards the outermost cycle found so far.
     ancestor: Cycle,
-    side_edges: Packed<usize>,
+    side_edges: Option<usize>,
     is_reducible: bool,
     /// Its blocks in [`Cycles::order`].
     positions: Range<u32>,
@@ -98,7 +98,7 @@ impl Cycles {
             header,
             parent: Packed::NONE,
             ancestor: self.cycles.next_idx(),
-            side_edges: Packed::NONE,
+            side_edges: None,
             is_reducible: true,
             positions: 0..0,
             size: 1,
@@ -110,7 +110,7 @@ impl Cycles {
                 if first != 0 {
                     let data = &mut self.cycles[cycle];
                     self.side_edges.push((block, data.side_edges));
-                    (data.side_edges, data.is_reducible) = (Packed::some(self.side_edges.len() - 1), false);
+                    (data.side_edges, data.is_reducible) = (Some(self.side_edges.len() - 1), false);
                 }
                 continue;
             }
@@ -131,7 +131,7 @@ impl Cycles {
         let data = &mut self.cycles[child];
         (data.parent, data.ancestor) = (Packed::some(parent), parent);
         self.pending.extend(func.predecessors(data.header));
-        let side_edges = std::iter::successors(data.side_edges.get(), |&edge| self.side_edges[edge].1.get());
+        let side_edges = std::iter::successors(data.side_edges, |&edge| self.side_edges[edge].1);
         self.pending.extend(side_edges.map(|edge| self.side_edges[edge].0));
     }
 
