@@ -8,6 +8,7 @@ pub mod check;
 pub mod float;
 pub mod generic;
 mod lane;
+pub mod machine;
 mod number;
 pub mod prove;
 mod value;

@@ -9,7 +9,9 @@ use crate::Value;
 pub type Word = Number<u128>;
 
 /// A number with room for the product of two operands of [`Wide::MAX_OPERAND_BITS`].
-pub type Wide = Number<bnum::BUint<33>>;
+pub type Wide = Number<WideStorage>;
+
+pub type WideStorage = bnum::BUint<33>;
 
 /// A bit is defined if it is the same for every choice of the undefined bits that it was computed from. Where that is
 /// costly to decide, more bits are called undefined, never fewer.
@@ -63,7 +65,7 @@ macro_rules! storage {
 }
 
 storage!(u128, |number| number as u64);
-storage!(bnum::BUint<33>, |number: Self| number.digits()[0]);
+storage!(WideStorage, |number: Self| number.digits()[0]);
 
 #[inline]
 fn mask<U: Storage>(width: u32) -> U {

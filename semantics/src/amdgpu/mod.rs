@@ -1,3 +1,19 @@
 //! What AMDGPU's instructions and intrinsics do.
+//!
+//! Families of opcodes are recognized by the parts of their names, as AMD's manuals list them. So the simulator does
+//! not depend on the tables from which the passes choose instructions.
 
+mod abi;
+mod buffer;
+mod control;
+mod cross_lane;
+mod memory;
 pub mod ops;
+mod processor;
+mod simulator;
+mod state;
+mod texel;
+
+pub use abi::{KERNARG_ADDRESS, PRIVATE_APERTURE, SHARED_APERTURE};
+pub use processor::ComputeUnit;
+pub use simulator::{Argument, Simulator};

@@ -41,6 +41,11 @@ impl Op {
         Some(Op(kind))
     }
 
+    /// Copies the low bits of operand 1 to operand 0.
+    pub fn copy(width: u32) -> Op {
+        Op(Kind::Moves(moves::Moves::copy(width)))
+    }
+
     /// The domain must have room for twice this many bits.
     pub fn widest_operand(&self) -> u32 {
         match &self.0 {

@@ -41,6 +41,12 @@ enum Source {
 }
 
 impl Moves {
+    pub(super) fn copy(width: u32) -> Moves {
+        let mut moves = Moves::default();
+        moves.push(0, 0, width, Source::Input(1, 0));
+        moves
+    }
+
     pub(super) fn decode(func: &Function, inst: Inst) -> Option<Moves> {
         let operands = func.operands(inst);
         let explicit = operands.iter().take_while(|operand| !operand.is_implicit()).count() as u32;

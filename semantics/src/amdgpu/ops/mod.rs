@@ -10,7 +10,7 @@ pub enum Op {}
 
 impl Op {
     /// `None` for any other instruction.
-    pub fn decode(_func: &Function, _inst: Inst) -> Option<Op> {
+    pub fn decode(_subtarget: &gmir_amdgpu::Subtarget, _func: &Function, _inst: Inst) -> Option<Op> {
         None
     }
 

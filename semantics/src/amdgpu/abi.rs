@@ -1,0 +1,155 @@
+//! What the amdhsa ABI hands to a wave: registers, the dispatch packet and the hidden kernel arguments.
+
+use gmir::{Function, PhysReg};
+use gmir_amdgpu::reg;
+
+use crate::machine::{Address, Dispatch, Memory, Space, Wave, lanes};
+use crate::{Value, Word};
+
+/// Where the explicit arguments of a kernel are.
+pub const KERNARG_ADDRESS: u64 = 0x5000_0010_0000;
+const PACKET_ADDRESS: u64 = 0x5000_0000_0000;
+const QUEUE_ADDRESS: u64 = 0x5000_0000_1000;
+
+/// The flat addresses of LDS and of the stack.
+pub const SHARED_APERTURE: u64 = 1 << 48;
+pub const PRIVATE_APERTURE: u64 = 2 << 48;
+
+const HIDDEN_BYTES: usize = 256;
+
+/// A value that a wave gets in a register, and through an intrinsic.
+#[derive(Clone, Copy)]
+pub(super) enum Input {
+    ItemId(usize),
+    GroupId(usize),
+    Constant(u64),
+    /// The register of a kernel has it after the explicit arguments.
+    HiddenArguments,
+    KernelId,
+    StaticSharedBytes,
+}
+
+/// The key under `argumentInfo`, the intrinsic, and where an ordinary function gets it: register and mask.
+#[rustfmt::skip]
+const INPUTS: [(&str, &str, Input, Option<(PhysReg, u64)>); 15] = [
+    ("dispatchPtr", "dispatch.ptr", Input::Constant(PACKET_ADDRESS), Some((reg::sgpr(4, 2), u64::MAX))),
+    ("queuePtr", "queue.ptr", Input::Constant(QUEUE_ADDRESS), Some((reg::sgpr(6, 2), u64::MAX))),
+    ("implicitArgPtr", "implicitarg.ptr", Input::HiddenArguments, Some((reg::sgpr(8, 2), u64::MAX))),
+    ("dispatchID", "dispatch.id", Input::Constant(1), Some((reg::sgpr(10, 2), u64::MAX))),
+    ("workGroupIDX", "workgroup.id.x", Input::GroupId(0), Some((reg::sgpr(12, 1), u64::MAX))),
+    ("workGroupIDY", "workgroup.id.y", Input::GroupId(1), Some((reg::sgpr(13, 1), u64::MAX))),
+    ("workGroupIDZ", "workgroup.id.z", Input::GroupId(2), Some((reg::sgpr(14, 1), u64::MAX))),
+    ("LDSKernelId", "lds.kernel.id", Input::KernelId, Some((reg::sgpr(15, 1), u64::MAX))),
+    ("workItemIDX", "workitem.id.x", Input::ItemId(0), Some((reg::vgpr(31, 1), 0x3ff))),
+    ("workItemIDY", "workitem.id.y", Input::ItemId(1), Some((reg::vgpr(31, 1), 0x3ff << 10))),
+    ("workItemIDZ", "workitem.id.z", Input::ItemId(2), Some((reg::vgpr(31, 1), 0x3ff << 20))),
+    ("kernargSegmentPtr", "kernarg.segment.ptr", Input::Constant(KERNARG_ADDRESS), None),
+    ("privateSegmentWaveByteOffset", "", Input::Constant(0), None),
+    ("flatScratchInit", "", Input::Constant(0), None),
+    ("privateSegmentBuffer", "", Input::Constant(0), None),
+];
+
+impl Input {
+    pub fn of_intrinsic(name: &str) -> Option<Input> {
+        INPUTS.iter().find(|input| input.1 == name).map(|input| input.2)
+    }
+
+    pub fn value(self, wave: &Wave, lane: u32) -> u64 {
+        match self {
+            Input::ItemId(axis) => wave.item_id(lane)[axis].into(),
+            Input::GroupId(axis) => wave.group_id[axis].into(),
+            Input::Constant(value) => value,
+            Input::HiddenArguments => wave.read(reg::ttmp(0, 2), 0, 0, 64).bits(),
+            Input::KernelId => wave.read(reg::ttmp(2, 1), 0, 0, 32).bits(),
+            Input::StaticSharedBytes => wave.read(reg::ttmp(3, 1), 0, 0, 32).bits(),
+        }
+    }
+}
+
+pub(super) fn header_register(func: &Function, path: &[&str]) -> Option<PhysReg> {
+    reg::find(func.header.field(path)?.strip_prefix('$')?)
+}
+
+/// What a launch decides.
+pub(super) struct Launch {
+    pub explicit_bytes: u64,
+    pub static_shared_bytes: u64,
+    pub shared_bytes: u64,
+    pub kernel_id: u64,
+    pub code_object_version: i64,
+}
+
+impl Launch {
+    fn hidden_address(&self) -> u64 {
+        KERNARG_ADDRESS + self.explicit_bytes.next_multiple_of(8)
+    }
+
+    /// The inputs of a function, each with its register and the mask of its bits there.
+    pub fn registers(func: &Function) -> Vec<(Input, PhysReg, u64)> {
+        let is_stated = func.header.field(&["machineFunctionInfo", "argumentInfo"]).is_some();
+        let place = |&(key, _, input, usual): &(&str, &str, Input, _)| {
+            let path = |field| ["machineFunctionInfo", "argumentInfo", key, field];
+            let stated =
+                || Some((header_register(func, &path("reg"))?, func.header.number(&path("mask")).unwrap_or(u64::MAX)));
+            let (register, mask) = if is_stated { stated() } else { usual }?;
+            Some((input, register, mask))
+        };
+        INPUTS.iter().filter_map(place).collect()
+    }
+
+    pub fn prepare(&self, registers: &[(Input, PhysReg, u64)], wave: &mut Wave) {
+        // No program may rely on the trap handler's registers, so they can keep what the intrinsics need.
+        let fixed = [
+            (reg::ttmp(0, 2), self.hidden_address()),
+            (reg::ttmp(2, 1), self.kernel_id),
+            (reg::ttmp(3, 1), self.static_shared_bytes),
+            (reg::SRC_SHARED_BASE, SHARED_APERTURE),
+            (reg::SRC_PRIVATE_BASE, PRIVATE_APERTURE),
+            (reg::SGPR_NULL64, 0),
+        ];
+        fixed.into_iter().for_each(|(register, value)| wave.write(register, 0, 0, Word::constant(64, value)));
+        for &(input, register, mask) in registers {
+            for lane in lanes(if wave.is_per_lane(register) { wave.started } else { 1 }) {
+                let others = wave.read(register, lane, 0, 64).bits() & !mask;
+                let own = input.value(wave, lane) << (mask.trailing_zeros() % 64) & mask;
+                wave.write(register, lane, 0, Word::constant(64, others | own));
+            }
+        }
+    }
+
+    /// Maps the kernel arguments, and writes the hidden ones, the dispatch packet and the queue.
+    pub fn write(&self, dispatch: &Dispatch, memory: &mut Memory) {
+        let (mut packet, mut queue, mut hidden) = ([0; 64], [0; 128], [0; HIDDEN_BYTES]);
+        let put = |bytes: &mut [u8], offset: usize, size: usize, value: u64| {
+            bytes[offset..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
+        };
+        let dimensions = (1..3).rfind(|&axis| dispatch.grid[axis] > 1).map_or(1, |axis| axis as u64 + 1);
+        let is_recent = self.code_object_version >= 5;
+        for axis in 0..3 {
+            let (grid, group) = (u64::from(dispatch.grid[axis]), u64::from(dispatch.group[axis]));
+            put(&mut packet, 4 + 2 * axis, 2, group);
+            put(&mut packet, 12 + 4 * axis, 4, grid);
+            put(&mut hidden, if is_recent { 40 } else { 0 } + 8 * axis, 8, dispatch.offset[axis]);
+            if is_recent {
+                put(&mut hidden, 4 * axis, 4, grid / group);
+                put(&mut hidden, 12 + 2 * axis, 2, group);
+                put(&mut hidden, 18 + 2 * axis, 2, grid % group);
+            }
+        }
+        put(&mut packet, 2, 2, dimensions);
+        put(&mut packet, 28, 4, self.shared_bytes);
+        put(&mut packet, 40, 8, KERNARG_ADDRESS);
+        put(&mut queue, 64, 4, SHARED_APERTURE >> 32);
+        put(&mut queue, 68, 4, PRIVATE_APERTURE >> 32);
+        put(&mut hidden, 64, 2, dimensions);
+        put(&mut hidden, 120, 4, self.shared_bytes - self.static_shared_bytes);
+        put(&mut hidden, 192, 4, PRIVATE_APERTURE >> 32);
+        put(&mut hidden, 196, 4, SHARED_APERTURE >> 32);
+        put(&mut hidden, 200, 8, QUEUE_ADDRESS);
+        let global = |address| Address::new(Space::Global, address);
+        memory.map_bytes(global(PACKET_ADDRESS), &packet);
+        memory.map_bytes(global(QUEUE_ADDRESS), &queue);
+        memory.map(global(KERNARG_ADDRESS), self.hidden_address() - KERNARG_ADDRESS + HIDDEN_BYTES as u64);
+        memory.write_bytes(global(self.hidden_address()), &hidden);
+    }
+}

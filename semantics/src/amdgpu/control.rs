@@ -1,0 +1,227 @@
+//! Branches, calls, barriers, and the instructions that switch lanes on and off.
+
+use gmir::{Block, Operand, op};
+use gmir_amdgpu::reg;
+
+use super::processor::{ComputeUnit, Site};
+use crate::machine::{Context, Fault, FaultKind, Flow};
+use crate::{Lane, Value, Word};
+
+pub(super) enum Control {
+    Nothing,
+    Goes(Flow),
+    Trap,
+    /// With the operand that holds the address.
+    Call(usize),
+    TailCall,
+    /// If a register is zero, or with false, if it is not.
+    BranchOn(gmir::PhysReg, bool, Block),
+    /// `SI_IF`, `SI_ELSE` and `SI_LOOP`.
+    If(Block),
+    Else(Block),
+    Loop(Block),
+    /// Switches on the lanes of a mask. For `SI_ELSE`, it first saves the active ones in the result.
+    Rejoin {
+        mask: Operand,
+        saves: bool,
+    },
+    /// With the position of the condition, which the mask so far follows.
+    IfBreak(usize),
+    /// `amdgcn.if` and `amdgcn.else`, whose `G_BRCOND` does the branching.
+    Split,
+    /// `amdgcn.loop`.
+    IsDone,
+    /// Saves the active lanes and combines them with the operand.
+    SaveExec(fn(Word, Word) -> Word),
+    /// Scalar logic that counts as a terminator, with the number of its inputs.
+    Logic(fn(Word, Word) -> Word, usize),
+}
+
+impl Control {
+    pub fn decode(unit: &ComputeUnit<'_>, site: &Site<'_>) -> Option<Control> {
+        let target = |position| site.operand(position)?.block();
+        Some(match site.name {
+            "S_BRANCH" => Control::Goes(Flow::Jump(target(0)?)),
+            "S_CBRANCH_SCC0" | "S_CBRANCH_SCC1" => Control::BranchOn(reg::SCC, site.has("SCC0"), target(0)?),
+            "S_CBRANCH_VCCZ" | "S_CBRANCH_VCCNZ" => Control::BranchOn(reg::VCC, site.has("VCCZ"), target(0)?),
+            "S_CBRANCH_EXECZ" | "S_CBRANCH_EXECNZ" => Control::BranchOn(reg::EXEC, site.has("EXECZ"), target(0)?),
+            "SI_WATERFALL_LOOP" => Control::BranchOn(reg::EXEC, false, target(0)?),
+            "S_ENDPGM" | "SI_RETURN" | "SI_RETURN_TO_EPILOG" | "S_SETPC_B64_return" | "S_SETPC_B64" => {
+                Control::Goes(Flow::Return)
+            }
+            "S_BARRIER" | "s.barrier" => Control::Goes(Flow::Barrier),
+            "S_TRAP" if site.imm(0) == Some(DEBUG_TRAP) => Control::Nothing,
+            "S_TRAP" | "S_ENDPGM_TRAP" | "ENDPGM_TRAP" | "SIMULATED_TRAP" => Control::Trap,
+            "G_SI_CALL" | "SI_CALL" | "SI_CALL_ISEL" => Control::Call(site.first),
+            "SI_TCRETURN" | "SI_TCRETURN_GFX" => Control::TailCall,
+
+            "SI_IF" => Control::If(target(2)?),
+            "SI_ELSE" => Control::Else(target(2)?),
+            "SI_LOOP" => Control::Loop(target(1)?),
+            "SI_IF_BREAK" | "if.break" => Control::IfBreak(site.first),
+            "end.cf" if unit.has_generic_branches => Control::Nothing,
+            "SI_END_CF" | "end.cf" => match mask_on_entry(site) {
+                Some(_) => Control::Nothing,
+                None => Control::Rejoin { mask: site.operand(site.first)?, saves: false },
+            },
+            "if" | "else" => Control::Split,
+            "loop" => Control::IsDone,
+
+            "S_NOP"
+            | "V_NOP_e32"
+            | "S_SLEEP"
+            | "S_SETPRIO"
+            | "S_INCPERFLEVEL"
+            | "S_DECPERFLEVEL"
+            | "S_ICACHE_INV"
+            | "ATOMIC_FENCE"
+            | "WAVE_BARRIER"
+            | "SCHED_BARRIER"
+            | "SCHED_GROUP_BARRIER"
+            | "IGLP_OPT"
+            | "ADJCALLSTACKUP"
+            | "ADJCALLSTACKDOWN"
+            | "SI_MASKED_UNREACHABLE"
+            | "s.nop"
+            | "s.sleep"
+            | "s.setprio"
+            | "s.incperflevel"
+            | "s.decperflevel"
+            | "wave.barrier"
+            | "sched.barrier"
+            | "sched.group.barrier"
+            | "iglp.opt"
+            | "unreachable" => Control::Nothing,
+            name if WAITS_AND_CACHE_CONTROLS.iter().any(|prefix| name.starts_with(prefix)) => Control::Nothing,
+            name => {
+                let (operation, rest) = name.strip_prefix("S_")?.split_once('_')?;
+                match operation {
+                    _ if rest.starts_with("SAVEEXEC") => Control::SaveExec(logic(operation)?),
+                    _ if !rest.ends_with("_term") => return None,
+                    "MOV" => Control::Logic(|a, _| a, 1),
+                    _ => Control::Logic(logic(operation)?, 2),
+                }
+            }
+        })
+    }
+
+    /// When control flow is lowered, lanes rejoin at the very start of the block.
+    pub fn decode_prologue(unit: &ComputeUnit<'_>, site: &Site<'_>) -> Option<Control> {
+        match site.name {
+            "end.cf" if unit.has_generic_branches => None,
+            "SI_END_CF" | "end.cf" => Some(Control::Rejoin { mask: mask_on_entry(site)?, saves: false }),
+            "SI_ELSE" => Some(Control::Rejoin { mask: mask_on_entry(site).or(site.operand(1))?, saves: true }),
+            _ => None,
+        }
+    }
+
+    pub fn execute(&self, cx: &mut Context<'_>) -> Result<Flow, Fault> {
+        let active = cx.active_mask();
+        let unless_any = |lanes: Word, target| if lanes.bits() == 0 { Flow::Jump(target) } else { Flow::Next };
+        let mut flow = Flow::Next;
+        match *self {
+            Control::Nothing => return Ok(flow),
+            Control::Goes(flow) => return Ok(flow),
+            Control::Trap | Control::Call(_) if cx.active == 0 => {}
+            Control::Trap => return Err(Fault::new(FaultKind::Trap, "the program traps")),
+            Control::Call(operand) => return Ok(Flow::Call(cx.known(None, operand, 64, "the callee")?)),
+            Control::TailCall => return Ok(Flow::TailCall(cx.known(None, 0, 64, "the callee")?)),
+            Control::BranchOn(register, if_zero, target) => {
+                let tested = cx.wave.read(register, 0, 0, if register == reg::SCC { 1 } else { cx.wave.size });
+                let undefined = || Fault::undefined("the condition", tested.undefined_bits().trailing_zeros());
+                let is_zero = tested.is_zero().known().ok_or_else(undefined)? == 1;
+                return Ok(if is_zero == if_zero { Flow::Jump(target) } else { Flow::Next });
+            }
+            Control::If(target) => {
+                let taken = cx.read_mask(1) & active;
+                cx.write_mask(0, active ^ taken);
+                cx.wave.set_active(taken);
+                flow = unless_any(taken, target);
+            }
+            Control::Else(target) => {
+                let done = cx.read_mask(0) & active;
+                cx.write_mask(0, done);
+                cx.wave.set_active(active ^ done);
+                flow = unless_any(active ^ done, target);
+            }
+            Control::Loop(target) => {
+                let staying = active & !cx.read_mask(0);
+                cx.wave.set_active(staying);
+                flow = if staying.bits() == 0 { Flow::Next } else { Flow::Jump(target) };
+            }
+            Control::Rejoin { mask, saves } => {
+                let rejoining = cx.read_mask_register(mask);
+                if saves {
+                    cx.write_mask(0, active);
+                }
+                cx.wave.set_active(active | rejoining);
+            }
+            Control::IfBreak(condition) => {
+                let broken = (cx.read_mask(condition) & active) | cx.read_mask(condition + 1);
+                cx.write_mask(0, broken);
+            }
+            Control::Split => {
+                let taken = cx.read_mask(3) & active;
+                cx.write_mask(0, taken);
+                cx.write_mask(1, active ^ taken);
+            }
+            Control::IsDone => {
+                let done = cx.read_mask(2);
+                cx.write_mask(0, done);
+            }
+            Control::SaveExec(combine) => {
+                let combined = combine(cx.read_mask(1), active);
+                cx.write_mask(0, active);
+                cx.wave.set_active(combined);
+                cx.wave.write(reg::SCC, 0, 0, !combined.is_zero());
+                return Ok(flow);
+            }
+            Control::Logic(combine, inputs) => {
+                let mut view = cx.scalar();
+                let result = combine(view.read(1, view.width(0)), view.read(inputs, view.width(0)));
+                view.write(0, result);
+                if inputs == 2 {
+                    cx.wave.write(reg::SCC, 0, 0, !result.is_zero());
+                }
+                return Ok(flow);
+            }
+        }
+        if cx.func.operands(cx.inst).iter().any(|operand| operand.phys() == Some(reg::SCC)) {
+            cx.wave.write(reg::SCC, 0, 0, Word::undefined(1));
+        }
+        Ok(flow)
+    }
+}
+
+const DEBUG_TRAP: i64 = 3;
+
+const WAITS_AND_CACHE_CONTROLS: [&str; 8] =
+    ["S_WAITCNT", "s.waitcnt", "S_DCACHE", "s.dcache", "BUFFER_WB", "buffer.wb", "BUFFER_INV", "BUFFER_GL"];
+
+/// The register that holds the instruction's mask when its block begins, if any does.
+fn mask_on_entry(site: &Site<'_>) -> Option<Operand> {
+    let (func, mut mask) = (site.func, site.operand(site.first)?);
+    while let Some(def) = func.def(mask.reg()?).filter(|&def| func.block_of(def) == func.block_of(site.inst)) {
+        match func.opcode(def) {
+            op::COPY => mask = *func.inputs(def).first()?,
+            opcode => return opcode.is_phi().then_some(mask),
+        }
+    }
+    Some(mask)
+}
+
+fn logic(operation: &str) -> Option<fn(Word, Word) -> Word> {
+    Some(match operation {
+        "AND" => |a, b| a & b,
+        "OR" => |a, b| a | b,
+        "XOR" => |a, b| a ^ b,
+        "ANDN1" => |a, b| !a & b,
+        "ANDN2" => |a, b| a & !b,
+        "ORN1" => |a, b| !a | b,
+        "ORN2" => |a, b| a | !b,
+        "NAND" => |a, b| !(a & b),
+        "NOR" => |a, b| !(a | b),
+        "XNOR" => |a, b| !(a ^ b),
+        _ => return None,
+    })
+}

@@ -1,0 +1,291 @@
+//! Instructions through which lanes see each other's values.
+
+use gmir::{FloatFormat, FloatPredicate, IntPredicate, Props};
+use gmir_amdgpu::Feature;
+
+use super::processor::Site;
+use crate::machine::{Context, lanes};
+use crate::{Lane, Value, Word};
+
+/// Unless they are given, the inputs are the first ones, in the order of the intrinsic.
+pub(super) enum CrossLane {
+    ReadFirstLane,
+    /// Undefined unless the active lanes agree.
+    ReadAnyLane,
+    ReadLane,
+    WriteLane,
+    Ballot,
+    InverseBallot,
+    IntCompare(IntPredicate),
+    FloatCompare(FloatPredicate, FloatFormat),
+    /// Whether any active lane's bit is set.
+    Any,
+    /// A mask of all lanes or none.
+    Spread,
+    Reduce(fn(Word, Word) -> Word),
+    /// Each lane takes the operand `source` from another. Where that fails, it takes its own `old`, or else zero.
+    Gather {
+        pattern: Pattern,
+        source: usize,
+        old: Option<usize>,
+        reads_inactive: bool,
+    },
+    /// `ds.permute`: each lane sends its value to another.
+    Scatter {
+        offset: u32,
+        span: u32,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Pattern {
+    /// The first input, plus an offset, is four times the lane within a span of lanes.
+    Addressed {
+        offset: u32,
+        span: u32,
+    },
+    Swizzle(u32),
+    /// The lanes of rows and banks that are not enabled keep this operand.
+    Dpp {
+        control: u32,
+        rows: u32,
+        banks: u32,
+        kept: usize,
+    },
+    Dpp8(u32),
+    /// Two operands hold four bits for each lane of a row. With `cross`, they choose from the neighbouring row.
+    Permlane16 {
+        selectors: [usize; 2],
+        cross: bool,
+    },
+    OtherHalf,
+}
+
+impl CrossLane {
+    pub fn decode(site: &Site<'_>) -> Option<CrossLane> {
+        let first = site.first;
+        let imm = |position| site.imm(position).map(|value| value as u32);
+        let gather = |pattern, source| CrossLane::Gather { pattern, source, old: None, reads_inactive: false };
+        let span = if site.gpu.has(Feature::Gfx10) { 32 } else { 64 };
+        let ds_offset = || if site.func.info(site.inst).has(Props::GENERIC) { Some(0) } else { imm(3) };
+        let dpp = |kept: usize, source: usize| {
+            let [control, rows, banks, zeroes] = [1, 2, 3, 4].map(|after| imm(source + after));
+            let pattern = Pattern::Dpp { control: control?, rows: rows?, banks: banks?, kept };
+            let (old, reads_inactive) =
+                ((zeroes? == 0).then_some(kept), imm(source + 5).is_some_and(|fetch| fetch != 0));
+            Some(CrossLane::Gather { pattern, source, old, reads_inactive })
+        };
+        let permlane = |old, source, selectors, [fetches, zeroes]: [usize; 2]| {
+            let pattern = Pattern::Permlane16 { selectors, cross: site.has("PERMLANEX16") || site.has("permlanex16") };
+            let (old, reads_inactive) = ((imm(zeroes)? == 0).then_some(old), imm(fetches)? != 0);
+            Some(CrossLane::Gather { pattern, source, old, reads_inactive })
+        };
+        Some(match site.name {
+            "V_READFIRSTLANE_B32" | "readfirstlane" => CrossLane::ReadFirstLane,
+            "G_AMDGPU_READANYLANE" => CrossLane::ReadAnyLane,
+            "V_READLANE_B32" | "readlane" => CrossLane::ReadLane,
+            "V_WRITELANE_B32" | "writelane" => CrossLane::WriteLane,
+            "ballot" => CrossLane::Ballot,
+            "inverse.ballot" | "S_INVERSE_BALLOT_U32" | "S_INVERSE_BALLOT_U64" => CrossLane::InverseBallot,
+            "icmp" => CrossLane::IntCompare(*IntPredicate::ALL.get(imm(4)?.checked_sub(32)? as usize)?),
+            "fcmp" => CrossLane::FloatCompare(
+                *FloatPredicate::ALL.get(imm(4)? as usize)?,
+                FloatFormat::of_width(site.ty(first)?.bits())?,
+            ),
+            "G_AMDGPU_COPY_SCC_VCC" => CrossLane::Any,
+            "G_AMDGPU_COPY_VCC_SCC" => CrossLane::Spread,
+            "DS_BPERMUTE_B32" | "ds.bpermute" => gather(Pattern::Addressed { offset: ds_offset()?, span }, first + 1),
+            "DS_PERMUTE_B32" | "ds.permute" => CrossLane::Scatter { offset: ds_offset()?, span },
+            "DS_SWIZZLE_B32" | "ds.swizzle" => gather(Pattern::Swizzle(imm(first + 1)? & 0xffff), first),
+            "V_MOV_B32_dpp" | "V_MOV_B64_DPP_PSEUDO" | "V_MOV_B64_dpp" | "update.dpp" => dpp(first, first + 1)?,
+            "mov.dpp" => dpp(first, first)?,
+            "mov.dpp8" => gather(Pattern::Dpp8(imm(first + 1)?), first),
+            "permlane16" | "permlanex16" => permlane(2, 3, [4, 5], [6, 7])?,
+            "V_PERMLANE16_B32_e64" | "V_PERMLANEX16_B32_e64" => permlane(7, 2, [4, 6], [1, 3])?,
+            "V_PERMLANE64_B32" | "permlane64" => {
+                CrossLane::Gather { pattern: Pattern::OtherHalf, source: first, old: None, reads_inactive: true }
+            }
+            name if name.starts_with("V_MOV_B32_dpp8") => gather(Pattern::Dpp8(imm(3)?), 2),
+            name => {
+                CrossLane::Reduce(match name.strip_prefix("wave.reduce.").or(name.strip_prefix("WAVE_REDUCE_"))? {
+                    "umin" | "UMIN_PSEUDO_U32" | "UMIN_PSEUDO_U64" => |a, b| a.min(false, b),
+                    "umax" | "UMAX_PSEUDO_U32" | "UMAX_PSEUDO_U64" => |a, b| a.max(false, b),
+                    "min" | "MIN_PSEUDO_I32" | "MIN_PSEUDO_I64" => |a, b| a.min(true, b),
+                    "max" | "MAX_PSEUDO_I32" | "MAX_PSEUDO_I64" => |a, b| a.max(true, b),
+                    "add" | "ADD_PSEUDO_I32" | "ADD_PSEUDO_U64" => |a, b| a + b,
+                    "and" | "AND_PSEUDO_B32" | "AND_PSEUDO_B64" => |a, b| a & b,
+                    "or" | "OR_PSEUDO_B32" | "OR_PSEUDO_B64" => |a, b| a | b,
+                    "xor" | "XOR_PSEUDO_B32" | "XOR_PSEUDO_B64" => |a, b| a ^ b,
+                    _ => return None,
+                })
+            }
+        })
+    }
+
+    pub fn execute(&self, cx: &mut Context<'_>) {
+        let first = 1 + usize::from(cx.func.intrinsic(cx.inst).is_some());
+        let (active, size, width) = (cx.active, cx.wave.size, cx.width(first).min(64));
+        match *self {
+            CrossLane::Ballot => {
+                let mask = cx.read_mask(first) & cx.active_mask();
+                cx.scalar().write(0, mask.zext(64));
+            }
+            CrossLane::InverseBallot => {
+                let mask = cx.scalar().read(first, size);
+                cx.write_mask(0, mask);
+            }
+            CrossLane::IntCompare(predicate) => vote(cx, width, |a, b| a.compare(predicate, b)),
+            CrossLane::FloatCompare(predicate, format) => {
+                let float = cx.wave.float_mode.of(format);
+                vote(cx, width, |a, b| {
+                    Word::numeric(1, [a, b], |[a, b]| predicate.holds_for(float.compare(a, b)).into())
+                });
+            }
+            CrossLane::Any => {
+                let any = !(cx.read_mask(1) & cx.active_mask()).is_zero();
+                cx.scalar().write(0, any.zext(32));
+            }
+            CrossLane::Spread => {
+                let is_set = !cx.scalar().read(1, width).is_zero();
+                cx.write_mask(0, is_set.sext(size));
+            }
+            CrossLane::Reduce(combine) => {
+                let total = lanes(active).map(|lane| cx.lane(lane).read(first, width)).reduce(combine);
+                cx.scalar().write(0, total.unwrap_or(Word::undefined(width)));
+            }
+            _ => (0..cx.width(0)).step_by(32).for_each(|offset| self.move_word(cx, first, offset)),
+        }
+    }
+
+    /// Runs an instruction that moves data, for 32 bits of it.
+    fn move_word(&self, cx: &mut Context<'_>, first: usize, offset: u32) {
+        let (active, size) = (cx.active, cx.wave.size);
+        let read = |cx: &mut Context<'_>, operand, lane| cx.lane(lane).read_part(operand, offset, 32);
+        let lane_named_by = |cx: &mut Context<'_>, turn| cx.lane_or_scalar(turn).read(first + 1, size.ilog2()).known();
+        match *self {
+            CrossLane::ReadFirstLane => {
+                let value = read(cx, first, active.trailing_zeros() % 64);
+                cx.scalar().write_part(0, offset, value);
+            }
+            CrossLane::ReadAnyLane => {
+                let value = cx.scalar().read_part(first, offset, 32);
+                cx.scalar().write_part(0, offset, value);
+            }
+            CrossLane::ReadLane => {
+                let value = lane_named_by(cx, None).map_or(Word::undefined(32), |lane| read(cx, first, lane as u32));
+                cx.scalar().write_part(0, offset, value);
+            }
+            CrossLane::WriteLane => {
+                let (chosen, new) = (lane_named_by(cx, None), cx.scalar().read_part(first, offset, 32));
+                for lane in 0..size {
+                    let value = match chosen {
+                        Some(chosen) if chosen == u64::from(lane) => new,
+                        Some(_) => read(cx, first + 2, lane),
+                        None => Word::undefined(32),
+                    };
+                    cx.lane(lane).write_part(0, offset, value);
+                }
+            }
+            CrossLane::Gather { pattern, source, old, reads_inactive } => {
+                let gather = |lane| {
+                    let from = match pattern.source_of(cx, first, lane) {
+                        Source::Lane(from) if from < size && (reads_inactive || active >> from & 1 == 1) => from,
+                        Source::Lane(_) | Source::Outside => {
+                            return old.map_or(Word::constant(32, 0), |old| read(cx, old, lane));
+                        }
+                        Source::Own(operand) => return read(cx, operand, lane),
+                        Source::Undefined => return Word::undefined(32),
+                    };
+                    read(cx, source, from)
+                };
+                let values: Vec<Word> = lanes(active).map(gather).collect();
+                write_each(cx, offset, lanes(active).zip(values));
+            }
+            CrossLane::Scatter { offset: bias, span } => {
+                let mut values = vec![Word::constant(32, 0); 64];
+                for lane in lanes(active) {
+                    match (Pattern::Addressed { offset: bias, span }).source_of(cx, first, lane) {
+                        Source::Lane(to) => values[to as usize] = read(cx, first + 1, lane),
+                        _ => return write_each(cx, offset, lanes(active).map(|lane| (lane, Word::undefined(32)))),
+                    }
+                }
+                write_each(cx, offset, lanes(active).map(|lane| (lane, values[lane as usize])));
+            }
+            _ => {}
+        }
+    }
+}
+
+fn write_each(cx: &mut Context<'_>, offset: u32, values: impl Iterator<Item = (u32, Word)>) {
+    values.for_each(|(lane, value)| cx.lane(lane).write_part(0, offset, value));
+}
+
+/// Writes the mask of the active lanes whose two inputs pass a test.
+fn vote(cx: &mut Context<'_>, width: u32, test: impl Fn(Word, Word) -> Word) {
+    let mask = lanes(cx.active).fold(Word::constant(64, 0), |mask, lane| {
+        let view = cx.lane(lane);
+        mask | test(view.read(2, width), view.read(3, width)).zext(64) << lane
+    });
+    cx.scalar().write(0, mask);
+}
+
+enum Source {
+    Lane(u32),
+    /// Past the end of a row or of the wave.
+    Outside,
+    /// This operand of the lane itself.
+    Own(usize),
+    Undefined,
+}
+
+impl Pattern {
+    fn source_of(self, cx: &mut Context<'_>, first: usize, lane: u32) -> Source {
+        let in_quad = |selectors: u32| (lane & !3) | (selectors >> (2 * (lane & 3)) & 3);
+        let (row, column) = (lane & !15, lane & 15);
+        Source::Lane(match self {
+            Pattern::Addressed { offset, span } => {
+                let address = cx.lane(lane).read(first, 32) + Word::constant(32, offset.into());
+                let Some(chosen) = address.extract(2, span.ilog2()).known() else { return Source::Undefined };
+                (lane & !(span - 1)) | chosen as u32
+            }
+            Pattern::Swizzle(masks @ ..0x8000) => (lane & 32) | (((lane & masks) | masks >> 5) ^ masks >> 10) & 31,
+            Pattern::Swizzle(selectors @ ..0xc000) => in_quad(selectors),
+            Pattern::Swizzle(rotation @ ..0xe000) => {
+                let (fixed, by) = (rotation & 31 | 32, rotation >> 5 & 31);
+                let moved = if rotation >> 10 & 1 == 1 { lane.wrapping_sub(by) } else { lane + by };
+                (lane & fixed) | (moved & !fixed & 31)
+            }
+            Pattern::Swizzle(fft) => {
+                let reversed = (lane & 31).reverse_bits() >> 27 >> (fft & 31).count_ones();
+                reversed | (lane & (fft & 31 | 32))
+            }
+            Pattern::Dpp { rows, banks, kept, .. } if rows >> (lane / 16) & banks >> (column / 4) & 1 == 0 => {
+                return Source::Own(kept);
+            }
+            Pattern::Dpp { control, .. } => match (control, control & 15) {
+                (..=0xff, _) => in_quad(control),
+                (0x101..=0x10f, by) if column + by < 16 => lane + by,
+                (0x111..=0x11f, by) if column >= by => lane - by,
+                (0x121..=0x12f, by) => row | (column + 16 - by) & 15,
+                (0x130, _) => lane + 1,
+                (0x134, _) => (lane + 1) % 64,
+                (0x138, _) if lane > 0 => lane - 1,
+                (0x13c, _) => (lane + 63) % 64,
+                (0x140, _) => lane ^ 15,
+                (0x141, _) => lane ^ 7,
+                (0x142, _) if row > 0 => row - 1,
+                (0x143, _) if lane >= 32 => 31,
+                (0x150..=0x15f, chosen) => row | chosen,
+                (0x160..=0x16f, flipped) => lane ^ flipped,
+                _ => return Source::Outside,
+            },
+            Pattern::Dpp8(selectors) => (lane & !7) | (selectors >> (3 * (lane & 7)) & 7),
+            Pattern::Permlane16 { selectors, cross } => {
+                let chosen = cx.scalar().read_part(selectors[column as usize / 8], 4 * (column % 8), 4);
+                let Some(chosen) = chosen.known() else { return Source::Undefined };
+                (row ^ u32::from(cross) << 4) | chosen as u32
+            }
+            Pattern::OtherHalf => (lane + 32) % cx.wave.size,
+        })
+    }
+}

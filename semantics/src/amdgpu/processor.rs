@@ -1,0 +1,274 @@
+//! AMDGPU as the wave machine sees it.
+
+use gmir::{Constraint, Function, GlobalId, Inst, Operand, PhysReg, Props, Reg, Ty, bits::mask, op};
+use gmir_amdgpu::reg::{self, File};
+use gmir_amdgpu::{Feature, Gpu, Subtarget, bank, space};
+use index_vec::IndexVec;
+
+use super::control::Control;
+use super::cross_lane::CrossLane;
+use super::memory::MemoryOp;
+use super::state::State;
+use super::texel::TexelOp;
+use super::{PRIVATE_APERTURE, SHARED_APERTURE, abi, ops};
+use crate::float::{Denormals, FloatMode};
+use crate::machine::{Address, Context, Fault, Flow, LaneView, Layout, Processor, Space, Symbols};
+
+/// Where the global data share lies among shared addresses.
+pub(super) const REGION_BASE: u64 = 1 << 32;
+
+/// The hardware that runs one function.
+pub struct ComputeUnit<'a> {
+    pub(super) subtarget: &'a Subtarget,
+    /// The upper half of a 32-bit pointer to constant memory.
+    high_address_bits: u64,
+    /// Its divergent branches are still `G_BRCOND`s, after which the machine brings the lanes together itself.
+    pub(super) has_generic_branches: bool,
+}
+
+/// An instruction, with the name of its opcode or, without `llvm.amdgcn.`, of its intrinsic.
+#[derive(Clone, Copy)]
+pub(super) struct Site<'a> {
+    pub func: &'a Function,
+    pub inst: Inst,
+    pub name: &'static str,
+    pub gpu: &'a Gpu,
+    /// The position of the first input, not counting the name of an intrinsic.
+    pub first: usize,
+}
+
+impl Site<'_> {
+    pub fn operand(&self, position: usize) -> Option<Operand> {
+        self.func.operands(self.inst).get(position).copied()
+    }
+
+    pub fn imm(&self, position: usize) -> Option<i64> {
+        self.operand(position)?.imm()
+    }
+
+    pub fn ty(&self, position: usize) -> Option<Ty> {
+        Some(self.func.ty(self.operand(position)?.reg()?))
+    }
+
+    pub fn num_results(&self) -> usize {
+        self.func.num_results(self.inst)
+    }
+
+    pub fn num_explicit(&self) -> usize {
+        self.func.operands(self.inst).iter().take_while(|operand| !operand.is_implicit()).count()
+    }
+
+    /// Whether this is one of the parts of the name.
+    pub fn has(&self, part: &str) -> bool {
+        self.name.split(['_', '.']).any(|own| own == part)
+    }
+}
+
+fn name_of(func: &Function, inst: Inst) -> &'static str {
+    match func.intrinsic(inst).filter(|_| func.opcode(inst).is_intrinsic()) {
+        Some(intrinsic) => func.isa.intrinsics[intrinsic.index()].name.trim_start_matches("llvm.amdgcn."),
+        None => func.info(inst).name,
+    }
+}
+
+pub struct Op(Kind);
+
+enum Kind {
+    Scalar(ops::Op),
+    Vector(ops::Op),
+    /// Scalar or vector, as the bank of its result is.
+    Generic(ops::Op),
+    Control(Control),
+    State(State),
+    CrossLane(CrossLane),
+    Memory(Box<MemoryOp>),
+    Texel(Box<TexelOp>),
+}
+
+impl<'a> ComputeUnit<'a> {
+    pub fn new(func: &Function, subtarget: &'a Subtarget) -> ComputeUnit<'a> {
+        let branches = |block| func.insts(block).any(|inst| matches!(name_of(func, inst), "if" | "else" | "loop"));
+        let ends_in_brcond = |&block: &_| func.terminators(block).any(|inst| func.opcode(inst) == op::G_BRCOND);
+        ComputeUnit {
+            subtarget,
+            high_address_bits: func.header.number(&["machineFunctionInfo", "highBitsOf32BitAddress"]).unwrap_or(0)
+                << 32,
+            has_generic_branches: func.layout().filter(ends_in_brcond).any(branches),
+        }
+    }
+
+    pub(super) fn gpu(&self) -> &'a Gpu {
+        &self.subtarget.gpu
+    }
+
+    fn site<'s>(&'s self, func: &'s Function, inst: Inst) -> Site<'s> {
+        let first = func.num_results(inst) + usize::from(func.intrinsic(inst).is_some());
+        Site { func, inst, name: name_of(func, inst), gpu: self.gpu(), first }
+    }
+
+    /// Scratch memory is interleaved by lane, and only scratch instructions hide that from the stack pointer.
+    pub(super) fn stack_shift(&self) -> u32 {
+        let is_flat = self.gpu().has(Feature::FlatScratch) || self.gpu().has(Feature::ArchitectedFlatScratch);
+        if is_flat { 0 } else { self.wave_size().ilog2() }
+    }
+}
+
+impl Processor for ComputeUnit<'_> {
+    type Op = Op;
+
+    fn wave_size(&self) -> u32 {
+        self.gpu().wave_size()
+    }
+
+    fn locate(register: PhysReg) -> (Layout, u32) {
+        let place = reg::decode(register);
+        let (layout, files_before) = match place.file {
+            File::Vgpr => (Layout::PerLane, &[][..]),
+            File::Agpr => (Layout::PerLane, &[File::Vgpr][..]),
+            File::Special => (Layout::Uniform, &[][..]),
+            File::Sgpr => (Layout::Uniform, &[File::Special][..]),
+            _ => (Layout::Uniform, &[File::Special, File::Sgpr][..]),
+        };
+        let index = place.index + files_before.iter().map(|&file| reg::file_size(file)).sum::<u32>();
+        (layout, 32 * index + 16 * u32::from(place.high_half))
+    }
+
+    fn layouts(&self, func: &Function) -> IndexVec<Reg, Layout> {
+        let is_constant =
+            |reg| func.def(reg).is_some_and(|def| matches!(func.opcode(def), op::G_CONSTANT | op::G_FCONSTANT));
+        let layout = |reg| match func.bank(reg) {
+            Some(bank::VCC) => Layout::Mask,
+            Some(bank::SGPR) => Layout::Uniform,
+            None if func.ty(reg) == Ty::S1 => Layout::Mask,
+            None if is_constant(reg) => Layout::Uniform,
+            _ => Layout::PerLane,
+        };
+        let mut layouts: IndexVec<Reg, Layout> = func.regs.indices().map(layout).collect();
+        // The masks of structured control flow belong to the wave even before they have a bank, as do their phis.
+        let takes_mask = |inst| match name_of(func, inst) {
+            "end.cf" | "SI_END_CF" | "else" | "SI_ELSE" | "loop" | "SI_LOOP" | "if.break" => {
+                func.used_regs(inst).next_back()
+            }
+            _ => None,
+        };
+        let mut pending: Vec<Reg> = func.all_insts().filter_map(takes_mask).collect();
+        let mut seen = index_vec::index_vec![false; func.regs.len()];
+        let seen: &mut IndexVec<Reg, bool> = &mut seen;
+        while let Some(mask) = pending.pop() {
+            let Some(def) = func.def(mask).filter(|_| !std::mem::replace(&mut seen[mask], true)) else { continue };
+            if func.constraint(mask) == Constraint::None && layouts[mask] == Layout::PerLane {
+                layouts[mask] = Layout::Uniform;
+            }
+            if func.opcode(def).is_phi() || func.opcode(def) == op::COPY {
+                pending.extend(func.used_regs(def));
+            }
+        }
+        layouts
+    }
+
+    fn float_mode(&self, func: &Function) -> FloatMode {
+        let flag = |key| func.header.flag(&["machineFunctionInfo", "mode", key]).unwrap_or(true);
+        let denormals = |input, output| Denormals { flush_inputs: !flag(input), flush_outputs: !flag(output) };
+        FloatMode {
+            ieee: flag("ieee"),
+            dx10_clamp: flag("dx10-clamp"),
+            single: denormals("fp32-input-denormals", "fp32-output-denormals"),
+            other: denormals("fp64-fp16-input-denormals", "fp64-fp16-output-denormals"),
+        }
+    }
+
+    fn stack_pointer(&self, func: &Function) -> Option<(PhysReg, u32)> {
+        let stated = abi::header_register(func, &["machineFunctionInfo", "stackPtrOffsetReg"]);
+        Some((stated.unwrap_or(reg::SP_REG), self.stack_shift()))
+    }
+
+    fn home_of(address_space: u32) -> Space {
+        match address_space {
+            space::LOCAL | space::REGION => Space::Shared,
+            space::PRIVATE => Space::Private,
+            _ => Space::Global,
+        }
+    }
+
+    fn resolve(&self, address_space: u32, pointer: u64) -> Option<Address> {
+        let low = pointer & mask(32);
+        Some(match address_space {
+            space::FLAT if pointer - low == SHARED_APERTURE => Address::new(Space::Shared, low),
+            space::FLAT if pointer - low == PRIVATE_APERTURE => Address::new(Space::Private, low),
+            space::LOCAL | space::PRIVATE => Address::new(Self::home_of(address_space), low),
+            space::REGION => Address::new(Space::Shared, REGION_BASE + low),
+            space::CONSTANT_32BIT => Address::new(Space::Global, self.high_address_bits | low),
+            _ if space::pointer_bits(address_space) > 64 => return None,
+            _ => Address::new(Space::Global, pointer),
+        })
+    }
+
+    fn cast(&self, from: u32, to: u32, pointer: u64) -> u64 {
+        let null = |space| space::null(space) as u64 & mask(space::pointer_bits(space));
+        match (from, to) {
+            (space::CONSTANT_32BIT, _) => self.high_address_bits | pointer,
+            (space::LOCAL | space::PRIVATE, _) | (_, space::LOCAL | space::PRIVATE) if pointer == null(from) => {
+                null(to)
+            }
+            (space::LOCAL, _) => SHARED_APERTURE | pointer,
+            (space::PRIVATE, _) => PRIVATE_APERTURE | pointer,
+            _ => pointer,
+        }
+    }
+
+    /// A relocation that is relative to the program counter stands for the whole address.
+    fn global_operand(&self, symbols: &Symbols<'_>, id: GlobalId, offset: i64, target_flags: u8) -> u64 {
+        let address = symbols.address(id).wrapping_add_signed(offset);
+        match gmir::Target::isa(self.subtarget).operand_flags[usize::from(target_flags)] {
+            "amdgpu-abs32-hi" => address >> 32,
+            relocation if relocation.contains("gotp") => symbols.table_entry(id),
+            _ => address,
+        }
+    }
+
+    fn decode(&self, func: &Function, inst: Inst) -> Option<Op> {
+        let opcode = func.opcode(inst);
+        if !opcode.is_target() && !opcode.is_intrinsic() {
+            return State::decode_generic(&self.site(func, inst)).map(|state| Op(Kind::State(state)));
+        }
+        let site = self.site(func, inst);
+        let arithmetic = || {
+            let op = ops::Op::decode(self.subtarget, func, inst)?;
+            Some(match site.name.starts_with("S_") {
+                true => Kind::Scalar(op),
+                false if func.info(inst).has(Props::GENERIC) => Kind::Generic(op),
+                false => Kind::Vector(op),
+            })
+        };
+        let kind = (Control::decode(self, &site).map(Kind::Control))
+            .or_else(|| State::decode(self, &site).map(Kind::State))
+            .or_else(|| CrossLane::decode(&site).map(Kind::CrossLane))
+            .or_else(arithmetic)
+            .or_else(|| TexelOp::decode(&site).map(|op| Kind::Texel(op.into())))
+            .or_else(|| MemoryOp::decode(&site).map(|op| Kind::Memory(op.into())));
+        kind.map(Op)
+    }
+
+    fn decode_prologue(&self, func: &Function, inst: Inst) -> Option<Op> {
+        Control::decode_prologue(self, &self.site(func, inst)).map(|control| Op(Kind::Control(control)))
+    }
+
+    fn reaches_idle_lanes(op: &Op) -> bool {
+        matches!(op.0, Kind::CrossLane(CrossLane::WriteLane))
+    }
+
+    fn execute(&self, op: &Op, cx: &mut Context<'_>) -> Result<Flow, Fault> {
+        let active = cx.active;
+        match &op.0 {
+            Kind::Scalar(op) => op.apply(&mut cx.scalar()),
+            Kind::Vector(op) => cx.for_lanes(active, |lane: &mut LaneView<'_>| op.apply(lane)),
+            Kind::Generic(op) => cx.apply(|lane: &mut LaneView<'_>| op.apply(lane)),
+            Kind::Control(control) => return control.execute(cx),
+            Kind::State(state) => state.execute(cx)?,
+            Kind::CrossLane(op) => op.execute(cx),
+            Kind::Memory(op) => op.execute(self, cx)?,
+            Kind::Texel(op) => op.execute(cx)?,
+        }
+        Ok(Flow::Next)
+    }
+}

@@ -1,0 +1,192 @@
+//! Instructions that read or set the state of a wave: its ids and pointers, its mode, `$scc`, and indexed registers.
+
+use gmir::{Operand, bits::mask, op};
+use gmir_amdgpu::{reg, space};
+
+use super::abi::Input;
+use super::processor::{ComputeUnit, Site};
+use super::{PRIVATE_APERTURE, SHARED_APERTURE};
+use crate::float::{Denormals, FloatMode};
+use crate::machine::{Context, Fault, FaultKind, LaneView};
+use crate::{Lane, Value, Word};
+
+pub(super) enum State {
+    Nothing,
+    Input(Input),
+    Constant(u64),
+    /// Copies an operand that has up to 64 bits, shifted right.
+    Copy(usize, u32),
+    FromScc,
+    /// With the width that is tested.
+    ToScc(u32),
+    /// Whether a flat pointer lies in this aperture.
+    IsIn(u64),
+    /// `addrspacecast.nonnull`: puts a pointer into this aperture, or takes it out of one.
+    Widen(u64),
+    GetMode(Field),
+    SetMode(Field, usize),
+    /// The element of the operand `vector` at `index` after its bit `offset`. Without an index operand, `$m0` is used.
+    ReadIndexed {
+        vector: usize,
+        index: Option<usize>,
+        offset: u32,
+    },
+    WriteIndexed {
+        index: Option<usize>,
+        offset: u32,
+        width: u32,
+    },
+}
+
+/// Some bits of the mode register.
+#[derive(Clone, Copy)]
+pub(super) struct Field {
+    offset: u32,
+    width: u32,
+}
+
+impl Field {
+    /// `None` for another hardware register.
+    fn of_selector(selector: i64) -> Option<Field> {
+        let (register, offset, width) = (selector & 63, selector as u32 >> 6 & 31, (selector as u32 >> 11 & 31) + 1);
+        (register == 1).then_some(Field { offset, width })
+    }
+}
+
+impl State {
+    /// The generic opcodes to which this target gives a meaning of its own.
+    pub fn decode_generic(site: &Site<'_>) -> Option<State> {
+        match site.func.opcode(site.inst) {
+            op::COPY if site.operand(1)?.phys() == Some(reg::SCC) => Some(State::FromScc),
+            op::COPY if site.operand(0)?.phys() == Some(reg::SCC) => {
+                Some(State::ToScc(crate::generic::register_bits(site.func, site.operand(1)?).min(64)))
+            }
+            op::INLINEASM => {
+                let Operand::External { name, .. } = site.operand(0)? else { return None };
+                let text = site.func.symbol(name).trim_matches(['"', ' ']);
+                let is_comment = text.is_empty() || (text.starts_with(';') && !text.contains(['\n', '\\']));
+                (is_comment && site.func.defined_regs(site.inst).next().is_none()).then_some(State::Nothing)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn decode(unit: &ComputeUnit<'_>, site: &Site<'_>) -> Option<State> {
+        let func = site.func;
+        // The pseudo instructions name the first element by the number of a sub-register index.
+        let part = |position| match site.operand(position)? {
+            Operand::SubReg(sub) => Some(func.isa.sub_regs[sub.index()].offset),
+            operand => (operand.imm()? == 3).then_some(0),
+        };
+        Some(match site.name {
+            "wavefrontsize" => State::Constant(site.gpu.wave_size().into()),
+            "groupstaticsize" | "GET_GROUPSTATICSIZE" => State::Input(Input::StaticSharedBytes),
+            "SI_PC_ADD_REL_OFFSET" => State::Copy(1, 0),
+            "G_AMDGPU_WAVE_ADDRESS" => State::Copy(1, site.gpu.wave_size().ilog2().min(unit.stack_shift())),
+            "is.shared" => State::IsIn(SHARED_APERTURE),
+            "is.private" => State::IsIn(PRIVATE_APERTURE),
+            "addrspacecast.nonnull" => State::Widen(match site.ty(site.first)?.address_space()? {
+                space::LOCAL => SHARED_APERTURE,
+                space::PRIVATE => PRIVATE_APERTURE,
+                _ => 0,
+            }),
+            "S_DENORM_MODE" => State::SetMode(Field { offset: 4, width: 4 }, 0),
+            "S_ROUND_MODE" => State::SetMode(Field { offset: 0, width: 4 }, 0),
+            "s.setreg" => State::SetMode(Field::of_selector(site.imm(1)?)?, 2),
+            "s.getreg" => State::GetMode(Field::of_selector(site.imm(2)?)?),
+            name if name.starts_with("S_SETREG") => State::SetMode(Field::of_selector(site.imm(1)?)?, 0),
+            name if name.starts_with("S_GETREG") => State::GetMode(Field::of_selector(site.imm(1)?)?),
+            "S_MOVRELS_B32" | "S_MOVRELS_B64" | "V_MOVRELS_B32_e32" => {
+                let Operand::Reg(whole, how) = site.operand(1)? else { return None };
+                let is_whole = |operand: &Operand| operand.is_implicit() && operand.reg() == Some(whole);
+                let vector = func.operands(site.inst).iter().position(is_whole)?;
+                State::ReadIndexed { vector, index: None, offset: func.isa.sub_regs[how.sub.index()].offset }
+            }
+            name if name.starts_with("V_INDIRECT_REG_READ_GPR_IDX") => {
+                State::ReadIndexed { vector: 1, index: Some(2), offset: part(3)? }
+            }
+            name if name.starts_with("V_INDIRECT_REG_WRITE_GPR_IDX") => {
+                State::WriteIndexed { index: Some(3), offset: part(4)?, width: 32 }
+            }
+            name if name.get(1..)?.starts_with("_INDIRECT_REG_WRITE_MOVREL") => {
+                State::WriteIndexed { index: None, offset: part(3)?, width: if site.has("B64") { 64 } else { 32 } }
+            }
+            name => State::Input(Input::of_intrinsic(name)?),
+        })
+    }
+
+    pub fn execute(&self, cx: &mut Context<'_>) -> Result<(), Fault> {
+        let m0 = cx.wave.read(reg::M0, 0, 0, 32);
+        // The bit at which an indexed element starts. Indices count 32-bit registers.
+        let start = |lane: &LaneView<'_>, index: Option<usize>, offset: u32| {
+            let index = index.map_or(m0, |operand| lane.read(operand, 32)).known()?;
+            u32::try_from(i64::from(index as i32) * 32 + i64::from(offset)).ok()
+        };
+        match *self {
+            State::Nothing => {}
+            State::Input(input) => {
+                for lane in cx.turns() {
+                    let value = input.value(cx.wave, lane.unwrap_or(0));
+                    cx.lane_or_scalar(lane).write(0, Word::constant(64, value));
+                }
+            }
+            State::Constant(value) => cx.scalar().write(0, Word::constant(64, value)),
+            State::Copy(operand, shift) => {
+                cx.apply(|lane: &mut LaneView<'_>| lane.write(0, lane.read(operand, lane.width(0).min(64)) >> shift));
+            }
+            State::FromScc => {
+                let bit = cx.wave.read(reg::SCC, 0, 0, 1);
+                cx.scalar().write(0, bit.zext(64));
+            }
+            State::ToScc(width) => {
+                let is_set = !cx.scalar().read(1, width).is_zero();
+                cx.wave.write(reg::SCC, 0, 0, is_set);
+            }
+            State::IsIn(aperture) => cx.apply(|lane: &mut LaneView<'_>| {
+                lane.write(0, lane.read_part(2, 32, 32).equals(Word::constant(32, aperture >> 32)).zext(32));
+            }),
+            State::Widen(aperture) => cx.apply(|lane: &mut LaneView<'_>| {
+                lane.write(0, lane.read(2, 32).concat(Word::constant(32, aperture >> 32)));
+            }),
+            State::GetMode(Field { offset, width }) => {
+                let field = encode_mode(cx.wave.float_mode) >> offset & mask(width);
+                cx.scalar().write(0, Word::constant(32, field));
+            }
+            State::SetMode(Field { offset, width }, operand) => {
+                let kept = encode_mode(cx.wave.float_mode) & !(mask(width) << offset);
+                cx.wave.float_mode = decode_mode(kept | cx.known(None, operand, width, "the mode")? << offset)?;
+            }
+            State::ReadIndexed { vector, index, offset } => cx.apply(|lane: &mut LaneView<'_>| {
+                let width = lane.width(0).next_multiple_of(32);
+                let element = start(lane, index, offset).map(|start| lane.read_part(vector, start, width));
+                lane.write(0, element.unwrap_or(Word::undefined(width)));
+            }),
+            State::WriteIndexed { index, offset, width } => cx.apply(|lane: &mut LaneView<'_>| {
+                let start = start(lane, index, offset).filter(|&start| start < lane.width(0));
+                for word in (0..lane.width(0)).step_by(32) {
+                    let value = match start {
+                        Some(start) if (start..start + width).contains(&word) => lane.read_part(2, word - start, 32),
+                        Some(_) => lane.read_part(1, word, 32),
+                        None => Word::undefined(32),
+                    };
+                    lane.write_part(0, word, value);
+                }
+            }),
+        }
+        Ok(())
+    }
+}
+
+fn encode_mode(mode: FloatMode) -> u64 {
+    let allowed = |denormals: Denormals| u64::from(!denormals.flush_inputs) | u64::from(!denormals.flush_outputs) << 1;
+    allowed(mode.single) << 4 | allowed(mode.other) << 6 | u64::from(mode.dx10_clamp) << 8 | u64::from(mode.ieee) << 9
+}
+
+fn decode_mode(bits: u64) -> Result<FloatMode, Fault> {
+    if bits & 15 != 0 {
+        return Err(Fault::new(FaultKind::Unsupported, "only rounding to nearest is simulated"));
+    }
+    let is_set = |bit: u32| bits >> bit & 1 == 1;
+    let denormals = |bit| Denormals { flush_inputs: !is_set(bit), flush_outputs: !is_set(bit + 1) };
+    Ok(FloatMode { single: denormals(4), other: denormals(6), dx10_clamp: is_set(8), ieee: is_set(9) })
+}

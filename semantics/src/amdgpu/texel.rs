@@ -1,0 +1,178 @@
+//! Images, buffers with a format, and exports.
+//!
+//! No formats or filters are modelled. All that selects a texel is hashed to an address in [`Space::Opaque`], where each
+//! component takes a word. So a sample is some function of its operands, the same at every stage, and a load sees what
+//! a store with the same operands has left.
+
+use gmir::{FloatFormat, Operand, Props};
+use gmir_amdgpu::Feature;
+use smallvec::SmallVec;
+
+use super::buffer::BufferPlace;
+use super::memory::{AtomicOp, Part, atomic_of};
+use super::processor::Site;
+use crate::machine::{Address, Context, Fault, LaneView, Space, Transfer, lanes};
+use crate::{Lane, Value, Word};
+
+pub(super) struct TexelOp {
+    /// A hash of the operation and its immediates.
+    seed: u64,
+    selector: Selector,
+    kind: Kind,
+}
+
+enum Selector {
+    /// These operands, 16 bits at a time. With `is_padded`, undefined halves only fill out registers.
+    Operands {
+        positions: SmallVec<[usize; 6]>,
+        is_padded: bool,
+    },
+    Buffer(BufferPlace),
+    /// Each lane has its own place.
+    Lane,
+}
+
+enum Kind {
+    /// Components, each with the bits of an operand that hold it.
+    Load(SmallVec<[(u64, Part); 4]>),
+    Store(SmallVec<[(u64, Part); 4]>),
+    Atomic(AtomicOp),
+}
+
+fn mix(hash: u64, value: u64) -> u64 {
+    let product = (hash ^ value).wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    product ^ product >> 29
+}
+
+/// The components of a mask, one after the other in an operand.
+fn components(site: &Site<'_>, operand: usize, enabled: u64, is_half: bool) -> SmallVec<[(u64, Part); 4]> {
+    let is_packed = site.func.opcode(site.inst).is_intrinsic() || !site.gpu.has(Feature::UnpackedD16);
+    let (bits, stride) = if is_half { (16, if is_packed { 16 } else { 32 }) } else { (32, 32) };
+    let size = site.operand(operand).map_or(0, |operand| crate::generic::register_bits(site.func, operand));
+    let place = |(component, offset): (u32, u32)| (component.into(), Part { operand, offset, bits });
+    lanes(enabled & 15).zip((0..size).step_by(stride)).map(place).collect()
+}
+
+impl TexelOp {
+    pub fn decode(site: &Site<'_>) -> Option<TexelOp> {
+        let intrinsic = site.func.intrinsic(site.inst).map(|id| site.func.isa.intrinsics[id.index()].name);
+        if site.num_results() > 1 || site.has("TFE") {
+            None
+        } else if let Some(name) = intrinsic.and_then(|name| name.strip_prefix("llvm.amdgcn.image.")) {
+            Self::decode_image(site, &name.rsplit_once('.')?.0.to_ascii_uppercase())
+        } else if let Some(name) = site.name.strip_prefix("IMAGE_") {
+            Self::decode_image(site, name.split_once("_V")?.0)
+        } else if let "exp" | "EXP" | "EXP_DONE" = site.name {
+            Self::decode_export(site)
+        } else if ["FORMAT", "format", "tbuffer"].iter().any(|part| site.has(part)) {
+            Self::decode_buffer(site)
+        } else {
+            None
+        }
+    }
+
+    fn decode_image(site: &Site<'_>, name: &str) -> Option<TexelOp> {
+        let name = name.replace("_G16", "").replace("_nortn", "").replace(['_', '.'], "");
+        let (is_generic, is_intrinsic) =
+            (site.func.info(site.inst).has(Props::GENERIC), site.func.opcode(site.inst).is_intrinsic());
+        let (stores, operation) = (name.starts_with("STORE"), name.strip_prefix("ATOMIC"));
+        let has_expected = is_generic && operation == Some("CMPSWAP");
+        let after_data = site.first + usize::from(stores || operation.is_some()) + usize::from(has_expected);
+        let is_register =
+            |&position: &usize| matches!(site.operand(position), Some(Operand::Reg(..) | Operand::Phys(..)));
+        let positions = (after_data..site.num_explicit()).filter(is_register).collect();
+        let mask = (after_data..site.num_explicit()).find_map(|position| site.imm(position))? as u64;
+        let data = if stores || operation.is_some() { site.first } else { 0 };
+        let is_half = match () {
+            () if is_intrinsic => site.ty(data)?.element_bits() == 16,
+            () if is_generic => site.has("D16"),
+            () => !name.starts_with("GET") && !name.contains("PCK") && site.imm(site.num_explicit() - 1)? != 0,
+        };
+        let is_gather = name.starts_with("GATHER");
+        let kind = match operation {
+            Some(operation) => {
+                let bits = match is_generic {
+                    true => site.ty(if site.num_results() > 0 { 0 } else { data })?.bits(),
+                    false => 32 * mask.count_ones() / if operation == "CMPSWAP" { 2 } else { 1 },
+                };
+                let (atomic, value) = (atomic_of(operation, FloatFormat::of_width(bits)?)?, Part::low(data, bits));
+                let expected = if is_intrinsic { Part::low(data + 1, bits) } else { value.next() };
+                Kind::Atomic(AtomicOp { atomic, value, expected })
+            }
+            None if stores => Kind::Store(components(site, data, mask, is_half)),
+            None => Kind::Load(components(site, data, if is_gather { 15 } else { mask }, is_half)),
+        };
+        let is_plain = stores || operation.is_some() || name.starts_with("LOAD");
+        let seed = if is_plain { 0 } else { name.bytes().map(u64::from).fold(if is_gather { mask } else { 0 }, mix) };
+        Some(TexelOp { seed, selector: Selector::Operands { positions, is_padded: !is_intrinsic }, kind })
+    }
+
+    fn decode_buffer(site: &Site<'_>) -> Option<TexelOp> {
+        let (place, loads) = (BufferPlace::decode(site)?, site.has("LOAD") || site.has("load"));
+        let data = if loads { 0 } else { site.first };
+        let (count, is_half) = if site.func.opcode(site.inst).is_intrinsic() {
+            (site.ty(data)?.lanes(), site.ty(data)?.element_bits() == 16)
+        } else if site.func.info(site.inst).has(Props::GENERIC) {
+            (site.func.memory(site.inst)?.ty.bits() / if site.has("D16") { 16 } else { 32 }, site.has("D16"))
+        } else {
+            let letters =
+                ["X", "XY", "XYZ", "XYZW"].into_iter().find(|letters| site.has(letters) && !site.has("HI"))?;
+            (letters.len() as u32, site.has("D16"))
+        };
+        let seed = if site.has("TBUFFER") || site.has("tbuffer") { mix(1, site.imm(place.end)? as u64) } else { 1 };
+        let parts = components(site, data, gmir::bits::mask(count), is_half);
+        Some(TexelOp {
+            seed,
+            selector: Selector::Buffer(place),
+            kind: if loads { Kind::Load(parts) } else { Kind::Store(parts) },
+        })
+    }
+
+    fn decode_export(site: &Site<'_>) -> Option<TexelOp> {
+        let (enabled, values) = if site.name == "exp" { (2, 3) } else { (7, 1) };
+        let part = |component: u32| (component.into(), Part::low(values + component as usize, 32));
+        let kind = Kind::Store(lanes(site.imm(enabled)? as u64 & 15).map(part).collect());
+        Some(TexelOp { seed: mix(2, site.imm(site.first)? as u64), selector: Selector::Lane, kind })
+    }
+
+    /// `None` if an operand is undefined.
+    fn address(&self, lane: &LaneView<'_>) -> Option<Address> {
+        let halves =
+            |operand| (0..lane.width(operand)).step_by(16).map(move |offset| lane.read_part(operand, offset, 16));
+        let add = |hash, value: Word| Some(mix(hash, value.known()?));
+        let hash = match &self.selector {
+            Selector::Operands { positions, is_padded } => {
+                let all = positions.iter().flat_map(|&operand| halves(operand));
+                all.filter(|half| half.is_defined() || !is_padded).try_fold(self.seed, add)?
+            }
+            Selector::Buffer(place) => {
+                let index = place.index.map_or(Word::constant(32, 0), |index| index.read(lane));
+                halves(place.descriptor).chain([index, place.offset(lane)]).try_fold(self.seed, add)?
+            }
+            Selector::Lane => mix(self.seed, lane.index().into()),
+        };
+        Some(Address::new(Space::Opaque, hash << 4))
+    }
+
+    pub fn execute(&self, cx: &mut Context<'_>) -> Result<(), Fault> {
+        for lane in lanes(cx.active) {
+            let transfer = |part: &Part| Transfer::plain(part.operand, part.offset, part.bits);
+            match (&self.kind, self.address(&cx.lane(lane))) {
+                (Kind::Load(parts), None) => {
+                    parts
+                        .iter()
+                        .for_each(|(_, part)| cx.lane(lane).write_part(0, part.offset, Word::undefined(part.bits)));
+                }
+                (_, None) => return Err(Fault::undefined("the texel's address", lane)),
+                (Kind::Load(parts), Some(texel)) => (parts.iter()).try_for_each(|(component, part)| {
+                    cx.load_register(Some(lane), texel.plus(4 * component), &transfer(part))
+                })?,
+                (Kind::Store(parts), Some(texel)) => (parts.iter()).try_for_each(|(component, part)| {
+                    cx.store_register(Some(lane), texel.plus(4 * component), &transfer(part))
+                })?,
+                (Kind::Atomic(op), Some(texel)) => op.execute(cx, lane, texel)?,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,313 @@
+//! A function, decoded for running.
+
+use std::ops::Range;
+
+use gmir::{Block, Function, Inst, InstFlags, Operand, PhysReg, Props, Reg, SubReg, op};
+use index_vec::IndexVec;
+
+use super::access::MemoryOp;
+use super::registers::{Slot, SlotKind};
+use super::{Layout, Options, Processor, Symbols};
+use crate::Word;
+use crate::float::FloatMode;
+use crate::generic::{self, register_bits};
+
+pub(super) enum Action<T> {
+    Nothing,
+    /// A generic operation on [`Word`]s.
+    Compute(generic::Op),
+    ComputeWide(generic::Op),
+    /// A generic operation on whole lane masks, which does not care which lanes are active.
+    ComputeMasks(generic::Op),
+    Memory(MemoryOp),
+    /// Copies the address that operand 1 stands for.
+    Address,
+    /// Between these address spaces.
+    Cast(u32, u32),
+    Jump(Block),
+    Branch(Block),
+    Allocate,
+    SaveStack,
+    RestoreStack,
+    Trap,
+    Target(T),
+    /// A part of an instruction that comes later in the block.
+    Prologue(T),
+    Unsupported,
+}
+
+pub(super) struct Step<T> {
+    pub inst: Inst,
+    pub action: Action<T>,
+    pub slots: Range<u32>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct BlockCode {
+    pub steps: Range<usize>,
+    pub first_terminator: usize,
+    /// Its place in an order in which a block comes after all that lead to it, but for the latches of a loop.
+    pub rank: usize,
+    /// For each successor that has phis, their results and what they get from this block.
+    pub edges: Vec<(Block, Vec<[Slot; 2]>)>,
+}
+
+/// Where each register of a function lives.
+pub(super) struct Places {
+    layouts: IndexVec<Reg, Layout>,
+    starts: IndexVec<Reg, u64>,
+    wave_size: u32,
+    locate: fn(PhysReg) -> (Layout, u32),
+}
+
+impl Places {
+    fn new<P: Processor>(processor: &P, func: &Function) -> Places {
+        let (layouts, mut ends) = (processor.layouts(func), [0; 2]);
+        let place = |(reg, &layout): (Reg, &Layout)| {
+            let bits = if layout == Layout::Mask { 64 } else { register_bits(func, reg.into()) };
+            let is_used = func.def(reg).is_some() || func.use_count(reg) > 0;
+            let end = &mut ends[usize::from(layout == Layout::PerLane)];
+            std::mem::replace(end, *end + if is_used { u64::from(bits.next_multiple_of(32)) } else { 0 })
+        };
+        let starts = layouts.iter_enumerated().map(place).collect();
+        Places { layouts, starts, wave_size: processor.wave_size(), locate: P::locate }
+    }
+
+    /// A mask is seen whole, unless there is a `bit` kind to see it as.
+    pub fn slot(&self, func: &Function, operand: Operand, bit: Option<SlotKind>) -> Slot {
+        let bits = register_bits(func, operand);
+        let (whole, sub) = match operand {
+            Operand::Reg(reg, how) => {
+                let (kind, bits) = match self.layouts[reg] {
+                    Layout::PerLane => (SlotKind::PerLane, bits),
+                    Layout::Mask if how.sub == SubReg::WHOLE => (bit.unwrap_or(SlotKind::Uniform), self.wave_size),
+                    _ => (SlotKind::Uniform, bits),
+                };
+                (Slot { kind, is_physical: false, bits, start: self.starts[reg] }, how.sub)
+            }
+            Operand::Phys(reg, how) => (Slot::physical((self.locate)(reg), bits), how.sub),
+            Operand::Imm(value) => return Slot::constant(value as u64),
+            Operand::Float(_, bits) => return Slot::constant(bits),
+            _ => return Slot::NOTHING,
+        };
+        let offset = if sub == SubReg::WHOLE { 0 } else { func.isa.sub_regs[sub.index()].offset };
+        Slot { start: whole.start + u64::from(offset), ..whole }
+    }
+
+    fn is_mask(&self, operand: Operand) -> bool {
+        operand.reg().is_some_and(|reg| self.layouts[reg] == Layout::Mask)
+    }
+
+    /// Whether a copy to or from a mask takes this operand for a truth value, and not for the bits of all lanes.
+    fn is_truth_value(&self, func: &Function, operand: Operand) -> bool {
+        let slot = self.slot(func, operand, None);
+        !self.is_mask(operand) && (slot.kind == SlotKind::PerLane || slot.bits < self.wave_size)
+    }
+}
+
+pub(super) struct Code<T> {
+    pub places: Places,
+    pub steps: Vec<Step<T>>,
+    pub slots: Vec<Slot>,
+    /// The slots that stand for stack objects, and so differ from call to call.
+    pub stack_operands: Vec<(usize, gmir::StackSlot)>,
+    pub blocks: IndexVec<Block, BlockCode>,
+    pub float_mode: FloatMode,
+    pub stack_pointer: Option<(PhysReg, u32)>,
+    pub has_calls: bool,
+    pub reaches_idle_lanes: bool,
+    /// The bytes of shared memory that its variables take.
+    pub shared_bytes: u64,
+}
+
+impl<T> Code<T> {
+    pub fn new<P: Processor<Op = T>>(symbols: &Symbols<'_>, options: &Options, func: &Function, processor: &P) -> Self {
+        let symbols = symbols.with_shared_of::<P>(func);
+        let mut code = Code {
+            places: Places::new(processor, func),
+            steps: Vec::new(),
+            slots: Vec::new(),
+            stack_operands: Vec::new(),
+            blocks: index_vec::index_vec![BlockCode::default(); func.blocks.len()],
+            float_mode: processor.float_mode(func),
+            stack_pointer: processor.stack_pointer(func),
+            has_calls: func.all_insts().any(|inst| func.info(inst).has(Props::CALL)),
+            reaches_idle_lanes: false,
+            shared_bytes: symbols.shared_bytes(),
+        };
+        for block in func.layout() {
+            let start = code.steps.len();
+            let body =
+                func.insts(block).filter(|&inst| !func.opcode(inst).is_phi() && !func.info(inst).has(Props::DEBUG));
+            for (inst, op) in body.clone().filter_map(|inst| Some((inst, processor.decode_prologue(func, inst)?))) {
+                code.push(processor, &symbols, func, inst, Action::Prologue(op));
+            }
+            for inst in body {
+                let own = processor.decode(func, inst).map(Action::Target);
+                let action = own.or_else(|| code.decode_generic(&symbols, options, func, inst));
+                code.push(processor, &symbols, func, inst, action.unwrap_or(Action::Unsupported));
+            }
+            code.blocks[block].steps = start..code.steps.len();
+            code.blocks[block].first_terminator = code.steps.len() - func.terminators(block).count();
+            code.blocks[block].edges = func.successors(block).filter_map(|to| code.edge(func, block, to)).collect();
+        }
+        code.rank_blocks(func);
+        code
+    }
+
+    fn push<P: Processor<Op = T>>(
+        &mut self,
+        processor: &P,
+        symbols: &Symbols<'_>,
+        func: &Function,
+        inst: Inst,
+        action: Action<T>,
+    ) {
+        let first = self.slots.len() as u32;
+        let operands = func.operands(inst);
+        let sees_bits = match func.opcode(inst) {
+            op::COPY => operands.iter().take(2).any(|&operand| self.places.is_truth_value(func, operand)),
+            _ => func.info(inst).has(Props::GENERIC),
+        };
+        for &operand in operands {
+            let slot = match operand {
+                Operand::Global { id, offset, target_flags } => {
+                    Slot::constant(processor.global_operand(symbols, id, offset, target_flags))
+                }
+                Operand::Stack(object) => {
+                    self.stack_operands.push((self.slots.len(), object));
+                    Slot::constant(0)
+                }
+                _ => self.places.slot(func, operand, sees_bits.then_some(bit_kind(func))),
+            };
+            self.slots.push(slot);
+        }
+        self.reaches_idle_lanes |= matches!(&action, Action::Target(op) if P::reaches_idle_lanes(op));
+        self.steps.push(Step { inst, action, slots: first..self.slots.len() as u32 });
+    }
+
+    fn decode_generic(
+        &self,
+        symbols: &Symbols<'_>,
+        options: &Options,
+        func: &Function,
+        inst: Inst,
+    ) -> Option<Action<T>> {
+        let operands = func.operands(inst);
+        let space = |position: usize| func.ty(operands.get(position)?.reg()?).address_space();
+        Some(match func.opcode(inst) {
+            op::G_FRAME_INDEX | op::G_GLOBAL_VALUE => Action::Address,
+            op::G_ADDRSPACE_CAST => Action::Cast(space(1)?, space(0)?),
+            op::G_BR => Action::Jump(operands.first()?.block()?),
+            op::G_BRCOND => Action::Branch(operands.get(1)?.block()?),
+            op::G_DYN_STACKALLOC => Action::Allocate,
+            op::G_STACKSAVE => Action::SaveStack,
+            op::G_STACKRESTORE => Action::RestoreStack,
+            op::G_TRAP | op::G_UBSANTRAP => Action::Trap,
+            op::G_FENCE | op::G_PREFETCH | op::G_DEBUGTRAP | op::LIFETIME_START | op::LIFETIME_END | op::FAKE_USE => {
+                Action::Nothing
+            }
+            op::CONVERGENCECTRL_ANCHOR | op::CONVERGENCECTRL_ENTRY | op::CONVERGENCECTRL_LOOP => Action::Nothing,
+            op::KILL if func.num_results(inst) == 0 => Action::Nothing,
+            op::COPY | op::IMPLICIT_DEF if self.places.is_mask(*operands.first()?) => {
+                let whole = !operands.iter().take(2).any(|&operand| self.places.is_truth_value(func, operand));
+                let copy = generic::Op::copy(if whole { self.places.wave_size } else { 1 });
+                if whole || !self.ignores_active_lanes(func, inst) {
+                    Action::Compute(copy)
+                } else {
+                    Action::ComputeMasks(copy)
+                }
+            }
+            _ if func.info(inst).has(Props::LOAD | Props::STORE) => {
+                Action::Memory(MemoryOp::decode(symbols.module, options, func, inst)?)
+            }
+            _ => {
+                let honoured = if options.checks_promises { InstFlags::all() } else { InstFlags::empty() };
+                match generic::Op::decode(func, inst, honoured)? {
+                    op if self.ignores_active_lanes(func, inst) => Action::ComputeMasks(op),
+                    op if op.widest_operand() <= Word::MAX_OPERAND_BITS => Action::Compute(op),
+                    op if op.widest_operand() <= crate::Wide::MAX_OPERAND_BITS => Action::ComputeWide(op),
+                    _ => return None,
+                }
+            }
+        })
+    }
+
+    /// Whether the instruction makes a mask from masks and uniform truth values, as scalar instructions will.
+    fn ignores_active_lanes(&self, func: &Function, inst: Inst) -> bool {
+        let is_scalar = |&operand: &Operand| self.places.slot(func, operand, None).kind != SlotKind::PerLane;
+        let is_logic = matches!(
+            func.opcode(inst),
+            op::COPY | op::G_CONSTANT | op::G_FREEZE | op::G_AND | op::G_OR | op::G_XOR | op::G_IMPLICIT_DEF
+        );
+        is_logic
+            && func.stage.banks_selected
+            && self.places.is_mask(func.operands(inst)[0])
+            && func.inputs(inst).iter().all(is_scalar)
+    }
+
+    fn edge(&self, func: &Function, from: Block, to: Block) -> Option<(Block, Vec<[Slot; 2]>)> {
+        let copy = |phi: Inst| {
+            let pair = func.inputs(phi).chunks_exact(2).find(|pair| pair[1].block() == Some(from))?;
+            let operands = [func.results(phi)[0], pair[0]];
+            let by_lane = (func.opcode(phi) == op::G_PHI && !func.stage.banks_selected)
+                || operands.iter().any(|&operand| self.places.is_truth_value(func, operand));
+            Some(operands.map(|operand| self.places.slot(func, operand, by_lane.then_some(bit_kind(func)))))
+        };
+        let copies: Vec<_> = func.phis(to).filter_map(copy).collect();
+        (!copies.is_empty()).then_some((to, copies))
+    }
+
+    /// Reverse post-order, in which the search takes last the successors that lead back to their block. That puts the
+    /// exits of a loop after its body, so lanes that leave early wait there for the others.
+    fn rank_blocks(&mut self, func: &Function) {
+        let depths = loop_depths(func);
+        let sorted = |block| {
+            let mut successors: Vec<Block> = func.successors(block).collect();
+            successors.sort_by_key(|&next| std::cmp::Reverse(depths[next]));
+            successors
+        };
+        for (rank, block) in post_order(func, sorted).into_iter().rev().enumerate() {
+            self.blocks[block].rank = rank;
+        }
+    }
+}
+
+fn bit_kind(func: &Function) -> SlotKind {
+    SlotKind::MaskBit { keeps_inactive: !func.stage.banks_selected }
+}
+
+/// The search takes the last of a block's `successors` first.
+fn post_order(func: &Function, successors: impl Fn(Block) -> Vec<Block>) -> Vec<Block> {
+    let (mut order, mut seen) = (Vec::new(), index_vec::index_vec![false; func.blocks.len()]);
+    let mut stack: Vec<_> = func.entry().map(|entry| (entry, successors(entry))).into_iter().collect();
+    while let Some((block, rest)) = stack.last_mut() {
+        seen[*block] = true;
+        match rest.pop() {
+            Some(next) if !seen[next] => stack.push((next, successors(next))),
+            Some(_) => {}
+            None => order.extend(stack.pop().map(|(block, _)| block)),
+        }
+    }
+    order
+}
+
+/// How many loops each block is in. The simulator has its own search, so as not to share a fault with the passes.
+fn loop_depths(func: &Function) -> IndexVec<Block, u32> {
+    let order = post_order(func, |block| func.successors(block).collect());
+    let mut finish = index_vec::index_vec![usize::MAX; func.blocks.len()];
+    order.iter().enumerate().for_each(|(index, &block)| finish[block] = index);
+    let mut depths = index_vec::index_vec![0; func.blocks.len()];
+    let mut counted_for: IndexVec<Block, _> = index_vec::index_vec![None; func.blocks.len()];
+    for &header in &order {
+        let inside = |block| func.predecessors(block).iter().copied().filter(|&from| finish[from] <= finish[header]);
+        let mut pending: Vec<Block> = inside(header).collect();
+        while let Some(block) = pending.pop() {
+            if counted_for[block].replace(header) != Some(header) {
+                depths[block] += 1;
+                pending.extend(inside(block));
+            }
+        }
+    }
+    depths
+}

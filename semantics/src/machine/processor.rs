@@ -1,0 +1,77 @@
+//! All that the machine knows of a target.
+
+use gmir::{Block, Function, GlobalId, Inst, PhysReg, Reg};
+use index_vec::IndexVec;
+
+use super::{Address, Context, Fault, Space, Symbols};
+use crate::float::FloatMode;
+
+/// How a register holds its value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// One value for each lane. A write leaves the inactive lanes alone.
+    PerLane,
+    /// One value for the wave. What is written from lanes that disagree is undefined.
+    Uniform,
+    /// One bit for each lane. A generic instruction sees its lane's bit, and a machine instruction all of them.
+    Mask,
+}
+
+/// Where control goes after an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    Next,
+    Jump(Block),
+    /// These active lanes jump, and the others go on. The machine brings them together again.
+    Branch(u64, Block),
+    /// To the function at this address.
+    Call(u64),
+    TailCall(u64),
+    /// The active lanes leave the function.
+    Return,
+    /// Waits for the other waves of the work-group.
+    Barrier,
+}
+
+/// A target as one function sees it.
+pub trait Processor {
+    /// One of the target's instructions, with all that does not depend on values worked out.
+    type Op;
+
+    /// At most 64.
+    fn wave_size(&self) -> u32;
+
+    /// The layout of a physical register, and its offset in bits among all of that layout. The first 64 uniform bits
+    /// are the mask of active lanes.
+    fn locate(reg: PhysReg) -> (Layout, u32);
+
+    fn layouts(&self, func: &Function) -> IndexVec<Reg, Layout>;
+
+    fn float_mode(&self, func: &Function) -> FloatMode;
+
+    /// The register that holds the top of the stack, and by how many bits the address in it is shifted left.
+    fn stack_pointer(&self, func: &Function) -> Option<(PhysReg, u32)>;
+
+    /// The memory that a variable of this address space lives in.
+    fn home_of(address_space: u32) -> Space;
+
+    /// What a pointer points to. `None` if the machine has no such memory.
+    fn resolve(&self, address_space: u32, pointer: u64) -> Option<Address>;
+
+    /// The pointer of one address space that stands for one of another.
+    fn cast(&self, from: u32, to: u32, pointer: u64) -> u64;
+
+    /// The value of an operand that names a global.
+    fn global_operand(&self, symbols: &Symbols<'_>, id: GlobalId, offset: i64, target_flags: u8) -> u64;
+
+    /// It is asked about every instruction but phis. `None` leaves one to its generic meaning.
+    fn decode(&self, func: &Function, inst: Inst) -> Option<Self::Op>;
+
+    /// What the instruction does on entry to its block, before the others run.
+    fn decode_prologue(&self, func: &Function, inst: Inst) -> Option<Self::Op>;
+
+    /// Whether it may touch the registers of lanes that were never started.
+    fn reaches_idle_lanes(op: &Self::Op) -> bool;
+
+    fn execute(&self, op: &Self::Op, context: &mut Context<'_>) -> Result<Flow, Fault>;
+}
