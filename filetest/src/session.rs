@@ -7,7 +7,7 @@ use std::{fs, io};
 
 use crate::bless::Recording;
 use crate::check::{self, CheckError};
-use crate::script::Script;
+use crate::script::{RunLine, Script};
 use crate::shell::{self, Command, Pipeline, Sink, When};
 use crate::{Output, Stop, Tools};
 
@@ -35,16 +35,27 @@ impl<'a> Session<'a> {
         Session { fixture, tools, checks, scratch: None, recordings: Vec::new() }
     }
 
+    /// A line that is unsupported is passed over, unless later ones may need a file that it writes.
     pub fn run(mut self, script: &Script) -> Result<Vec<Recording>, Stop> {
-        for line in &script.lines {
-            let heading = format!("line {}: RUN: {}", line.number, line.text);
-            self.run_line(&line.text).map_err(|stop| match stop {
-                Stop::Failed(report) => Stop::Failed(format!("{heading}\n{report}")),
-                Stop::Unsupported(reason) => Stop::Unsupported(format!("line {}: {reason}", line.number)),
-                stop => stop,
-            })?;
+        let (mut unsupported, mut passed) = (None, 0);
+        for RunLine { number, text } in &script.lines {
+            match self.run_line(text) {
+                Ok(()) => passed += 1,
+                Err(Stop::Unsupported(reason)) => {
+                    unsupported.get_or_insert(format!("line {number}: {reason}"));
+                    if text.contains("%t") || text.contains("%T") {
+                        break;
+                    }
+                }
+                Err(Stop::Failed(report)) => return Err(Stop::Failed(format!("line {number}: RUN: {text}\n{report}"))),
+                Err(stop) => return Err(stop),
+            }
         }
-        Ok(self.recordings)
+        match (unsupported, script.lines.len()) {
+            (None, _) => Ok(self.recordings),
+            (Some(reason), _) if passed == 0 => Err(Stop::Unsupported(reason)),
+            (Some(reason), all) => Err(Stop::Unsupported(format!("{reason} ({passed} of {all} RUN lines pass)"))),
+        }
     }
 
     fn run_line(&mut self, line: &str) -> Result<(), Stop> {

@@ -1,0 +1,162 @@
+//! The flags that several commands share: those that choose the target, and those that choose the passes.
+
+use gmir::{GlobalKind, IrModule};
+use gmir_amdgpu::Gpu;
+
+use super::{Console, Failure, spelling};
+use crate::{Pipeline, Target};
+
+/// The oldest GPU, for input that names none.
+const DEFAULT_GPU: &str = "gfx803";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Target")]
+pub struct TargetFlags {
+    /// The triple, such as amdgcn-amd-amdhsa or amdgpu9.50 [default: the input's]
+    #[arg(long, value_name = "TRIPLE")]
+    mtriple: Option<String>,
+    /// The architecture, where there is no triple
+    #[arg(long, value_name = "ARCH", value_parser = ["amdgcn", "amdgpu"])]
+    march: Option<String>,
+    /// The GPU, such as gfx950 [default: the triple's, or the input's]
+    #[arg(long, value_name = "GPU")]
+    mcpu: Option<String>,
+    /// Features to switch on or off, such as +wavefrontsize64,-real-true16
+    #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
+    mattr: Vec<String>,
+}
+
+impl TargetFlags {
+    /// The GPU that the flags name, if they name one.
+    pub fn gpu(&self) -> Option<String> {
+        self.mcpu.clone().or_else(|| split_triple(self.mtriple.as_deref()?).1)
+    }
+
+    /// What the flags leave open comes from the file's `triple` and from its functions' attributes.
+    pub fn target(&self, triple: Option<&str>, module: &IrModule, console: &mut Console) -> Result<Target, Failure> {
+        let triple = self.mtriple.as_deref().or(triple).or(self.march.as_deref());
+        let (triple, gpu_of_triple) = split_triple(triple.unwrap_or("amdgcn-amd-amdhsa"));
+        let gpu_of_functions = || {
+            module.globals().iter().find_map(|global| match &global.kind {
+                GlobalKind::Function(function) => function.attribute("target-cpu"),
+                GlobalKind::Variable(_) => None,
+            })
+        };
+        let gpu = self.mcpu.as_deref().or(gpu_of_triple.as_deref()).or_else(gpu_of_functions);
+        let features = self.mattr.join(",");
+        let target = Target::new(gpu.unwrap_or(DEFAULT_GPU))?.with_triple(&triple)?.with_features(&features)?;
+        if gpu.is_none() {
+            console.warn(format_args!("no GPU is named, so this is for {DEFAULT_GPU}; choose one with -mcpu"));
+        }
+        for feature in Gpu::unknown_attributes(&features) {
+            console.warn(format_args!("the feature '{feature}' has no effect on these passes"));
+        }
+        Ok(target)
+    }
+}
+
+/// LLVM's development branch has the GPU in the triple: `amdgpu9.0a-amd-amdhsa` is `amdgcn-amd-amdhsa` and gfx90a.
+fn split_triple(triple: &str) -> (String, Option<String>) {
+    let Some(rest) = triple.strip_prefix("amdgpu") else { return (triple.to_owned(), None) };
+    let (version, system) = rest.split_at(rest.find('-').unwrap_or(rest.len()));
+    let gpu = match version.split_once('.') {
+        _ if version.is_empty() => None,
+        Some((major, model)) if model.len() > 1 => Some(format!("gfx{major}{model}")),
+        _ => Some(format!("gfx{}-generic", version.replace('.', "-"))),
+    };
+    (format!("amdgcn{system}"), gpu)
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Passes")]
+pub struct PassFlags {
+    /// Run only these passes; with `none`, only read, verify and print
+    #[arg(long, alias = "passes", value_name = "PASS,…", value_delimiter = ',')]
+    #[arg(conflicts_with_all = ["start_before", "start_after", "stop_before", "stop_after"])]
+    run_pass: Vec<String>,
+    /// Start with this pass
+    #[arg(long, value_name = "PASS", conflicts_with = "start_after")]
+    start_before: Option<String>,
+    /// Start with the pass after this one
+    #[arg(long, value_name = "PASS")]
+    start_after: Option<String>,
+    /// End with the pass before this one
+    #[arg(long, value_name = "PASS", conflicts_with = "stop_after")]
+    stop_before: Option<String>,
+    /// End with this pass
+    #[arg(long, value_name = "PASS")]
+    stop_after: Option<String>,
+    /// 0 leaves out the combiners; 1 to 3 are alike
+    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, value_parser = clap::value_parser!(u8).range(..=3))]
+    level: u8,
+    /// Switch off these optional rules
+    #[arg(long, value_name = "RULE,…", value_delimiter = ',')]
+    disable_rule: Vec<String>,
+    /// Verify each function after each pass, and not only before the first
+    #[arg(long)]
+    verify_machineinstrs: bool,
+}
+
+impl PassFlags {
+    pub fn pipeline(&self) -> Result<Pipeline, Failure> {
+        let mut pipeline =
+            if self.run_pass.is_empty() { self.part_of_standard()? } else { pipeline_of(&self.run_pass)? };
+        for rule in &self.disable_rule {
+            let known: Vec<_> = Pipeline::standard().rules().map(|(_, rule)| rule.name).collect();
+            if !known.contains(&rule.as_str()) {
+                return Err(Failure::new(spelling::unknown("rule", rule, known)));
+            }
+            pipeline = pipeline.without_rule(rule);
+        }
+        Ok(pipeline.verify_each(self.verify_machineinstrs))
+    }
+
+    fn part_of_standard(&self) -> Result<Pipeline, Failure> {
+        type Cut = fn(Pipeline, &str) -> gmir::Result<Pipeline>;
+        let cuts: [(_, Cut); 4] = [
+            (&self.start_before, Pipeline::start_before),
+            (&self.start_after, Pipeline::start_after),
+            (&self.stop_before, Pipeline::stop_before),
+            (&self.stop_after, Pipeline::stop_after),
+        ];
+        let mut pipeline = Pipeline::standard();
+        for (pass, cut) in cuts {
+            if let Some(pass) = pass {
+                check_pass_name(pass)?;
+                pipeline = cut(pipeline, pass)?;
+            }
+        }
+        if self.level == 0 {
+            pipeline.steps.retain(|step| !step.name.ends_with("combiner"));
+        }
+        Ok(pipeline)
+    }
+}
+
+/// The passes that a flag lists.
+pub fn pipeline_of(names: &[String]) -> Result<Pipeline, Failure> {
+    // Reading a file always verifies it.
+    let names = names.iter().map(|name| name.trim()).filter(|&name| name != "none" && name != "machineverifier");
+    names.clone().try_for_each(check_pass_name)?;
+    Ok(Pipeline::of(names)?)
+}
+
+fn check_pass_name(name: &str) -> Result<(), Failure> {
+    let suggest = |_| Failure::new(spelling::unknown("pass", name, Pipeline::standard().passes()));
+    Pipeline::of([name]).map(drop).map_err(suggest)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn newer_triples_hold_the_gpu() {
+        let expect = |triple: &str, gpu: &str| (triple.to_owned(), Some(gpu.to_owned()));
+        assert_eq!(split_triple("amdgpu8.03"), expect("amdgcn", "gfx803"));
+        assert_eq!(split_triple("amdgpu9.0a-amd-amdhsa"), expect("amdgcn-amd-amdhsa", "gfx90a"));
+        assert_eq!(split_triple("amdgpu10.3--amdpal"), expect("amdgcn--amdpal", "gfx10-3-generic"));
+        assert_eq!(split_triple("amdgpu11"), expect("amdgcn", "gfx11-generic"));
+        assert_eq!(split_triple("amdgpu-amd-amdhsa"), ("amdgcn-amd-amdhsa".to_owned(), None));
+    }
+}

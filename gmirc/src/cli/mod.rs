@@ -1,0 +1,74 @@
+//! The command line. It is part of the library so that fixtures can run it without starting a process.
+
+mod compile;
+mod console;
+mod files;
+mod flags;
+mod listing;
+mod meaning;
+mod parallel;
+mod report;
+mod rule_log;
+mod rules;
+mod source;
+mod spelling;
+pub mod test;
+
+use std::ffi::OsString;
+
+use clap::{CommandFactory, FromArgMatches};
+
+pub use console::{Console, Failure};
+use flags::{PassFlags, TargetFlags};
+use source::Source;
+
+/// Compiles generic machine IR to AMD GPU instructions. A flag takes one dash or two, as in llc.
+#[derive(clap::Parser)]
+#[command(
+    name = "gmirc",
+    bin_name = "gmirc",
+    version,
+    args_conflicts_with_subcommands = true,
+    args_override_self = true
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    compile: compile::Flags,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Run fixtures: .mir files with RUN and CHECK lines
+    Test(test::Flags),
+    /// List and search the rules of the passes
+    Rules(rules::Flags),
+}
+
+impl Cli {
+    fn from_arguments(arguments: &[OsString]) -> Result<Cli, clap::Error> {
+        let command = Cli::command();
+        let arguments = spelling::normalize(arguments, &command);
+        Cli::from_arg_matches_mut(&mut command.try_get_matches_from(arguments)?)
+    }
+}
+
+/// Does what the arguments say, of which the first is the program's name, and returns the exit status.
+pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString>>, console: &mut Console) -> u8 {
+    let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+    let outcome = match Cli::from_arguments(&arguments) {
+        Ok(cli) => match &cli.command {
+            None => compile::main(&cli.compile, console),
+            Some(Command::Test(flags)) => test::main(flags, console),
+            Some(Command::Rules(flags)) => rules::main(flags, console),
+        },
+        Err(error) if error.use_stderr() => Err(Failure::verbatim(error.to_string())),
+        Err(help) => console.print(help).map(|()| 0),
+    };
+    outcome.unwrap_or_else(|failure| {
+        console.note(failure);
+        // For `check`, 1 means that the two sides differ.
+        if arguments.get(1).is_some_and(|word| word == "check") { 2 } else { 1 }
+    })
+}

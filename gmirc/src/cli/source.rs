@@ -1,0 +1,90 @@
+//! An input file, and errors that point into it.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use gmir::text::{self, MirFile};
+use gmir::{Error, IrModule};
+
+use super::{Console, Failure, TargetFlags};
+use crate::{Context, Pipeline, Program, Target};
+
+const MAX_BYTES: u64 = 512 << 20;
+/// How many characters of a long line an error shows on each side of the fault.
+const EXCERPT_REACH: usize = 120;
+
+pub struct Source {
+    pub name: String,
+    pub text: String,
+}
+
+impl Source {
+    /// Reads a file, or standard input for `-`.
+    pub fn load(path: &Path, console: &mut Console) -> Result<Source, Failure> {
+        if path == "-" { Source::new("<stdin>".to_owned(), read_limited(console.stdin, 0)) } else { Source::read(path) }
+    }
+
+    pub fn read(path: &Path) -> Result<Source, Failure> {
+        let bytes = File::open(path).and_then(|file| read_limited(&mut &file, file.metadata()?.len()));
+        Source::new(path.display().to_string(), bytes)
+    }
+
+    fn new(name: String, bytes: io::Result<Vec<u8>>) -> Result<Source, Failure> {
+        let bytes = bytes.map_err(|error| Failure::new(format!("cannot read {name}: {error}")))?;
+        match String::from_utf8(bytes) {
+            Ok(text) => Ok(Source { name, text }),
+            Err(error) if matches!(error.as_bytes(), [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) => {
+                Err(Failure::new(format!("{name} is in UTF-16; save it as UTF-8")))
+            }
+            Err(error) => {
+                let source = Source { name, text: String::from_utf8_lossy(error.as_bytes()).into_owned() };
+                let fault = Error::new(gmir::ErrorKind::Invalid, "the text is not UTF-8");
+                Err(source.failure(&fault.at_offset(error.utf8_error().valid_up_to())))
+            }
+        }
+    }
+
+    /// Reads all but the functions.
+    pub fn open(&self, flags: &TargetFlags, console: &mut Console) -> Result<(Target, MirFile<'_>, IrModule), Failure> {
+        let file = MirFile::split(&self.text).map_err(|error| self.failure(&error))?;
+        let module = file.read_module(&gmir_amdgpu::ISA).map_err(|error| self.failure(&error))?;
+        Ok((flags.target(file.triple(), &module, console)?, file, module))
+    }
+
+    /// Reads and verifies everything.
+    pub fn program(&self, flags: &TargetFlags, console: &mut Console) -> Result<(Target, Program), Failure> {
+        let (target, file, module) = self.open(flags, console)?;
+        let mut program = Program::read(&file, module, &target).map_err(|error| self.failure(&error))?;
+        let (verifier, mut context) = (Pipeline::of([])?, Context::new());
+        for function in &mut program.functions {
+            verifier.run(&target, &program.module, function, &mut context).map_err(|error| self.failure(&error))?;
+        }
+        Ok((target, program))
+    }
+
+    /// The error with its position and its line, if it has them.
+    pub fn failure(&self, error: &Error) -> Failure {
+        Failure::verbatim(self.diagnostic("error", error))
+    }
+
+    pub fn diagnostic(&self, severity: &str, error: &Error) -> String {
+        let Some(offset) = error.offset() else { return format!("{}: {severity}: {error}\n", self.name) };
+        let place = text::locate(&self.text, offset);
+        let skipped = (place.column - 1).saturating_sub(EXCERPT_REACH);
+        let printable = |c: char| if c.is_control() && c != '\t' { char::REPLACEMENT_CHARACTER } else { c };
+        let excerpt: String = place.text.chars().skip(skipped).take(2 * EXCERPT_REACH).map(printable).collect();
+        let blank = |c| if c == '\t' { c } else { ' ' };
+        let margin: String = excerpt.chars().take(place.column - 1 - skipped).map(blank).collect();
+        format!("{}:{}:{}: {severity}: {error}\n{excerpt}\n{margin}^\n", self.name, place.line, place.column)
+    }
+}
+
+fn read_limited(reader: &mut dyn Read, expected_size: u64) -> io::Result<Vec<u8>> {
+    let too_large = || io::Error::other(format!("it is larger than the limit of {} MiB", MAX_BYTES >> 20));
+    if expected_size > MAX_BYTES {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::with_capacity(expected_size as usize + 1);
+    if reader.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES { Err(too_large()) } else { Ok(bytes) }
+}

@@ -1,0 +1,199 @@
+//! Runs one fixture, with `gmirc` and `llc` both standing for this program.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::Path;
+use std::{io, panic};
+
+use gmir::Function;
+use gmir_filetest::{Fixture, Output, Stop, Tools};
+
+use crate::cli::meaning::{self, Agreement};
+use crate::cli::{self, Cli, Console, Failure, Source, compile, files, rule_log};
+use crate::context::panic_message;
+use crate::{Context, Observer, Target};
+
+/// What holds in `REQUIRES:` lines.
+const FEATURES: [&str; 3] = ["gmirc", "amdgpu-registered-target", "asserts"];
+/// Starts the line on which a fixture says why its meaning cannot be checked.
+const UNCHECKED: &str = "UNCHECKED:";
+
+/// What a fixture is judged by.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    /// Its CHECK lines.
+    Text,
+    Meaning,
+    /// Both.
+    Strict,
+    /// Meaning, where that can be checked; its CHECK lines are then rewritten.
+    Bless,
+}
+
+pub struct Verdict {
+    pub outcome: Result<(), Stop>,
+    pub(super) is_rewritten: bool,
+    /// The passes that ran.
+    pub(super) passes: BTreeSet<&'static str>,
+    /// The passes and rules that fired in functions whose meaning was compared.
+    pub(super) fired: BTreeSet<(&'static str, String)>,
+}
+
+pub fn run_fixture(path: &Path, mode: Mode) -> Verdict {
+    rule_log::enable();
+    let verdict = Verdict { outcome: Ok(()), is_rewritten: false, passes: BTreeSet::new(), fired: BTreeSet::new() };
+    let mut runner = Runner { mode, compares: false, compared: 0, unknown: None, verdict };
+    let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| runner.run_file(path)));
+    let outcome =
+        outcome.unwrap_or_else(|payload| Err(Stop::Failed(format!("internal error: {}", panic_message(&*payload)))));
+    Verdict { outcome, ..runner.verdict }
+}
+
+impl From<Failure> for Stop {
+    fn from(failure: Failure) -> Stop {
+        Stop::Failed(failure.to_string())
+    }
+}
+
+struct Runner {
+    mode: Mode,
+    compares: bool,
+    /// How many functions were found to keep their meaning.
+    compared: usize,
+    /// Why the first function that could not be compared could not.
+    unknown: Option<String>,
+    verdict: Verdict,
+}
+
+impl Runner {
+    fn run_file(&mut self, path: &Path) -> Result<(), Stop> {
+        let text = Source::read(path)?.text;
+        let fixture = Fixture::parse(path, &text, &FEATURES)?;
+        let excuse = text.lines().find_map(|line| Some(line.split_once(UNCHECKED)?.1.trim()));
+        if excuse == Some("") {
+            return Err(Stop::Failed(format!("{UNCHECKED} needs a reason")));
+        }
+        self.compares = self.mode != Mode::Text && excuse.is_none();
+        match self.mode {
+            Mode::Text | Mode::Strict => fixture.run(self)?,
+            Mode::Meaning => {
+                fixture.run_unchecked(self)?;
+                if let Some(reason) = self.unknown.take() {
+                    return Err(Stop::Unsupported(reason));
+                }
+                if self.compared == 0 {
+                    let reason = excuse.unwrap_or("no RUN line compiles a function");
+                    return Err(Stop::Unsupported(format!("there is no meaning to judge: {reason}")));
+                }
+            }
+            Mode::Bless => {
+                let blessed = fixture.bless(self)?;
+                if blessed != text {
+                    files::replace(path, &[blessed])?;
+                    self.verdict.is_rewritten = true;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Compiles the input again, with the verifier on, and compares each function with what it was.
+    fn compare(&mut self, flags: &compile::Flags, mut stdin: &[u8]) -> Result<(), Stop> {
+        let console =
+            &mut Console { stdin: &mut stdin, stdout: &mut io::sink(), stderr: &mut io::sink(), is_terminal: false };
+        let pipeline = flags.passes.pipeline()?.verify_each(true);
+        if pipeline.passes().next().is_none() {
+            return Ok(());
+        }
+        let source = Source::load(&flags.input, console)?;
+        let (target, program) = source.program(&flags.target, console)?;
+        let mut context = Context::new();
+        self.verdict.passes.extend(pipeline.passes());
+        for before in &program.functions {
+            let (mut after, mut fired) = (before.clone(), FiredRules(Vec::new()));
+            match pipeline.run_observed(&target, &program.module, &mut after, &mut context, &mut fired) {
+                // The command succeeded, so it has marked this function as failed.
+                Err(error) if error.kind() != gmir::ErrorKind::Invalid => continue,
+                outcome => outcome.map_err(|error| source.failure(&error))?,
+            }
+            let name = &before.name;
+            match (meaning::compare(&target, &program.module, before, &after), self.mode) {
+                (Agreement::Same, _) => {
+                    self.compared += 1;
+                    self.verdict.fired.extend(fired.0);
+                }
+                (Agreement::Different(report), _) => {
+                    return Err(Stop::Failed(format!("the passes change the meaning of '{name}':\n{report}")));
+                }
+                (Agreement::Unknown(reason), Mode::Strict) => {
+                    let advice = format!("Make it comparable, or say why it is not on a line `# {UNCHECKED} …`.");
+                    return Err(Stop::Failed(format!("the meaning of '{name}' cannot be checked: {reason}\n{advice}")));
+                }
+                (Agreement::Unknown(reason), Mode::Meaning) => {
+                    self.unknown.get_or_insert(format!("the meaning of '{name}' cannot be checked: {reason}"));
+                }
+                (Agreement::Unknown(_), _) => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Tools for Runner {
+    fn provides(&self, program: &str) -> bool {
+        program == "gmirc" || program == "llc"
+    }
+
+    fn run(&mut self, command: &[String], stdin: &[u8]) -> Result<Output, Stop> {
+        let arguments: Vec<OsString> = command.iter().map(OsString::from).collect();
+        let compilation = match Cli::from_arguments(&arguments) {
+            Ok(Cli { command: Some(cli::Command::Test(_)), .. }) => {
+                return Err(Stop::Unsupported("a fixture cannot run `gmirc test`".to_owned()));
+            }
+            Ok(Cli { command: None, compile }) => Some(compile),
+            _ => None,
+        };
+        let gpu = compilation.as_ref().and_then(|flags| flags.target.gpu());
+        if let Some(gpu) = gpu.filter(|gpu| command[0] != "gmirc" && is_other_llvm_gpu(gpu)) {
+            return Err(Stop::Unsupported(format!("it needs the GPU '{gpu}'")));
+        }
+        let mut output = Output::default();
+        let (stdout, stderr) = (&mut output.stdout, &mut output.stderr);
+        output.status = cli::main(arguments, &mut Console { stdin: &mut &*stdin, stdout, stderr, is_terminal: false });
+        if let Some(flags) = compilation.filter(|_| self.compares && output.status == 0) {
+            self.compare(&flags, stdin)?;
+        }
+        Ok(output)
+    }
+}
+
+/// Whether this looks like a GPU from before gfx8 or after gfx11, and not like a slip.
+fn is_other_llvm_gpu(name: &str) -> bool {
+    const OLDER: [&str; 11] = [
+        "generic",
+        "generic-hsa",
+        "tahiti",
+        "pitcairn",
+        "verde",
+        "oland",
+        "hainan",
+        "kaveri",
+        "hawaii",
+        "kabini",
+        "bonaire",
+    ];
+    let is_other_generation = ["gfx6", "gfx7", "gfx12", "gfx13"].iter().any(|prefix| name.starts_with(prefix));
+    (is_other_generation || OLDER.contains(&name)) && Target::new(name).is_err()
+}
+
+struct FiredRules(Vec<(&'static str, String)>);
+
+impl Observer for FiredRules {
+    fn before_pass(&mut self, _: &'static str, _: &Function) {
+        rule_log::start();
+    }
+
+    fn after_pass(&mut self, pass: &'static str, _: &Function) {
+        self.0.extend(rule_log::finish().into_iter().map(|firing| (pass, firing.rule)));
+    }
+}

@@ -1,0 +1,107 @@
+//! What one thread needs to take functions through a pipeline.
+
+use std::any::{Any, TypeId};
+use std::panic::{self, AssertUnwindSafe};
+
+use gmir::analysis::Analyses;
+use gmir::verify::Verifier;
+use gmir::{Error, ErrorKind, Function, IrModule, PassContext, Result};
+use gmir_amdgpu::Subtarget;
+
+use crate::Pipeline;
+use crate::pipeline::{BoxedPass, Progress, Step};
+
+/// Watches a function on its way through a [`Pipeline`]. `()` is the observer that does nothing.
+pub trait Observer {
+    /// Called with what the pass is about to get.
+    fn before_pass(&mut self, _pass: &'static str, _function: &Function) {}
+
+    /// Called with what the pass has made, unless it failed.
+    fn after_pass(&mut self, _pass: &'static str, _function: &Function) {}
+}
+
+impl Observer for () {}
+
+/// The scratch buffers of one thread. Keep it from function to function, so that they are allocated once. It serves
+/// any target and any pipeline.
+#[derive(Default)]
+pub struct Context {
+    passes: Vec<(TypeId, BoxedPass)>,
+    analyses: Analyses,
+    verifier: Verifier,
+}
+
+impl Context {
+    /// A context that has allocated nothing yet.
+    pub fn new() -> Context {
+        Context::default()
+    }
+
+    pub(crate) fn run(
+        &mut self,
+        pipeline: &Pipeline,
+        target: &Subtarget,
+        module: &IrModule,
+        function: &mut Function,
+        observer: &mut dyn Observer,
+    ) -> Result<()> {
+        self.analyses.reset();
+        self.verify(function, target)?;
+        if function.stage.failed {
+            return Ok(());
+        }
+        let entry = Progress::of(function.stage);
+        for step in pipeline.steps.iter().filter(|step| entry <= step.latest_entry) {
+            function.header.as_read = false;
+            if step.needs_banks && !function.stage.banks_selected {
+                // Fixtures often leave the flag out, so the banks themselves decide.
+                function.stage.banks_selected = true;
+                self.verify(function, target).map_err(|error| error.in_pass(step.name))?;
+            }
+            observer.before_pass(step.name, function);
+            let span = tracing::debug_span!("pass", name = step.name, function = function.name);
+            let outcome = span
+                .in_scope(|| self.contain_panic(|context| context.run_pass(step, pipeline, target, module, function)));
+            outcome.map_err(|error| error.in_pass(step.name).in_function(&function.name))?;
+            observer.after_pass(step.name, function);
+            if pipeline.verifies_each {
+                self.verify(function, target).map_err(|error| error.in_pass(step.name))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn verify(&mut self, function: &Function, target: &Subtarget) -> Result<()> {
+        let outcome = self.contain_panic(|context| context.verifier.verify(function, target, &mut context.analyses));
+        outcome.map_err(|error| error.in_function(&function.name))
+    }
+
+    fn run_pass(
+        &mut self,
+        step: &Step,
+        pipeline: &Pipeline,
+        target: &Subtarget,
+        module: &IrModule,
+        function: &mut Function,
+    ) -> Result<()> {
+        let index = self.passes.iter().position(|&(id, _)| id == step.id).unwrap_or_else(|| {
+            self.passes.push((step.id, (step.create)()));
+            self.passes.len() - 1
+        });
+        let (analyses, disabled_rules) = (&mut self.analyses, &pipeline.disabled_rules);
+        self.passes[index].1.run(function, &mut PassContext { target, module, analyses, disabled_rules })
+    }
+
+    /// A fault of ours must not take the host down, which can still fall back on another back end.
+    fn contain_panic(&mut self, work: impl FnOnce(&mut Context) -> Result<()>) -> Result<()> {
+        panic::catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(|payload| {
+            *self = Context::new();
+            Err(Error::new(ErrorKind::Unsupported, format!("internal error: {}", panic_message(&*payload))))
+        })
+    }
+}
+
+pub(crate) fn panic_message(payload: &(dyn Any + Send)) -> &str {
+    let formatted = payload.downcast_ref::<String>().map(String::as_str);
+    formatted.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a panic")
+}

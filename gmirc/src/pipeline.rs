@@ -1,0 +1,222 @@
+//! Which passes run, and in what order.
+
+use std::any::TypeId;
+use std::fmt;
+use std::ops::Range;
+
+use gmir::pass::RuleInfo;
+use gmir::{Error, ErrorKind, Function, IrModule, Pass, Result, Stage};
+use gmir_amdgpu::Subtarget;
+
+use crate::{Context, Observer, Target};
+
+pub(crate) type BoxedPass = Box<dyn Pass<Subtarget> + Send>;
+
+/// How far a function has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Progress {
+    Generic,
+    Legalized,
+    Banked,
+    Selected,
+}
+
+impl Progress {
+    pub fn of(stage: Stage) -> Progress {
+        match stage {
+            Stage { selected: true, .. } => Progress::Selected,
+            Stage { banks_selected: true, .. } => Progress::Banked,
+            Stage { legalized: true, .. } => Progress::Legalized,
+            _ => Progress::Generic,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Step {
+    pub name: &'static str,
+    /// Tells a context which of its passes this is.
+    pub id: TypeId,
+    pub create: fn() -> BoxedPass,
+    /// A function that enters the pipeline further along than this skips the pass.
+    pub latest_entry: Progress,
+    pub needs_banks: bool,
+}
+
+impl Step {
+    fn new<P: Pass<Subtarget> + Default + Send + 'static>(latest_entry: Progress) -> Step {
+        let create = || Box::new(P::default()) as BoxedPass;
+        Step { name: P::default().name(), id: TypeId::of::<P>(), create, latest_entry, needs_banks: false }
+    }
+
+    fn after_banks(self) -> Step {
+        Step { needs_banks: true, ..self }
+    }
+}
+
+/// A sequence of passes. They go by LLVM's names, in which hyphens do not count.
+///
+/// ```
+/// let pipeline = gmirc::Pipeline::standard().start_before("legalizer")?.stop_after("legalizer")?;
+/// assert!(pipeline.passes().eq(["legalizer"]));
+/// # Ok::<(), gmirc::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Pipeline {
+    pub(crate) steps: Vec<Step>,
+    pub(crate) disabled_rules: Vec<String>,
+    pub(crate) verifies_each: bool,
+}
+
+/// LLVM's older bank selection, which does the work of two passes.
+const OLD_BANK_SELECT: (&str, [&str; 2]) = ("regbankselect", ["amdgpu-regbankselect", "amdgpu-regbanklegalize"]);
+
+impl Pipeline {
+    /// All passes, from generic to selected instructions. A function that is already legalized, or has its banks,
+    /// joins at that point.
+    pub fn standard() -> Pipeline {
+        let steps = vec![
+            // amdgpu-prelegalizer-combiner: Step::new::<gmir_combiner::X>(Progress::Generic),
+
+            // legalizer: Step::new::<gmir_legalizer::X>(Progress::Generic),
+
+            // amdgpu-postlegalizer-combiner: Step::new::<gmir_combiner::X>(Progress::Legalized),
+
+            // divergence lowering: Step::new::<gmir_regbank::X>(Progress::Legalized),
+            // amdgpu-regbankselect: Step::new::<gmir_regbank::X>(Progress::Legalized),
+            // amdgpu-regbanklegalize: Step::new::<gmir_regbank::X>(Progress::Legalized).after_banks(),
+
+            // amdgpu-regbank-combiner: Step::new::<gmir_combiner::X>(Progress::Banked).after_banks(),
+
+            // instruction-select: Step::new::<gmir_isel::X>(Progress::Banked).after_banks(),
+        ];
+        Pipeline { steps, disabled_rules: Vec::new(), verifies_each: false }
+    }
+
+    /// Just these passes of the standard pipeline, in the order given. With none, functions are only verified.
+    pub fn of<'a>(passes: impl IntoIterator<Item = &'a str>) -> Result<Pipeline> {
+        let standard = Pipeline::standard().start_at(0);
+        let mut steps = Vec::new();
+        for pass in passes {
+            steps.extend_from_slice(&standard.steps[standard.position(pass)?]);
+        }
+        Ok(Pipeline { steps, ..standard })
+    }
+
+    /// Leaves out the passes before this one.
+    pub fn start_before(self, pass: &str) -> Result<Pipeline> {
+        let place = self.position(pass)?;
+        Ok(self.start_at(place.start))
+    }
+
+    /// Leaves out this pass and those before it.
+    pub fn start_after(self, pass: &str) -> Result<Pipeline> {
+        let place = self.position(pass)?;
+        Ok(self.start_at(place.end))
+    }
+
+    /// Leaves out this pass and those after it.
+    pub fn stop_before(mut self, pass: &str) -> Result<Pipeline> {
+        self.steps.truncate(self.position(pass)?.start);
+        Ok(self)
+    }
+
+    /// Leaves out the passes after this one.
+    pub fn stop_after(mut self, pass: &str) -> Result<Pipeline> {
+        self.steps.truncate(self.position(pass)?.end);
+        Ok(self)
+    }
+
+    /// Leaves out this pass.
+    pub fn without(mut self, pass: &str) -> Result<Pipeline> {
+        self.steps.drain(self.position(pass)?);
+        Ok(self)
+    }
+
+    /// Adds a pass of your own before the named one, or at the end. Each [`Context`] makes one value of it.
+    pub fn insert<P>(mut self, before: Option<&str>) -> Result<Pipeline>
+    where
+        P: Pass<Subtarget> + Default + Send + 'static,
+    {
+        let place = before.map_or(Ok(self.steps.len()), |pass| self.position(pass).map(|place| place.start))?;
+        let latest_entry = self.steps.get(place).map_or(Progress::Selected, |next| next.latest_entry);
+        self.steps.insert(place, Step::new::<P>(latest_entry));
+        Ok(self)
+    }
+
+    /// Switches off an optional rule, one that only improves the code. Other rules ignore this.
+    pub fn without_rule(mut self, rule: &str) -> Pipeline {
+        self.disabled_rules.push(rule.to_owned());
+        self
+    }
+
+    /// Whether to verify a function after each pass, and not only before the first.
+    pub fn verify_each(self, verifies_each: bool) -> Pipeline {
+        Pipeline { verifies_each, ..self }
+    }
+
+    /// The names of the passes, in order.
+    pub fn passes(&self) -> impl Iterator<Item = &'static str> {
+        self.steps.iter().map(|step| step.name)
+    }
+
+    /// Every rule of every pass, after the name of its pass.
+    pub fn rules(&self) -> impl Iterator<Item = (&'static str, RuleInfo)> {
+        self.steps.iter().flat_map(|step| (step.create)().rules().into_iter().map(|rule| (step.name, rule)))
+    }
+
+    /// Verifies a function of `module` and runs the passes on it. After an error the function is in no particular
+    /// state, but the context can be used again.
+    pub fn run(
+        &self,
+        target: &Target,
+        module: &IrModule,
+        function: &mut Function,
+        context: &mut Context,
+    ) -> Result<()> {
+        self.run_observed(target, module, function, context, &mut ())
+    }
+
+    /// Like [`run`](Self::run), and shows the function to `observer` around each pass.
+    pub fn run_observed(
+        &self,
+        target: &Target,
+        module: &IrModule,
+        function: &mut Function,
+        context: &mut Context,
+        observer: &mut dyn Observer,
+    ) -> Result<()> {
+        context.run(self, &target.subtarget(module, function)?, module, function, observer)
+    }
+
+    /// Whoever names the first pass knows what the functions need, whatever their headers say.
+    fn start_at(mut self, first: usize) -> Pipeline {
+        self.steps.drain(..first);
+        self.steps.iter_mut().for_each(|step| step.latest_entry = step.latest_entry.max(Progress::Banked));
+        self
+    }
+
+    fn position(&self, pass: &str) -> Result<Range<usize>> {
+        let is_pass = |name: &str| name.split('-').flat_map(str::chars).eq(pass.split('-').flat_map(str::chars));
+        if let (true, [first, last]) = (is_pass(OLD_BANK_SELECT.0), OLD_BANK_SELECT.1) {
+            let (first, last) = (self.position(first)?, self.position(last)?);
+            return Ok(first.start.min(last.start)..first.end.max(last.end));
+        }
+        self.passes().position(is_pass).map(|index| index..index + 1).ok_or_else(|| {
+            let passes = self.passes().collect::<Vec<_>>().join(", ");
+            Error::new(ErrorKind::Invalid, format!("the pass '{pass}' is not among those that run ({passes})"))
+        })
+    }
+}
+
+impl Default for Pipeline {
+    fn default() -> Pipeline {
+        Pipeline::standard()
+    }
+}
+
+impl fmt::Debug for Pipeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.passes()).finish()
+    }
+}
