@@ -1,20 +1,77 @@
 //! The instructions and intrinsics whose results depend only on their operands in one lane.
+//!
+//! A mnemonic says nearly everything: `V_PK_MAX_I16` is a maximum, packed, of signed halves. So an instruction is
+//! decoded once into what it computes (`mnemonic.rs`), and where its operands are and how its modifiers change them
+//! (`operands.rs`). An intrinsic is the instruction that it stands for (`intrinsics.rs`).
 
-use gmir::{Function, Inst};
+mod float;
+mod integer;
+mod intrinsics;
+mod mnemonic;
+mod operands;
 
-use crate::Lane;
+use gmir::{Function, Inst, Props};
+use gmir_amdgpu::Subtarget;
+
+use self::mnemonic::{Formula, Kind, Mnemonic, Packing};
+use self::operands::{Destination, Flag, Source};
+use crate::{Lane, Value};
 
 /// One such instruction, with all that does not depend on values worked out.
 #[derive(Clone, Copy, Debug)]
-pub enum Op {}
+pub struct Op {
+    mnemonic: Mnemonic,
+    sources: [Source; 3],
+    destination: Option<Destination>,
+    /// A carry or a condition.
+    flag_in: Option<Flag>,
+    flag_out: Option<Flag>,
+    clamp: bool,
+    /// The output modifier, as a power of two.
+    scale: i8,
+}
 
 impl Op {
     /// `None` for any other instruction.
-    pub fn decode(_subtarget: &gmir_amdgpu::Subtarget, _func: &Function, _inst: Inst) -> Option<Op> {
-        None
+    pub fn decode(subtarget: &Subtarget, func: &Function, inst: Inst) -> Option<Op> {
+        match func.info(inst).has(Props::GENERIC) {
+            true => intrinsics::decode(func, inst),
+            false => operands::decode(subtarget, func, inst),
+        }
     }
 
-    pub fn apply<L: Lane>(&self, _lane: &mut L) {
-        match *self {}
+    pub fn apply<L: Lane>(&self, lane: &mut L) {
+        let (mut value, flag) = self.compute(lane, 0);
+        if self.mnemonic.packing == Packing::Packed {
+            value = value.concat(self.compute(lane, 1).0);
+        }
+        if let Some(destination) = self.destination {
+            destination.write(lane, value);
+        }
+        if let Some(out) = self.flag_out {
+            out.write(lane, flag.unwrap_or_else(|| !value.is_zero()));
+        }
+    }
+
+    /// The result, or one half of a packed one, and the flag if it is not simply whether the result is nonzero.
+    fn compute<L: Lane>(&self, lane: &L, half: usize) -> (L::Value, Option<L::Value>) {
+        let Mnemonic { formula, result, arity, .. } = self.mnemonic;
+        let mut inputs = [L::Value::constant(1, 0); 3];
+        for (input, source) in inputs.iter_mut().zip(&self.sources[..arity.into()]) {
+            *input = source.read(lane, half);
+        }
+        let flag = self.flag_in.map_or(L::Value::constant(1, 0), |flag| flag.read(lane));
+        match formula {
+            Formula::Integer(formula) => formula.apply(self, inputs, flag, lane.index()),
+            Formula::Float(formula) => {
+                let mode = lane.float_mode();
+                let (value, flag) = formula.apply(self, inputs, flag, mode);
+                let is_modified = matches!(result.kind, Kind::Float(_)) && (self.clamp || self.scale != 0);
+                (if is_modified { float::modify_output(self, value, mode) } else { value }, flag)
+            }
+        }
     }
 }
+
+#[cfg(test)]
+mod tests;
