@@ -1,1 +1,17 @@
-//! The instruction selector of gmir.
+//! Instruction selection by tables of rules.
+//!
+//! A target writes [`rules!`], indexes them with [`table!`], and implements [`Machine`]. [`Selector`] then walks each
+//! function once, from its last instruction to its first. It replaces each instruction by the first rule that
+//! matches, and drops what the rules of later instructions have folded in.
+
+pub mod amdgpu;
+mod machine;
+mod matcher;
+pub mod rule;
+mod selection;
+mod selector;
+pub mod table;
+
+pub use machine::{Arg, Machine};
+pub use selection::{Selected, Selection};
+pub use selector::Selector;

@@ -1,0 +1,162 @@
+//! Placing a machine instruction: its implicit registers, and the classes that its operands need.
+
+use gmir::{Bank, Constraint, RegClass, RegFlags};
+use gmir_amdgpu::{Desc, OperandDesc};
+
+use super::prelude::*;
+
+/// What the GPU has.
+impl Cx<'_> {
+    #[inline]
+    pub fn has(&self, feature: Feature) -> bool {
+        self.target.has(feature)
+    }
+
+    /// Whether the GPU has the opcode, in any spelling.
+    #[inline]
+    pub fn can_select(&self, opcode: Opcode) -> bool {
+        self.target.spelling(opcode).is_some()
+    }
+
+    pub fn first_available(&self, opcodes: &[Opcode]) -> Option<Opcode> {
+        opcodes.iter().find_map(|&opcode| self.target.spelling(opcode))
+    }
+
+    /// The GPU's spelling of the opcode. Selection fails if there is none.
+    #[inline]
+    pub(super) fn spelled(&mut self, opcode: Opcode) -> Opcode {
+        self.target.spelling(opcode).unwrap_or_else(|| {
+            self.fail("the GPU lacks the instruction for this operation");
+            opcode
+        })
+    }
+}
+
+/// The explicit operands of an opcode, results first. An opcode that all targets share describes none.
+#[inline]
+pub(super) fn slots(opcode: Opcode) -> &'static [OperandDesc] {
+    Desc::of(opcode).map_or(&[], Desc::operands)
+}
+
+/// Where to put a value that an operand of this class cannot take as it is.
+fn preferred_bank(class: RegClass) -> Bank {
+    [bank::VGPR, bank::AGPR].into_iter().find(|&bank| class::has_bank(class, bank)).unwrap_or(bank::SGPR)
+}
+
+impl Cx<'_> {
+    /// Places an instruction, in the GPU's spelling, with all its explicit inputs as they are given.
+    ///
+    /// A register of the wrong bank or size goes through a copy, results that are left out are dead, and the implicit
+    /// registers are added. `$scc` counts as dead unless there is no other result or [`keep_scc`](Self::keep_scc) follows.
+    pub fn emit(&mut self, opcode: Opcode, results: &[Reg], inputs: &[Operand]) -> Inst {
+        let opcode = self.spelled(opcode);
+        let (info, slots) = (self.func.isa.opcode(opcode), slots(opcode));
+        let num_defs = results.len().max(info.num_defs.into());
+        let mut operands = SmallVec::<[Operand; 20]>::new();
+        let mut is_redirected = false;
+        for position in 0..num_defs {
+            let (class, wanted) = (slots.get(position).and_then(|slot| slot.class), results.get(position).copied());
+            let mut how = RegUse::DEF;
+            how.flags.set(RegFlags::DEAD, wanted.is_none());
+            how.flags.set(RegFlags::EARLY_CLOBBER, slots.get(position).is_some_and(|slot| slot.early_clobber));
+            let result = match (wanted, class) {
+                (Some(wanted), None) => wanted,
+                (Some(wanted), Some(class)) if self.narrow(wanted, class) => wanted,
+                (_, class) => self.new_reg_in(class.unwrap_or(class::VGPR_32)),
+            };
+            is_redirected |= wanted.is_some_and(|wanted| wanted != result);
+            operands.push(Operand::Reg(result, how));
+        }
+        for (position, &input) in (num_defs..).zip(inputs) {
+            operands.push(self.fitted(input, slots.get(position)));
+        }
+        for &written in info.implicit_defs {
+            let mut how = RegUse::IMPLICIT_DEF;
+            how.flags.set(RegFlags::DEAD, written == reg::SCC && num_defs > 0);
+            operands.push(Operand::Phys(written, how));
+        }
+        operands.extend(info.implicit_uses.iter().map(|&read| Operand::Phys(read, RegUse::IMPLICIT)));
+        let inst = self.insert(opcode, &operands[..num_defs], &operands[num_defs..]);
+        if is_redirected {
+            for (&wanted, written) in results.iter().zip(operands.iter().filter_map(|operand| operand.reg())) {
+                if wanted != written {
+                    self.copy_part(wanted, written, 0);
+                }
+            }
+        }
+        inst
+    }
+
+    /// Says that something reads the `$scc` of the last instruction that wrote it.
+    pub fn keep_scc(&mut self) {
+        let mut cursor = self.func.previous_inst(self.inst);
+        while let Some(inst) = cursor {
+            let writes_scc = |operand: &Operand| matches!(operand, Operand::Phys(reg::SCC, how) if how.is_def());
+            if let Some(position) = self.func.operands(inst).iter().position(writes_scc) {
+                return self.func.set_operand(inst, position, Operand::Phys(reg::SCC, RegUse::IMPLICIT_DEF));
+            }
+            cursor = self.func.previous_inst(inst);
+        }
+    }
+
+    /// Makes the registers of the current instruction, which is a machine instruction already, suit its description.
+    pub fn fit_operands(&mut self, inst: Inst) {
+        for (position, slot) in slots(self.func.opcode(inst)).iter().enumerate() {
+            let (Some(&operand), Some(class)) = (self.func.operands(inst).get(position), slot.class) else { continue };
+            if let Some(result) = operand.defined_reg() {
+                if !self.narrow(result, class) {
+                    self.fail("the result is in the wrong bank for this instruction");
+                }
+            } else {
+                let fitted = self.fitted(operand, Some(slot));
+                self.func.set_operand(inst, position, fitted);
+            }
+        }
+    }
+
+    /// A new register for the first result of an opcode.
+    pub(super) fn new_result_of(&mut self, opcode: Opcode) -> Reg {
+        let opcode = self.spelled(opcode);
+        match slots(opcode).first().and_then(|slot| slot.class) {
+            Some(class) => self.new_reg_in(class),
+            None => self.new_reg_like(self.result()),
+        }
+    }
+
+    fn new_reg_in(&mut self, class: RegClass) -> Reg {
+        if matches!(class, class::SREG_1 | class::SREG_1_XEXEC) {
+            return self.new_mask();
+        }
+        let reg = self.new_reg(preferred_bank(class), class::bits(class));
+        self.narrow(reg, class);
+        reg
+    }
+
+    #[inline]
+    fn fitted(&mut self, input: Operand, slot: Option<&OperandDesc>) -> Operand {
+        match (input, slot.and_then(|slot| slot.class)) {
+            (Operand::Reg(reg, how), Some(class)) if how.sub == gmir::SubReg::WHOLE && !self.narrow(reg, class) => {
+                let copy = self.new_reg_in(class);
+                self.copy_part(copy, reg, 0);
+                copy.into()
+            }
+            _ => input,
+        }
+    }
+
+    /// Restricts a register to a class, if that leaves it in its bank.
+    #[inline]
+    fn narrow(&mut self, reg: Reg, class: RegClass) -> bool {
+        let (class, Some(own)) = (self.target.operand_class(class), self.target.class(self.func, reg)) else {
+            return false;
+        };
+        // There are no halves of SGPRs; a 16-bit instruction reads a whole one.
+        if class::is_subclass(own, class) || (class == class::VS_16 && class::is_subclass(own, class::SREG_32)) {
+            return true;
+        }
+        let keeps_bank = |&common: &RegClass| Some(class::bank(common, self.func.ty(reg))) == self.func.bank(reg);
+        let may_meet = class::bits(own) == class::bits(class) && class::has_bank(class, self.bank(reg));
+        let common = may_meet.then(|| class::common(own, class)).flatten().filter(keeps_bank);
+        common.map(|common| self.func.regs[reg].constraint = Constraint::Class(common)).is_some()
+    }
+}

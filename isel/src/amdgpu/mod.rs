@@ -1,0 +1,122 @@
+//! The rules for AMD GPUs.
+
+#![allow(non_upper_case_globals)]
+
+mod bytes;
+mod compare;
+mod control;
+mod emit;
+mod float;
+mod indexing;
+mod integer;
+mod logic;
+mod moves;
+mod operands;
+mod predicates;
+mod shapes;
+mod source;
+mod values;
+
+use gmir::idioms::LogicMapper;
+
+use self::prelude::*;
+use crate::rule::Modifiers;
+use crate::table::Table;
+
+/// What every file of rules needs.
+mod prelude {
+    pub use gmir::{Function, Inst, InstFlags, Opcode, Operand, Props, Reg, RegUse, Ty, operands};
+    pub use gmir_amdgpu::Feature::{self, *};
+    pub use gmir_amdgpu::intrinsic::*;
+    pub use gmir_amdgpu::op::*;
+    pub use gmir_amdgpu::{Subtarget, bank, class, inline, reg, sub};
+    pub use smallvec::SmallVec;
+
+    pub use super::operands::marks::*;
+    pub use super::predicates::Predicate::*;
+    pub use super::shapes::*;
+    pub use crate::rule::Shapes;
+    pub use crate::{Arg, Machine, Selected, args, rules};
+
+    pub type Cx<'a> = crate::Selection<'a, Subtarget>;
+    pub type Rules = &'static [crate::rule::Rule<Subtarget>];
+
+    /// How many definitions a search looks back through, so that no chain makes selection quadratic.
+    pub const MAX_LOOK_BACK: u32 = 8;
+}
+
+/// What the rules keep during one function.
+#[derive(Default)]
+pub struct Scratch {
+    logic: LogicMapper,
+}
+
+impl Machine for Subtarget {
+    type Predicate = predicates::Predicate;
+    type Scratch = Scratch;
+
+    fn table() -> Table<Subtarget> {
+        crate::table!(Subtarget:
+            compare::RULES,
+            bytes::RULES,
+            integer::FUSED,
+            integer::PLAIN,
+            integer::REJOINED,
+            logic::RULES,
+            float::FUSED,
+            float::PLAIN,
+            values::RULES,
+            indexing::RULES,
+            control::RULES,
+        )
+    }
+
+    #[inline]
+    fn shape(&self, func: &Function, reg: Reg) -> Shapes {
+        let ty = match (func.ty(reg), func.constraint(reg)) {
+            (Ty::NONE, gmir::Constraint::Class(class)) => Ty::scalar(class::bits(class)),
+            (ty, _) => ty,
+        };
+        func.bank(reg).map_or(Shapes::NONE, |bank| shapes::of(bank, ty, self.has(Wave32)))
+    }
+
+    #[inline]
+    fn class(&self, func: &Function, reg: Reg) -> Option<gmir::RegClass> {
+        match func.constraint(reg) {
+            gmir::Constraint::Class(class) => Some(class),
+            gmir::Constraint::Bank(bank) => self.class_for(bank, func.ty(reg).bits()),
+            gmir::Constraint::None => None,
+        }
+    }
+
+    #[inline]
+    fn has(&self, opcode: Opcode) -> bool {
+        self.spelling(opcode).is_some()
+    }
+
+    fn begin(cx: &mut Cx) {
+        logic::map_networks(cx);
+    }
+
+    #[inline]
+    fn holds(cx: &mut Cx, predicate: Self::Predicate) -> bool {
+        predicate.holds(cx)
+    }
+
+    fn new_result(cx: &mut Cx, opcode: Opcode) -> Reg {
+        cx.new_result_of(opcode)
+    }
+
+    #[inline]
+    fn emit(cx: &mut Cx, opcode: Opcode, marks: Modifiers, results: &[Reg], args: &[Arg]) {
+        match (opcode, results, args) {
+            (COPY, &[result], &[Arg { operand: Operand::Reg(source, _), .. }]) => cx.copy_part(result, source, 0),
+            (COPY, &[result], &[Arg { operand: Operand::Imm(value), .. }]) => cx.move_constant(result, value),
+            _ => _ = cx.marked_alu(opcode, marks, results, args),
+        }
+    }
+
+    fn adopt(cx: &mut Cx, inst: Inst) {
+        cx.fit_operands(inst);
+    }
+}

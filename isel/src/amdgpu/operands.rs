@@ -1,0 +1,355 @@
+//! The operands of an ALU instruction. A rule names only values; here they become inline constants, literals, scalar
+//! and vector registers as the constant bus allows, with source modifiers for negations and for the choice of halves.
+
+use gmir_amdgpu::field::modifier;
+use gmir_amdgpu::{Desc, Encoding, OperandDesc, Role, ValueType};
+
+use self::marks::*;
+use super::prelude::*;
+use super::source::{Half, Sign};
+use crate::rule::Modifiers;
+
+/// What a rule can say of an instruction that it emits, or of an input.
+pub mod marks {
+    use crate::rule::Modifiers;
+
+    /// The input, negated.
+    pub const NEG: Modifiers = Modifiers(1 << 0);
+    /// The input is a shift amount or the like, of which the instruction reads only the low bits.
+    pub const AMOUNT: Modifiers = Modifiers(1 << 1);
+    /// The instruction saturates its result.
+    pub const CLAMP: Modifiers = Modifiers(1 << 2);
+    /// The instruction reads only the low 24 bits of the input.
+    pub const LOW_24: Modifiers = Modifiers(1 << 3);
+    /// The input is a float, or a half that has been extended to one. For the mixed-precision instructions.
+    pub const MIXED: Modifiers = Modifiers(1 << 4);
+}
+
+/// A value on its way into an operand.
+#[derive(Clone, Copy)]
+struct Source {
+    /// What the operand will be if the constant bus has room.
+    best: Operand,
+    /// The same value in a VGPR, if there is one.
+    vgpr: Option<Reg>,
+    modifiers: i64,
+}
+
+impl Source {
+    fn fixed(operand: Operand, modifiers: i64) -> Source {
+        Source { best: operand, vgpr: None, modifiers }
+    }
+}
+
+/// The scalar values that one instruction reads.
+struct Bus {
+    room: u32,
+    has_literal: bool,
+    /// What has been asked for, and what the instruction reads for it. One value takes the bus once.
+    placed: SmallVec<[(Operand, Operand); 4]>,
+}
+
+fn sign_bits(sign: Sign) -> i64 {
+    (if sign.neg { modifier::NEG } else { 0 }) | if sign.abs { modifier::ABS } else { 0 }
+}
+
+fn is_modifiers(role: Role) -> bool {
+    matches!(role, Role::Src0Modifiers | Role::Src1Modifiers | Role::Src2Modifiers)
+}
+
+/// How many bits of a shift amount the instruction reads.
+fn amount_bits(desc: &Desc) -> u32 {
+    match desc.operands()[0].ty {
+        ValueType::I16 => 4,
+        ValueType::I64 => 6,
+        _ => 5,
+    }
+}
+
+/// A constant as the text form has it for an operand of this type.
+fn at_width(value: i64, ty: ValueType) -> i64 {
+    match ty {
+        ValueType::I16 => (value as i16).into(),
+        ValueType::F16 | ValueType::BF16 if inline::is_i16(value) => (value as i16).into(),
+        ValueType::F16 | ValueType::BF16 => (value as u16).into(),
+        ValueType::I32 | ValueType::F32 | ValueType::V2I16 | ValueType::V2F16 | ValueType::V2BF16 => {
+            (value as i32).into()
+        }
+        _ => value,
+    }
+}
+
+impl Cx<'_> {
+    /// Emits an instruction from its values: one for each source, and for each immediate that is not a modifier. An
+    /// immediate that is left over when the clamp bit is reached sets that.
+    #[inline]
+    pub fn alu(&mut self, opcode: Opcode, results: &[Reg], args: &[Arg]) -> Inst {
+        self.marked_alu(opcode, Modifiers::NONE, results, args)
+    }
+
+    /// [`alu`](Self::alu) into a new register.
+    pub fn compute(&mut self, opcode: Opcode, args: &[Arg]) -> Reg {
+        let result = self.new_result_of(opcode);
+        self.alu(opcode, &[result], args);
+        result
+    }
+
+    /// [`alu`](Self::alu) into the first result of the current instruction.
+    pub fn select_as(&mut self, opcode: Opcode, args: &[Arg]) -> Selected {
+        self.alu(opcode, &[self.result()], args);
+        Some(())
+    }
+
+    pub fn marked_alu(&mut self, opcode: Opcode, marks: Modifiers, results: &[Reg], mut args: &[Arg]) -> Inst {
+        let opcode = self.spelled(opcode);
+        let Some(desc) = Desc::of(opcode) else {
+            return self.emit(opcode, results, &args.iter().map(|arg| arg.operand).collect::<SmallVec<[_; 4]>>());
+        };
+        let info = self.func.isa.opcode(opcode);
+        let slots = &desc.operands()[info.num_defs.into()..];
+        let mut bus = self.bus_of(opcode, desc, slots);
+        let mut inputs = SmallVec::<[Operand; 16]>::new();
+        for (index, slot) in slots.iter().enumerate() {
+            let input = match (slot.role, args) {
+                (Role::Clamp, &[Arg { operand: clamps @ Operand::Imm(_), .. }]) => {
+                    args = &[];
+                    Operand::Imm((clamps != Operand::Imm(0)).into())
+                }
+                (Role::Clamp, _) => Operand::Imm(marks.intersects(CLAMP).into()),
+                (Role::Omod | Role::OpSel | Role::OpSelHi | Role::NegLo | Role::NegHi, _) | (_, []) => Operand::Imm(0),
+                (role, _) if is_modifiers(role) => Operand::Imm(0),
+                (_, &[arg, ref rest @ ..]) => {
+                    args = rest;
+                    if slot.class.is_none() {
+                        self.operand_constant(arg.operand).map_or(arg.operand, Operand::Imm)
+                    } else {
+                        let takes_modifiers = index > 0 && is_modifiers(slots[index - 1].role);
+                        let source = self.source(opcode, desc, slot, arg, takes_modifiers);
+                        if takes_modifiers {
+                            inputs[index - 1] = source.modifiers.into();
+                        }
+                        self.place(source, desc, slot, &mut bus)
+                    }
+                }
+            };
+            inputs.push(input);
+        }
+        let inst = self.emit(opcode, results, &inputs);
+        if info.implicit_uses.contains(&reg::MODE) && !info.has(Props::SIDE_EFFECTS) {
+            let mut flags = self.func.flags(self.inst) & (InstFlags::FAST_MATH | InstFlags::NOFPEXCEPT);
+            if !self.func.info(self.inst).has(Props::SIDE_EFFECTS) {
+                flags |= InstFlags::NOFPEXCEPT;
+            }
+            self.func.set_flags(inst, flags);
+        }
+        inst
+    }
+
+    /// The bus, less what the instruction must read from scalar registers.
+    #[inline]
+    fn bus_of(&self, opcode: Opcode, desc: &Desc, slots: &[OperandDesc]) -> Bus {
+        let mut bus = Bus { room: u32::MAX, has_literal: false, placed: SmallVec::new() };
+        if desc.encoding.is_valu() {
+            let implicit = self.func.isa.opcode(opcode).implicit_uses.iter();
+            let taken = implicit.filter(|&&read| read == reg::VCC || read == reg::M0).count()
+                + slots.iter().filter(|slot| slot.ty == ValueType::LaneMask).count();
+            bus.room = self.target.constant_bus_limit(opcode).saturating_sub(taken as u32);
+        }
+        bus
+    }
+
+    /// Folds into the operand what its modifiers can do.
+    #[inline]
+    fn source(&mut self, opcode: Opcode, desc: &Desc, slot: &OperandDesc, arg: Arg, takes_modifiers: bool) -> Source {
+        let is_packed = desc.encoding == Encoding::Vop3p && !arg.modifiers.intersects(MIXED);
+        let Some(mut reg) = arg.operand.reg().filter(|&reg| arg.operand == reg.into()) else {
+            let negation = if arg.modifiers.intersects(NEG) { modifier::NEG } else { 0 };
+            return Source::fixed(arg.operand, if is_packed { modifier::OP_SEL_1 } else { negation });
+        };
+        if arg.modifiers.intersects(AMOUNT) {
+            reg = self.low_bits_of(reg, amount_bits(desc));
+        } else if arg.modifiers.intersects(LOW_24) {
+            reg = self.low_bits_of(reg, 24);
+        } else if slot.ty == ValueType::I16 {
+            reg = self.low_bits_of(reg, 16);
+        }
+        if !takes_modifiers {
+            return self.traced(reg, slot, 0);
+        }
+        let mut sign = Sign { abs: false, neg: arg.modifiers.intersects(NEG) };
+        if is_packed {
+            return self.packed_source(desc, slot, reg, sign);
+        } else if arg.modifiers.intersects(MIXED) {
+            return self.mixed_source(slot, reg, sign);
+        }
+        let signed_as = match slot.ty {
+            ValueType::F16 => Some(Ty::S16),
+            ValueType::F32 => Some(Ty::S32),
+            ValueType::F64 => Some(Ty::S64),
+            // A select works on the sign bit of a float too.
+            _ if opcode == V_CNDMASK_B32_e64 => Some(Ty::S32),
+            _ if opcode == V_CNDMASK_B16_t16_e64 => Some(Ty::S16),
+            _ => None,
+        };
+        if let Some(ty) = signed_as {
+            // A second result takes the bits that would hold the absolute values.
+            reg = self.without_sign(reg, ty, &mut sign, self.func.isa.opcode(opcode).num_defs == 1);
+        }
+        if matches!(slot.ty, ValueType::I16 | ValueType::F16) && desc.position(Role::OpSel).is_some() && !self.has(True16)
+            && let Half { reg: word, is_high: true } = self.half(reg)
+            && self.trace(word).constant.is_none()
+        {
+            return self.traced(word, slot, sign_bits(sign) | modifier::OP_SEL_0);
+        }
+        self.traced(reg, slot, sign_bits(sign))
+    }
+
+    /// The register at the far end of any copies, or its constant.
+    #[inline]
+    fn traced(&self, reg: Reg, slot: &OperandDesc, modifiers: i64) -> Source {
+        let (trace, class) = (self.trace(reg), slot.class.expect("a source has a class"));
+        // With 16-bit registers, a truncation or an extension on the way changes the size.
+        let fits = |&vgpr: &Reg| !self.has(RealTrue16) || self.size(vgpr) == class::bits(class);
+        let own = Some(reg).filter(|&reg| self.is(reg, VECTOR));
+        let vgpr = trace.vgpr.filter(fits).or(own.filter(fits)).or(trace.vgpr);
+        let best = match trace.constant {
+            Some(value) if slot.takes_constant => Operand::Imm(value),
+            _ if slot.ty == ValueType::LaneMask => reg.into(),
+            _ if self.bank(trace.reg) == bank::SGPR && class::has_bank(class, bank::SGPR) => trace.reg.into(),
+            _ if class::has_bank(class, self.bank(reg)) && self.bank(reg) != bank::VGPR => reg.into(),
+            _ => vgpr.unwrap_or(reg).into(),
+        };
+        Source { best, vgpr: vgpr.filter(|_| trace.constant.is_none()), modifiers }
+    }
+
+    /// A pair of elements. Each can be either half of one register, and has its own negation.
+    fn packed_source(&mut self, desc: &Desc, slot: &OperandDesc, mut reg: Reg, mut sign: Sign) -> Source {
+        let ty = self.func.ty(reg);
+        if slot.ty.is_float() {
+            reg = self.without_sign(reg, ty, &mut sign, false);
+        }
+        let negations = |low: Sign, high: Sign| {
+            (if low.neg { modifier::NEG } else { 0 }) | if high.neg { modifier::NEG_HI } else { 0 }
+        };
+        let both = if ty.is_vector() { negations(sign, sign) } else { sign_bits(sign) };
+        let as_it_is = self.traced(reg, slot, both | modifier::OP_SEL_1);
+        // On some GPUs a dot product must not choose halves.
+        if !matches!(desc.operands()[0].ty, ValueType::V2I16 | ValueType::V2F16 | ValueType::V2F32) {
+            return as_it_is;
+        }
+        let bits = if slot.ty == ValueType::V2F32 { 32 } else { 16 };
+        if let Operand::Imm(value) = as_it_is.best {
+            let [low, high] = [value, value >> bits].map(|it| gmir::bits::sign_extend(it as u64, bits));
+            let element = match slot.ty {
+                ValueType::V2F32 => ValueType::F32,
+                ValueType::V2F16 => ValueType::F16,
+                _ => ValueType::I16,
+            };
+            let repeats = low == high && element.is_inline(low);
+            if slot.ty == ValueType::V2F32 && !repeats {
+                let pair = if low == high { self.constant_in(bank::SGPR, 32, low) } else { reg };
+                let pair = self.widened(self.trace(pair).reg, 64);
+                return self.traced(pair, slot, both | if low == high { 0 } else { modifier::OP_SEL_1 }).without_constant(pair);
+            }
+            return if repeats { Source::fixed(at_width(low, element).into(), both) } else { as_it_is };
+        }
+        let Some(elements) = self.joined_halves(reg) else { return as_it_is };
+        let mut signs = [sign; 2];
+        let [low, high] = [0, 1].map(|index| {
+            let mut element = elements[index];
+            if slot.ty.is_float() {
+                element = self.without_sign(element, Ty::scalar(bits), &mut signs[index], false);
+            }
+            if bits == 16 { self.half(element) } else { self.half_of_pair(element) }
+        });
+        let (low, high) = match (self.func.is_undef(low.reg), self.func.is_undef(high.reg)) {
+            (_, true) => (low, low),
+            (true, _) => (high, high),
+            _ => (low, high),
+        };
+        if low.reg != high.reg || self.trace(low.reg).constant.is_some() {
+            return as_it_is;
+        }
+        let choice = |half: Half, bit: i64| if half.is_high { bit } else { 0 };
+        let modifiers = negations(signs[0], signs[1]) | choice(low, modifier::OP_SEL_0) | choice(high, modifier::OP_SEL_1);
+        let whole = if bits == 32 { self.widened(low.reg, 64) } else { low.reg };
+        self.traced(whole, slot, modifiers)
+    }
+
+    /// A float, or a half from either end of a word.
+    fn mixed_source(&mut self, slot: &OperandDesc, reg: Reg, mut sign: Sign) -> Source {
+        let reg = self.without_sign(reg, Ty::S32, &mut sign, true);
+        let Some(narrow) = self.extended_half(reg) else {
+            // The instruction takes its constants as halves.
+            let source = self.traced(reg, slot, sign_bits(sign));
+            return match source.best {
+                Operand::Imm(value) => Source::fixed(self.constant_in(bank::SGPR, 32, value).into(), source.modifiers),
+                _ => source,
+            };
+        };
+        let half = self.half(self.without_sign(narrow, Ty::S16, &mut sign, true));
+        let choice = modifier::OP_SEL_1 | if half.is_high { modifier::OP_SEL_0 } else { 0 };
+        self.traced(half.reg, slot, sign_bits(sign) | choice).without_constant(half.reg)
+    }
+
+    /// The operand for a source, given what else is on the bus.
+    #[inline]
+    fn place(&mut self, source: Source, desc: &Desc, slot: &OperandDesc, bus: &mut Bus) -> Operand {
+        let wanted = match source.best {
+            Operand::Reg(reg, _) if slot.ty == ValueType::LaneMask || self.bank(reg) != bank::SGPR => return source.best,
+            Operand::Imm(value) => {
+                let value = at_width(value, slot.ty);
+                let is_inline = if slot.ty == ValueType::V2F32 { inline::is_b32(value) } else { slot.ty.is_inline(value) };
+                if slot.takes_constant && is_inline {
+                    return value.into();
+                }
+                value.into()
+            }
+            other => other,
+        };
+        let class = self.target.operand_class(slot.class.expect("a source has a class"));
+        let (takes_scalar, takes_vector) = (class::has_bank(class, bank::SGPR), class::has_bank(class, bank::VGPR));
+        let bits = class::bits(class);
+        let suits = |placed: Operand| match placed {
+            Operand::Reg(reg, _) => class::has_bank(class, self.bank(reg)) && self.size(reg).max(32) == bits.max(32),
+            _ => takes_scalar && slot.takes_constant && wanted.imm().is_none_or(|value| slot.ty.fits_literal(value)),
+        };
+        if let Some(&(_, placed)) = bus.placed.iter().find(|&&(asked, placed)| asked == wanted && suits(placed)) {
+            return placed;
+        }
+        let placed = if takes_scalar && (bus.room > 0 || !takes_vector) {
+            bus.room = bus.room.saturating_sub(1);
+            match wanted {
+                Operand::Imm(value) => {
+                    let can_be_literal = slot.takes_constant && self.target.takes_literal(desc, slot) && slot.ty.fits_literal(value);
+                    if can_be_literal && !std::mem::replace(&mut bus.has_literal, true) {
+                        wanted
+                    } else {
+                        self.constant_in(bank::SGPR, bits.max(32), value).into()
+                    }
+                }
+                _ => wanted,
+            }
+        } else {
+            match (wanted, source.vgpr) {
+                (Operand::Imm(value), _) => self.constant_in(bank::VGPR, bits, value).into(),
+                (_, Some(vgpr)) => vgpr.into(),
+                (Operand::Reg(reg, _), _) if takes_vector => {
+                    let copy = self.new_vgpr(bits);
+                    self.copy_part(copy, reg, 0);
+                    copy.into()
+                }
+                _ => wanted,
+            }
+        };
+        bus.placed.push((wanted, placed));
+        placed
+    }
+}
+
+impl Source {
+    /// Reads a constant from this register after all.
+    fn without_constant(self, reg: Reg) -> Source {
+        if self.best.imm().is_some() { Source { best: reg.into(), ..self } } else { self }
+    }
+}

@@ -1,0 +1,162 @@
+//! Where the bits of a value really come from. Nothing here emits an instruction.
+//!
+//! A vector instruction can read a scalar register, a constant, the high half of a word, and the negation or absolute
+//! value of a float, so the instructions that made those forms of a value need not be selected at all.
+
+use gmir::idioms::ByteMap;
+
+use super::prelude::*;
+
+/// A value, followed back through copies and casts that leave its bits alone.
+#[derive(Clone, Copy)]
+pub struct Trace {
+    /// The register at the far end. If the value has 16 bits or fewer, it may be a word that has it in its low bits.
+    pub reg: Reg,
+    /// The last vector register on the way.
+    pub vgpr: Option<Reg>,
+    /// Sign-extended from the width of the value.
+    pub constant: Option<i64>,
+}
+
+/// Sixteen bits: a register of that size, or one half of a word.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Half {
+    pub reg: Reg,
+    pub is_high: bool,
+}
+
+/// What a float instruction does to the sign of an input: first the absolute value, then the negation.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Sign {
+    pub abs: bool,
+    pub neg: bool,
+}
+
+impl Cx<'_> {
+    #[inline]
+    pub fn trace(&self, start: Reg) -> Trace {
+        let func = &*self.func;
+        let mut trace = Trace { reg: start, vgpr: None, constant: None };
+        loop {
+            if func.bank(trace.reg) == Some(bank::VGPR) {
+                trace.vgpr = Some(trace.reg);
+            }
+            let Some(def) = func.def(trace.reg) else { return trace };
+            let source = match func.opcode(def) {
+                COPY => self.copied_from(trace.reg),
+                G_BITCAST | G_INTTOPTR | G_PTRTOINT | G_ASSERT_ZEXT | G_ASSERT_SEXT | G_ASSERT_ALIGN => Some(func.input(def, 0)),
+                G_TRUNC | G_ANYEXT => Some(func.input(def, 0)).filter(|&input| self.is(input, WORD) && self.is(trace.reg, WORD)),
+                G_CONSTANT | G_FCONSTANT | G_MERGE_VALUES | G_BUILD_VECTOR | G_BUILD_VECTOR_TRUNC => {
+                    let bits = func.ty(start).bits();
+                    let value = self.constant_of(def, trace.reg).filter(|_| (1..=64).contains(&bits));
+                    return Trace { constant: value.map(|value| gmir::bits::sign_extend(value as u64, bits)), ..trace };
+                }
+                _ => None,
+            };
+            match source {
+                Some(source) => trace.reg = source,
+                None => return trace,
+            }
+        }
+    }
+
+    /// The value of a constant, or of constants side by side. An undefined part repeats the other.
+    fn constant_of(&self, def: Inst, reg: Reg) -> Option<i64> {
+        let func = &*self.func;
+        let &[Operand::Reg(low, _), Operand::Reg(high, _)] = func.inputs(def) else { return func.constant(reg) };
+        let half_bits = Some(func.ty(reg).bits() / 2).filter(|&bits| bits <= 32)?;
+        let value = |part, other| func.constant(if func.is_undef(part) { other } else { part });
+        Some(value(low, high)? & gmir::bits::mask(half_bits) as i64 | value(high, low)? << half_bits)
+    }
+
+    /// The instruction that makes the value, through copies and casts, if it has this opcode.
+    #[inline]
+    pub fn traced_def(&self, reg: Reg, opcode: Opcode) -> Option<Inst> {
+        self.func.def_with(self.trace(reg).reg, opcode)
+    }
+
+    /// Takes negations and absolute values of floats of type `ty` off a value, and adds them to `sign`.
+    pub fn without_sign(&self, mut reg: Reg, ty: Ty, sign: &mut Sign, takes_abs: bool) -> Reg {
+        loop {
+            let origin = self.trace(reg).reg;
+            let Some(def) = self.func.def(origin).filter(|_| self.func.ty(origin) == ty) else { return reg };
+            match self.func.opcode(def) {
+                G_FNEG => sign.neg ^= !sign.abs,
+                G_FABS if takes_abs => sign.abs = true,
+                _ => return reg,
+            }
+            reg = self.func.input(def, 0);
+        }
+    }
+
+    /// A value with the same low `bits`, without the masks and extensions that change only higher ones.
+    pub fn low_bits_of(&self, mut reg: Reg, bits: u32) -> Reg {
+        let needed = gmir::bits::mask(bits) as i64;
+        loop {
+            let origin = self.trace(reg).reg;
+            let Some(def) = self.func.def(origin).filter(|_| self.is(origin, B16.union(B32))) else { return reg };
+            let keeps_them = match self.func.opcode(def) {
+                G_AND => self.func.constant(self.func.input(def, 1)).is_some_and(|mask| mask & needed == needed),
+                G_SEXT_INREG => self.func.input_imm(def, 1) >= bits.into(),
+                G_ZEXT | G_SEXT => self.func.ty(self.func.input(def, 0)).bits() >= bits,
+                _ => false,
+            };
+            if !keeps_them {
+                return reg;
+            }
+            reg = self.func.input(def, 0);
+        }
+    }
+
+    /// Where the low 16 bits of a register can be read.
+    pub fn half(&self, reg: Reg) -> Half {
+        let reg = self.low_bits_of(reg, 16);
+        let (func, origin) = (&*self.func, self.trace(reg).reg);
+        let word = func.def(origin).and_then(|def| match func.opcode(def) {
+            G_LSHR | G_ASHR if self.is(origin, B32) && func.constant(func.input(def, 1)) == Some(16) => Some((def, true)),
+            G_UNMERGE_VALUES if self.is(func.input(def, 0), WORD) && self.is(origin, B16) => Some((def, func.result(def, 1) == origin)),
+            _ => None,
+        });
+        match word {
+            Some((def, is_high)) => Half { reg: self.trace(func.input(def, 0)).reg, is_high },
+            None => Half { reg: origin, is_high: false },
+        }
+    }
+
+    /// Where a word can be read as one half of a 64-bit register.
+    pub fn half_of_pair(&self, word: Reg) -> Half {
+        let origin = self.trace(word).reg;
+        match self.func.def_with(origin, G_UNMERGE_VALUES).filter(|&def| self.is(self.func.input(def, 0), PAIR)) {
+            Some(def) => Half { reg: self.trace(self.func.input(def, 0)).reg, is_high: self.func.result(def, 1) == origin },
+            None => Half { reg: origin, is_high: false },
+        }
+    }
+
+    /// The half that this float was extended from.
+    pub fn extended_half(&self, reg: Reg) -> Option<Reg> {
+        Some(self.func.input(self.traced_def(reg, G_FPEXT)?, 0)).filter(|&half| self.is(half, B16))
+    }
+
+    pub fn half_constant(&self, half: Half) -> Option<i16> {
+        Some((self.trace(half.reg).constant? >> (16 * u32::from(half.is_high))) as i16)
+    }
+
+    /// The two halves of a value that is put together in this block.
+    pub fn joined_halves(&self, reg: Reg) -> Option<[Reg; 2]> {
+        let def = self.local_def(self.trace(reg).reg)?;
+        let opcode = self.func.opcode(def);
+        ((opcode.is_merge_like() || opcode == G_BUILD_VECTOR_TRUNC) && self.func.inputs(def).len() == 2).then(|| self.func.input_regs(def))
+    }
+
+    /// The 64-bit value of which these are the two words.
+    pub fn whole_of(&self, [low, high]: [Reg; 2]) -> Option<Reg> {
+        let [low, high] = [low, high].map(|word| self.through_copies(word));
+        let split = self.func.def_with(low, G_UNMERGE_VALUES)?;
+        (self.func.results(split) == [Operand::def(low), Operand::def(high)]).then(|| self.func.input(split, 0))
+    }
+
+    pub fn byte_map(&mut self, reg: Reg) -> Option<ByteMap> {
+        let (func, target, bits) = (&*self.func, self.target, &mut *self.bits);
+        ByteMap::of(func, reg, &mut |reg| bits.known(func, target, reg))
+    }
+}

@@ -1,0 +1,69 @@
+//! All that the engine knows of a target.
+
+use gmir::{Function, Inst, Opcode, Operand, Reg, RegClass, Target};
+
+use crate::Selection;
+use crate::rule::{Modifiers, Shapes};
+use crate::table::Table;
+
+/// A target that instructions can be selected for.
+pub trait Machine: Target + Sized + 'static {
+    /// The conditions that a rule may state. They are a closed set of data, so that a rule can be read and listed.
+    type Predicate: Copy + Sync;
+    /// What the target's hand-written rules keep during one function.
+    type Scratch: Default + Send;
+
+    fn table() -> Table<Self>;
+
+    /// The shape of a register: the target's summary of its bank and type.
+    fn shape(&self, func: &Function, reg: Reg) -> Shapes;
+
+    /// The class of a register that no instruction restricts further, if its bank has one of that size.
+    fn class(&self, func: &Function, reg: Reg) -> Option<RegClass>;
+
+    /// Whether the processor has the instruction. A rule applies only where it has all that the rule emits.
+    fn has(&self, opcode: Opcode) -> bool;
+
+    /// Readies the scratch for another function.
+    fn begin(_selection: &mut Selection<'_, Self>) {}
+
+    /// Whether the predicate holds for what the pattern has just matched.
+    fn holds(selection: &mut Selection<'_, Self>, predicate: Self::Predicate) -> bool;
+
+    /// A register for the result of an inner instruction of what a rule emits.
+    fn new_result(selection: &mut Selection<'_, Self>, _opcode: Opcode) -> Reg {
+        selection.new_reg_like(selection.result())
+    }
+
+    /// Emits an instruction of a rule. A rule names only the values; the target adds what else the encoding has.
+    fn emit(selection: &mut Selection<'_, Self>, opcode: Opcode, modifiers: Modifiers, results: &[Reg], args: &[Arg]);
+
+    /// Gives the registers of an instruction that was already a machine instruction the classes that it needs.
+    fn adopt(selection: &mut Selection<'_, Self>, inst: Inst);
+}
+
+/// A value that an emitted instruction reads.
+#[derive(Clone, Copy, Debug)]
+pub struct Arg {
+    pub operand: Operand,
+    pub modifiers: Modifiers,
+}
+
+impl Arg {
+    pub const fn with(self, modifiers: Modifiers) -> Arg {
+        Arg { modifiers: self.modifiers.union(modifiers), ..self }
+    }
+}
+
+impl<T: Into<Operand>> From<T> for Arg {
+    #[inline]
+    fn from(operand: T) -> Arg {
+        Arg { operand: operand.into(), modifiers: Modifiers::NONE }
+    }
+}
+
+/// An array of [`Arg`]s from anything that converts to one: `args![reg, 16]`.
+#[macro_export]
+macro_rules! args {
+    ($($arg:expr),* $(,)?) => { [$($crate::Arg::from($arg)),*] };
+}
