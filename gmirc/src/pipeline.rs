@@ -88,7 +88,7 @@ impl Pipeline {
 
             // amdgpu-regbank-combiner: Step::new::<gmir_combiner::X>(Progress::Banked).after_banks(),
 
-            // instruction-select: Step::new::<gmir_isel::X>(Progress::Banked).after_banks(),
+            Step::new::<gmir_isel::Selector<Subtarget>>(Progress::Banked).after_banks(),
         ];
         Pipeline { steps, disabled_rules: Vec::new(), verifies_each: false }
     }

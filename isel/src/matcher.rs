@@ -30,7 +30,14 @@ impl<M: Machine> Selection<'_, M> {
         defs.fold(0, |filter, def| filter | self.key(def).filter_bit())
     }
 
-    fn match_inputs(&mut self, rule: &Rule<M>, inst: Inst, terms: &'static [Term], then: Option<&Goal>, bound: u8) -> bool {
+    fn match_inputs(
+        &mut self,
+        rule: &Rule<M>,
+        inst: Inst,
+        terms: &'static [Term],
+        then: Option<&Goal>,
+        bound: u8,
+    ) -> bool {
         let goal = Goal { inst, terms, next: 0, swapped: false, then };
         self.solve(rule, goal, bound)
             || (terms.len() >= 2 && self.commutes(inst) && self.solve(rule, Goal { swapped: true, ..goal }, bound))
@@ -60,10 +67,13 @@ impl<M: Machine> Selection<'_, M> {
                 Term::Variable(variable) if self.is_same_value(self.bound[variable.index()], operand) => continue,
                 Term::Constant(value) if self.operand_constant(operand) == Some(value) => continue,
                 Term::Apply(key, terms) => (key, terms, operand.reg().and_then(|reg| self.sole_def(reg))),
-                Term::Shared(&Term::Apply(key, terms)) => (key, terms, operand.reg().and_then(|reg| self.local_def(reg))),
+                Term::Shared(&Term::Apply(key, terms)) => {
+                    (key, terms, operand.reg().and_then(|reg| self.local_def(reg)))
+                }
                 _ => return false,
             };
-            return def.is_some_and(|def| self.key(def) == key && self.match_inputs(rule, def, terms, Some(&goal), bound));
+            return def
+                .is_some_and(|def| self.key(def) == key && self.match_inputs(rule, def, terms, Some(&goal), bound));
         }
     }
 
@@ -83,7 +93,9 @@ impl<M: Machine> Selection<'_, M> {
     pub(crate) fn can_emit(&self, term: &Term) -> bool {
         match *term {
             Term::ApplyToAll(opcode) => self.target.has(opcode),
-            Term::Apply(Key::Opcode(opcode), args) => self.target.has(opcode) && args.iter().all(|arg| self.can_emit(arg)),
+            Term::Apply(Key::Opcode(opcode), args) => {
+                self.target.has(opcode) && args.iter().all(|arg| self.can_emit(arg))
+            }
             Term::Modified(_, inner) => self.can_emit(inner),
             _ => true,
         }
@@ -91,7 +103,8 @@ impl<M: Machine> Selection<'_, M> {
 
     /// Emits the term so that it defines the current instruction's results.
     pub(crate) fn emit_root(&mut self, term: &Term) {
-        let results: SmallVec<[Reg; 2]> = self.func.results(self.inst).iter().filter_map(|result| result.reg()).collect();
+        let results: SmallVec<[Reg; 2]> =
+            self.func.results(self.inst).iter().filter_map(|result| result.reg()).collect();
         self.emit_term(term, Modifiers::NONE, &results);
     }
 

@@ -139,7 +139,13 @@ impl<M: Machine> Selection<'_, M> {
     #[inline]
     pub fn insert(&mut self, opcode: Opcode, results: &[Operand], inputs: &[Operand]) -> Inst {
         let origin = self.func.origin(self.inst);
-        self.func.insert(InsertPoint::Before(self.inst), opcode, results.iter().copied(), inputs.iter().copied(), origin)
+        self.func.insert(
+            InsertPoint::Before(self.inst),
+            opcode,
+            results.iter().copied(),
+            inputs.iter().copied(),
+            origin,
+        )
     }
 
     /// Selects the current instruction by giving it another opcode.

@@ -18,7 +18,12 @@ pub struct Selector<M: Machine> {
 
 impl<M: Machine> Default for Selector<M> {
     fn default() -> Self {
-        Selector { blocks: Vec::new(), debug_insts: Vec::new(), bits: BitsCache::default(), scratch: Default::default() }
+        Selector {
+            blocks: Vec::new(),
+            debug_insts: Vec::new(),
+            bits: BitsCache::default(),
+            scratch: Default::default(),
+        }
     }
 }
 
@@ -108,7 +113,11 @@ impl<M: Machine> Selection<'_, M> {
             return Ok(());
         }
         if self.func.info(inst).has(Props::GENERIC) || self.objection.is_some() {
-            return Err(Error::unsupported(self.func, inst, self.objection.unwrap_or("no rule selects this instruction")));
+            return Err(Error::unsupported(
+                self.func,
+                inst,
+                self.objection.unwrap_or("no rule selects this instruction"),
+            ));
         }
         M::adopt(self, inst);
         Ok(())
@@ -117,7 +126,8 @@ impl<M: Machine> Selection<'_, M> {
     #[inline]
     fn fits(&self, form: &Form<M>, shape: Shapes) -> bool {
         form.result.intersects(shape)
-            && (form.input == Shapes::ALL || self.func.used_regs(self.inst).next().is_some_and(|reg| self.is(reg, form.input)))
+            && (form.input == Shapes::ALL
+                || self.func.used_regs(self.inst).next().is_some_and(|reg| self.is(reg, form.input)))
             && match &form.action {
                 Action::Emit(term) => self.can_emit(term),
                 Action::Call(_) => true,

@@ -29,11 +29,13 @@ enum Shuffle {
 impl Shuffle {
     fn of(map: &ByteMap) -> Option<Shuffle> {
         let [first, second] = map.words()?;
-        let byte_of = |word: Option<Word>, at: u8| word.map_or(Byte::Zero, |word| Byte::Of(word.reg, 4 * word.index + at));
+        let byte_of =
+            |word: Option<Word>, at: u8| word.map_or(Byte::Zero, |word| Byte::Of(word.reg, 4 * word.index + at));
         let all = |fits: &dyn Fn(u8, Byte) -> bool| {
             (0..).zip(map.bytes()).all(|(at, &byte)| byte == Byte::Undefined || fits(at, byte))
         };
-        let word_of = |byte_value: &dyn Fn(Byte) -> u8| u32::from_le_bytes(std::array::from_fn(|at| byte_value(map.bytes()[at])));
+        let word_of =
+            |byte_value: &dyn Fn(Byte) -> u8| u32::from_le_bytes(std::array::from_fn(|at| byte_value(map.bytes()[at])));
         if let Some(word) = map.as_word() {
             return Some(Shuffle::Copy(word));
         }
@@ -41,7 +43,8 @@ impl Shuffle {
             return Some(Shuffle::Mask(word, word_of(&|byte| if matches!(byte, Byte::Of(..)) { 0xff } else { 0 })));
         }
         for [high, low] in [[second, first], [first, second], [first, first]] {
-            let aligned_by = |by: &u8| all(&|at, byte| byte == byte_of([low, high][usize::from(at + by >= 4)], (at + by) % 4));
+            let aligned_by =
+                |by: &u8| all(&|at, byte| byte == byte_of([low, high][usize::from(at + by >= 4)], (at + by) % 4));
             if let Some(by) = (1..4).find(aligned_by) {
                 return Some(Shuffle::Align([high, low], 8 * u32::from(by)));
             }
@@ -79,7 +82,9 @@ impl Cx<'_> {
             Shuffle::Mask(word, mask) => (V_AND_B32_e64, &args![i64::from(mask), arg(self, Some(word))][..]),
             Shuffle::Align([None, low], by) => (V_LSHRREV_B32_e64, &args![i64::from(by), arg(self, low)][..]),
             Shuffle::Align([high, None], by) => (V_LSHLREV_B32_e64, &args![i64::from(32 - by), arg(self, high)][..]),
-            Shuffle::Align([high, low], by) => (V_ALIGNBIT_B32_e64, &args![arg(self, high), arg(self, low), i64::from(by)][..]),
+            Shuffle::Align([high, low], by) => {
+                (V_ALIGNBIT_B32_e64, &args![arg(self, high), arg(self, low), i64::from(by)][..])
+            }
             Shuffle::Permute([high, low], selector) => {
                 (V_PERM_B32_e64, &args![arg(self, high), arg(self, low), i64::from(selector)][..])
             }
@@ -133,7 +138,9 @@ impl Cx<'_> {
             (false, true) if self.has(Gfx9) => (S_PACK_LH_B32_B16, both),
             (true, true) if self.has(Gfx9) => (S_PACK_HH_B32_B16, both),
             (true, false) if self.has(Gfx11) => (S_PACK_HL_B32_B16, both),
-            (true, false) if self.has(Gfx9) => (S_PACK_LL_B32_B16, args![self.compute(S_LSHR_B32, &args![low.reg, 16]), high.reg]),
+            (true, false) if self.has(Gfx9) => {
+                (S_PACK_LL_B32_B16, args![self.compute(S_LSHR_B32, &args![low.reg, 16]), high.reg])
+            }
             _ => {
                 let low = match low.is_high {
                     true => self.compute(S_LSHR_B32, &args![low.reg, 16]),

@@ -65,8 +65,16 @@ const VECTOR_FCMP: [[Opcode; 3]; 14] = [
 
 /// By [`IntPredicate`].
 const SCALAR_ICMP: [Opcode; 10] = [
-    S_CMP_EQ_U32, S_CMP_LG_U32, S_CMP_GT_U32, S_CMP_GE_U32, S_CMP_LT_U32,
-    S_CMP_LE_U32, S_CMP_GT_I32, S_CMP_GE_I32, S_CMP_LT_I32, S_CMP_LE_I32,
+    S_CMP_EQ_U32,
+    S_CMP_LG_U32,
+    S_CMP_GT_U32,
+    S_CMP_GE_U32,
+    S_CMP_LT_U32,
+    S_CMP_LE_U32,
+    S_CMP_GT_I32,
+    S_CMP_GE_I32,
+    S_CMP_LT_I32,
+    S_CMP_LE_I32,
 ];
 
 /// The numbers that the compare intrinsics give to integer predicates start here.
@@ -203,7 +211,9 @@ impl Cx<'_> {
                 G_AND if constant(1) == Some(1) || (condition.is_bit_0 && is_odd()) => condition.is_bit_0 = true,
                 G_XOR if condition.is_bit_0 && is_odd() => condition.inverted ^= true,
                 G_XOR if constant(1) == Some(1) && is_boolean(input) => condition.inverted ^= true,
-                G_TRUNC | G_ANYEXT | G_ZEXT | G_SEXT if condition.is_bit_0 || is_boolean(input) => condition.is_bit_0 = true,
+                G_TRUNC | G_ANYEXT | G_ZEXT | G_SEXT if condition.is_bit_0 || is_boolean(input) => {
+                    condition.is_bit_0 = true
+                }
                 _ => break,
             }
             condition.value = input;

@@ -6,8 +6,8 @@ use super::prelude::*;
 pub const FUSED: Rules = rules! {
     "fmin3" G_FMINNUM_IEEE(G_FMINNUM_IEEE(a, b), c) if FitsBus => V32: V_MIN3_F32_e64, V16: V_MIN3_F16_e64;
     "fmax3" G_FMAXNUM_IEEE(G_FMAXNUM_IEEE(a, b), c) if FitsBus => V32: V_MAX3_F32_e64, V16: V_MAX3_F16_e64;
-    "fmax-fmin" G_FMINNUM_IEEE(G_FMAXNUM_IEEE(a, b), c) if FitsBus => V32: V_MAXMIN_F32_e64, V16: V_MAXMIN_F16_e64;
-    "fmin-fmax" G_FMAXNUM_IEEE(G_FMINNUM_IEEE(a, b), c) if FitsBus => V32: V_MINMAX_F32_e64, V16: V_MINMAX_F16_e64;
+    "fmax-fmin" G_FMINNUM_IEEE(G_FMAXNUM_IEEE(a, b), c) if FitsBus => V32: V_MAXMIN_F32_e64, V16: V_MAXMIN_F16_t16_e64;
+    "fmin-fmax" G_FMAXNUM_IEEE(G_FMINNUM_IEEE(a, b), c) if FitsBus => V32: V_MINMAX_F32_e64, V16: V_MINMAX_F16_t16_e64;
     "fminimum3" G_FMINIMUM(G_FMINIMUM(a, b), c) => V32: V_MINIMUM3_F32_e64, V2X16: V_PK_MINIMUM3_F16;
     "fmaximum3" G_FMAXIMUM(G_FMAXIMUM(a, b), c) => V32: V_MAXIMUM3_F32_e64, V2X16: V_PK_MAXIMUM3_F16;
     "floor-to-int" G_FPTOSI(G_FFLOOR(a)) if Is(a, B32), Flags(InstFlags::NNAN) => V32: V_CVT_FLR_I32_F32_e64;

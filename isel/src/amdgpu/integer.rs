@@ -144,7 +144,8 @@ fn add_by_halves(cx: &mut Cx, inst: Inst) -> Selected {
         cx.keep_scc();
         [low, cx.compute(second, &[left[1], right[1]])]
     } else {
-        let [first, second] = if subtracts { [V_SUB_CO_U32_e64, V_SUBB_U32_e64] } else { [V_ADD_CO_U32_e64, V_ADDC_U32_e64] };
+        let [first, second] =
+            if subtracts { [V_SUB_CO_U32_e64, V_SUBB_U32_e64] } else { [V_ADD_CO_U32_e64, V_ADDC_U32_e64] };
         let (low, carry) = (cx.new_vgpr(32), cx.new_mask());
         cx.alu(first, &[low, carry], &[left[0], right[0]]);
         [low, cx.compute(second, &[left[1], right[1], carry.into()])]

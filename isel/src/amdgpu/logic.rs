@@ -47,10 +47,28 @@ const fn scalar_gates([not, and, or, xor, nand, nor, xnor, and_not, or_not]: [Op
     ])
 }
 
-static SCALAR_32: Gates =
-    scalar_gates([S_NOT_B32, S_AND_B32, S_OR_B32, S_XOR_B32, S_NAND_B32, S_NOR_B32, S_XNOR_B32, S_ANDN2_B32, S_ORN2_B32]);
-static SCALAR_64: Gates =
-    scalar_gates([S_NOT_B64, S_AND_B64, S_OR_B64, S_XOR_B64, S_NAND_B64, S_NOR_B64, S_XNOR_B64, S_ANDN2_B64, S_ORN2_B64]);
+static SCALAR_32: Gates = scalar_gates([
+    S_NOT_B32,
+    S_AND_B32,
+    S_OR_B32,
+    S_XOR_B32,
+    S_NAND_B32,
+    S_NOR_B32,
+    S_XNOR_B32,
+    S_ANDN2_B32,
+    S_ORN2_B32,
+]);
+static SCALAR_64: Gates = scalar_gates([
+    S_NOT_B64,
+    S_AND_B64,
+    S_OR_B64,
+    S_XOR_B64,
+    S_NAND_B64,
+    S_NOR_B64,
+    S_XNOR_B64,
+    S_ANDN2_B64,
+    S_ORN2_B64,
+]);
 static VECTOR_16: Gates = Gates::new(&[
     gate_of(V_NOT_B16_t16_e64, 1, !A.0),
     gate_of(V_AND_B16_t16_e64, 2, A.0 & B.0),
@@ -93,7 +111,8 @@ impl Gates {
                 let wires = [choice % 5, choice / 5 % 5, choice / 25];
                 let table = TruthTable(gate.table).compose([WIRES[wires[0]], WIRES[wires[1]], WIRES[wires[2]]]);
                 if by_table[table.0 as usize].is_none() {
-                    by_table[table.0 as usize] = Some(Wiring { gate, wires: [wires[0] as u8, wires[1] as u8, wires[2] as u8] });
+                    by_table[table.0 as usize] =
+                        Some(Wiring { gate, wires: [wires[0] as u8, wires[1] as u8, wires[2] as u8] });
                 }
             }
             gates = others;

@@ -83,7 +83,10 @@ impl Cx<'_> {
             self.sequence(result, &parts);
         } else if bits == 16 && source_bits > 16 && !from_scalar {
             let word = self.part(source, offset & !31, 32);
-            self.copy_operand(result, Operand::part(word, if offset.is_multiple_of(32) { sub::LO16 } else { sub::HI16 }));
+            self.copy_operand(
+                result,
+                Operand::part(word, if offset.is_multiple_of(32) { sub::LO16 } else { sub::HI16 }),
+            );
         } else if let Some(part) = self.sub_reg(source, offset, bits.max(source_bits.min(32)))
             && (from_scalar || !to_scalar)
         {

@@ -195,7 +195,9 @@ impl Cx<'_> {
             // A second result takes the bits that would hold the absolute values.
             reg = self.without_sign(reg, ty, &mut sign, self.func.isa.opcode(opcode).num_defs == 1);
         }
-        if matches!(slot.ty, ValueType::I16 | ValueType::F16) && desc.position(Role::OpSel).is_some() && !self.has(True16)
+        if matches!(slot.ty, ValueType::I16 | ValueType::F16)
+            && desc.position(Role::OpSel).is_some()
+            && !self.has(True16)
             && let Half { reg: word, is_high: true } = self.half(reg)
             && self.trace(word).constant.is_none()
         {
@@ -249,7 +251,9 @@ impl Cx<'_> {
             if slot.ty == ValueType::V2F32 && !repeats {
                 let pair = if low == high { self.constant_in(bank::SGPR, 32, low) } else { reg };
                 let pair = self.widened(self.trace(pair).reg, 64);
-                return self.traced(pair, slot, both | if low == high { 0 } else { modifier::OP_SEL_1 }).without_constant(pair);
+                return self
+                    .traced(pair, slot, both | if low == high { 0 } else { modifier::OP_SEL_1 })
+                    .without_constant(pair);
             }
             return if repeats { Source::fixed(at_width(low, element).into(), both) } else { as_it_is };
         }
@@ -271,7 +275,8 @@ impl Cx<'_> {
             return as_it_is;
         }
         let choice = |half: Half, bit: i64| if half.is_high { bit } else { 0 };
-        let modifiers = negations(signs[0], signs[1]) | choice(low, modifier::OP_SEL_0) | choice(high, modifier::OP_SEL_1);
+        let modifiers =
+            negations(signs[0], signs[1]) | choice(low, modifier::OP_SEL_0) | choice(high, modifier::OP_SEL_1);
         let whole = if bits == 32 { self.widened(low.reg, 64) } else { low.reg };
         self.traced(whole, slot, modifiers)
     }
@@ -296,10 +301,13 @@ impl Cx<'_> {
     #[inline]
     fn place(&mut self, source: Source, desc: &Desc, slot: &OperandDesc, bus: &mut Bus) -> Operand {
         let wanted = match source.best {
-            Operand::Reg(reg, _) if slot.ty == ValueType::LaneMask || self.bank(reg) != bank::SGPR => return source.best,
+            Operand::Reg(reg, _) if slot.ty == ValueType::LaneMask || self.bank(reg) != bank::SGPR => {
+                return source.best;
+            }
             Operand::Imm(value) => {
                 let value = at_width(value, slot.ty);
-                let is_inline = if slot.ty == ValueType::V2F32 { inline::is_b32(value) } else { slot.ty.is_inline(value) };
+                let is_inline =
+                    if slot.ty == ValueType::V2F32 { inline::is_b32(value) } else { slot.ty.is_inline(value) };
                 if slot.takes_constant && is_inline {
                     return value.into();
                 }
@@ -321,7 +329,8 @@ impl Cx<'_> {
             bus.room = bus.room.saturating_sub(1);
             match wanted {
                 Operand::Imm(value) => {
-                    let can_be_literal = slot.takes_constant && self.target.takes_literal(desc, slot) && slot.ty.fits_literal(value);
+                    let can_be_literal =
+                        slot.takes_constant && self.target.takes_literal(desc, slot) && slot.ty.fits_literal(value);
                     if can_be_literal && !std::mem::replace(&mut bus.has_literal, true) {
                         wanted
                     } else {

@@ -43,9 +43,13 @@ impl Predicate {
             Lacks(feature) => !cx.has(feature),
             Flags(flags) => cx.func.flags(cx.inst).contains(flags),
             Is(variable, shapes) => reg(cx, variable).is_some_and(|reg| cx.is(reg, shapes)),
-            Between(variable, low, high) => cx.operand_constant(cx.operand(variable)).is_some_and(|it| (low..=high).contains(&it)),
+            Between(variable, low, high) => {
+                cx.operand_constant(cx.operand(variable)).is_some_and(|it| (low..=high).contains(&it))
+            }
             NonZero(variable) => cx.operand_constant(cx.operand(variable)).is_some_and(|value| value != 0),
-            InVgpr(variable) => reg(cx, variable).map(|reg| cx.trace(reg)).is_some_and(|it| it.constant.is_none() && cx.is(it.reg, VECTOR)),
+            InVgpr(variable) => reg(cx, variable)
+                .map(|reg| cx.trace(reg))
+                .is_some_and(|it| it.constant.is_none() && cx.is(it.reg, VECTOR)),
             FitsBus => fits_bus(cx),
             Unmodified => cx.bound().iter().filter_map(|operand| operand.reg()).all(|reg| {
                 let is_high_half = || cx.is(reg, B16) && !cx.has(RealTrue16) && cx.half(reg).is_high;

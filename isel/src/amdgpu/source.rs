@@ -44,8 +44,12 @@ impl Cx<'_> {
             let Some(def) = func.def(trace.reg) else { return trace };
             let source = match func.opcode(def) {
                 COPY => self.copied_from(trace.reg),
-                G_BITCAST | G_INTTOPTR | G_PTRTOINT | G_ASSERT_ZEXT | G_ASSERT_SEXT | G_ASSERT_ALIGN => Some(func.input(def, 0)),
-                G_TRUNC | G_ANYEXT => Some(func.input(def, 0)).filter(|&input| self.is(input, WORD) && self.is(trace.reg, WORD)),
+                G_BITCAST | G_INTTOPTR | G_PTRTOINT | G_ASSERT_ZEXT | G_ASSERT_SEXT | G_ASSERT_ALIGN => {
+                    Some(func.input(def, 0))
+                }
+                G_TRUNC | G_ANYEXT => {
+                    Some(func.input(def, 0)).filter(|&input| self.is(input, WORD) && self.is(trace.reg, WORD))
+                }
                 G_CONSTANT | G_FCONSTANT | G_MERGE_VALUES | G_BUILD_VECTOR | G_BUILD_VECTOR_TRUNC => {
                     let bits = func.ty(start).bits();
                     let value = self.constant_of(def, trace.reg).filter(|_| (1..=64).contains(&bits));
@@ -113,8 +117,12 @@ impl Cx<'_> {
         let reg = self.low_bits_of(reg, 16);
         let (func, origin) = (&*self.func, self.trace(reg).reg);
         let word = func.def(origin).and_then(|def| match func.opcode(def) {
-            G_LSHR | G_ASHR if self.is(origin, B32) && func.constant(func.input(def, 1)) == Some(16) => Some((def, true)),
-            G_UNMERGE_VALUES if self.is(func.input(def, 0), WORD) && self.is(origin, B16) => Some((def, func.result(def, 1) == origin)),
+            G_LSHR | G_ASHR if self.is(origin, B32) && func.constant(func.input(def, 1)) == Some(16) => {
+                Some((def, true))
+            }
+            G_UNMERGE_VALUES if self.is(func.input(def, 0), WORD) && self.is(origin, B16) => {
+                Some((def, func.result(def, 1) == origin))
+            }
             _ => None,
         });
         match word {
@@ -127,7 +135,9 @@ impl Cx<'_> {
     pub fn half_of_pair(&self, word: Reg) -> Half {
         let origin = self.trace(word).reg;
         match self.func.def_with(origin, G_UNMERGE_VALUES).filter(|&def| self.is(self.func.input(def, 0), PAIR)) {
-            Some(def) => Half { reg: self.trace(self.func.input(def, 0)).reg, is_high: self.func.result(def, 1) == origin },
+            Some(def) => {
+                Half { reg: self.trace(self.func.input(def, 0)).reg, is_high: self.func.result(def, 1) == origin }
+            }
             None => Half { reg: origin, is_high: false },
         }
     }
@@ -145,7 +155,8 @@ impl Cx<'_> {
     pub fn joined_halves(&self, reg: Reg) -> Option<[Reg; 2]> {
         let def = self.local_def(self.trace(reg).reg)?;
         let opcode = self.func.opcode(def);
-        ((opcode.is_merge_like() || opcode == G_BUILD_VECTOR_TRUNC) && self.func.inputs(def).len() == 2).then(|| self.func.input_regs(def))
+        ((opcode.is_merge_like() || opcode == G_BUILD_VECTOR_TRUNC) && self.func.inputs(def).len() == 2)
+            .then(|| self.func.input_regs(def))
     }
 
     /// The 64-bit value of which these are the two words.

@@ -202,7 +202,8 @@ impl Cx<'_> {
         let replaced = offset..offset + self.func.ty(part).bits();
         (replaced.start.is_multiple_of(32) && replaced.end.is_multiple_of(32)).then_some(())?;
         let offsets = (0..self.func.ty(whole).bits()).step_by(32);
-        let word = |at| if replaced.contains(&at) { self.part(part, at - offset, 32) } else { self.part(whole, at, 32) };
+        let word =
+            |at| if replaced.contains(&at) { self.part(part, at - offset, 32) } else { self.part(whole, at, 32) };
         let words: SmallVec<[Reg; 16]> = offsets.map(word).collect();
         self.sequence(self.result(), &words);
         Some(())
@@ -214,7 +215,8 @@ impl Cx<'_> {
         let origin = self.trace(input).reg;
         let is_extended = |cx: &mut Cx| {
             let known = cx.known(origin);
-            cx.is(origin, S32.union(V32)) && bits >= if opcode == G_ZEXT { known.unsigned_width() } else { known.signed_width() }
+            cx.is(origin, S32.union(V32))
+                && bits >= if opcode == G_ZEXT { known.unsigned_width() } else { known.signed_width() }
         };
         if opcode == G_ANYEXT || bits >= 32 {
             return self.copy_part(result, input, 0);
