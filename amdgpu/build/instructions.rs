@@ -1,6 +1,6 @@
 //! Opcodes: their constants, operands and needs.
 
-use crate::rows::{self, Pool, Row};
+use crate::rows::{Pool, Row};
 use crate::{name_table, props_source};
 
 pub struct Generated {
@@ -9,18 +9,18 @@ pub struct Generated {
 }
 
 /// The parts of a name that choose a `Form` of an operation.
-const ALU_FORMS: &[&str] = &["e32", "e64", "dpp", "sdwa"];
+const ALU_FORMS: &[&str] = &["e32", "e64", "dpp", "sdwa", "mac", "vgprcd"];
 const MEMORY_FORMS: &[&str] =
-    &["RTN", "SADDR", "SVS", "ST", "OFFSET", "OFFEN", "IDXEN", "BOTHEN", "IMM", "SGPR", "ec", "t16", "nsa"];
+    &["RTN", "SADDR", "SVS", "ST", "OFFSET", "OFFEN", "IDXEN", "BOTHEN", "IMM", "SGPR", "ec", "t16", "nsa", "exact"];
 const MEMORY_ENCODINGS: &[&str] = &["Smem", "Ds", "Flat", "Global", "Scratch", "Mubuf", "Mtbuf", "Image"];
 
 /// The parts of a name that only tell how some GPUs spell an operation.
-const SPELLINGS: &[&str] = &["t16", "fake16", "opsel", "exact", "gfx80", "gfx9", "gfx90a", "gfx10", "gfx11"];
+const SPELLINGS: &[&str] = &["t16", "fake16", "opsel", "vi", "gfx80", "gfx9", "gfx90a", "gfx10", "gfx11", "twoaddr", "w32", "w64"];
 
-pub fn generate(table: &str) -> Generated {
+pub fn generate(rows: Vec<Row>) -> Generated {
     let (mut operations, mut shapes, mut traits, mut needs): (Pool, Pool, Pool, Pool) = Default::default();
     let mut forms = Pool::default();
-    let mut opcodes: Vec<_> = (rows::read(table).into_iter().flat_map(with_true16_forms))
+    let mut opcodes: Vec<_> = (rows.into_iter().flat_map(with_true16_forms))
         .map(|row| {
             let (operation, form) = split_name(&row);
             (operations.number(&operation), form, row)
@@ -75,7 +75,8 @@ pub fn generate(table: &str) -> Generated {
 fn split_name(row: &Row) -> (String, String) {
     let forms = if MEMORY_ENCODINGS.contains(&row.section[0].as_str()) { MEMORY_FORMS } else { ALU_FORMS };
     let (form, mut operation): (Vec<_>, Vec<_>) = row.name.split('_').partition(|part| forms.contains(part));
-    operation.retain(|part| !SPELLINGS.contains(part));
+    let is_size = |part: &str| row.section[0] == "Image" && part.strip_prefix('V').is_some_and(|n| n.parse::<u8>().is_ok());
+    operation.retain(|part| !SPELLINGS.contains(part) && !is_size(part));
     let form: String = form.iter().map(|part| format!(".union(Form::{})", part.to_uppercase())).collect();
     (operation.join("_"), format!("Form::empty(){form}"))
 }
@@ -115,7 +116,9 @@ struct Traits {
 impl Traits {
     fn read(row: &Row) -> Traits {
         let inherited = row.section.get(3).map_or("", String::as_str);
-        let words: Vec<_> = row.fields[1].split_whitespace().chain(inherited.split_whitespace()).collect();
+        // The order of implicit registers is the row's, then the section's.
+        let mut words: Vec<_> = row.fields[1].split_whitespace().collect();
+        words.extend(inherited.split_whitespace().filter(|word| !row.fields[1].split(' ').any(|own| own == *word)));
         let marked = |mark: char| words.iter().filter_map(move |word| word.strip_prefix(mark));
         let registers = |mark| marked(mark).map(|name| format!("reg::{}, ", name.to_uppercase())).collect();
         let features = |mark| marked(mark).map(|name| format!("Feature::{name}, ")).collect::<String>();

@@ -1,5 +1,6 @@
 //! Turns the text in `tables/` into constants and static descriptions, so that nothing is built at start-up.
 
+mod images;
 mod instructions;
 #[path = "../src/name_hash.rs"]
 mod name_hash;
@@ -17,7 +18,9 @@ fn main() -> io::Result<()> {
         names.iter().map(|name| fs::read_to_string(format!("tables/{name}.txt"))).collect()
     };
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-    let opcodes = instructions::generate(&read(&["generic", "scalar", "vector", "memory"])?);
+    let mut instructions = rows::read(&read(&["generic", "scalar", "vector", "memory", "matrix"])?);
+    instructions.extend(images::rows(&read(&["image"])?));
+    let opcodes = instructions::generate(instructions);
     fs::write(out.join("op.rs"), opcodes.constants)?;
     fs::write(out.join("desc.rs"), opcodes.tables)?;
     fs::write(out.join("intrinsic.rs"), intrinsics(&read(&["intrinsics"])?))?;

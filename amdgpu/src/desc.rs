@@ -60,7 +60,14 @@ bitflags::bitflags! {
         const EC = 1 << 14;
         /// A load or store of a 16-bit register.
         const T16 = 1 << 15;
+        /// An image instruction whose address is in separate registers.
         const NSA = 1 << 16;
+        /// A buffer store that the helper lanes of a pixel shader do not take part in.
+        const EXACT = 1 << 17;
+        /// A matrix instruction that accumulates in place.
+        const MAC = 1 << 18;
+        /// A matrix instruction that accumulates in VGPRs.
+        const VGPRCD = 1 << 19;
     }
 }
 

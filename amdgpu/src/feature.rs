@@ -110,6 +110,10 @@ features! {
     FlatOffsets "flat-inst-offsets"
     FlatGlobal "flat-global-insts"
     FlatScratchInsts "flat-scratch-insts"
+    /// A scratch instruction may have no address register.
+    ScratchSt "flat-scratch-st-mode"
+    /// A scratch instruction may have both a scalar and a vector address register.
+    ScratchSvs "flat-scratch-svs-mode"
     ArchitectedFlatScratch "architected-flat-scratch"
     UnalignedBufferAccess "unaligned-buffer-access"
     UnalignedDsAccess "unaligned-ds-access"

@@ -19,9 +19,9 @@ const GFX908: Features = GFX906.with(&[Mai, Dot3, Dot4, Dot5, Dot6, AtomicFaddNo
 const GFX90A: Features = GFX908
     .with(&[Gfx90a, AlignedVgprs, PackedF32, PackedTid, FmacF64, Dpp64, KernargPreload])
     .with(&[AtomicFaddRtn, AtomicFaddF64, AtomicPkAddF16, AtomicMinMaxF64])
-    .without(&[Gds, ExtendedImages, ImageGather4D16Bug, AtomicPkAddF16NoRtn]);
+    .without(&[Gds, ExtendedImages, ImageGather4D16Bug]);
 const GFX940: Features = GFX90A
-    .with(&[Gfx940, ArchitectedFlatScratch, AtomicFaddFlatF32, Fp8, Fp8Cvt, LshlAddU64])
+    .with(&[Gfx940, ArchitectedFlatScratch, ScratchSt, ScratchSvs, AtomicFaddFlatF32, Fp8, Fp8Cvt, LshlAddU64])
     .without(&[Images, MadMacF32]);
 const GFX950: Features = GFX940.with(&[Gfx950, Bitop3, Bf16Cvt, CvtPkF16F32, Minimum3F32, Minimum3PkF16, Dot12, Dot13]);
 
@@ -31,10 +31,10 @@ const GFX10: Features = RDNA.with(&[Sdwa, SdwaScalar, SMemTime, SMemRealTime, At
 const GFX10_DOTS: &[Feature] = &[Dot1, Dot2, Dot5, Dot6, Dot7, Dot10];
 const GFX1010: Features =
     GFX10.with(&[Xnack, MadMacF32, FlatSegmentOffsetBug, LdsMisalignedBug, NegativeUnalignedScratchOffsetBug]);
-const GFX1030: Features = GFX10.with(&[Gfx10_3, ShaderCycles]).with(GFX10_DOTS);
+const GFX1030: Features = GFX10.with(&[Gfx10_3, ScratchSt, ShaderCycles]).with(GFX10_DOTS);
 const GFX11: Features = RDNA
     .with(&[Gfx10_3, Gfx11, True16, RealTrue16, ArchitectedFlatScratch, PackedTid, PartialNsa, ShaderCycles])
-    .with(&[AtomicFaddNoRtn, AtomicFaddRtn, AtomicFaddFlatF32, Dot5, Dot7, Dot8, Dot9, Dot10, Dot12]);
+    .with(&[ScratchSt, ScratchSvs, AtomicFaddNoRtn, AtomicFaddRtn, AtomicFaddFlatF32, Dot5, Dot7, Dot8, Dot9, Dot10, Dot12]);
 const GFX1101: Features = GFX11.with(&[MadIntraFwdBug, PrivTrap2NopBug]);
 
 /// Names for the same features. `Xnack` and `SramEcc` are set where the code has to run with them on as well as off.

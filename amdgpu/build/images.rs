@@ -1,0 +1,64 @@
+//! Spells out `tables/image.txt` as ordinary instruction rows.
+
+use crate::rows::{self, Row};
+
+pub fn rows(table: &str) -> Vec<Row> {
+    let mut opcodes = Vec::new();
+    for Row { name, fields, .. } in rows::read(table) {
+        let [kind, data_words, address_words, encodings, traits] = &fields[..] else { panic!("{name}: five fields") };
+        let numbers = |field: &str| field.split(' ').map(|word| word.parse().expect("a count")).collect::<Vec<usize>>();
+        let extra = name.split('_').filter(|part| matches!(*part, "C" | "B" | "O")).count();
+        let address_words = numbers(address_words);
+        for encoding in encodings.split_whitespace() {
+            let (suffix, needs, fields) = describe(encoding);
+            for data in numbers(data_words) {
+                for address in address_words[0] + extra..=address_words[1] + extra {
+                    let mut add = |nsa: &str, parts: &[usize]| {
+                        opcodes.push(Row {
+                            name: format!("IMAGE_{name}_V{data}_V{address}{nsa}{suffix}"),
+                            fields: vec![operands(kind, data, parts, fields), format!("{traits} {needs}")],
+                            section: ["Image", "vdst:v", "", "<exec +Images"].map(String::from).into(),
+                        });
+                    };
+                    add("", &[address]);
+                    match encoding {
+                        "gfx11" if address > 5 => add("_nsa", &[1, 1, 1, 1, address - 4]),
+                        "gfx10" | "gfx11" if address > 1 => add("_nsa", &vec![1; address]),
+                        _ => {}
+                    }
+                }
+            }
+        }
+    }
+    opcodes
+}
+
+/// The end of an opcode's name in this encoding, the GPUs that have it, and its immediates.
+fn describe(encoding: &str) -> (&'static str, &'static str, &'static str) {
+    const RDNA: &str = "dmask dim unorm cpol r128 a16 tfe lwe";
+    match encoding {
+        "gfx8" => ("", "-Gfx90a -Gfx10", "dmask unorm cpol r128 tfe lwe da"),
+        "vi" => ("_vi", "-Gfx90a -Gfx10", "dmask unorm cpol r128 tfe lwe da"),
+        "gfx90a" => ("_gfx90a", "+Gfx90a", "dmask unorm cpol r128 lwe da"),
+        "gfx10" => ("_gfx10", "+Gfx10 -Gfx11", RDNA),
+        "gfx11" => ("_gfx11", "+Gfx11", RDNA),
+        _ => panic!("{encoding} is not an image encoding"),
+    }
+}
+
+fn operands(kind: &str, data_words: usize, address_parts: &[usize], fields: &str) -> String {
+    let data = format!("b{}", 32 * data_words);
+    let address: String = address_parts.iter().map(|words| format!("vaddr:v.b{} ", 32 * words)).collect();
+    let image = address + "srsrc:sreg_256_xnull.b256";
+    let sampler = "ssamp:sreg_128_xnull.b128";
+    match kind {
+        "load" => format!("{data} = {image} {fields} d16"),
+        "sample" => format!("{data} = {image} {sampler} {fields} d16"),
+        "store" => format!("vdata:v.{data} {image} {fields} d16"),
+        "query" => format!("{data} = {image} {fields}"),
+        "sampled_query" => format!("{data} = {image} {sampler} {fields}"),
+        "atomic" => format!("{data} = vdata:v.{data}@0 {image} {fields}"),
+        "blind_atomic" => format!("vdata:v.{data} {image} {fields}"),
+        _ => panic!("{kind} is not a kind of image instruction"),
+    }
+}
