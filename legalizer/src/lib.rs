@@ -1,1 +1,18 @@
-//! The legalizer of gmir.
+//! The legalizer: it rewrites generic instructions until a target has a form for each of them.
+//!
+//! A target implements [`Machine`], chiefly by giving a [`Table`] of [rules](rule). The [`Engine`] applies them. The
+//! actions that only change types serve any target, and so do the lowerings in [`lower`].
+
+mod action;
+pub mod amdgpu;
+mod context;
+mod engine;
+pub mod lower;
+mod pieces;
+pub mod rule;
+mod table;
+
+pub use context::{Cx, Lowered, Outcome, value, values};
+pub use engine::{Engine, Machine};
+pub use pieces::WORD;
+pub use table::Table;

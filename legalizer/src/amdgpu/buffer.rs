@@ -1,0 +1,5 @@
+//! Buffer intrinsics.
+
+use super::prelude::*;
+
+pub(super) const RULES: Chapter = Chapter::EMPTY;

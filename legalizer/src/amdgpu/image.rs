@@ -1,0 +1,5 @@
+//! Image intrinsics.
+
+use super::prelude::*;
+
+pub(super) const RULES: Chapter = Chapter::EMPTY;

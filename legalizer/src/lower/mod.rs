@@ -1,0 +1,6 @@
+//! Lowerings in generic opcodes, for any target's table. One module has one family of operations.
+
+pub mod artifact;
+pub mod integer;
+pub mod multiply;
+pub mod shift;
