@@ -78,7 +78,7 @@ impl Pipeline {
         let steps = vec![
             // amdgpu-prelegalizer-combiner: Step::new::<gmir_combiner::X>(Progress::Generic),
 
-            // legalizer: Step::new::<gmir_legalizer::X>(Progress::Generic),
+            Step::new::<gmir_legalizer::amdgpu::Legalizer>(Progress::Generic),
 
             // amdgpu-postlegalizer-combiner: Step::new::<gmir_combiner::X>(Progress::Legalized),
 
