@@ -10,6 +10,7 @@ mod parallel;
 mod report;
 mod rule_log;
 mod rules;
+mod run;
 mod source;
 mod spelling;
 pub mod test;
@@ -40,6 +41,8 @@ struct Cli {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Execute a kernel or a function, at any stage, on a simulated GPU
+    Run(run::Flags),
     /// Run fixtures: .mir files with RUN and CHECK lines
     Test(test::Flags),
     /// List and search the rules of the passes
@@ -60,6 +63,7 @@ pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString>>, console: &
     let outcome = match Cli::from_arguments(&arguments) {
         Ok(cli) => match &cli.command {
             None => compile::main(&cli.compile, console),
+            Some(Command::Run(flags)) => run::main(flags, console),
             Some(Command::Test(flags)) => test::main(flags, console),
             Some(Command::Rules(flags)) => rules::main(flags, console),
         },

@@ -1,7 +1,8 @@
 //! What the amdhsa ABI hands to a wave: registers, the dispatch packet and the hidden kernel arguments.
 
-use gmir::{Function, PhysReg};
-use gmir_amdgpu::reg;
+use gmir::PhysReg;
+use gmir_amdgpu::abi::Preloaded;
+use gmir_amdgpu::{Subtarget, reg};
 
 use crate::machine::{Address, Dispatch, Memory, Space, Wave, lanes};
 use crate::{Value, Word};
@@ -29,24 +30,23 @@ pub(super) enum Input {
     StaticSharedBytes,
 }
 
-/// The key under `argumentInfo`, the intrinsic, and where an ordinary function gets it: register and mask.
-#[rustfmt::skip]
-const INPUTS: [(&str, &str, Input, Option<(PhysReg, u64)>); 15] = [
-    ("dispatchPtr", "dispatch.ptr", Input::Constant(PACKET_ADDRESS), Some((reg::sgpr(4, 2), u64::MAX))),
-    ("queuePtr", "queue.ptr", Input::Constant(QUEUE_ADDRESS), Some((reg::sgpr(6, 2), u64::MAX))),
-    ("implicitArgPtr", "implicitarg.ptr", Input::HiddenArguments, Some((reg::sgpr(8, 2), u64::MAX))),
-    ("dispatchID", "dispatch.id", Input::Constant(1), Some((reg::sgpr(10, 2), u64::MAX))),
-    ("workGroupIDX", "workgroup.id.x", Input::GroupId(0), Some((reg::sgpr(12, 1), u64::MAX))),
-    ("workGroupIDY", "workgroup.id.y", Input::GroupId(1), Some((reg::sgpr(13, 1), u64::MAX))),
-    ("workGroupIDZ", "workgroup.id.z", Input::GroupId(2), Some((reg::sgpr(14, 1), u64::MAX))),
-    ("LDSKernelId", "lds.kernel.id", Input::KernelId, Some((reg::sgpr(15, 1), u64::MAX))),
-    ("workItemIDX", "workitem.id.x", Input::ItemId(0), Some((reg::vgpr(31, 1), 0x3ff))),
-    ("workItemIDY", "workitem.id.y", Input::ItemId(1), Some((reg::vgpr(31, 1), 0x3ff << 10))),
-    ("workItemIDZ", "workitem.id.z", Input::ItemId(2), Some((reg::vgpr(31, 1), 0x3ff << 20))),
-    ("kernargSegmentPtr", "kernarg.segment.ptr", Input::Constant(KERNARG_ADDRESS), None),
-    ("privateSegmentWaveByteOffset", "", Input::Constant(0), None),
-    ("flatScratchInit", "", Input::Constant(0), None),
-    ("privateSegmentBuffer", "", Input::Constant(0), None),
+/// Each value, and the intrinsic that gives it.
+const INPUTS: [(Preloaded, &str, Input); 15] = [
+    (Preloaded::DispatchPtr, "dispatch.ptr", Input::Constant(PACKET_ADDRESS)),
+    (Preloaded::QueuePtr, "queue.ptr", Input::Constant(QUEUE_ADDRESS)),
+    (Preloaded::ImplicitArgPtr, "implicitarg.ptr", Input::HiddenArguments),
+    (Preloaded::DispatchId, "dispatch.id", Input::Constant(1)),
+    (Preloaded::WorkGroupIdX, "workgroup.id.x", Input::GroupId(0)),
+    (Preloaded::WorkGroupIdY, "workgroup.id.y", Input::GroupId(1)),
+    (Preloaded::WorkGroupIdZ, "workgroup.id.z", Input::GroupId(2)),
+    (Preloaded::LdsKernelId, "lds.kernel.id", Input::KernelId),
+    (Preloaded::WorkItemIdX, "workitem.id.x", Input::ItemId(0)),
+    (Preloaded::WorkItemIdY, "workitem.id.y", Input::ItemId(1)),
+    (Preloaded::WorkItemIdZ, "workitem.id.z", Input::ItemId(2)),
+    (Preloaded::KernargSegmentPtr, "kernarg.segment.ptr", Input::Constant(KERNARG_ADDRESS)),
+    (Preloaded::PrivateSegmentWaveByteOffset, "", Input::Constant(0)),
+    (Preloaded::FlatScratchInit, "", Input::Constant(0)),
+    (Preloaded::PrivateSegmentBuffer, "", Input::Constant(0)),
 ];
 
 impl Input {
@@ -66,13 +66,12 @@ impl Input {
     }
 }
 
-pub(super) fn header_register(func: &Function, path: &[&str]) -> Option<PhysReg> {
-    reg::find(func.header.field(path)?.strip_prefix('$')?)
-}
-
 /// What a launch decides.
 pub(super) struct Launch {
+    /// Where the explicit arguments start and end. Without an operating system, the sizes of the grid come first.
+    pub explicit_start: u64,
     pub explicit_bytes: u64,
+    pub hidden_align: u64,
     pub static_shared_bytes: u64,
     pub shared_bytes: u64,
     pub kernel_id: u64,
@@ -81,18 +80,14 @@ pub(super) struct Launch {
 
 impl Launch {
     fn hidden_address(&self) -> u64 {
-        KERNARG_ADDRESS + self.explicit_bytes.next_multiple_of(8)
+        KERNARG_ADDRESS + self.explicit_start + self.explicit_bytes.next_multiple_of(self.hidden_align)
     }
 
     /// The inputs of a function, each with its register and the mask of its bits there.
-    pub fn registers(func: &Function) -> Vec<(Input, PhysReg, u64)> {
-        let is_stated = func.header.field(&["machineFunctionInfo", "argumentInfo"]).is_some();
-        let place = |&(key, _, input, usual): &(&str, &str, Input, _)| {
-            let path = |field| ["machineFunctionInfo", "argumentInfo", key, field];
-            let stated =
-                || Some((header_register(func, &path("reg"))?, func.header.number(&path("mask")).unwrap_or(u64::MAX)));
-            let (register, mask) = if is_stated { stated() } else { usual }?;
-            Some((input, register, mask))
+    pub fn registers(subtarget: &Subtarget) -> Vec<(Input, PhysReg, u64)> {
+        let place = |&(value, _, input): &(Preloaded, &str, Input)| {
+            let argument = subtarget.argument(value)?;
+            Some((input, argument.register()?, if argument.mask == u32::MAX { u64::MAX } else { argument.mask.into() }))
         };
         INPUTS.iter().filter_map(place).collect()
     }

@@ -7,6 +7,7 @@ mod abi;
 mod buffer;
 mod control;
 mod cross_lane;
+mod launch;
 mod memory;
 pub mod ops;
 mod processor;
@@ -15,5 +16,6 @@ mod state;
 mod texel;
 
 pub use abi::{KERNARG_ADDRESS, PRIVATE_APERTURE, SHARED_APERTURE};
+pub use launch::RegisterValues;
 pub use processor::ComputeUnit;
 pub use simulator::{Argument, Simulator};

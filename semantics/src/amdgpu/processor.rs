@@ -10,7 +10,7 @@ use super::cross_lane::CrossLane;
 use super::memory::MemoryOp;
 use super::state::State;
 use super::texel::TexelOp;
-use super::{PRIVATE_APERTURE, SHARED_APERTURE, abi, ops};
+use super::{PRIVATE_APERTURE, SHARED_APERTURE, ops};
 use crate::float::{Denormals, FloatMode};
 use crate::machine::{Address, Context, Fault, Flow, LaneView, Layout, Processor, Space, Symbols};
 
@@ -91,8 +91,7 @@ impl<'a> ComputeUnit<'a> {
         let ends_in_brcond = |&block: &_| func.terminators(block).any(|inst| func.opcode(inst) == op::G_BRCOND);
         ComputeUnit {
             subtarget,
-            high_address_bits: func.header.number(&["machineFunctionInfo", "highBitsOf32BitAddress"]).unwrap_or(0)
-                << 32,
+            high_address_bits: u64::from(subtarget.high_address_bits) << 32,
             has_generic_branches: func.layout().filter(ends_in_brcond).any(branches),
         }
     }
@@ -166,20 +165,17 @@ impl Processor for ComputeUnit<'_> {
         layouts
     }
 
-    fn float_mode(&self, func: &Function) -> FloatMode {
-        let flag = |key| func.header.flag(&["machineFunctionInfo", "mode", key]).unwrap_or(true);
-        let denormals = |input, output| Denormals { flush_inputs: !flag(input), flush_outputs: !flag(output) };
-        FloatMode {
-            ieee: flag("ieee"),
-            dx10_clamp: flag("dx10-clamp"),
-            single: denormals("fp32-input-denormals", "fp32-output-denormals"),
-            other: denormals("fp64-fp16-input-denormals", "fp64-fp16-output-denormals"),
-        }
+    fn float_mode(&self) -> FloatMode {
+        let mode = self.subtarget.mode;
+        let denormals = |bits| {
+            let kept = mode.denormals(bits);
+            Denormals { flush_inputs: !kept.input, flush_outputs: !kept.output }
+        };
+        FloatMode { ieee: mode.ieee, dx10_clamp: mode.dx10_clamp, single: denormals(32), other: denormals(64) }
     }
 
-    fn stack_pointer(&self, func: &Function) -> Option<(PhysReg, u32)> {
-        let stated = abi::header_register(func, &["machineFunctionInfo", "stackPtrOffsetReg"]);
-        Some((stated.unwrap_or(reg::SP_REG), self.stack_shift()))
+    fn stack_pointer(&self) -> Option<(PhysReg, u32)> {
+        Some((self.subtarget.stack_pointer, self.stack_shift()))
     }
 
     fn home_of(address_space: u32) -> Space {

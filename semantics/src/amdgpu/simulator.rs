@@ -1,7 +1,7 @@
 //! Launching a function on a simulated GPU.
 
 use gmir::{Function, IrArgument, IrModule};
-use gmir_amdgpu::Subtarget;
+use gmir_amdgpu::{Os, Subtarget};
 
 use super::abi::Launch;
 use super::{ComputeUnit, KERNARG_ADDRESS};
@@ -51,6 +51,10 @@ impl<'a> Simulator<'a> {
         Address::new(Space::Global, BUFFERS_BASE + position as u64 * BUFFER_SPACING)
     }
 
+    pub(super) fn parameters(&self, index: usize) -> Option<&'a [IrArgument]> {
+        Some(&self.program.symbols().module.function(&self.program.function(index).0.name)?.arguments)
+    }
+
     /// Runs function `index`. Without `arguments`, those of a kernel are left for the host to fill.
     pub fn run(
         &self,
@@ -61,24 +65,24 @@ impl<'a> Simulator<'a> {
         host: &mut dyn Host,
     ) -> Result<(), Fault> {
         dispatch.validate()?;
-        let (func, module) = (self.program.function(index).0, self.program.symbols().module);
-        let declared = module.function(&func.name);
-        let stated = |key| func.header.number(&["machineFunctionInfo", key]).unwrap_or(0).min(u32::MAX.into());
-        let static_shared_bytes = self.program.shared_bytes(index).max(stated("ldsSize"));
+        let ((func, unit), module) = (self.program.function(index), self.program.symbols().module);
+        let (declared, subtarget) = (module.function(&func.name), unit.subtarget);
+        let static_shared_bytes = self.program.shared_bytes(index).max(subtarget.lds_size.min(u32::MAX.into()));
         let metadata =
             declared.and_then(|function| function.metadata.iter().find(|node| node.0 == "llvm.amdgcn.lds.kernel.id"));
         let mut launch = Launch {
-            explicit_bytes: stated("explicitKernArgSize"),
+            explicit_start: subtarget.explicit_kernarg_offset(),
+            explicit_bytes: subtarget.explicit_kernarg_size.min(u32::MAX.into()),
+            hidden_align: if subtarget.gpu.os() == Os::AmdHsa { 8 } else { 4 },
             static_shared_bytes,
             shared_bytes: static_shared_bytes,
             kernel_id: metadata.and_then(|node| node.1.first()).map_or(0, |&id| id as u64),
             code_object_version: module.flag("amdhsa_code_object_version").map_or(6, |version| version / 100),
         };
-        let parameters = declared.map(|function| &function.arguments[..]);
-        place_arguments(&mut launch, parameters, arguments, memory)?;
+        place_arguments(&mut launch, self.parameters(index), arguments, memory)?;
         memory.map(Address::new(Space::Shared, 0), launch.shared_bytes);
         launch.write(dispatch, memory);
-        let registers = Launch::registers(func);
+        let registers = Launch::registers(subtarget);
         self.program.run(index, dispatch, &|wave| launch.prepare(&registers, wave), memory, host)
     }
 }
@@ -117,7 +121,7 @@ fn place_arguments(
             return refuse(format!("argument {position} takes {size} bytes, not {given}"));
         }
         let offset = end.next_multiple_of(align);
-        memory.write_bytes(Address::new(Space::Global, KERNARG_ADDRESS + offset), &bytes);
+        memory.write_bytes(Address::new(Space::Global, KERNARG_ADDRESS + launch.explicit_start + offset), &bytes);
         end = offset + size;
     }
     launch.explicit_bytes = launch.explicit_bytes.max(end);

@@ -43,7 +43,7 @@ impl Fault {
         Fault::new(FaultKind::Undefined, format!("{what} has undefined bits in lane {lane}"))
     }
 
-    pub(super) fn at(self, func: &Function, inst: Inst) -> Fault {
+    pub(crate) fn at(self, func: &Function, inst: Inst) -> Fault {
         Fault { error: self.error.at_inst(func, inst), ..self }
     }
 }

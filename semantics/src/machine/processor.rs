@@ -47,10 +47,10 @@ pub trait Processor {
 
     fn layouts(&self, func: &Function) -> IndexVec<Reg, Layout>;
 
-    fn float_mode(&self, func: &Function) -> FloatMode;
+    fn float_mode(&self) -> FloatMode;
 
     /// The register that holds the top of the stack, and by how many bits the address in it is shifted left.
-    fn stack_pointer(&self, func: &Function) -> Option<(PhysReg, u32)>;
+    fn stack_pointer(&self) -> Option<(PhysReg, u32)>;
 
     /// The memory that a variable of this address space lives in.
     fn home_of(address_space: u32) -> Space;

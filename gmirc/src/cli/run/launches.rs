@@ -1,0 +1,85 @@
+//! Launches as JSON, for other programs.
+
+use std::fmt::Write;
+
+use gmir_semantics::amdgpu::{Argument, Simulator};
+use gmir_semantics::machine::{Dispatch, Fault};
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::cli::{Failure, Source};
+
+/// Other keys are allowed, so that a launch can carry its name and its expected results.
+#[derive(Deserialize)]
+struct Launch {
+    kernel: String,
+    grid: [u32; 3],
+    group: [u32; 3],
+    #[serde(default)]
+    offset: [u64; 3],
+    #[serde(default)]
+    args: Vec<JsonArgument>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "ArgumentKeys")]
+struct JsonArgument(Argument);
+
+#[derive(Deserialize)]
+struct ArgumentKeys {
+    buffer: Option<String>,
+    value: Option<String>,
+    local: Option<u32>,
+}
+
+impl TryFrom<ArgumentKeys> for JsonArgument {
+    type Error = &'static str;
+
+    fn try_from(keys: ArgumentKeys) -> Result<Self, Self::Error> {
+        Ok(JsonArgument(match (keys.buffer, keys.value, keys.local) {
+            (Some(text), None, None) => Argument::Buffer(from_hex(&text)?),
+            (None, Some(text), None) => Argument::Value(from_hex(&text)?),
+            (None, None, Some(bytes)) => Argument::Local(bytes),
+            _ => return Err("an argument has exactly one of the keys buffer, value and local"),
+        }))
+    }
+}
+
+/// A list with the buffers or the error of each launch, one to a line.
+pub fn run(simulator: &Simulator, program: &Source, launches: &Source) -> Result<String, Failure> {
+    let list: Vec<Launch> = serde_json::from_str(launches.text.trim_start_matches('\u{feff}'))
+        .map_err(|error| Failure::verbatim(format!("{}: error: {error}\n", launches.name)))?;
+    let reply = |launch: Launch| {
+        let dispatch = Dispatch { offset: launch.offset, ..Dispatch::new(launch.grid, launch.group) };
+        let arguments: Vec<Argument> = launch.args.into_iter().map(|argument| argument.0).collect();
+        match simulator.launch(&launch.kernel, &dispatch, &arguments) {
+            Ok(buffers) => {
+                json!({ "buffers": Vec::from_iter(buffers.iter().map(|bytes| bytes.as_deref().map(to_hex))) })
+            }
+            Err(fault) => json!({ "error": one_line(&fault, program) }),
+        }
+        .to_string()
+    };
+    Ok(format!("[{}]\n", list.into_iter().map(reply).collect::<Vec<_>>().join(",\n ")))
+}
+
+fn one_line(fault: &Fault, program: &Source) -> String {
+    let message = fault.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
+    match fault.error.offset() {
+        Some(offset) => format!("line {}: {message}", gmir::text::locate(&program.text, offset).line),
+        None => message,
+    }
+}
+
+fn from_hex(text: &str) -> Result<Vec<u8>, &'static str> {
+    let digit = |byte: Option<&u8>| char::from(*byte?).to_digit(16);
+    let byte = |pair: &[u8]| Some((digit(pair.first())? << 4 | digit(pair.get(1))?) as u8);
+    text.as_bytes().chunks(2).map(byte).collect::<Option<_>>().ok_or("bytes are written as pairs of hexadecimal digits")
+}
+
+fn to_hex(bytes: &[u8]) -> String {
+    bytes.iter().fold(String::new(), |mut text, byte| {
+        write!(text, "{byte:02x}").expect("a string takes any text");
+        text
+    })
+}

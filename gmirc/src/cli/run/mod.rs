@@ -1,0 +1,47 @@
+//! `gmirc run`: executes a function on the simulator.
+
+mod launches;
+mod numbers;
+mod short_form;
+
+use std::path::PathBuf;
+
+use gmir_semantics::amdgpu::Simulator;
+use gmir_semantics::machine::Options;
+
+use super::{Console, Failure, Source, TargetFlags};
+
+#[derive(clap::Args)]
+pub struct Flags {
+    /// The .mir file, at any stage; - reads standard input
+    #[arg(value_name = "FILE")]
+    input: PathBuf,
+    #[command(flatten)]
+    short_form: short_form::Flags,
+    /// Run the launches in this JSON file, and print their buffers as JSON
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["arguments", "function", "grid", "group", "print"])]
+    launch: Option<PathBuf>,
+    /// Stop a run after this many instructions, counted once for a wave
+    #[arg(long, value_name = "N", default_value_t = Options::default().step_limit)]
+    step_limit: u64,
+    /// Take a broken promise (nsw, nnan, an alignment, a !range) for undefined, and not for what hardware would do
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    target: TargetFlags,
+}
+
+pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
+    let source = Source::load(&flags.input, console)?;
+    let (target, program) = source.program(&flags.target, console)?;
+    let subtargets = program.functions.iter().map(|function| target.subtarget(&program.module, function));
+    let subtargets = subtargets.collect::<Result<Vec<_>, _>>().map_err(|error| source.failure(&error))?;
+    let mut options = Options::default();
+    (options.step_limit, options.checks_promises) = (flags.step_limit, flags.strict);
+    let simulator = Simulator::new(&program.module, program.functions.iter().zip(&subtargets), options);
+    let report = match &flags.launch {
+        Some(path) => launches::run(&simulator, &source, &Source::load(path, console)?)?,
+        None => short_form::run(&simulator, &source, &program, &subtargets, &flags.short_form)?,
+    };
+    console.print(report).map(|()| 0)
+}

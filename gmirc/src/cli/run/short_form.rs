@@ -1,0 +1,204 @@
+//! Arguments and results as numbers on the command line, for people.
+
+use gmir::{IrArgument, PhysReg};
+use gmir_amdgpu::abi::CallingConvention;
+use gmir_amdgpu::{Subtarget, reg};
+use gmir_semantics::amdgpu::{Argument, RegisterValues, Simulator};
+use gmir_semantics::machine::Dispatch;
+use gmir_semantics::{Value, Word};
+
+use super::numbers::NumberType;
+use crate::Program;
+use crate::cli::{Failure, Source};
+
+const MAX_BUFFER_ELEMENTS: usize = 1 << 24;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Flags {
+    /// A number (7, -1, 0xff, 1.5, f64:2). For a function also one for each lane (1,2,3) or a register's (sgpr4=7); for
+    /// a kernel also a vector (1,2,3), a buffer ([1,2,3] or f32:[0;64]) or some bytes of LDS (local:256)
+    #[arg(value_name = "ARGUMENT", allow_negative_numbers = true)]
+    arguments: Vec<String>,
+    /// The function to run [default: the only one]
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+    /// The work-items in all [default: one for each element of the first buffer, or each number of the longest list]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = extent)]
+    grid: Option<[u32; 3]>,
+    /// The work-items in a group [default: what the kernel requires, or as many along X as it allows]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = extent)]
+    group: Option<[u32; 3]>,
+    /// Show results as this type, such as u32, x64 or f16 [default: each buffer's, or the first argument's]
+    #[arg(long, value_name = "TYPE")]
+    print: Option<NumberType>,
+}
+
+fn extent(text: &str) -> Result<[u32; 3], String> {
+    let (mut extent, sizes) = ([1; 3], text.split(',').map(|size| size.parse().ok()).collect::<Option<Vec<u32>>>());
+    let sizes = sizes.filter(|sizes| sizes.len() <= 3).ok_or("expected from one to three sizes, such as 16,4")?;
+    extent[..sizes.len()].copy_from_slice(&sizes);
+    Ok(extent)
+}
+
+/// An argument: `[TYPE:]A,B,…`, with the numbers in brackets if it is a buffer.
+struct List {
+    ty: NumberType,
+    numbers: Vec<u64>,
+    is_buffer: bool,
+}
+
+impl List {
+    /// Without a type, the numbers share `total_bytes` if that is known, and else take 32 bits each.
+    fn parse(text: &str, total_bytes: impl Fn(usize) -> Option<u64>) -> Result<List, String> {
+        let (stated, text) = text.split_once(':').map_or((None, text), |(ty, rest)| (Some(ty), rest));
+        let bracketed = text.strip_prefix('[').and_then(|inner| inner.strip_suffix(']'));
+        let (text, repeats) = bracketed.map_or((text, "1"), |inner| inner.split_once(';').unwrap_or((inner, "1")));
+        let words: Vec<&str> = text.split(',').map(str::trim).collect();
+        let bytes = total_bytes(words.len()).filter(|bytes| bracketed.is_none() && matches!(bytes, 1 | 2 | 4 | 8));
+        let ty = stated.map_or(Ok(NumberType::guess(&words, 8 * bytes.unwrap_or(4) as u32)), str::parse)?;
+        let repeats = repeats.trim().parse().ok().filter(|&repeats| repeats <= MAX_BUFFER_ELEMENTS / words.len());
+        let repeats = repeats.ok_or(format!("a buffer has from 0 to {MAX_BUFFER_ELEMENTS} elements"))?;
+        let numbers = words.iter().map(|word| ty.parse(word)).collect::<Result<Vec<_>, _>>()?.repeat(repeats);
+        Ok(List { ty, numbers, is_buffer: bracketed.is_some() })
+    }
+
+    fn bytes(&self) -> Vec<u8> {
+        self.numbers
+            .iter()
+            .flat_map(|number| number.to_le_bytes().into_iter().take(self.ty.bits() as usize / 8))
+            .collect()
+    }
+}
+
+struct Run<'a> {
+    simulator: &'a Simulator<'a>,
+    source: &'a Source,
+    name: &'a str,
+    parameters: &'a [IrArgument],
+    subtarget: &'a Subtarget,
+    flags: &'a Flags,
+}
+
+pub fn run<'a>(
+    simulator: &'a Simulator<'a>,
+    source: &'a Source,
+    program: &'a Program,
+    subtargets: &'a [Subtarget],
+    flags: &'a Flags,
+) -> Result<String, Failure> {
+    let names: Vec<&str> = program.functions.iter().map(|function| function.name.as_str()).collect();
+    let index = match &flags.function {
+        Some(wanted) => names.iter().position(|name| name == wanted),
+        None => (names.len() == 1).then_some(0),
+    };
+    let index = index.ok_or_else(|| match names.len() {
+        0 => Failure::new(format!("{} has no functions", source.name)),
+        _ => Failure::new(format!("choose a function with --function: {}", names.join(", "))),
+    })?;
+    let (name, subtarget) = (names[index], &subtargets[index]);
+    let parameters = program.module.function(name).map_or(&[][..], |function| &function.arguments);
+    let run = Run { simulator, source, name, parameters, subtarget, flags };
+    if subtarget.calling_convention == CallingConvention::Kernel { run.kernel() } else { run.function() }
+}
+
+fn bad_argument(position: usize) -> impl Fn(String) -> Failure {
+    move |message| Failure::new(format!("argument {position}: {message}"))
+}
+
+impl Run<'_> {
+    fn kernel(&self) -> Result<String, Failure> {
+        let (mut arguments, mut buffers) = (Vec::new(), Vec::new());
+        for (position, text) in self.flags.arguments.iter().enumerate() {
+            if let Some(size) = text.strip_prefix("local:") {
+                let size = size.parse().map_err(|_| format!("'{size}' is not a number of bytes"));
+                arguments.push(Argument::Local(size.map_err(bad_argument(position))?));
+                continue;
+            }
+            let element = |count: usize| Some(self.parameters.get(position)?.size / count.next_power_of_two() as u64);
+            let list = List::parse(text, element).map_err(bad_argument(position))?;
+            arguments.push(if list.is_buffer { Argument::Buffer(list.bytes()) } else { Argument::Value(list.bytes()) });
+            buffers.extend(list.is_buffer.then_some((position, list)));
+        }
+        let grid = self.flags.grid.unwrap_or([buffers.first().map_or(1, |(_, list)| list.numbers.len() as u32), 1, 1]);
+        let widest = [grid[0].clamp(1, self.subtarget.max_group_size), 1, 1];
+        let group = self.flags.group.or(self.subtarget.required_group_size).unwrap_or(widest);
+        let results = self.simulator.launch(self.name, &Dispatch::new(grid, group), &arguments);
+        let results = results.map_err(|fault| self.source.failure(&fault.error))?;
+        let line = |(&(position, ref list), bytes): (&(usize, List), &Vec<u8>)| {
+            let ty = self.flags.print.unwrap_or(list.ty);
+            let number = |bytes: &[u8]| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+            let values = bytes.chunks(ty.bits() as usize / 8).map(|bytes| Word::constant(ty.bits(), number(bytes)));
+            format!("argument {position} = [{}]\n", join(ty, values))
+        };
+        Ok(buffers.iter().zip(results.iter().flatten()).map(line).collect())
+    }
+
+    fn function(&self) -> Result<String, Failure> {
+        let (mut inputs, mut first_ty) = (Vec::new(), None);
+        // An ordinary function has its scratch descriptor and the ABI's inputs in the first scalar registers.
+        let first_scalar = match self.subtarget.calling_convention {
+            CallingConvention::Ordinary => 16,
+            CallingConvention::Graphics => 4,
+            _ => 0,
+        };
+        let (mut next_vector, mut next_scalar, mut parameters) = (0, first_scalar, self.parameters.iter());
+        for (position, text) in self.flags.arguments.iter().enumerate() {
+            let (named, text) = text.split_once('=').map_or((None, text.as_str()), |(name, rest)| (Some(name), rest));
+            let place = |name: &str| reg::find(name.trim_start_matches('$')).ok_or(format!("'{name}' is no register"));
+            let named = named.map(place).transpose().map_err(bad_argument(position))?;
+            let parameter = if named.is_none() { parameters.next() } else { None };
+            let size = named.map(|register| u64::from(reg::bits(register) / 8)).or(parameter.map(|own| own.size));
+            let list = List::parse(text, |_| size).map_err(bad_argument(position))?;
+            let words = list.ty.bits().div_ceil(32);
+            let take = |next: &mut u32| std::mem::replace(next, *next + words);
+            let register = match named {
+                Some(register) => register,
+                None if parameter.is_some_and(|own| own.is_inreg) => reg::sgpr(take(&mut next_scalar), words),
+                None => reg::vgpr(take(&mut next_vector), words),
+            };
+            check_input(register, &list).map_err(bad_argument(position))?;
+            let widen = |&number: &u64| {
+                Word::constant(list.ty.bits(), number).extend(matches!(list.ty, NumberType::Signed(_)), 64)
+            };
+            inputs.push((register, list.numbers.iter().map(widen).collect::<Vec<_>>()));
+            first_ty = first_ty.or(Some(list.ty));
+        }
+        let longest = inputs.iter().map(|(_, values)| values.len() as u32).max().unwrap_or(1);
+        let lanes = self.flags.grid.map_or(longest, |grid| grid.into_iter().fold(1, u32::saturating_mul));
+        let results =
+            self.simulator.call(self.name, lanes, &inputs).map_err(|fault| self.source.failure(&fault.error))?;
+        let ty = self.flags.print.or(first_ty).unwrap_or(NumberType::Signed(32));
+        Ok(results.chunks(ty.bits().div_ceil(32) as usize).map(|words| result_line(ty, words)).collect())
+    }
+}
+
+fn check_input(register: PhysReg, list: &List) -> Result<(), String> {
+    let place = reg::decode(register);
+    Err(match () {
+        () if list.is_buffer => "only a kernel takes a buffer",
+        () if place.index + place.bits / 32 > reg::file_size(place.file) => "there are no registers left for it",
+        () if list.numbers.len() > 1 && reg::bank(register) == gmir_amdgpu::bank::SGPR => {
+            "a scalar register has one value for all lanes"
+        }
+        () => return Ok(()),
+    }
+    .to_owned())
+}
+
+/// The registers that hold one value, and that value in each lane.
+fn result_line(ty: NumberType, words: &[RegisterValues]) -> String {
+    let mut names = String::new();
+    for (register, _) in words {
+        names.push(if names.is_empty() { '$' } else { '_' });
+        reg::write_name(*register, &mut names);
+    }
+    let in_lane = |lane: usize| words.iter().map(|(_, values)| values[lane % values.len()]).reduce(Word::concat);
+    let values: Vec<Word> = (0..words[0].1.len()).filter_map(in_lane).collect();
+    let ty = if values[0].width() < ty.bits() { NumberType::Hex(values[0].width()) } else { ty };
+    format!("{names} = {}\n", join(ty, values.into_iter().map(|value| value.zext(ty.bits()))))
+}
+
+fn join(ty: NumberType, values: impl Iterator<Item = Word>) -> String {
+    values.map(|value| ty.show(value)).collect::<Vec<_>>().join(", ")
+}

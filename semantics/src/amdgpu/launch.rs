@@ -1,0 +1,161 @@
+//! Running a kernel or a plain function on given values, and reading what it leaves.
+
+use std::collections::BTreeMap;
+
+use gmir::{Function, Inst, Operand, PhysReg, Props, op};
+use gmir_amdgpu::reg::{self, File};
+
+use super::{Argument, Simulator};
+use crate::machine::{Access, Address, Dispatch, Fault, FaultKind, Host, Memory, Running, Space, Wave, lanes};
+use crate::{Value, Word};
+
+/// A physical register, and a value for each lane. A scalar register has only one.
+pub type RegisterValues = (PhysReg, Vec<Word>);
+
+impl Simulator<'_> {
+    /// Runs a kernel, and returns the final contents of each argument that is a buffer.
+    ///
+    /// Undefined bits that are left in a buffer are an error, but for the padding of a vector of three elements.
+    pub fn launch(
+        &self,
+        kernel: &str,
+        dispatch: &Dispatch,
+        arguments: &[Argument],
+    ) -> Result<Vec<Option<Vec<u8>>>, Fault> {
+        let index = self.index_of(kernel)?;
+        if arguments.is_empty() && self.parameters(index).is_some_and(|parameters| !parameters.is_empty()) {
+            return Err(Fault::new(FaultKind::BadLaunch, "the kernel takes arguments, and none are given"));
+        }
+        let (mut memory, mut stores) = (self.initial_memory()?, UndefinedStores::default());
+        self.run(index, dispatch, arguments, &mut memory, &mut stores)?;
+        let contents = |(position, argument): (usize, &Argument)| match argument {
+            Argument::Buffer(before) => self.read_buffer(position, before, &memory, &stores).map(Some),
+            _ => Ok(None),
+        };
+        arguments.iter().enumerate().map(contents).collect()
+    }
+
+    /// Runs one wave of a plain function whose first `lanes` lanes are active, and returns the registers of its result.
+    ///
+    /// Those are the ones that its return names. If it has no return, they are the ones that it copies to.
+    pub fn call(&self, function: &str, lanes: u32, inputs: &[RegisterValues]) -> Result<Vec<RegisterValues>, Fault> {
+        let index = self.index_of(function)?;
+        let wave_size = self.program().function(index).1.gpu().wave_size();
+        if !(1..=wave_size).contains(&lanes) {
+            return Err(Fault::new(
+                FaultKind::BadLaunch,
+                format!("a wave has from 1 to {wave_size} lanes, not {lanes}"),
+            ));
+        }
+        let mut caller = Caller { inputs, results: Vec::new() };
+        self.run(index, &Dispatch::single_group(lanes), &[], &mut self.initial_memory()?, &mut caller)?;
+        Ok(caller.results)
+    }
+
+    fn index_of(&self, name: &str) -> Result<usize, Fault> {
+        let missing = || Fault::new(FaultKind::BadLaunch, format!("the file has no function '{name}'"));
+        self.program().find(name).ok_or_else(missing)
+    }
+
+    fn read_buffer(
+        &self,
+        position: usize,
+        before: &[u8],
+        memory: &Memory,
+        stores: &UndefinedStores,
+    ) -> Result<Vec<u8>, Fault> {
+        let start = Simulator::buffer_address(position);
+        let bytes: Vec<Word> = (0..before.len() as u64).map(|offset| memory.read(start.plus(offset), 1)).collect();
+        if let Some(offset) = (0..bytes.len()).find(|&at| !bytes[at].is_defined() && !is_padding(&bytes, at)) {
+            let message = format!("undefined bits are stored to byte {offset} of argument {position}");
+            let fault = Fault::new(FaultKind::Undefined, message);
+            let culprit = stores.0.get(&start.plus(offset as u64));
+            let located = culprit.and_then(|(name, inst)| Some((self.program().find(name)?, *inst)));
+            return Err(match located {
+                Some((index, inst)) => fault.at(self.program().function(index).0, inst),
+                None => fault,
+            });
+        }
+        Ok(bytes.iter().map(|byte| byte.bits() as u8).collect())
+    }
+}
+
+/// Whether a byte lies in the last of four aligned elements, of which only that one has undefined bits.
+fn is_padding(bytes: &[Word], at: usize) -> bool {
+    [1, 2, 4, 8].into_iter().any(|size| {
+        let first = at - at % (4 * size);
+        at >= first + 3 * size && bytes[first..first + 3 * size].iter().all(|byte| byte.is_defined())
+    })
+}
+
+/// The function and the instruction that last stored undefined bits to each byte of global memory.
+#[derive(Default)]
+struct UndefinedStores(BTreeMap<Address, (String, Inst)>);
+
+impl Host for UndefinedStores {
+    fn stored(&mut self, access: &Access<'_>, value: Word) -> Result<(), Fault> {
+        if !value.is_defined() && access.address.space == Space::Global {
+            for byte in (0..value.width() / 8).filter(|byte| !value.extract(8 * byte, 8).is_defined()) {
+                self.0.insert(access.address.plus(byte.into()), (access.func.name.clone(), access.inst));
+            }
+        }
+        Ok(())
+    }
+}
+
+struct Caller<'a> {
+    inputs: &'a [RegisterValues],
+    results: Vec<RegisterValues>,
+}
+
+impl Host for Caller<'_> {
+    fn starting(&mut self, wave: &mut Wave) {
+        for (register, values) in self.inputs {
+            lanes(wave.started)
+                .zip(values.iter().cycle())
+                .for_each(|(lane, &value)| wave.write(*register, lane, 0, value));
+        }
+    }
+
+    fn executed(&mut self, running: &mut Running<'_>) {
+        if running.depth == 0 {
+            for register in result_registers(running.func, running.inst) {
+                if self.results.iter().all(|(known, _)| *known != register) {
+                    self.results.push((register, Vec::new()));
+                }
+            }
+        }
+    }
+
+    fn finished(&mut self, wave: &Wave) {
+        for (register, values) in &mut self.results {
+            let among = if wave.is_per_lane(*register) { wave.started } else { 1 };
+            *values = lanes(among).map(|lane| wave.read(*register, lane, 0, reg::bits(*register).min(32))).collect();
+        }
+    }
+}
+
+/// The words of the result that an instruction of the outermost function hands back.
+fn result_registers(func: &Function, inst: Inst) -> Vec<PhysReg> {
+    let returns = |inst| func.info(inst).has(Props::RETURN);
+    let named = match func.operands(inst) {
+        // What a tail call returns is not stated, so its first register stands for it.
+        _ if returns(inst) && func.info(inst).has(Props::CALL) => return vec![reg::vgpr(0, 1)],
+        operands if returns(inst) => operands,
+        [to @ Operand::Phys(..), ..] if func.opcode(inst) == op::COPY => {
+            let ends_in_return = |block| func.terminators(block).any(returns);
+            if func.layout().any(ends_in_return) { &[] } else { std::slice::from_ref(to) }
+        }
+        _ => &[],
+    };
+    let words = |register: PhysReg| {
+        let (bits, word) = (reg::bits(register), gmir_amdgpu::sub::word);
+        (0..bits.div_ceil(32)).map(move |index| if bits > 32 { reg::part(register, word(index)) } else { register })
+    };
+    named
+        .iter()
+        .filter_map(|operand| operand.phys())
+        .filter(|&register| reg::file(register) != File::Special)
+        .flat_map(words)
+        .collect()
+}
