@@ -6,6 +6,8 @@ use crate::{name_table, props_source};
 pub struct Generated {
     pub constants: String,
     pub tables: String,
+    /// The name of each operation, with its first opcode.
+    pub operations: Vec<(String, String)>,
 }
 
 /// The parts of a name that choose a `Form` of an operation.
@@ -15,7 +17,7 @@ const MEMORY_FORMS: &[&str] =
 const MEMORY_ENCODINGS: &[&str] = &["Smem", "Ds", "Flat", "Global", "Scratch", "Mubuf", "Mtbuf", "Image"];
 
 /// The parts of a name that only tell how some GPUs spell an operation.
-const SPELLINGS: &[&str] = &["t16", "fake16", "opsel", "vi", "gfx80", "gfx9", "gfx90a", "gfx10", "gfx11", "twoaddr", "w32", "w64"];
+const SPELLINGS: &[&str] = &["t16", "fake16", "opsel", "vi", "gfx80", "gfx9", "gfx90a", "gfx10", "gfx11", "twoaddr", "w32", "w64", "f8", "f6", "f4"];
 
 pub fn generate(rows: Vec<Row>) -> Generated {
     let (mut operations, mut shapes, mut traits, mut needs): (Pool, Pool, Pool, Pool) = Default::default();
@@ -68,7 +70,8 @@ pub fn generate(rows: Vec<Row>) -> Generated {
     tables += &format!("static OPERATION_NAMES: &[&str] = &{:?};\n", operations.values);
     tables += &format!("static OPERATION_STARTS: &[u16] = &{starts:?};\n");
     tables += &name_table(&opcodes.iter().map(|(.., row)| row.name.clone()).collect::<Vec<_>>());
-    Generated { constants, tables }
+    let first_names = starts.iter().filter_map(|&start| Some(opcodes.get(start)?.2.name.clone()));
+    Generated { constants, tables, operations: operations.values.into_iter().zip(first_names).collect() }
 }
 
 /// The name of the operation, and the source of the `Form`.

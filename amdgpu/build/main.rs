@@ -7,6 +7,7 @@ mod name_hash;
 mod registers;
 mod rows;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::{env, fs, io};
 
@@ -23,12 +24,16 @@ fn main() -> io::Result<()> {
     let opcodes = instructions::generate(instructions);
     fs::write(out.join("op.rs"), opcodes.constants)?;
     fs::write(out.join("desc.rs"), opcodes.tables)?;
-    fs::write(out.join("intrinsic.rs"), intrinsics(&read(&["intrinsics"])?))?;
+    fs::write(out.join("intrinsic.rs"), intrinsics(&read(&["intrinsics"])?, &opcodes.operations))?;
     fs::write(out.join("class.rs"), registers::classes(&read(&["classes"])?))?;
     fs::write(out.join("sub.rs"), registers::sub_registers())
 }
 
-fn intrinsics(table: &str) -> String {
+fn intrinsics(table: &str, operations: &[(String, String)]) -> String {
+    let letters = |name: &str| name.replace('_', "");
+    let vector_opcodes: HashMap<_, _> =
+        operations.iter().filter_map(|(name, opcode)| Some((letters(name.strip_prefix("V_")?), opcode))).collect();
+    let mut namesakes = String::new();
     let (mut out, mut infos, mut divergences, mut names) = (String::new(), String::new(), String::new(), Vec::new());
     for (number, Row { name, fields, .. }) in rows::read(table).into_iter().enumerate() {
         let constant = name.trim_start_matches("llvm.").replace('.', "_").to_uppercase();
@@ -42,10 +47,13 @@ fn intrinsics(table: &str) -> String {
             Some(_) => "AlwaysUniform, ",
             None => "OfInputs, ",
         };
+        let namesake = vector_opcodes.get(&letters(&constant));
+        namesakes += &namesake.map_or("None, ".to_owned(), |opcode| format!("Some(crate::op::{opcode}), "));
         names.push(name);
     }
     out += &format!("pub(crate) static INFO: &[IntrinsicInfo] = &[{infos}];\n");
     out += &format!("static DIVERGENCE: &[Divergence] = &[{divergences}];\n");
+    out += &format!("static NAMESAKES: &[Option<Opcode>] = &[{namesakes}];\n");
     out + &name_table(&names)
 }
 

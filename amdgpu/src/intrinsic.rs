@@ -6,7 +6,7 @@ mod image;
 pub use buffer::{AtomicOp, Buffer, BufferOp};
 use gmir::target::Divergence::{self, *};
 use gmir::target::IntrinsicInfo;
-use gmir::{Intrinsic, Props};
+use gmir::{Intrinsic, Opcode, Props};
 pub use image::{Dim, Image, ImageOp};
 
 use crate::name_hash;
@@ -20,6 +20,11 @@ pub fn name(intrinsic: Intrinsic) -> &'static str {
 /// Finds an intrinsic by its full name.
 pub fn find(name: &str) -> Option<Intrinsic> {
     name_hash::probe(BY_NAME, name, |number| INFO[number].name).ok().map(|number| Intrinsic(number as u16))
+}
+
+/// An opcode of the vector operation with the same name: `V_MFMA_F32_4X4X1F32_e64` for `mfma.f32.4x4x1f32`.
+pub fn namesake(intrinsic: Intrinsic) -> Option<Opcode> {
+    NAMESAKES[intrinsic.index()]
 }
 
 pub(crate) fn divergence(intrinsic: Intrinsic) -> Divergence {

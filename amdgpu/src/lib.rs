@@ -12,6 +12,7 @@ pub mod field;
 mod gpu;
 pub mod inline;
 pub mod intrinsic;
+mod known_bits;
 mod name_hash;
 pub mod reg;
 pub mod space;

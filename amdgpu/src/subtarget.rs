@@ -295,8 +295,8 @@ impl Target for Subtarget {
         crate::divergence::of_result(self, func, inst, reg)
     }
 
-    fn known_bits(&self, _query: &mut BitsQuery<'_>, _inst: Inst, _reg: Reg) -> KnownBits {
-        KnownBits::default()
+    fn known_bits(&self, query: &mut BitsQuery<'_>, inst: Inst, reg: Reg) -> KnownBits {
+        crate::known_bits::of_result(self, query, inst, reg)
     }
 
     fn verify(&self, func: &Function, inst: Inst) -> Result<(), String> {
