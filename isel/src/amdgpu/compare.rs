@@ -6,12 +6,13 @@
 use gmir::{FloatPredicate, IntPredicate};
 
 use super::prelude::*;
+use super::scalar_float;
 
 pub const RULES: Rules = rules! {
     "inverted-icmp" G_XOR(G_ICMP(a, b, c), ONES) => MASK: by(inverted_compare);
     "inverted-fcmp" G_XOR(G_FCMP(a, b, c), ONES) => MASK: by(inverted_compare);
     "compare" G_ICMP | G_FCMP(a, b, c) => MASK: by(vector_compare);
-    "scalar-compare" G_ICMP => S32: by(scalar_compare);
+    "scalar-compare" G_ICMP | G_FCMP => SWORD: by(scalar_compare);
     "compare-intrinsic" ICMP | FCMP(a, b, c) => S32 | S64: by(compare_intrinsic);
     "class" G_IS_FPCLASS | CLASS(a, b) =>
         MASK from B32: V_CMP_CLASS_F32_e64, MASK from B64: V_CMP_CLASS_F64_e64, MASK from B16: V_CMP_CLASS_F16_e64;
@@ -170,16 +171,33 @@ impl Cx<'_> {
     }
 
     fn compare_into_scc(&mut self, compare: Inst, inverted: bool) -> Selected {
-        let Operand::IntPredicate(predicate) = self.func.inputs(compare)[0] else { return None };
-        let predicate = if inverted { predicate.inverse() } else { predicate };
         let (left, right) = (self.func.input(compare, 1), self.func.input(compare, 2));
-        let opcode = match self.func.ty(left).bits() {
-            32 => SCALAR_ICMP[predicate as usize],
-            64 => *[S_CMP_EQ_U64, S_CMP_LG_U64].get(predicate as usize)?,
+        let (opcode, args) = match (self.func.inputs(compare)[0], self.func.ty(left).bits()) {
+            (Operand::IntPredicate(predicate), bits @ (32 | 64)) => {
+                let predicate = if inverted { predicate.inverse() } else { predicate };
+                let opcodes = if bits == 32 { &SCALAR_ICMP[..] } else { &[S_CMP_EQ_U64, S_CMP_LG_U64] };
+                self.bit_test(predicate, left, right).or(Some((*opcodes.get(predicate as usize)?, args![left, right])))?
+            }
+            (Operand::FloatPredicate(predicate), bits @ (16 | 32)) if self.has(SaluFloat) => {
+                match if inverted { predicate.inverse() } else { predicate } {
+                    FloatPredicate::False => (S_CMP_LG_U32, args![0, 0]),
+                    FloatPredicate::True => (S_CMP_EQ_U32, args![0, 0]),
+                    other => (scalar_float::COMPARES[other as usize - 1][usize::from(bits == 32)], args![left, right]),
+                }
+            }
             _ => return None,
         };
-        self.alu(opcode, &[], &args![left, right]);
+        self.alu(opcode, &[], &args);
         Some(())
+    }
+
+    /// A compare of one masked bit, as a test of that bit.
+    fn bit_test(&self, predicate: IntPredicate, left: Reg, right: Reg) -> Option<(Opcode, [Arg; 2])> {
+        let masked = self.sole_def(left).filter(|&def| self.func.opcode(def) == G_AND && self.is(left, S32))?;
+        let bit = self.func.unsigned_constant(self.func.input(masked, 1)).filter(|bit| bit.is_power_of_two())?;
+        let bound = self.func.unsigned_constant(right).filter(|&bound| bound & !bit == 0 && predicate.is_equality())?;
+        let opcode = if (predicate == IntPredicate::Eq) == (bound == bit) { S_BITCMP1_B32 } else { S_BITCMP0_B32 };
+        Some((opcode, args![self.func.input(masked, 0), i64::from(bit.ilog2())]))
     }
 
     /// Puts a uniform boolean into `$scc`, or its inverse. Returns whether it is the boolean itself.
@@ -225,7 +243,7 @@ impl Cx<'_> {
     fn test(&mut self, Condition { value, is_bit_0, inverted }: Condition) -> bool {
         let def = self.func.def(value).map(|def| (def, self.func.opcode(def)));
         match def {
-            Some((def, G_ICMP)) if self.compare_into_scc(def, inverted).is_some() => {}
+            Some((def, G_ICMP | G_FCMP)) if self.compare_into_scc(def, inverted).is_some() => {}
             Some((def, G_AMDGPU_COPY_SCC_VCC)) if self.local_def(value).is_some() => {
                 self.active_lanes_into_scc(self.func.input(def, 0));
                 return !inverted;

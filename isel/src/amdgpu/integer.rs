@@ -6,8 +6,8 @@ use super::prelude::*;
 pub const FUSED: Rules = rules! {
     "add-with-condition" G_ADD(G_ADD(a, b), SHARED(G_SELECT(c, 1, 0))) if Is(c, MASK) => V32: V_ADDC_U32_e64;
     "sub-with-condition" G_SUB(G_SUB(a, b), SHARED(G_SELECT(c, 1, 0))) if Is(c, MASK) => V32: V_SUBB_U32_e64;
-    "mad-u24" G_ADD(MUL_U24(a, b), c) => V32: V_MAD_U32_U24_e64;
-    "mad-i24" G_ADD(MUL_I24(a, b), c) => V32: V_MAD_I32_I24_e64;
+    "mad-u24" G_ADD(MUL_U24(a, b), c) => V32: V_MAD_U32_U24_e64(LOW_24(a), LOW_24(b), c);
+    "mad-i24" G_ADD(MUL_I24(a, b), c) => V32: V_MAD_I32_I24_e64(LOW_24(a), LOW_24(b), c);
     "sad" G_ADD(G_SUB(G_UMAX(a, b), G_UMIN(a, b)), c) => V32: V_SAD_U32_e64;
     "add3" G_ADD(G_ADD(a, b), c) if FitsBus => V32: V_ADD3_U32_e64;
     "shl-add" G_ADD(G_SHL(a, b), c) if FitsBus => V32: V_LSHL_ADD_U32_e64(a, AMOUNT(b), c);
@@ -59,10 +59,10 @@ pub const PLAIN: Rules = rules! {
     "mul" G_MUL(a, b) => S32 | S16: S_MUL_I32, V32: V_MUL_LO_U32_e64, V16: V_MUL_LO_U16_e64, V2X16: V_PK_MUL_LO_U16;
     "umulh" G_UMULH(a, b) => S32: S_MUL_HI_U32, V32: V_MUL_HI_U32_e64;
     "smulh" G_SMULH(a, b) => S32: S_MUL_HI_I32, V32: V_MUL_HI_I32_e64;
-    "mul-u24" MUL_U24(a, b) => V32: V_MUL_U32_U24_e64, V64: by(wide_mul_24);
-    "mul-i24" MUL_I24(a, b) => V32: V_MUL_I32_I24_e64, V64: by(wide_mul_24);
-    "mulhi-u24" MULHI_U24(a, b) => V32: V_MUL_HI_U32_U24_e64;
-    "mulhi-i24" MULHI_I24(a, b) => V32: V_MUL_HI_I32_I24_e64;
+    "mul-u24" MUL_U24(a, b) => V32: V_MUL_U32_U24_e64(LOW_24(a), LOW_24(b)), V64: by(wide_mul_24);
+    "mul-i24" MUL_I24(a, b) => V32: V_MUL_I32_I24_e64(LOW_24(a), LOW_24(b)), V64: by(wide_mul_24);
+    "mulhi-u24" MULHI_U24(a, b) => V32: V_MUL_HI_U32_U24_e64(LOW_24(a), LOW_24(b));
+    "mulhi-i24" MULHI_I24(a, b) => V32: V_MUL_HI_I32_I24_e64(LOW_24(a), LOW_24(b));
     "mad-u64" G_AMDGPU_MAD_U64_U32(a, b, c) => V64: V_MAD_U64_U32_gfx11_e64, V64: V_MAD_U64_U32_e64;
     "mad-i64" G_AMDGPU_MAD_I64_I32(a, b, c) => V64: V_MAD_I64_I32_gfx11_e64, V64: V_MAD_I64_I32_e64;
 
@@ -125,7 +125,7 @@ fn mad_32(cx: &mut Cx, _: Inst) -> Selected {
 }
 
 fn wide_mul_24(cx: &mut Cx, inst: Inst) -> Selected {
-    let factors = cx.bound_regs::<2>().map(Arg::from);
+    let factors = cx.bound_regs::<2>().map(|factor| Arg::from(factor).with(LOW_24));
     let opcodes = match cx.func.intrinsic(inst)? {
         MUL_U24 => [V_MUL_U32_U24_e64, V_MUL_HI_U32_U24_e64],
         _ => [V_MUL_I32_I24_e64, V_MUL_HI_I32_I24_e64],

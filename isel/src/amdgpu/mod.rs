@@ -10,9 +10,11 @@ mod float;
 mod indexing;
 mod integer;
 mod logic;
+mod mixed;
 mod moves;
 mod operands;
 mod predicates;
+mod scalar_float;
 mod shapes;
 mod source;
 mod values;
@@ -63,8 +65,10 @@ impl Machine for Subtarget {
             integer::PLAIN,
             integer::REJOINED,
             logic::RULES,
+            mixed::RULES,
             float::FUSED,
             float::PLAIN,
+            scalar_float::RULES,
             values::RULES,
             indexing::RULES,
             control::RULES,

@@ -1,6 +1,7 @@
 //! The operands of an ALU instruction. A rule names only values; here they become inline constants, literals, scalar
 //! and vector registers as the constant bus allows, with source modifiers for negations and for the choice of halves.
 
+use gmir::FloatFormat;
 use gmir_amdgpu::field::modifier;
 use gmir_amdgpu::{Desc, Encoding, OperandDesc, Role, ValueType};
 
@@ -161,7 +162,10 @@ impl Cx<'_> {
     /// Folds into the operand what its modifiers can do.
     #[inline]
     fn source(&mut self, opcode: Opcode, desc: &Desc, slot: &OperandDesc, arg: Arg, takes_modifiers: bool) -> Source {
-        let is_packed = desc.encoding == Encoding::Vop3p && !arg.modifiers.intersects(MIXED);
+        let is_packed = desc.encoding == Encoding::Vop3p;
+        if arg.modifiers.intersects(MIXED) {
+            return self.mixed_source(slot, arg);
+        }
         let Some(mut reg) = arg.operand.reg().filter(|&reg| arg.operand == reg.into()) else {
             let negation = if arg.modifiers.intersects(NEG) { modifier::NEG } else { 0 };
             return Source::fixed(arg.operand, if is_packed { modifier::OP_SEL_1 } else { negation });
@@ -179,8 +183,6 @@ impl Cx<'_> {
         let mut sign = Sign { abs: false, neg: arg.modifiers.intersects(NEG) };
         if is_packed {
             return self.packed_source(desc, slot, reg, sign);
-        } else if arg.modifiers.intersects(MIXED) {
-            return self.mixed_source(slot, reg, sign);
         }
         let signed_as = match slot.ty {
             ValueType::F16 => Some(Ty::S16),
@@ -282,19 +284,23 @@ impl Cx<'_> {
     }
 
     /// A float, or a half from either end of a word.
-    fn mixed_source(&mut self, slot: &OperandDesc, reg: Reg, mut sign: Sign) -> Source {
-        let reg = self.without_sign(reg, Ty::S32, &mut sign, true);
-        let Some(narrow) = self.extended_half(reg) else {
-            // The instruction takes its constants as halves.
-            let source = self.traced(reg, slot, sign_bits(sign));
-            return match source.best {
-                Operand::Imm(value) => Source::fixed(self.constant_in(bank::SGPR, 32, value).into(), source.modifiers),
-                _ => source,
-            };
-        };
-        let half = self.half(self.without_sign(narrow, Ty::S16, &mut sign, true));
-        let choice = modifier::OP_SEL_1 | if half.is_high { modifier::OP_SEL_0 } else { 0 };
-        self.traced(half.reg, slot, sign_bits(sign) | choice).without_constant(half.reg)
+    fn mixed_source(&mut self, slot: &OperandDesc, arg: Arg) -> Source {
+        let mut sign = Sign { abs: false, neg: arg.modifiers.intersects(NEG) };
+        let float = arg.operand.reg().map(|reg| self.without_sign(reg, Ty::S32, &mut sign, true));
+        if let Some(narrow) = float.and_then(|float| self.extended_half(float)) {
+            let half = self.half(self.without_sign(narrow, Ty::S16, &mut sign, true));
+            let choice = modifier::OP_SEL_1 | if half.is_high { modifier::OP_SEL_0 } else { 0 };
+            return self.traced(half.reg, slot, sign_bits(sign) | choice).without_constant(half.reg);
+        }
+        let source = float.map_or(Source::fixed(arg.operand, 0), |float| self.traced(float, slot, 0));
+        let Operand::Imm(bits) = source.best else { return Source { modifiers: sign_bits(sign), ..source } };
+        // The instruction takes its constants as halves.
+        let value = FloatFormat::Single.decode(u64::from(bits as u32));
+        let half = FloatFormat::Half.encode(value);
+        if FloatFormat::Half.decode(half) == value && inline::is_f16(half as i64) && (value == 0.0 || value.abs() >= 0.5) {
+            return Source::fixed(Operand::Imm(half as i64), sign_bits(sign) | modifier::OP_SEL_1);
+        }
+        Source::fixed(self.constant_in(bank::SGPR, 32, bits).into(), sign_bits(sign))
     }
 
     /// The operand for a source, given what else is on the bus.

@@ -27,6 +27,8 @@ pub enum Predicate {
     FitsBus,
     /// No variable would need a source modifier.
     Unmodified,
+    /// A variable is a half that has been extended for this instruction alone.
+    SavesExtension,
 }
 
 impl Predicate {
@@ -51,6 +53,10 @@ impl Predicate {
                 .map(|reg| cx.trace(reg))
                 .is_some_and(|it| it.constant.is_none() && cx.is(it.reg, VECTOR)),
             FitsBus => fits_bus(cx),
+            SavesExtension => cx.bound().iter().filter_map(|operand| operand.reg()).any(|reg| {
+                let float = cx.without_sign(reg, Ty::S32, &mut Sign::default(), true);
+                cx.extended_half(float).is_some() && cx.has_one_use(float)
+            }),
             Unmodified => cx.bound().iter().filter_map(|operand| operand.reg()).all(|reg| {
                 let is_high_half = || cx.is(reg, B16) && !cx.has(RealTrue16) && cx.half(reg).is_high;
                 cx.without_sign(reg, cx.func.ty(reg), &mut Sign::default(), true) == reg && !is_high_half()
