@@ -16,6 +16,8 @@ pub enum ErrorKind {
     Unsupported,
     /// The input is past a stated limit.
     LimitExceeded,
+    /// A pass is at fault, and not its input.
+    Internal,
 }
 
 /// An error, boxed so that a `Result` on the hot path stays one word.

@@ -8,8 +8,8 @@ use gmir::verify::Verifier;
 use gmir::{Error, ErrorKind, Function, IrModule, PassContext, Result};
 use gmir_amdgpu::Subtarget;
 
-use crate::Pipeline;
 use crate::pipeline::{BoxedPass, Progress, Step};
+use crate::{Pipeline, handover};
 
 /// Watches a function on its way through a [`Pipeline`]. `()` is the observer that does nothing.
 pub trait Observer {
@@ -68,6 +68,9 @@ impl Context {
                 self.verify(function, target).map_err(|error| error.in_pass(step.name))?;
             }
         }
+        if function.stage.selected && entry < Progress::Selected {
+            handover::keep_user_sgpr_padding(function, target);
+        }
         Ok(())
     }
 
@@ -96,7 +99,7 @@ impl Context {
     fn contain_panic(&mut self, work: impl FnOnce(&mut Context) -> Result<()>) -> Result<()> {
         panic::catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(|payload| {
             *self = Context::new();
-            Err(Error::new(ErrorKind::Unsupported, format!("internal error: {}", panic_message(&*payload))))
+            Err(Error::new(ErrorKind::Internal, format!("internal error: {}", panic_message(&*payload))))
         })
     }
 }

@@ -8,7 +8,7 @@ use gmir::pass::RuleInfo;
 use gmir::{Error, ErrorKind, Function, IrModule, Pass, Result, Stage};
 use gmir_amdgpu::Subtarget;
 
-use crate::{Context, Observer, Target};
+use crate::{Context, Observer, Program, Target};
 
 pub(crate) type BoxedPass = Box<dyn Pass<Subtarget> + Send>;
 
@@ -77,9 +77,7 @@ impl Pipeline {
     pub fn standard() -> Pipeline {
         let steps = vec![
             // amdgpu-prelegalizer-combiner: Step::new::<gmir_combiner::X>(Progress::Generic),
-
             Step::new::<gmir_legalizer::amdgpu::Legalizer>(Progress::Generic),
-
             // amdgpu-postlegalizer-combiner: Step::new::<gmir_combiner::X>(Progress::Legalized),
 
             // divergence lowering: Step::new::<gmir_regbank::X>(Progress::Legalized),
@@ -87,7 +85,6 @@ impl Pipeline {
             // amdgpu-regbanklegalize: Step::new::<gmir_regbank::X>(Progress::Legalized).after_banks(),
 
             // amdgpu-regbank-combiner: Step::new::<gmir_combiner::X>(Progress::Banked).after_banks(),
-
             Step::new::<gmir_isel::Selector<Subtarget>>(Progress::Banked).after_banks(),
         ];
         Pipeline { steps, disabled_rules: Vec::new(), verifies_each: false }
@@ -163,6 +160,12 @@ impl Pipeline {
     /// Every rule of every pass, after the name of its pass.
     pub fn rules(&self) -> impl Iterator<Item = (&'static str, RuleInfo)> {
         self.steps.iter().flat_map(|step| (step.create)().rules().into_iter().map(|rule| (step.name, rule)))
+    }
+
+    /// [Runs](Self::run) the passes on each function in turn, with a context of its own, up to the first error.
+    pub fn compile(&self, target: &Target, program: &mut Program) -> Result<()> {
+        let (module, context) = (&program.module, &mut Context::new());
+        program.functions.iter_mut().try_for_each(|function| self.run(target, module, function, context))
     }
 
     /// Verifies a function of `module` and runs the passes on it. After an error the function is in no particular

@@ -24,6 +24,10 @@ impl Program {
         Program::read(&file, file.read_module(target.isa())?, target)
     }
 
+    pub(crate) fn new(module: IrModule, module_text: Vec<u8>, functions: Vec<Function>) -> Program {
+        Program { module, functions, module_text }
+    }
+
     pub(crate) fn read(file: &MirFile, module: IrModule, target: &Target) -> Result<Program> {
         let mut parser = Parser::default();
         let mut functions = vec![Function::new(target.isa(), ""); file.num_functions()];
@@ -32,7 +36,7 @@ impl Program {
         }
         let mut module_text = Vec::new();
         file.print_module(&mut module_text);
-        Ok(Program { module, functions, module_text })
+        Ok(Program::new(module, module_text, functions))
     }
 }
 

@@ -108,7 +108,7 @@ impl Header {
 
     /// Appends top-level fields, without their comments. If they are not in the form that llc prints, it changes
     /// nothing and returns false.
-    pub(crate) fn append(&mut self, section: &str) -> bool {
+    pub fn append(&mut self, section: &str) -> bool {
         let (text_len, num_fields) = (self.text.len(), self.fields.len());
         let mut lines = yaml::content_lines(section).peekable();
         let is_indexed = self.append_mapping(&mut lines, 0, 0).is_some() && lines.peek().is_none();

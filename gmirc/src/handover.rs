@@ -1,0 +1,35 @@
+//! What a selected function needs for llc to finish it rightly.
+
+use gmir::Function;
+use gmir_amdgpu::abi::{CallingConvention, Preloaded};
+use gmir_amdgpu::{Feature, Subtarget, reg};
+
+/// The values that count as user SGPRs.
+const USER_INPUTS: [Preloaded; 8] = [
+    Preloaded::PrivateSegmentBuffer,
+    Preloaded::DispatchPtr,
+    Preloaded::QueuePtr,
+    Preloaded::KernargSegmentPtr,
+    Preloaded::DispatchId,
+    Preloaded::FlatScratchInit,
+    Preloaded::PrivateSegmentSize,
+    Preloaded::LdsKernelId,
+];
+
+/// On gfx1100, unused user SGPRs stand before the work-group ids of a wave32 kernel. The text form does not count them,
+/// so llc would tell the hardware to put the ids elsewhere. It does count preloaded arguments, which that GPU does not
+/// have and llc otherwise ignores there.
+pub(crate) fn keep_user_sgpr_padding(function: &mut Function, target: &Subtarget) {
+    const FIRST_PRELOADED: [&str; 4] = ["machineFunctionInfo", "argumentInfo", "firstKernArgPreloadReg", "reg"];
+    let is_padded = target.has(Feature::UserSgprInit16Bug) && target.calling_convention == CallingConvention::Kernel;
+    if !is_padded || function.header.field(&FIRST_PRELOADED).is_some() {
+        return;
+    }
+    let place = |value: Preloaded| Some(reg::decode(target.argument(value)?.register()?));
+    let used = USER_INPUTS.into_iter().filter_map(place).map(|place| place.index + place.bits / 32).max().unwrap_or(0);
+    let first_id = Preloaded::WORK_GROUP_ID.into_iter().filter_map(place).map(|place| place.index).min();
+    if let Some(first_id) = first_id.filter(|&first_id| first_id > used) {
+        function.header.set_field(&FIRST_PRELOADED, &format!("$sgpr{used}"));
+        function.header.set_field(&["machineFunctionInfo", "numKernargPreloadSGPRs"], &(first_id - used).to_string());
+    }
+}

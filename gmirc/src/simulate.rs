@@ -1,0 +1,148 @@
+//! Runs programs without a GPU, at any stage from generic to selected instructions.
+//!
+//! The simulator models waves, work-groups and memory bit for bit. An access out of bounds, or undefined bits that
+//! reach memory or a branch, is an [`Error`] that names the instruction.
+//!
+//! ```
+//! use gmirc::build::{Axis, ProgramBuilder};
+//! use gmirc::simulate::Launch;
+//!
+//! let target = gmirc::Target::new("gfx1100")?;
+//! let mut builder = ProgramBuilder::new(&target);
+//! builder.kernel("squares", |k| {
+//!     let i = k.global_id(Axis::X);
+//!     k.buffer::<u32>("out").store(i, i * i);
+//! })?;
+//! let program = builder.finish()?;
+//!
+//! let mut out = [0u32; 4];
+//! Launch::new("squares", [4, 1, 1], [2, 1, 1]).buffer(&mut out).run(&target, &program)?;
+//! assert_eq!(out, [0, 1, 4, 9]);
+//! # Ok::<(), gmirc::Error>(())
+//! ```
+
+use gmir::{Error, ErrorKind, Result};
+use gmir_amdgpu::{Subtarget, reg};
+use gmir_semantics::Word;
+use gmir_semantics::amdgpu::{Argument, Simulator};
+use gmir_semantics::machine::{Dispatch, Options};
+
+use crate::build::Scalar;
+use crate::{Program, Target};
+
+type WriteBack<'a> = Box<dyn FnOnce(&[u8]) + 'a>;
+
+/// One run of a kernel. Give the arguments in the kernel's order.
+#[must_use]
+pub struct Launch<'a> {
+    kernel: &'a str,
+    dispatch: Dispatch,
+    arguments: Vec<Argument>,
+    /// One for each buffer.
+    write_backs: Vec<WriteBack<'a>>,
+}
+
+impl<'a> Launch<'a> {
+    /// The `grid` and the `group` both count work-items.
+    pub fn new(kernel: &'a str, grid: [u32; 3], group: [u32; 3]) -> Launch<'a> {
+        Launch { kernel, dispatch: Dispatch::new(grid, group), arguments: Vec::new(), write_backs: Vec::new() }
+    }
+
+    /// Passes a value.
+    pub fn argument<T: Scalar>(mut self, value: T) -> Self {
+        self.arguments.push(Argument::Value(bytes_of(value).collect()));
+        self
+    }
+
+    /// Passes an array in global memory. A run that succeeds leaves its new contents there.
+    pub fn buffer<T: Scalar>(mut self, elements: &'a mut [T]) -> Self {
+        self.arguments.push(Argument::Buffer(elements.iter().copied().flat_map(bytes_of).collect()));
+        self.write_backs.push(Box::new(|bytes| {
+            for (element, bytes) in elements.iter_mut().zip(bytes.chunks_exact(T::BYTES as usize)) {
+                *element = T::from_word(bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)));
+            }
+        }));
+        self
+    }
+
+    /// Passes a pointer to so many bytes of shared memory, as OpenCL does for a `local` argument.
+    pub fn shared(mut self, bytes: u32) -> Self {
+        self.arguments.push(Argument::Local(bytes));
+        self
+    }
+
+    /// Runs the kernel to its end.
+    pub fn run(self, target: &Target, program: &Program) -> Result<()> {
+        let subtargets = subtargets(target, program)?;
+        let buffers = simulator(program, &subtargets).launch(self.kernel, &self.dispatch, &self.arguments);
+        let buffers = buffers.map_err(|fault| fault.error)?.into_iter().flatten();
+        self.write_backs.into_iter().zip(buffers).for_each(|(write_back, bytes)| write_back(&bytes));
+        Ok(())
+    }
+}
+
+/// One call of a function under the ordinary calling convention, by one work-item.
+///
+/// ```
+/// # let target = gmirc::Target::new("gfx900")?;
+/// # let mut builder = gmirc::build::ProgramBuilder::new(&target);
+/// builder.function("half", |f| f.argument::<i64>("x").cast::<f32>() * 0.5)?;
+/// let half: f32 = gmirc::simulate::Call::new("half").argument(-3i64).run(&target, &builder.finish()?)?;
+/// assert_eq!(half, -1.5);
+/// # Ok::<(), gmirc::Error>(())
+/// ```
+#[must_use]
+pub struct Call<'a> {
+    function: &'a str,
+    words: Vec<u32>,
+}
+
+impl<'a> Call<'a> {
+    /// A call with no arguments yet.
+    pub fn new(function: &'a str) -> Call<'a> {
+        Call { function, words: Vec::new() }
+    }
+
+    /// Passes a value.
+    pub fn argument<T: Scalar>(mut self, value: T) -> Self {
+        self.words.extend((0..T::BITS).step_by(32).map(|shift| (value.into_word() >> shift) as u32));
+        self
+    }
+
+    /// Runs the function, and gives its result.
+    pub fn run<T: Scalar>(self, target: &Target, program: &Program) -> Result<T> {
+        const ARGUMENT_REGISTERS: usize = 31;
+        let refuse = |kind, cause: String| Error::new(kind, cause).in_function(self.function);
+        if self.words.len() > ARGUMENT_REGISTERS {
+            return Err(refuse(
+                ErrorKind::Unsupported,
+                format!("the arguments take more than {ARGUMENT_REGISTERS} registers"),
+            ));
+        }
+        let in_register = |(index, &word): (u32, &u32)| (reg::vgpr(index, 1), vec![Word::partial(32, word.into(), 0)]);
+        let inputs: Vec<_> = (0..).zip(&self.words).map(in_register).collect();
+        let subtargets = subtargets(target, program)?;
+        let results = simulator(program, &subtargets).call(self.function, 1, &inputs).map_err(|fault| fault.error)?;
+        let (mut bits, mut defined) = (0, 0);
+        for (shift, word) in [0, 32].into_iter().zip(results.iter().filter_map(|(_, lanes)| lanes.first())) {
+            bits |= word.bits() << shift;
+            defined |= u64::from(!word.undefined_bits() as u32) << shift;
+        }
+        match defined.trailing_ones() >= T::BITS {
+            true => Ok(T::from_word(bits)),
+            false => Err(refuse(ErrorKind::Invalid, format!("the result does not have {} defined bits", T::BITS))),
+        }
+    }
+}
+
+fn bytes_of<T: Scalar>(value: T) -> impl Iterator<Item = u8> {
+    value.into_word().to_le_bytes().into_iter().take(T::BYTES as usize)
+}
+
+fn subtargets(target: &Target, program: &Program) -> Result<Vec<Subtarget>> {
+    program.functions.iter().map(|function| target.subtarget(&program.module, function)).collect()
+}
+
+fn simulator<'a>(program: &'a Program, subtargets: &'a [Subtarget]) -> Simulator<'a> {
+    Simulator::new(&program.module, program.functions.iter().zip(subtargets), Options::default())
+}
