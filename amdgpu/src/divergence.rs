@@ -13,8 +13,11 @@ pub(crate) fn of_result(target: &Subtarget, func: &Function, inst: Inst, result:
                 let is_lane_mask = func.ty(result) == Ty::S1 && source != reg::SCC;
                 always(reg::bank(source) == bank::SGPR && !is_lane_mask)
             }
+            // A copy that reads `$exec` is there so that each lane keeps its own value.
+            _ if func.inputs(inst).len() > 1 => AlwaysDivergent,
             _ => OfInputs,
         },
+        op::SI_IF | op::SI_ELSE | op::SI_IF_BREAK => OfWave,
         op::G_AMDGPU_READANYLANE | op::G_AMDGPU_COPY_SCC_VCC | op::G_AMDGPU_WAVE_ADDRESS => AlwaysUniform,
         // The largest size that any lane asks for is taken, so all get the same address.
         op::G_DYN_STACKALLOC => AlwaysUniform,
@@ -25,7 +28,8 @@ pub(crate) fn of_result(target: &Subtarget, func: &Function, inst: Inst, result:
         }
         _ if info.has(Props::GENERIC) => match func.intrinsic(inst) {
             // The second result is the mask of the lanes that wait.
-            Some(intrinsic::IF | intrinsic::ELSE) => always(func.result_index(result) == Some(1)),
+            Some(intrinsic::IF | intrinsic::ELSE) if func.result_index(result) == Some(1) => OfWave,
+            Some(intrinsic::IF_BREAK) => OfWave,
             Some(intrinsic::WORKITEM_ID_X) => always(target.max_work_item_id(0) == 0),
             Some(intrinsic::WORKITEM_ID_Y) => always(target.max_work_item_id(1) == 0),
             Some(intrinsic::WORKITEM_ID_Z) => always(target.max_work_item_id(2) == 0),

@@ -1,0 +1,303 @@
+//! The rows of a target's table, and how the row for an instruction is found.
+
+use std::fmt::Write;
+
+use gmir::pass::RuleInfo;
+use gmir::{Function, Inst, Intrinsic, Isa, Opcode, Ty};
+
+use super::{BankRules, Emitter, Query};
+
+/// Rewrites an instruction whose inputs are still in whichever bank their definitions left them.
+pub type Lowering<T> = fn(&mut Emitter<'_, T>, Inst);
+
+/// One row. Of those for an opcode, the first that fits an instruction applies.
+pub struct Rule<T: BankRules> {
+    pub(super) name: &'static str,
+    opcodes: &'static [Opcode],
+    intrinsics: &'static [Intrinsic],
+    first_type: Types,
+    last_type: Types,
+    condition: Option<T::Condition>,
+    pub(super) form: Form,
+    pub(super) lowering: Option<Lowering<T>>,
+}
+
+/// Which instructions a row takes, and the banks that it gives their operands.
+#[derive(Clone, Copy)]
+pub enum Form {
+    /// Uniform ones, with all operands scalar. Where the inputs are better left in vector registers, a later row
+    /// applies.
+    Scalar,
+    /// Any: as [`Scalar`](Form::Scalar) where that applies, and else with all operands in vector registers.
+    Either,
+    /// As [`Either`](Form::Either), for what mostly costs nothing, and so is no reason to move a value.
+    Moves,
+    /// The banks that [`banks`] spells. A row with a scalar result takes only uniform instructions.
+    Fixed(Banks),
+}
+
+/// The bank that a row wants for an operand. For a boolean, a vector is a lane mask.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Want {
+    Scalar,
+    Vector,
+    /// Scalar, with a loop over the different values where it is divergent.
+    Waterfall,
+    AsItIs,
+}
+
+/// The banks of an instruction's operands.
+#[derive(Clone, Copy)]
+pub struct Banks {
+    results: Want,
+    /// The last repeats.
+    inputs: [Want; 6],
+    /// `inputs` starts with the last register.
+    is_reversed: bool,
+}
+
+/// A letter for all results, `=`, and a letter for each register input, of which the last repeats. After a `*` it is
+/// the first that repeats.
+///
+/// `v` is a vector or a lane mask, `s` a scalar (of a divergent value, the first lane), `w` a scalar through a
+/// waterfall loop, and `.` whatever bank the register has.
+pub const fn banks(letters: &'static str) -> Form {
+    Form::Fixed(Banks::parse(letters))
+}
+
+/// Any instruction, with all operands in vector registers.
+pub const VECTOR: Form = Form::Fixed(Banks::VECTOR);
+
+impl Want {
+    pub fn is_scalar(self) -> bool {
+        matches!(self, Want::Scalar | Want::Waterfall)
+    }
+
+    const fn of(letter: u8) -> Want {
+        match letter {
+            b's' => Want::Scalar,
+            b'v' => Want::Vector,
+            b'w' => Want::Waterfall,
+            b'.' => Want::AsItIs,
+            _ => panic!("no such bank"),
+        }
+    }
+}
+
+impl Banks {
+    pub(super) const SCALAR: Banks = Banks::parse("s=s");
+    pub(super) const VECTOR: Banks = Banks::parse("v=v");
+
+    const fn parse(letters: &str) -> Banks {
+        let (results, rest) = match letters.as_bytes() {
+            [b'=', rest @ ..] => (Want::AsItIs, rest),
+            [letter, b'=', rest @ ..] => (Want::of(*letter), rest),
+            _ => panic!("banks begin with the results and `=`"),
+        };
+        let (is_reversed, mut rest) = if let [b'*', rest @ ..] = rest { (true, rest) } else { (false, rest) };
+        let (mut inputs, mut index, mut want) = ([Want::AsItIs; 6], 0, Want::AsItIs);
+        while index < inputs.len() {
+            if let Some((letter, others)) = if is_reversed { rest.split_last() } else { rest.split_first() } {
+                (want, rest) = (Want::of(*letter), others);
+            }
+            inputs[index] = want;
+            index += 1;
+        }
+        assert!(rest.is_empty(), "too many letters");
+        Banks { results, inputs, is_reversed }
+    }
+
+    #[inline]
+    pub(super) fn results(self) -> Want {
+        self.results
+    }
+
+    /// For the `nth` register input of `inst`.
+    #[inline]
+    pub(super) fn input(self, func: &Function, inst: Inst, nth: usize) -> Want {
+        let index = if self.is_reversed { func.used_regs(inst).count() - 1 - nth } else { nth };
+        self.inputs[index.min(self.inputs.len() - 1)]
+    }
+
+    pub(super) fn needs_scalars(self) -> bool {
+        self.inputs.iter().any(|want| want.is_scalar())
+    }
+
+    fn describe(self) -> String {
+        let name = |want| match want {
+            Want::Scalar => "scalar",
+            Want::Vector => "vector",
+            Want::Waterfall => "waterfall",
+            Want::AsItIs => "any",
+        };
+        let repeats = self.inputs.iter().rev().take_while(|want| Some(*want) == self.inputs.last()).count();
+        let mut inputs: Vec<_> = self.inputs[..=self.inputs.len() - repeats].iter().copied().map(name).collect();
+        if self.is_reversed {
+            inputs.reverse();
+        }
+        format!("{} = {}", name(self.results), inputs.join(", "))
+    }
+}
+
+/// A set of types, told apart as far as banks care.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Types(u8);
+
+impl Types {
+    pub const BOOLEAN: Types = Types(1);
+    pub const HALF: Types = Types(1 << 1);
+    /// Two halves in a word.
+    pub const PACKED: Types = Types(1 << 2);
+    pub const WORD: Types = Types(1 << 3);
+    /// Anything of 64 bits.
+    pub const PAIR: Types = Types(1 << 4);
+    /// Three words or more.
+    pub const WIDE: Types = Types(1 << 5);
+    /// Any other width, an operand that is no virtual register, and one that has no type.
+    const OTHER: Types = Types(1 << 6);
+    pub const ANY: Types = Types((1 << 7) - 1);
+
+    pub const fn or(self, other: Types) -> Types {
+        Types(self.0 | other.0)
+    }
+
+    #[inline]
+    fn of(ty: Ty) -> Types {
+        match ty.bits() {
+            32 if ty.is_vector() => Types::PACKED,
+            32 => Types::WORD,
+            64 => Types::PAIR,
+            1 => Types::BOOLEAN,
+            16 => Types::HALF,
+            bits @ 96.. if bits.is_multiple_of(32) => Types::WIDE,
+            _ => Types::OTHER,
+        }
+    }
+
+    fn describe(self) -> String {
+        let names = ["1", "16", "2 x 16", "32", "64", "over 64"].into_iter().enumerate();
+        names.filter(|(bit, _)| self.0 >> bit & 1 != 0).map(|(_, name)| name).collect::<Vec<_>>().join("/")
+    }
+}
+
+impl<T: BankRules> Rule<T> {
+    pub const fn new(name: &'static str, form: Form, opcodes: &'static [Opcode]) -> Self {
+        let (first_type, last_type) = (Types::ANY, Types::ANY);
+        Rule { name, opcodes, intrinsics: &[], first_type, last_type, condition: None, form, lowering: None }
+    }
+
+    pub const fn intrinsics(self, intrinsics: &'static [Intrinsic]) -> Self {
+        Rule { intrinsics, ..self }
+    }
+
+    /// The types of the first operand, which is the result where there is one.
+    pub const fn of(self, first_type: Types) -> Self {
+        Rule { first_type, ..self }
+    }
+
+    /// The types of the last operand.
+    pub const fn from(self, last_type: Types) -> Self {
+        Rule { last_type, ..self }
+    }
+
+    pub const fn when(self, condition: T::Condition) -> Self {
+        Rule { condition: Some(condition), ..self }
+    }
+
+    pub const fn lower(self, lowering: Lowering<T>) -> Self {
+        Rule { lowering: Some(lowering), ..self }
+    }
+
+    fn info(&self, isa: &Isa) -> RuleInfo {
+        let opcodes = self.opcodes.iter().map(|&opcode| isa.opcode(opcode).name);
+        let names: Vec<_> = opcodes.chain(self.intrinsics.iter().map(|id| isa.intrinsics[id.index()].name)).collect();
+        let mut summary = names.join(", ");
+        for (word, types) in [("of", self.first_type), ("from", self.last_type)] {
+            if types != Types::ANY {
+                let _ = write!(summary, " {word} {} bits", types.describe());
+            }
+        }
+        if let Some(condition) = self.condition {
+            let _ = write!(summary, " when {condition:?}");
+        }
+        let banks = match self.form {
+            Form::Scalar => "scalar".to_owned(),
+            Form::Either | Form::Moves => "scalar or vector".to_owned(),
+            Form::Fixed(banks) => banks.describe(),
+        };
+        let _ = write!(summary, ": {banks}{}", if self.lowering.is_some() { ", lowered" } else { "" });
+        RuleInfo { name: self.name, summary }
+    }
+}
+
+/// Generic opcodes, the target's included, are numbered below this.
+const MAX_OPCODES: usize = 512;
+/// A row can name the intrinsics that are numbered below this.
+const MAX_INTRINSICS: usize = 1024;
+
+/// The rules of a target, with the set of rows for each opcode and intrinsic worked out at compile time.
+pub struct Table<T: BankRules> {
+    pub(super) rules: &'static [Rule<T>],
+    by_opcode: [u128; MAX_OPCODES],
+    by_intrinsic: [u128; MAX_INTRINSICS],
+}
+
+impl<T: BankRules> Table<T> {
+    pub const fn new(rules: &'static [Rule<T>]) -> Self {
+        let mut table = Table { rules, by_opcode: [0; MAX_OPCODES], by_intrinsic: [0; MAX_INTRINSICS] };
+        let mut row = 0;
+        while row < rules.len() {
+            let (mut opcodes, mut intrinsics) = (rules[row].opcodes, rules[row].intrinsics);
+            while let [opcode, rest @ ..] = opcodes {
+                table.by_opcode[opcode.index()] |= 1 << row;
+                opcodes = rest;
+            }
+            while let [intrinsic, rest @ ..] = intrinsics {
+                table.by_intrinsic[intrinsic.index()] |= 1 << row;
+                intrinsics = rest;
+            }
+            row += 1;
+        }
+        table
+    }
+
+    pub fn list(&self, isa: &Isa) -> Vec<RuleInfo> {
+        self.rules.iter().map(|rule| rule.info(isa)).collect()
+    }
+
+    #[inline]
+    fn rows_for(&self, func: &Function, inst: Inst) -> u128 {
+        let opcode = func.opcode(inst);
+        let intrinsic = if opcode.is_intrinsic() { func.intrinsic(inst) } else { None };
+        self.by_opcode.get(opcode.index()).map_or(0, |&rows| rows)
+            | intrinsic.and_then(|intrinsic| self.by_intrinsic.get(intrinsic.index())).map_or(0, |&rows| rows)
+    }
+
+    /// The first row that fits. Only with `as_scalar` may it be one for the scalar unit.
+    #[inline]
+    pub(super) fn find(&self, query: &mut Query<'_, T>, inst: Inst, as_scalar: bool) -> Option<usize> {
+        let func = query.func;
+        let operands = func.operands(inst);
+        let [first, last] = [operands.first(), operands.last()]
+            .map(|operand| operand.and_then(|operand| operand.reg()).map_or(Types::OTHER, |reg| Types::of(func.ty(reg))));
+        let mut rows = self.rows_for(func, inst);
+        while rows != 0 {
+            let row = rows.trailing_zeros() as usize;
+            let rule = &self.rules[row];
+            let is_for_scalars = match rule.form {
+                Form::Scalar => true,
+                Form::Either | Form::Moves => false,
+                Form::Fixed(banks) => banks.results() == Want::Scalar,
+            };
+            if rule.first_type.0 & first.0 != 0
+                && rule.last_type.0 & last.0 != 0
+                && (as_scalar || !is_for_scalars)
+                && rule.condition.is_none_or(|condition| T::holds(condition, query, inst))
+            {
+                return Some(row);
+            }
+            rows &= rows - 1;
+        }
+        None
+    }
+}
