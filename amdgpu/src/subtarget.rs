@@ -295,6 +295,11 @@ impl Target for Subtarget {
         crate::divergence::of_result(self, func, inst, reg)
     }
 
+    fn splits_wave(&self, func: &Function, branch: Inst) -> bool {
+        use crate::op::*;
+        matches!(func.opcode(branch), SI_IF | SI_ELSE | SI_LOOP | SI_WATERFALL_LOOP)
+    }
+
     fn known_bits(&self, query: &mut BitsQuery<'_>, inst: Inst, reg: Reg) -> KnownBits {
         crate::known_bits::of_result(self, query, inst, reg)
     }

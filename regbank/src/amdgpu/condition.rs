@@ -69,7 +69,8 @@ impl Condition {
             }
             Condition::FactorsFit => {
                 let id = func.intrinsic(inst);
-                let is_low = matches!(id, Some(intrinsic::MUL_U24 | intrinsic::MUL_I24)) && func.ty(func.result(inst, 0)) == Ty::S32;
+                let is_low = matches!(id, Some(intrinsic::MUL_U24 | intrinsic::MUL_I24))
+                    && func.ty(func.result(inst, 0)) == Ty::S32;
                 let is_signed = matches!(id, Some(intrinsic::MUL_I24 | intrinsic::MULHI_I24));
                 (is_low || target.has(Feature::Gfx9))
                     && [0, 1].map(from_end).into_iter().all(|factor| {
@@ -97,9 +98,13 @@ impl Condition {
                     && func.memory(inst).is_some_and(|memory| memory.ty.bits() == bits)
             }
             Condition::IsOverFourWords => func.ty(func.result(inst, 0)).bits() > 128,
-            Condition::HasSampler => func.intrinsic(inst).and_then(Image::of).is_some_and(|image| image.sampler.is_some()),
+            Condition::HasSampler => {
+                func.intrinsic(inst).and_then(Image::of).is_some_and(|image| image.sampler.is_some())
+            }
             Condition::NeedsAccumulators => {
-                target.has(Feature::Mai) && !target.has(Feature::Gfx90a) && func.intrinsic(inst).is_some_and(intrinsic::is_matrix)
+                target.has(Feature::Mai)
+                    && !target.has(Feature::Gfx90a)
+                    && func.intrinsic(inst).is_some_and(intrinsic::is_matrix)
             }
         }
     }

@@ -83,7 +83,8 @@ pub(super) fn vector_buffer_load(e: &mut Emitter<'_>, inst: Inst) {
     let (total, mut words) = (ty.bits() / 32, Parts::new());
     e.switch_to(const { banks("v=wvvw") });
     for first in (0..total).step_by(MOST_VECTOR_WORDS as usize) {
-        let (piece, bytes) = (e.new_result(piece_type(ty, (total - first).min(MOST_VECTOR_WORDS))), 4 * i64::from(first));
+        let (piece, bytes) =
+            (e.new_result(piece_type(ty, (total - first).min(MOST_VECTOR_WORDS))), 4 * i64::from(first));
         let inputs = operands![resource, zero, lane_offset, wave_offset, constant + bytes, cache_policy, 0];
         let (load, part) = (e.builder.inst(G_AMDGPU_BUFFER_LOAD, &[piece], &inputs), memory.part(bytes, e.ty(piece)));
         e.builder.func.set_memory(load, &[part]);

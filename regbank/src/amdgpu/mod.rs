@@ -118,4 +118,5 @@ impl Pass<Subtarget> for RegBankLegalize {
 }
 
 /// `implicit-def dead $scc`, which nearly every scalar instruction has.
-const CLOBBERS_SCC: Operand = Operand::Phys(reg::SCC, RegUse::with(RegUse::IMPLICIT_DEF.flags.union(gmir::RegFlags::DEAD)));
+const CLOBBERS_SCC: Operand =
+    Operand::Phys(reg::SCC, RegUse::with(RegUse::IMPLICIT_DEF.flags.union(gmir::RegFlags::DEAD)));

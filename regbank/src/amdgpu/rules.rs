@@ -2,6 +2,12 @@
 
 use gmir::Opcode;
 use gmir_amdgpu::intrinsic::*;
+// These are also the names of machine opcodes.
+use gmir_amdgpu::intrinsic::{
+    DS_APPEND, DS_CONSUME, DS_GWS_BARRIER, DS_GWS_INIT, DS_GWS_SEMA_BR, DS_GWS_SEMA_P, DS_GWS_SEMA_RELEASE_ALL,
+    DS_GWS_SEMA_V, EXP_ROW, LDS_DIRECT_LOAD, LDS_PARAM_LOAD, S_GET_WAVEID_IN_WORKGROUP, S_MEMREALTIME, S_MEMTIME,
+    S_SENDMSG, S_SENDMSGHALT, S_TTRACEDATA,
+};
 use gmir_amdgpu::op::*;
 use gmir_amdgpu::{Feature, Subtarget};
 

@@ -71,7 +71,8 @@ fn read_first_lanes(builder: &mut Builder<'_>, inst: Inst, inputs: &[usize]) -> 
         // One compare takes two words.
         for (own, first) in own.chunks(2).zip(first.chunks(2)) {
             let ty = Ty::scalar(32 * own.len() as u32);
-            let (own, first) = (builder.in_bank(bank::VGPR).merge(ty, own), builder.in_bank(bank::SGPR).merge(ty, first));
+            let (own, first) =
+                (builder.in_bank(bank::VGPR).merge(ty, own), builder.in_bank(bank::SGPR).merge(ty, first));
             let first = builder.in_bank(bank::VGPR).copy(ty, first);
             compares.push(builder.in_bank(bank::VCC).icmp(IntPredicate::Eq, first, own));
         }

@@ -2,7 +2,8 @@
 
 use gmir::builder::Parts;
 use gmir::{
-    Bank, Builder, Constraint, Function, InsertPoint, Inst, IntPredicate, Opcode, Operand, Packed, Reg, Ty, op, operands,
+    Bank, Builder, Constraint, Function, InsertPoint, Inst, IntPredicate, Opcode, Operand, Packed, Reg, Ty, op,
+    operands,
 };
 use index_vec::IndexVec;
 use smallvec::SmallVec;
@@ -144,7 +145,8 @@ impl<T: BankRules> Emitter<'_, T> {
             Some(_) => self.after_def(source, T::SCALAR),
             None => self.builder.in_bank(T::SCALAR),
         };
-        let read = |builder: &mut Builder<'_>, word: Reg| builder.emit(T::READ_ANY_LANE, builder.ty(word), &operands![word]);
+        let read =
+            |builder: &mut Builder<'_>, word: Reg| builder.emit(T::READ_ANY_LANE, builder.ty(word), &operands![word]);
         let moved = match (is_mask, is_compare) {
             (false, _) => map_words::<T>(&mut builder, source, read),
             (true, true) => builder.emit(T::MASK_TO_BOOLEAN, Ty::S32, &operands![source]),

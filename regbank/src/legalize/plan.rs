@@ -94,7 +94,8 @@ impl Plan {
         let (unit, results) = match T::table().rules[row].form {
             Form::Fixed(banks) => {
                 if banks.needs_scalars() {
-                    let needed = func.used_regs(inst).enumerate().filter(|&(nth, _)| banks.input(func, inst, nth).is_scalar());
+                    let needed =
+                        func.used_regs(inst).enumerate().filter(|&(nth, _)| banks.input(func, inst, nth).is_scalar());
                     self.needed_as_scalars.extend(needed.map(|(_, reg)| reg));
                 }
                 (Unit::Fixed, banks.results())

@@ -278,8 +278,9 @@ impl<T: BankRules> Table<T> {
     pub(super) fn find(&self, query: &mut Query<'_, T>, inst: Inst, as_scalar: bool) -> Option<usize> {
         let func = query.func;
         let operands = func.operands(inst);
-        let [first, last] = [operands.first(), operands.last()]
-            .map(|operand| operand.and_then(|operand| operand.reg()).map_or(Types::OTHER, |reg| Types::of(func.ty(reg))));
+        let [first, last] = [operands.first(), operands.last()].map(|operand| {
+            operand.and_then(|operand| operand.reg()).map_or(Types::OTHER, |reg| Types::of(func.ty(reg)))
+        });
         let mut rows = self.rows_for(func, inst);
         while rows != 0 {
             let row = rows.trailing_zeros() as usize;

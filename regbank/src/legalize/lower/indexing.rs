@@ -53,7 +53,8 @@ pub fn index_by_words<T: BankRules>(e: &mut Emitter<'_, T>, inst: Inst) {
     let vector = e.vector(vector);
     let mut words = e.builder.in_bank(T::VECTOR).reinterpret(words_ty, vector);
     if !is_insert {
-        let extract = |&at: &Reg| e.builder.in_bank(T::VECTOR).emit(op::G_EXTRACT_VECTOR_ELT, Ty::S32, &operands![words, at]);
+        let extract =
+            |&at: &Reg| e.builder.in_bank(T::VECTOR).emit(op::G_EXTRACT_VECTOR_ELT, Ty::S32, &operands![words, at]);
         let parts: Parts = indices.iter().map(extract).collect();
         return replace_with_parts(e, inst, &parts);
     }

@@ -18,7 +18,8 @@ pub fn erase<T: BankRules>(e: &mut Emitter<'_, T>, inst: Inst) {
 /// An unmerge of what a lowering has just joined gives the parts, in the banks that they came from.
 pub fn unmerge<T: BankRules>(e: &mut Emitter<'_, T>, inst: Inst) {
     let (func, whole) = (e.func(), e.func().input(inst, 0));
-    let has_same_parts = |&def: &Inst| func.opcode(def).is_merge_like() && e.ty(func.input(def, 0)) == e.ty(func.result(inst, 0));
+    let has_same_parts =
+        |&def: &Inst| func.opcode(def).is_merge_like() && e.ty(func.input(def, 0)) == e.ty(func.result(inst, 0));
     match func.def(whole).filter(has_same_parts) {
         Some(merge) => {
             let parts: Parts = func.used_regs(merge).collect();
