@@ -7,6 +7,7 @@ pub mod amdgpu;
 pub mod check;
 pub mod float;
 pub mod generic;
+mod interface;
 mod lane;
 pub mod machine;
 mod number;

@@ -13,9 +13,11 @@ pub mod ops;
 mod processor;
 mod simulator;
 mod state;
+mod subject;
 mod texel;
 
 pub use abi::{KERNARG_ADDRESS, PRIVATE_APERTURE, SHARED_APERTURE};
 pub use launch::RegisterValues;
 pub use processor::ComputeUnit;
 pub use simulator::{Argument, Simulator};
+pub use subject::Side;

@@ -64,7 +64,7 @@ impl Site<'_> {
     }
 }
 
-fn name_of(func: &Function, inst: Inst) -> &'static str {
+pub(super) fn name_of(func: &Function, inst: Inst) -> &'static str {
     match func.intrinsic(inst).filter(|_| func.opcode(inst).is_intrinsic()) {
         Some(intrinsic) => func.isa.intrinsics[intrinsic.index()].name.trim_start_matches("llvm.amdgcn."),
         None => func.info(inst).name,

@@ -50,11 +50,16 @@ pub struct Dispatch {
     /// The most waves of each group, and the most groups, that run. The others are left out, unknown to the program.
     pub max_waves: u32,
     pub max_groups: u64,
+    /// How many are left out before those that run.
+    pub skipped_waves: u32,
+    pub skipped_groups: u64,
+    /// A limit for this run that is tighter than [`Options::step_limit`].
+    pub max_steps: u64,
 }
 
 impl Dispatch {
     pub fn new(grid: [u32; 3], group: [u32; 3]) -> Dispatch {
-        Dispatch { grid, group, offset: [0; 3], lanes: u64::MAX, max_waves: u32::MAX, max_groups: u64::MAX }
+        Dispatch { grid, group, offset: [0; 3], lanes: u64::MAX, max_waves: u32::MAX, max_groups: u64::MAX, skipped_waves: 0, skipped_groups: 0, max_steps: u64::MAX }
     }
 
     /// One group of this many work-items.
@@ -75,7 +80,7 @@ impl Dispatch {
         let [x, y, z] = [0, 1, 2].map(|axis| self.grid[axis].div_ceil(self.group[axis]));
         let z = if x == 0 || y == 0 { 0 } else { z };
         let all = (0..z).flat_map(move |k| (0..y).flat_map(move |j| (0..x).map(move |i| [i, j, k])));
-        all.take(self.max_groups.try_into().unwrap_or(usize::MAX))
+        all.skip(self.skipped_groups as usize).take(self.max_groups.try_into().unwrap_or(usize::MAX))
     }
 }
 
@@ -218,7 +223,7 @@ impl<'a, P: Processor> Program<'a, P> {
     ) -> Result<(), Fault> {
         dispatch.validate()?;
         let routine = self.routine(index);
-        let mut world = World { program: self, memory, host, steps_left: self.options.step_limit };
+        let mut world = World { program: self, memory, host, steps_left: self.options.step_limit.min(dispatch.max_steps) };
         for (number, group_id) in dispatch.group_ids().enumerate() {
             if number > 0 {
                 world.memory.end_group();
@@ -257,7 +262,7 @@ fn waves<P: Processor>(routine: Routine<'_, P>, dispatch: &Dispatch, group_id: [
     let group_size =
         [0, 1, 2].map(|axis| dispatch.group[axis].min(dispatch.grid[axis] - group_id[axis] * dispatch.group[axis]));
     let (items, size, code) = (group_size.iter().product::<u32>(), routine.processor.wave_size(), routine.code);
-    (0..items).step_by(size as usize).take(dispatch.max_waves as usize).map(move |first_item| {
+    (0..items).step_by(size as usize).skip(dispatch.skipped_waves as usize).take(dispatch.max_waves as usize).map(move |first_item| {
         let started = gmir::bits::mask((items - first_item).min(size)) & dispatch.lanes;
         let stride = if code.reaches_idle_lanes || code.has_calls { size } else { 64 - started.leading_zeros() };
         let mut wave = Wave {

@@ -87,6 +87,14 @@ pub(super) enum Function {
 }
 
 impl FloatFormula {
+    pub fn is_approximate(self) -> bool {
+        use Function::*;
+        match self {
+            FloatFormula::Function(function) => !matches!(function, Floor | Ceil | Trunc | RoundEven),
+            formula => formula == FloatFormula::FastDivide,
+        }
+    }
+
     pub fn apply<V: Value>(self, op: &Op, [a, b, c]: [V; 3], flag: V, mode: FloatMode) -> (V, Option<V>) {
         use FloatFormula::*;
         let (source, result) = (op.mnemonic.source, op.mnemonic.result);

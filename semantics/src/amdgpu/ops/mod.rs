@@ -15,6 +15,7 @@ use gmir_amdgpu::Subtarget;
 
 use self::mnemonic::{Formula, Kind, Mnemonic, Packing};
 use self::operands::{Destination, Flag, Source};
+use crate::check::Precision;
 use crate::{Lane, Value};
 
 /// One such instruction, with all that does not depend on values worked out.
@@ -38,6 +39,13 @@ impl Op {
             true => intrinsics::decode(func, inst),
             false => operands::decode(subtarget, func, inst),
         }
+    }
+
+    /// `None` unless it computes one float, or a packed pair.
+    pub fn precision(&self) -> Option<Precision> {
+        let Formula::Float(formula) = self.mnemonic.formula else { return None };
+        let gives_float = self.mnemonic.result.format().is_some() && !self.mnemonic.gives_only_flag();
+        gives_float.then(|| if formula.is_approximate() { Precision::Approximate } else { Precision::Exact })
     }
 
     pub fn apply<L: Lane>(&self, lane: &mut L) {

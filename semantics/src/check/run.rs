@@ -1,0 +1,223 @@
+//! One run of one side: the host that feeds it its inputs and notes what it does.
+
+use gmir::{Inst, Operand, PhysReg, Props, Reg, op};
+use smallvec::SmallVec;
+
+use super::effects::{Effects, Place, Store};
+use super::inputs::{LENT_STACK, Trial};
+use super::latitude::Nudge;
+use super::roles::Role;
+use super::steer::Trace;
+use super::{Pair, Rng};
+use crate::interface::{is_truth_value, outlets};
+use crate::machine::{Access, Address, Dispatch, Fault, Host, Memory, Running, Space, Wave, lanes};
+use crate::{Lane, Value, Word};
+
+const SHARED_BYTES: u64 = 1 << 16;
+const PRIVATE_BYTES: u64 = 1 << 17;
+/// A report lists no more loads than this.
+const NOTED_LOADS: usize = 4096;
+
+/// The memory that has been made up for a trial. All its runs share it.
+#[derive(Default)]
+pub(super) struct Filled {
+    pub memory: Memory,
+    /// The first loads that asked for it, each with its lane, address and size.
+    pub loads: Vec<(Inst, u32, Address, u64)>,
+}
+
+pub(super) struct Run {
+    pub fault: Option<Fault>,
+    pub effects: Effects,
+    pub trace: Trace,
+    pub steps: u64,
+    /// The words of each input register at the start, with the lane unless it is uniform.
+    pub inputs: Vec<(Option<u32>, PhysReg, SmallVec<[u32; 4]>)>,
+}
+
+impl Run {
+    pub fn first(pair: &Pair<'_>, trial: &Trial, filled: &mut Filled, nudge: Option<Nudge>) -> Run {
+        let mut host = Recorder::new(pair, trial, filled, true);
+        host.nudge = nudge;
+        host.run.trace.reached = vec![false; pair.before.function().num_inst_ids()];
+        let outcome = pair.before.run(&Dispatch { max_steps: 20_000 + 24 * pair.size, ..trial.dispatch }, &mut host);
+        host.finish(outcome)
+    }
+
+    pub fn second(pair: &Pair<'_>, trial: &Trial, filled: &mut Filled, max_steps: u64) -> Run {
+        let mut host = Recorder::new(pair, trial, filled, false);
+        let outcome = pair.after.run(&Dispatch { max_steps, ..trial.dispatch }, &mut host);
+        host.finish(outcome)
+    }
+}
+
+struct Recorder<'a> {
+    pair: &'a Pair<'a>,
+    trial: &'a Trial,
+    filled: &'a mut Filled,
+    is_first: bool,
+    nudge: Option<Nudge>,
+    /// For each lane, how many instructions have handed values on.
+    events: [u32; 64],
+    run: Run,
+}
+
+impl<'a> Recorder<'a> {
+    fn new(pair: &'a Pair<'a>, trial: &'a Trial, filled: &'a mut Filled, is_first: bool) -> Self {
+        let run = Run { fault: None, effects: Effects::default(), trace: Trace::default(), steps: 0, inputs: Vec::new() };
+        Recorder { pair, trial, filled, is_first, nudge: None, events: [0; 64], run }
+    }
+
+    fn finish(mut self, outcome: Result<Memory, Fault>) -> Run {
+        // With more stack objects on one side, the two have their stacks in other places.
+        let [before, after] = [self.pair.before, self.pair.after].map(|side| side.function().frame.objects.len());
+        match outcome {
+            Ok(memory) => self.run.effects.gather_stores(&memory, before == after),
+            Err(fault) => self.run.fault = Some(fault),
+        }
+        self.run
+    }
+
+    /// Gives a register a value: one at the start, and a new one after each call.
+    fn fill_register(&mut self, wave: &mut Wave, active: u64, phys: PhysReg, reg: Option<Reg>) {
+        let count = (self.pair.before.function().isa.phys_reg_bits)(phys).div_ceil(32);
+        let is_per_lane = wave.is_per_lane(phys);
+        for lane in lanes(if is_per_lane { active } else { active & active.wrapping_neg() }) {
+            let (owner, events) = (is_per_lane.then_some(lane), self.events[lane as usize]);
+            let key = Rng::keyed(&[phys.index() as u64, owner.unwrap_or(64).into(), events.into()]).word() << 8;
+            let words = SmallVec::from_iter((0..count).map(|word| self.word(reg, word, key + u64::from(word))));
+            (0..).zip(&words).for_each(|(word, &value)| wave.write(phys, lane, 32 * word, Word::constant(32, u64::from(value))));
+            if events == 0 {
+                self.run.inputs.push((owner, phys, words));
+            }
+        }
+    }
+
+    /// The input for a word of `reg`, a register of the first side.
+    fn word(&self, reg: Option<Reg>, word: u32, place: u64) -> u32 {
+        let role = reg.map_or(Role::Bits, |reg| self.pair.roles.get(reg, word));
+        self.trial.word(role, reg.map(|reg| (reg, word)), place, &self.pair.constants)
+    }
+
+    fn note_outlets(&mut self, running: &mut Running<'_>) {
+        let (func, inst) = (running.func, running.inst);
+        let outlets = outlets(func, inst);
+        for lane in lanes(running.active).filter(|_| !outlets.is_empty()) {
+            let (view, event) = (running.lane(lane), self.events[lane as usize]);
+            self.events[lane as usize] += 1;
+            for &(outlet, position) in &outlets {
+                let (operand, width) = (func.operands(inst)[position], view.width(position));
+                let place = |offset| Place::Outlet { lane, event, outlet, offset };
+                if self.is_first && is_truth_value(func, operand) {
+                    self.run.effects.note(Place::Truth { lane, event, outlet }, view.read_mask_bit(position), Some(inst));
+                    continue;
+                } else if !self.is_first {
+                    // A register class does not say whether it holds a mask or one truth value, so either may match.
+                    let is_plain = matches!(operand, Operand::Reg(reg, _) if func.ty(reg).is_none());
+                    let other = if is_plain { view.read(position, 1) } else { view.read_mask_bit(position) };
+                    self.run.effects.note(Place::Truth { lane, event, outlet }, view.read_mask_bit(position).concat(other), Some(inst));
+                }
+                for offset in (0..width).step_by(64) {
+                    self.run.effects.note(place(offset), view.read_part(position, offset, (width - offset).min(64)), Some(inst));
+                }
+            }
+        }
+    }
+}
+
+impl Host for Recorder<'_> {
+    fn starting(&mut self, wave: &mut Wave) {
+        for &(phys, reg) in &self.pair.interface.inputs {
+            self.fill_register(wave, wave.started, phys, reg);
+        }
+    }
+
+    fn allows(&mut self, access: &Access<'_>) -> bool {
+        let end = access.address.offset.saturating_add(access.bytes);
+        match access.address.space {
+            // The second side may widen a load. Its stores are judged by what they leave.
+            _ if !self.is_first => true,
+            Space::Shared => end & u64::from(u32::MAX) <= SHARED_BYTES && access.address.offset as u32 <= SHARED_BYTES as u32,
+            Space::Private => access.address.offset >= LENT_STACK && end <= PRIVATE_BYTES,
+            _ => true,
+        }
+    }
+
+    fn fill(&mut self, access: &Access<'_>, bytes: &mut [u8]) -> bool {
+        let start = access.address;
+        let reg = access.func.defined_regs(access.inst).next().filter(|_| self.is_first);
+        let region = Rng::keyed(&[start.space as u64, start.owner.into(), start.offset % 4]).word() << 8;
+        for (word, chunk) in (0..).zip(bytes.chunks_mut(4)) {
+            let address = start.plus(4 * u64::from(word));
+            let mut value = self.filled.memory.read(address, chunk.len() as u32);
+            if !value.is_defined() {
+                let fresh = self.word(reg, word, region.wrapping_add(address.offset / 4));
+                value = value.like(value.bits() | u64::from(fresh) & value.undefined_bits());
+                self.filled.memory.write(address, value);
+            }
+            chunk.copy_from_slice(&value.bits().to_le_bytes()[..chunk.len()]);
+        }
+        if self.is_first && self.nudge.is_none() && self.filled.loads.len() < NOTED_LOADS {
+            self.filled.loads.push((access.inst, access.lane, start, access.bytes));
+        }
+        true
+    }
+
+    fn stored(&mut self, access: &Access<'_>, value: Word) -> Result<(), Fault> {
+        let &Access { func, inst, lane, address, .. } = access;
+        let is_atomic = func.info(inst).has(Props::LOAD) && func.memory_operands(inst).len() < 2;
+        self.run.effects.stores.push(Store { address, value, inst, lane, step: self.run.steps, is_atomic });
+        Ok(())
+    }
+
+    fn executed(&mut self, running: &mut Running<'_>) {
+        let (func, inst) = (running.func, running.inst);
+        self.run.steps += 1;
+        if running.active == 0 {
+            return;
+        }
+        if func.inputs(inst).last().is_some_and(|last| last.is_implicit()) || func.info(inst).has(Props::CALL) {
+            self.note_outlets(running);
+        }
+        if let Some(nudge) = self.nudge {
+            nudge.apply(running, self.pair.before.precision(inst));
+        } else if self.is_first {
+            let trace = &mut self.run.trace;
+            trace.work += u64::from(running.active.count_ones());
+            if !std::mem::replace(&mut trace.reached[inst.index()], true) && func.opcode(inst) == op::G_ICMP {
+                let width = func.ty(func.input(inst, 1)).element_bits().min(64);
+                let view = running.lane(running.active.trailing_zeros());
+                trace.comparisons.insert(inst, [2, 3].map(|position| view.read(position, width)));
+            }
+        }
+    }
+
+    /// Every callee is checked by itself, so here it is any function: its results are fresh inputs.
+    fn call(&mut self, running: &mut Running<'_>, _: Option<&str>) -> bool {
+        for operand in running.func.inputs(running.inst) {
+            if let Operand::Phys(phys, how) = *operand
+                && how.is_def()
+            {
+                self.fill_register(running.wave, running.active, phys, None);
+            }
+        }
+        true
+    }
+
+    fn finished(&mut self, wave: &Wave) {
+        let isa = self.pair.before.function().isa;
+        for lane in lanes(wave.started) {
+            let events = Word::constant(32, self.events[lane as usize].into());
+            self.run.effects.note(Place::Events { lane }, events, None);
+            for &(phys, is_truth) in &self.pair.interface.results {
+                let width = (isa.phys_reg_bits)(phys);
+                let is_mask = !wave.is_per_lane(phys) && width >= wave.size;
+                let (first, width) = if is_truth { (if is_mask { lane } else { 0 }, 1) } else { (0, width) };
+                for offset in (0..width).step_by(64) {
+                    let value = wave.read(phys, lane, first + offset, (width - offset).min(64));
+                    self.run.effects.note(Place::Register { lane, phys, offset }, value, None);
+                }
+            }
+        }
+    }
+}
