@@ -34,6 +34,8 @@
 #![warn(missing_docs)]
 
 pub mod build;
+#[cfg(feature = "simulate")]
+pub mod check;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;

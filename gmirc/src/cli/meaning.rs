@@ -3,8 +3,8 @@
 use gmir::{Function, IrModule};
 
 use crate::Target;
+use crate::check::{Checker, Verdict};
 
-#[expect(dead_code)]
 pub enum Agreement {
     Same,
     /// With the inputs and results that show it.
@@ -13,6 +13,18 @@ pub enum Agreement {
     Unknown(String),
 }
 
-pub fn compare(_: &Target, _: &IrModule, _: &Function, _: &Function) -> Agreement {
-    Agreement::Unknown("this build has no checker".to_owned())
+pub fn compare(target: &Target, module: &IrModule, before: &Function, after: &Function) -> Agreement {
+    let report = match Checker::new().compare(target, (module, before), (module, after)) {
+        Ok(report) => report,
+        Err(error) => return Agreement::Unknown(error.to_string()),
+    };
+    match report.verdict {
+        // Two functions that throw their results away agree, but that shows nothing of the rules that made them.
+        Verdict::Agree if report.values == 0 && before.all_insts().any(|inst| before.is_dead(inst)) => {
+            Agreement::Unknown("nothing uses its results: copy them to physical registers".to_owned())
+        }
+        Verdict::Agree => Agreement::Same,
+        Verdict::Differ(report) => Agreement::Different(report),
+        Verdict::Unknown(reason) => Agreement::Unknown(reason),
+    }
 }

@@ -1,5 +1,6 @@
 //! The command line. It is part of the library so that fixtures can run it without starting a process.
 
+mod check;
 mod compile;
 mod console;
 mod files;
@@ -43,6 +44,8 @@ struct Cli {
 enum Command {
     /// Execute a kernel or a function, at any stage, on a simulated GPU
     Run(run::Flags),
+    /// Compare what functions compute before and after the passes, or in two files
+    Check(check::Flags),
     /// Run fixtures: .mir files with RUN and CHECK lines
     Test(test::Flags),
     /// List and search the rules of the passes
@@ -64,6 +67,7 @@ pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString>>, console: &
         Ok(cli) => match &cli.command {
             None => compile::main(&cli.compile, console),
             Some(Command::Run(flags)) => run::main(flags, console),
+            Some(Command::Check(flags)) => check::main(flags, console),
             Some(Command::Test(flags)) => test::main(flags, console),
             Some(Command::Rules(flags)) => rules::main(flags, console),
         },

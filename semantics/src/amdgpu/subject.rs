@@ -23,11 +23,12 @@ pub struct Side<'a> {
 
 impl<'a> Side<'a> {
     pub fn new(module: &'a IrModule, func: &'a Function, subtarget: &'a Subtarget) -> Side<'a> {
-        let simulator = Simulator::new(module, [(func, subtarget)], Options { checks_promises: true, ..Options::default() });
+        let simulator =
+            Simulator::new(module, [(func, subtarget)], Options { checks_promises: true, ..Options::default() });
         // A fixture that knows nothing of the ABI takes its own inputs from the same registers.
         let uses_abi = func.header.field(&["machineFunctionInfo", "argumentInfo"]).is_some()
             || func.all_insts().any(|inst| Input::of_intrinsic(name_of(func, inst)).is_some());
-        let preloaded = Launch::registers(func).into_iter().filter(|_| uses_abi).map(|(_, register, _)| register);
+        let preloaded = Launch::registers(subtarget).into_iter().filter(|_| uses_abi).map(|(_, register, _)| register);
         let preloaded = preloaded.chain([subtarget.stack_pointer]).collect();
         Side { func, subtarget, memory: simulator.initial_memory(), simulator, preloaded }
     }
@@ -64,7 +65,9 @@ impl Subject for Side<'_> {
 
     fn precision(&self, inst: Inst) -> Option<Precision> {
         let opcode = self.func.opcode(inst);
-        (opcode.is_intrinsic() || opcode.is_target()).then(|| ops::Op::decode(self.subtarget, self.func, inst))??.precision()
+        (opcode.is_intrinsic() || opcode.is_target())
+            .then(|| ops::Op::decode(self.subtarget, self.func, inst))??
+            .precision()
     }
 
     fn run(&self, dispatch: &Dispatch, host: &mut dyn Host) -> Result<Memory, Fault> {
@@ -80,7 +83,7 @@ impl Provable for Side<'_> {
     }
 
     fn float_mode(&self) -> FloatMode {
-        self.simulator.program().function(0).1.float_mode(self.func)
+        self.simulator.program().function(0).1.float_mode()
     }
 
     fn step<L: Lane>(&self, inst: Inst, lane: &mut L) -> Option<Step<L::Value>> {

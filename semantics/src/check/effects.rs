@@ -14,12 +14,27 @@ use crate::{Value, Word};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Place {
     /// The number of events.
-    Events { lane: u32 },
-    Outlet { lane: u32, event: u32, outlet: Outlet, offset: u32 },
+    Events {
+        lane: u32,
+    },
+    Outlet {
+        lane: u32,
+        event: u32,
+        outlet: Outlet,
+        offset: u32,
+    },
     /// One bit in the first side, and the two that it may be in the second.
-    Truth { lane: u32, event: u32, outlet: Outlet },
+    Truth {
+        lane: u32,
+        event: u32,
+        outlet: Outlet,
+    },
     /// At the end of the run.
-    Register { lane: u32, phys: PhysReg, offset: u32 },
+    Register {
+        lane: u32,
+        phys: PhysReg,
+        offset: u32,
+    },
     /// An aligned group of eight bytes, at the end of the run.
     Memory(Address),
 }
@@ -77,7 +92,9 @@ impl Effects {
         for store in self.stores.iter().filter(|store| is_seen(store.address)) {
             let (skew, bits) = (store.address.offset % 8, u128::from(mask(store.value.width())));
             let first = Address { offset: store.address.offset - skew, ..store.address };
-            for (start, written) in [(first, (bits << (8 * skew)) as u64), (first.plus(8), (bits << (8 * skew) >> 64) as u64)] {
+            for (start, written) in
+                [(first, (bits << (8 * skew)) as u64), (first.plus(8), (bits << (8 * skew) >> 64) as u64)]
+            {
                 if written != 0 {
                     let fresh = || Effect { value: memory.read(start, 8), written: 0, inst: None };
                     self.by_place.entry(Place::Memory(start)).or_insert_with(fresh).written |= written;
@@ -88,13 +105,15 @@ impl Effects {
 
     pub fn count_defined(&self) -> u64 {
         let counts = |(place, effect): &(&Place, &Effect)| {
-            !matches!(place, Place::Events { .. }) && !effect.value.undefined_bits() & effect.written & mask(effect.value.width()) != 0
+            !matches!(place, Place::Events { .. })
+                && !effect.value.undefined_bits() & effect.written & mask(effect.value.width()) != 0
         };
         self.by_place.iter().filter(counts).count() as u64
     }
 
     pub fn has_places_of(&self, other: &Effects) -> bool {
-        let is_shared = |(place, own): (&Place, &Effect)| other.by_place.get(place).is_some_and(|it| it.written == own.written);
+        let is_shared =
+            |(place, own): (&Place, &Effect)| other.by_place.get(place).is_some_and(|it| it.written == own.written);
         self.by_place.len() == other.by_place.len() && self.by_place.iter().all(is_shared)
     }
 
@@ -103,21 +122,26 @@ impl Effects {
     pub fn has_race(&self) -> bool {
         self.stores.chunk_by(|a, b| a.step == b.step).filter(|stores| !stores[0].is_atomic).any(|stores| {
             let mut written = HashMap::new();
-            let mut bytes = stores.iter().flat_map(|store| store.bytes().zip((0..).map(|byte| store.value.extract(8 * byte, 8))));
+            let mut bytes =
+                stores.iter().flat_map(|store| store.bytes().zip((0..).map(|byte| store.value.extract(8 * byte, 8))));
             bytes.any(|(address, byte)| written.insert(address, byte).is_some_and(|other| other != byte))
         })
     }
 
     /// Where `second` is not a refinement of this run, in the order of the places.
     pub fn mismatches(&self, second: &Effects, filled: &Filled) -> Vec<Mismatch> {
-        let stray_places = second.by_place.keys().filter(|place| matches!(place, Place::Memory(_)) && !self.by_place.contains_key(*place));
+        let stray_places = second
+            .by_place
+            .keys()
+            .filter(|place| matches!(place, Place::Memory(_)) && !self.by_place.contains_key(*place));
         let mismatch = |&place: &Place| {
             let untouched = || {
                 let value = if let Place::Memory(at) = place { filled.memory.read(at, 8) } else { Word::undefined(64) };
                 Effect { value, written: 0, inst: None }
             };
             let [own, other] = [self, second].map(|side| side.by_place.get(&place).copied().unwrap_or_else(untouched));
-            let expected = Word::partial(own.value.width(), own.value.bits(), own.value.undefined_bits() | !own.written);
+            let expected =
+                Word::partial(own.value.width(), own.value.bits(), own.value.undefined_bits() | !own.written);
             let found = match place {
                 Place::Truth { .. } if other.value.bit(1) == expected => expected,
                 _ => other.value.anyext(expected.width()),

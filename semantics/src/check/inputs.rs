@@ -111,10 +111,14 @@ impl Trial {
         let is_wild = if role < Role::Halves { style.sizes == Integers::Any } else { style.wild_floats };
         if is_wild && role <= Role::DoubleHigh && shared.one_in(8) {
             let near = shared.pick(constants).wrapping_add_signed(shared.pick(&[0, 0, 1, -1]));
-            return (near >> (32 * source.map_or(0, |(_, word)| word % 2) * u32::from(near >> 32 != 0 || role == Role::SizeHigh))) as u32;
+            return (near
+                >> (32 * source.map_or(0, |(_, word)| word % 2) * u32::from(near >> 32 != 0 || role == Role::SizeHigh)))
+                as u32;
         }
         match role {
-            Role::Extended { bits, signed: true } => gmir::bits::sign_extend(style.data.word(&mut rng).into(), bits.into()) as u32,
+            Role::Extended { bits, signed: true } => {
+                gmir::bits::sign_extend(style.data.word(&mut rng).into(), bits.into()) as u32
+            }
             Role::Extended { bits, .. } => style.data.word(&mut rng) & gmir::bits::mask(bits.into()) as u32,
             Role::Bits | Role::Size | Role::SizeHigh => {
                 let integers = if role == Role::Bits { style.data } else { style.sizes };
@@ -125,10 +129,14 @@ impl Trial {
                     _ => integers.word(&mut rng),
                 }
             }
-            Role::Halves => (self.float(FloatFormat::Half, &mut rng) << 16 | self.float(FloatFormat::Half, &mut rng)) as u32,
+            Role::Halves => {
+                (self.float(FloatFormat::Half, &mut rng) << 16 | self.float(FloatFormat::Half, &mut rng)) as u32
+            }
             Role::Single => self.float(FloatFormat::Single, &mut rng) as u32,
             Role::DoubleLow => self.float(FloatFormat::Double, &mut rng) as u32,
-            Role::DoubleHigh => (self.float(FloatFormat::Double, &mut Rng::keyed(&[self.seed, place.wrapping_sub(1)])) >> 32) as u32,
+            Role::DoubleHigh => {
+                (self.float(FloatFormat::Double, &mut Rng::keyed(&[self.seed, place.wrapping_sub(1)])) >> 32) as u32
+            }
             // Buffers lie far apart, and some of them across a carry into the high word.
             Role::Pointer if rng.one_in(8) => 0xffff_ff00,
             Role::Pointer => rng.word() as u32 & !0xff,
@@ -143,7 +151,9 @@ impl Trial {
         let (infinity, least_normal) = (sign - (1 << fraction_bits), 1 << fraction_bits);
         let magnitude = match rng.below(if self.style.wild_floats { 8 } else { 4 }) {
             0 => format.encode(f64::from(rng.below(9)) / 2.0),
-            1..=3 => format.encode((1.0 + rng.word() as f64 / u64::MAX as f64) * 2f64.powi(rng.between(0, 8) as i32 - 5)),
+            1..=3 => {
+                format.encode((1.0 + rng.word() as f64 / u64::MAX as f64) * 2f64.powi(rng.between(0, 8) as i32 - 5))
+            }
             4 => rng.pick(&[0, 1, least_normal - 1, least_normal, infinity - 1, infinity, infinity + 1, sign - 1]),
             // Next to a power of two, where integers end and rounding changes its step.
             5 => (format.encode(2f64.powi(rng.between(0, 66) as i32 - 2)) + u64::from(rng.below(3)) - 1).min(infinity),

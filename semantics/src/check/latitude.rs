@@ -5,8 +5,8 @@
 
 use gmir::{FloatFormat, Function, Inst, InstFlags, op};
 
-use super::{Precision, Rng, Subject};
 use super::roles::takes_floats;
+use super::{Precision, Rng, Subject};
 use crate::float::{Denormals, Float};
 use crate::machine::{Running, lanes};
 use crate::{Lane, Value, Word};
@@ -44,20 +44,26 @@ impl Nudge {
         let is_approximate = precision == Some(Precision::Approximate);
         let (func, inst) = (running.func, running.inst);
         let Some(result) = func.defined_regs(inst).next().map(|reg| func.ty(reg)) else { return };
-        let Some(format) = FloatFormat::of_width(result.element_bits()).filter(|_| precision.is_some() || rounds(func, inst)) else {
+        let Some(format) =
+            FloatFormat::of_width(result.element_bits()).filter(|_| precision.is_some() || rounds(func, inst))
+        else {
             return;
         };
         let (mode, width) = (running.wave.float_mode, format.bits());
         let sources = (func.num_results(inst)..).zip(func.inputs(inst)).filter_map(|(position, operand)| {
             Some((position, mode.of(FloatFormat::of_width(func.ty(operand.reg()?).element_bits())?)))
         });
-        let sources = Vec::from_iter(sources.take(if matches!(func.opcode(inst), op::G_FLDEXP | op::G_FPOWI) { 1 } else { 3 }));
-        let active = if running.has_uniform_results() { running.active & running.active.wrapping_neg() } else { running.active };
+        let sources =
+            Vec::from_iter(sources.take(if matches!(func.opcode(inst), op::G_FLDEXP | op::G_FPOWI) { 1 } else { 3 }));
+        let active =
+            if running.has_uniform_results() { running.active & running.active.wrapping_neg() } else { running.active };
         for (lane, element) in lanes(active).flat_map(|lane| (0..result.lanes()).map(move |element| (lane, element))) {
             let mut view = running.lane(lane);
             let read = |position, bits| view.read_part(position, element * bits, bits);
             let Some(bits) = read(0, width).known() else { continue };
-            let inputs = Vec::from_iter(sources.iter().map(|&(position, float)| (float, read(position, float.format.bits()).bits())));
+            let inputs = Vec::from_iter(
+                sources.iter().map(|&(position, float)| (float, read(position, float.format.bits()).bits())),
+            );
             // Keyed by values, so that lanes which agree go on agreeing.
             let mut rng = Rng::keyed(&[if let Nudge::Random(seed) = self { seed } else { 0 }, inst.raw().into(), bits]);
             let freedom = Freedom::of(func, inst, is_approximate, mode.of(format), bits, &inputs);
@@ -91,7 +97,8 @@ impl Nudge {
 /// Whether the instruction does float arithmetic, which the sign operations and conversions to integers do not.
 fn rounds(func: &Function, inst: Inst) -> bool {
     let moves_bits = matches!(func.opcode(inst), op::G_FNEG | op::G_FABS | op::G_FCOPYSIGN);
-    let gives_integer = (op::G_FPTOSI..=op::G_IS_FPCLASS).contains(&func.opcode(inst)) || func.opcode(inst) == op::G_FCMP;
+    let gives_integer =
+        (op::G_FPTOSI..=op::G_IS_FPCLASS).contains(&func.opcode(inst)) || func.opcode(inst) == op::G_FCMP;
     takes_floats(func, inst) && !gives_integer && (!moves_bits || func.flags(inst).contains(InstFlags::NSZ))
 }
 
@@ -104,16 +111,25 @@ enum Freedom {
 }
 
 impl Freedom {
-    fn of(func: &Function, inst: Inst, is_approximate: bool, float: Float, bits: u64, inputs: &[(Float, u64)]) -> Freedom {
+    fn of(
+        func: &Function,
+        inst: Inst,
+        is_approximate: bool,
+        float: Float,
+        bits: u64,
+        inputs: &[(Float, u64)],
+    ) -> Freedom {
         const ANY: Freedom = Freedom::Bits(u64::MAX);
         let (opcode, flags) = (func.opcode(inst), func.flags(inst));
-        let is_denormal = |&(float, bits): &(Float, u64)| float.biased_exponent(bits) == 0 && bits & !float.sign_mask() != 0;
+        let is_denormal =
+            |&(float, bits): &(Float, u64)| float.biased_exponent(bits) == 0 && bits & !float.sign_mask() != 0;
         let is_zero = |&(float, bits): &(Float, u64)| float.value(bits) == 0.0;
         let is_extreme = (op::G_FMINNUM..=op::G_FMAXNUM_IEEE).contains(&opcode);
         let is_trigonometric = matches!(opcode, op::G_FSIN | op::G_FCOS | op::G_FSINCOS);
         let is_rough = is_approximate
             || matches!(opcode, op::G_FPOW | op::G_FPOWI)
-            || flags.intersects(InstFlags::AFN | InstFlags::ARCP) && (opcode == op::G_FDIV || (op::G_FSQRT..=op::G_FTANH).contains(&opcode));
+            || flags.intersects(InstFlags::AFN | InstFlags::ARCP)
+                && (opcode == op::G_FDIV || (op::G_FSQRT..=op::G_FTANH).contains(&opcode));
         // A quick approximation need not handle the ends of the range, nor a reciprocal that lies there.
         let is_at_an_end = |&(float, bits): &(Float, u64)| {
             is_denormal(&(float, bits)) || float.biased_exponent(bits) + 2 >= float.biased_exponent(float.infinity())
@@ -148,7 +164,14 @@ impl Freedom {
                 Freedom::Ulps(float.biased_exponent(float.infinity()).into())
             }
             _ if is_rough || (op::G_FEXP..=op::G_FTANH).contains(&opcode) || opcode == op::G_FATAN2 => Freedom::Ulps(3),
-            op::G_FADD | op::G_FSUB | op::G_FMUL | op::G_FDIV | op::G_FMA | op::G_FMAD | op::G_FSQRT | op::G_FPTRUNC
+            op::G_FADD
+            | op::G_FSUB
+            | op::G_FMUL
+            | op::G_FDIV
+            | op::G_FMA
+            | op::G_FMAD
+            | op::G_FSQRT
+            | op::G_FPTRUNC
                 if flags.intersects(InstFlags::CONTRACT | InstFlags::REASSOC) =>
             {
                 Freedom::Ulps(1)
@@ -164,7 +187,8 @@ pub(super) fn is_excused(expected: Word, found: Word, moved: &[Word]) -> bool {
         let (width, float) = (format.bits(), Float::new(format, Denormals::KEEP));
         (0..expected.width()).step_by(width as usize).all(|offset| {
             let part = |word: Word| word.anyext(128).extract(offset, width);
-            let open = moved.iter().fold(part(expected).undefined_bits(), |open, &word| open | part(word).undefined_bits());
+            let open =
+                moved.iter().fold(part(expected).undefined_bits(), |open, &word| open | part(word).undefined_bits());
             let (expected, found) = (part(expected).bits(), part(found));
             if (expected ^ found.bits() | found.undefined_bits()) & !open == 0 {
                 return true;

@@ -154,7 +154,9 @@ impl Pair<'_> {
             return Outcome::Void("its lanes race for the same bytes".to_owned());
         }
         match self.without_latitude(trial, &first.effects, filled, difference) {
-            Ok(Some(difference)) => Outcome::Final(Verdict::Differ(report::explain(self, trial, first, filled, &difference))),
+            Ok(Some(difference)) => {
+                Outcome::Final(Verdict::Differ(report::explain(self, trial, first, filled, &difference)))
+            }
             Ok(None) => Outcome::Same(first.effects.count_defined()),
             Err(Unstable) => Outcome::Void("its path depends on how floats are rounded".to_owned()),
         }
@@ -275,15 +277,18 @@ impl Search<'_> {
 
     fn conclusion(&mut self) -> Verdict {
         let func = self.pair.before.function();
-        let has_effect = |inst| func.info(inst).has(Props::STORE) && func.memory(inst).is_some() || !outlets(func, inst).is_empty();
+        let has_effect =
+            |inst| func.info(inst).has(Props::STORE) && func.memory(inst).is_some() || !outlets(func, inst).is_empty();
         let has_effects = !self.pair.interface.results.is_empty() || func.all_insts().any(has_effect);
         let (reached, instructions) = self.steering.share();
-        let is_meant_undefined =
-            reached == instructions && func.all_insts().any(|inst| matches!(func.opcode(inst), op::G_IMPLICIT_DEF | op::IMPLICIT_DEF));
+        let is_meant_undefined = reached == instructions
+            && func.all_insts().any(|inst| matches!(func.opcode(inst), op::G_IMPLICIT_DEF | op::IMPLICIT_DEF));
         match self.obstacle.take() {
             _ if self.values > 0 => Verdict::Agree,
             _ if self.counted > 0 && (!has_effects || is_meant_undefined) => Verdict::Agree,
-            Some(obstacle) => Verdict::Unknown(format!("no input was found on which the first side has a result; on the last, {obstacle}")),
+            Some(obstacle) => Verdict::Unknown(format!(
+                "no input was found on which the first side has a result; on the last, {obstacle}"
+            )),
             None => Verdict::Unknown("the first side had no defined result on any input".to_owned()),
         }
     }

@@ -56,18 +56,31 @@ pub(super) fn explain(pair: &Pair<'_>, trial: &Trial, first: &Run, filled: &Fill
         }
     };
     let (func, lane) = (pair.before.function(), lane.unwrap_or(some_lane));
-    let crate::machine::Dispatch { group: [x, y, z], skipped_groups, skipped_waves, lanes: active, .. } = trial.dispatch;
+    let crate::machine::Dispatch { group: [x, y, z], skipped_groups, skipped_waves, lanes: active, .. } =
+        trial.dispatch;
     let active = active & gmir::bits::mask(pair.before.wave_size());
-    _ = writeln!(text, "inputs of lane {lane}, in wave {skipped_waves} of group {skipped_groups} of {x}x{y}x{z}, with lanes {active:#x} active:");
-    for (phys, words) in first.inputs.iter().filter(|input| input.0.is_none_or(|own| own == lane)).map(|input| (input.1, &input.2)) {
+    _ = writeln!(
+        text,
+        "inputs of lane {lane}, in wave {skipped_waves} of group {skipped_groups} of {x}x{y}x{z}, with lanes {active:#x} active:"
+    );
+    for (phys, words) in
+        first.inputs.iter().filter(|input| input.0.is_none_or(|own| own == lane)).map(|input| (input.1, &input.2))
+    {
         let digits = String::from_iter(words.iter().rev().map(|word| format!("{word:08x}")));
         _ = writeln!(text, "  {} = 0x{digits}", register_name(func.isa, phys));
     }
     // A load that several lanes share was noted for the first of them.
-    let is_relevant = |inst, own| own == lane || own == some_lane && lanes(active).all(|other| other == own || !filled.loads.iter().any(|load| (load.0, load.1) == (inst, other)));
+    let is_relevant = |inst, own| {
+        own == lane
+            || own == some_lane
+                && lanes(active)
+                    .all(|other| other == own || !filled.loads.iter().any(|load| (load.0, load.1) == (inst, other)))
+    };
     let mut loads = filled.loads.iter().filter(|&&(inst, own, ..)| is_relevant(inst, own));
     for &(_, _, address, bytes) in loads.by_ref().take(SHOWN_LOADS) {
-        let words = (0..bytes).step_by(4).map(|done| filled.memory.read(address.plus(done), (bytes - done).min(4) as u32).to_string());
+        let words = (0..bytes)
+            .step_by(4)
+            .map(|done| filled.memory.read(address.plus(done), (bytes - done).min(4) as u32).to_string());
         _ = writeln!(text, "  at {address}: {}", Vec::from_iter(words).join(" "));
     }
     if loads.next().is_some() {
@@ -93,7 +106,8 @@ fn explain_mismatch(pair: &Pair<'_>, first: &Run, mismatch: &Mismatch) -> (Strin
         Place::Memory(start) => {
             let wrong = (expected.bits() ^ found.bits() | found.undefined_bits()) & !expected.undefined_bits();
             let byte = wrong.trailing_zeros() / 8;
-            let store = first.effects.stores.iter().rfind(|store| store.bytes().any(|at| at == start.plus(byte.into())));
+            let store =
+                first.effects.stores.iter().rfind(|store| store.bytes().any(|at| at == start.plus(byte.into())));
             // Only the bytes of that store are shown.
             let within = |at: &Address| (0..8).contains(&at.offset.wrapping_sub(start.offset));
             let bytes = store.map_or(vec![start], |store| store.bytes().filter(within).collect());

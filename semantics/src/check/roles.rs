@@ -24,7 +24,10 @@ pub(super) enum Role {
     DoubleLow,
     DoubleHigh,
     /// An assertion says that it has been extended from so many bits.
-    Extended { bits: u8, signed: bool },
+    Extended {
+        bits: u8,
+        signed: bool,
+    },
     Pointer,
     PointerHigh,
     SharedPointer,
@@ -53,7 +56,9 @@ impl Roles {
         }
         let insts = Vec::from_iter(func.all_insts());
         let mut computes_floats = vec![false; func.num_inst_ids()];
-        insts.iter().for_each(|&inst| computes_floats[inst.index()] = takes_floats(func, inst) || subject.precision(inst).is_some());
+        insts.iter().for_each(|&inst| {
+            computes_floats[inst.index()] = takes_floats(func, inst) || subject.precision(inst).is_some()
+        });
         for _ in 0..SWEEPS {
             insts.iter().rev().for_each(|&inst| roles.visit(func, inst, computes_floats[inst.index()]));
         }

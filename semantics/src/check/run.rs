@@ -64,7 +64,8 @@ struct Recorder<'a> {
 
 impl<'a> Recorder<'a> {
     fn new(pair: &'a Pair<'a>, trial: &'a Trial, filled: &'a mut Filled, is_first: bool) -> Self {
-        let run = Run { fault: None, effects: Effects::default(), trace: Trace::default(), steps: 0, inputs: Vec::new() };
+        let run =
+            Run { fault: None, effects: Effects::default(), trace: Trace::default(), steps: 0, inputs: Vec::new() };
         Recorder { pair, trial, filled, is_first, nudge: None, events: [0; 64], run }
     }
 
@@ -86,7 +87,9 @@ impl<'a> Recorder<'a> {
             let (owner, events) = (is_per_lane.then_some(lane), self.events[lane as usize]);
             let key = Rng::keyed(&[phys.index() as u64, owner.unwrap_or(64).into(), events.into()]).word() << 8;
             let words = SmallVec::from_iter((0..count).map(|word| self.word(reg, word, key + u64::from(word))));
-            (0..).zip(&words).for_each(|(word, &value)| wave.write(phys, lane, 32 * word, Word::constant(32, u64::from(value))));
+            (0..)
+                .zip(&words)
+                .for_each(|(word, &value)| wave.write(phys, lane, 32 * word, Word::constant(32, u64::from(value))));
             if events == 0 {
                 self.run.inputs.push((owner, phys, words));
             }
@@ -109,16 +112,28 @@ impl<'a> Recorder<'a> {
                 let (operand, width) = (func.operands(inst)[position], view.width(position));
                 let place = |offset| Place::Outlet { lane, event, outlet, offset };
                 if self.is_first && is_truth_value(func, operand) {
-                    self.run.effects.note(Place::Truth { lane, event, outlet }, view.read_mask_bit(position), Some(inst));
+                    self.run.effects.note(
+                        Place::Truth { lane, event, outlet },
+                        view.read_mask_bit(position),
+                        Some(inst),
+                    );
                     continue;
                 } else if !self.is_first {
                     // A register class does not say whether it holds a mask or one truth value, so either may match.
                     let is_plain = matches!(operand, Operand::Reg(reg, _) if func.ty(reg).is_none());
                     let other = if is_plain { view.read(position, 1) } else { view.read_mask_bit(position) };
-                    self.run.effects.note(Place::Truth { lane, event, outlet }, view.read_mask_bit(position).concat(other), Some(inst));
+                    self.run.effects.note(
+                        Place::Truth { lane, event, outlet },
+                        view.read_mask_bit(position).concat(other),
+                        Some(inst),
+                    );
                 }
                 for offset in (0..width).step_by(64) {
-                    self.run.effects.note(place(offset), view.read_part(position, offset, (width - offset).min(64)), Some(inst));
+                    self.run.effects.note(
+                        place(offset),
+                        view.read_part(position, offset, (width - offset).min(64)),
+                        Some(inst),
+                    );
                 }
             }
         }
@@ -137,7 +152,9 @@ impl Host for Recorder<'_> {
         match access.address.space {
             // The second side may widen a load. Its stores are judged by what they leave.
             _ if !self.is_first => true,
-            Space::Shared => end & u64::from(u32::MAX) <= SHARED_BYTES && access.address.offset as u32 <= SHARED_BYTES as u32,
+            Space::Shared => {
+                end & u64::from(u32::MAX) <= SHARED_BYTES && access.address.offset as u32 <= SHARED_BYTES as u32
+            }
             Space::Private => access.address.offset >= LENT_STACK && end <= PRIVATE_BYTES,
             _ => true,
         }

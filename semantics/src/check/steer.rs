@@ -97,7 +97,9 @@ impl<'a> Steering<'a> {
             let attempts = self.attempts.get(&block).copied().unwrap_or(0);
             let score = f64::from(unreached) / f64::from((attempts + 1).pow(3)) + f64::from(rng.below(100)) * 1e-6;
             for &from in func.predecessors(block).iter().filter(|_| attempts < MAX_ATTEMPTS) {
-                let branch = func.terminators(from).find(|&inst| func.opcode(inst) == op::G_BRCOND && self.reached[inst.index()]);
+                let branch = func
+                    .terminators(from)
+                    .find(|&inst| func.opcode(inst) == op::G_BRCOND && self.reached[inst.index()]);
                 if let Some(branch) = branch.filter(|_| best.is_none_or(|(most, _)| score > most)) {
                     best = Some((score, (branch, func.inputs(branch)[1].block() == Some(block), block)));
                 }
@@ -121,7 +123,10 @@ impl Guess<'_> {
         self.steps += 1;
         let func = self.func;
         let inst = func.def(reg).filter(|_| self.steps < MAX_STEPS)?;
-        Some((inst, func.used_regs(inst).filter(|&input| func.constant(input).is_none() && !func.is_undef(input)).collect()))
+        Some((
+            inst,
+            func.used_regs(inst).filter(|&input| func.constant(input).is_none() && !func.is_undef(input)).collect(),
+        ))
     }
 
     fn want_truth(&mut self, reg: Reg, wanted: bool) {
@@ -150,7 +155,9 @@ impl Guess<'_> {
     }
 
     fn want_comparison(&mut self, inst: Inst, wanted: bool) {
-        let (Some(&operands), Operand::IntPredicate(predicate)) = (self.trace.comparisons.get(&inst), self.func.inputs(inst)[0]) else {
+        let (Some(&operands), Operand::IntPredicate(predicate)) =
+            (self.trace.comparisons.get(&inst), self.func.inputs(inst)[0])
+        else {
             return;
         };
         let holds = |[a, b]: [Word; 2]| a.compare(predicate, b).known() == Some(wanted.into());
@@ -162,9 +169,12 @@ impl Guess<'_> {
             let (other, far) = (operands[1 - side], self.rng.pick(&[1, 1, 4, 16, 64]));
             let with = |value| if side == 0 { [value, other] } else { [other, value] };
             let mut distances = [far, -far, 0, 1, -1].into_iter();
-            let Some(distance) = distances.find(|&distance| holds(with(other + other.like(distance as u64)))) else { continue };
+            let Some(distance) = distances.find(|&distance| holds(with(other + other.like(distance as u64)))) else {
+                continue;
+            };
             // Where lanes differ, one run takes many cases of a switch.
-            let spread = if predicate == IntPredicate::Eq || self.rng.one_in(2) { 0 } else { self.rng.pick(&[3, 15, 63]) };
+            let spread =
+                if predicate == IntPredicate::Eq || self.rng.one_in(2) { 0 } else { self.rng.pick(&[3, 15, 63]) };
             let value = (other + other.like(distance as u64)).sext(64).bits();
             if self.want_value(self.func.input(inst, 1 + side), 0, value, spread) {
                 return;
@@ -195,17 +205,22 @@ impl Guess<'_> {
             }));
             return true;
         }
-        let constant = func.used_regs(inst).next_back().and_then(|last| func.constant(last)).map(|constant| constant as u64);
+        let constant =
+            func.used_regs(inst).next_back().and_then(|last| func.constant(last)).map(|constant| constant as u64);
         let (offset, value, spread) = match (opcode, constant) {
             (op::G_ADD, Some(addend)) => (offset, value.wrapping_sub(addend), spread),
             (op::G_SUB, Some(subtrahend)) => (offset, value.wrapping_add(subtrahend), spread),
             (op::G_XOR, Some(bits)) => (offset, value ^ bits, spread),
-            (op::G_LSHR | op::G_ASHR, Some(by @ ..32)) => (offset, value << by, spread.saturating_mul(1 << by).min(1 << 30)),
+            (op::G_LSHR | op::G_ASHR, Some(by @ ..32)) => {
+                (offset, value << by, spread.saturating_mul(1 << by).min(1 << 30))
+            }
             (op::G_SHL, Some(by @ ..64)) => (offset, value.div_ceil(1 << by), spread >> by.min(31)),
             (op::G_UDIV | op::G_SDIV, Some(divisor)) => (offset, value.wrapping_mul(divisor), spread),
             (op::G_MUL, Some(factor @ 1..)) => (offset, value.div_ceil(factor), spread),
             (op::G_EXTRACT_VECTOR_ELT, Some(index @ ..256)) => (offset + index as u32 * ty.bits(), value, spread),
-            (op::G_UNMERGE_VALUES, _) => (offset + func.result_index(reg).unwrap_or(0) as u32 * ty.bits(), value, spread),
+            (op::G_UNMERGE_VALUES, _) => {
+                (offset + func.result_index(reg).unwrap_or(0) as u32 * ty.bits(), value, spread)
+            }
             (op::G_UBFX, _) => {
                 inputs.truncate(1);
                 (offset, value << func.constant(func.input(inst, 1)).unwrap_or(0).clamp(0, 63), spread)
@@ -225,9 +240,14 @@ impl Guess<'_> {
             let first = self.rng.below(inputs.len() as u32) as usize;
             inputs.rotate_left(first);
         }
-        let Some(chosen) = inputs.iter().position(|&input| self.want_value(input, offset, value, spread)) else { return false };
+        let Some(chosen) = inputs.iter().position(|&input| self.want_value(input, offset, value, spread)) else {
+            return false;
+        };
         // The other operand is best made neutral.
-        if matches!(opcode, op::G_ADD | op::G_SUB | op::G_OR | op::G_XOR | op::G_MUL) && inputs.len() == 2 && self.rng.one_in(2) {
+        if matches!(opcode, op::G_ADD | op::G_SUB | op::G_OR | op::G_XOR | op::G_MUL)
+            && inputs.len() == 2
+            && self.rng.one_in(2)
+        {
             self.want_value(inputs[1 - chosen], offset, (opcode == op::G_MUL).into(), 0);
         }
         true

@@ -59,7 +59,17 @@ pub struct Dispatch {
 
 impl Dispatch {
     pub fn new(grid: [u32; 3], group: [u32; 3]) -> Dispatch {
-        Dispatch { grid, group, offset: [0; 3], lanes: u64::MAX, max_waves: u32::MAX, max_groups: u64::MAX, skipped_waves: 0, skipped_groups: 0, max_steps: u64::MAX }
+        Dispatch {
+            grid,
+            group,
+            offset: [0; 3],
+            lanes: u64::MAX,
+            max_waves: u32::MAX,
+            max_groups: u64::MAX,
+            skipped_waves: 0,
+            skipped_groups: 0,
+            max_steps: u64::MAX,
+        }
     }
 
     /// One group of this many work-items.
@@ -223,7 +233,8 @@ impl<'a, P: Processor> Program<'a, P> {
     ) -> Result<(), Fault> {
         dispatch.validate()?;
         let routine = self.routine(index);
-        let mut world = World { program: self, memory, host, steps_left: self.options.step_limit.min(dispatch.max_steps) };
+        let mut world =
+            World { program: self, memory, host, steps_left: self.options.step_limit.min(dispatch.max_steps) };
         for (number, group_id) in dispatch.group_ids().enumerate() {
             if number > 0 {
                 world.memory.end_group();
@@ -262,25 +273,27 @@ fn waves<P: Processor>(routine: Routine<'_, P>, dispatch: &Dispatch, group_id: [
     let group_size =
         [0, 1, 2].map(|axis| dispatch.group[axis].min(dispatch.grid[axis] - group_id[axis] * dispatch.group[axis]));
     let (items, size, code) = (group_size.iter().product::<u32>(), routine.processor.wave_size(), routine.code);
-    (0..items).step_by(size as usize).skip(dispatch.skipped_waves as usize).take(dispatch.max_waves as usize).map(move |first_item| {
-        let started = gmir::bits::mask((items - first_item).min(size)) & dispatch.lanes;
-        let stride = if code.reaches_idle_lanes || code.has_calls { size } else { 64 - started.leading_zeros() };
-        let mut wave = Wave {
-            dispatch: *dispatch,
-            group_id,
-            group_size,
-            first_item,
-            size,
-            started,
-            float_mode: code.float_mode,
-            registers: Registers::new(stride),
-            isa: routine.func.isa,
-            locate: P::locate,
-            stack_pointer: None,
-            stack_top: STACK_BASE,
-            stack_slack: 0,
-        };
-        wave.activate(started);
-        wave
-    })
+    (0..items).step_by(size as usize).skip(dispatch.skipped_waves as usize).take(dispatch.max_waves as usize).map(
+        move |first_item| {
+            let started = gmir::bits::mask((items - first_item).min(size)) & dispatch.lanes;
+            let stride = if code.reaches_idle_lanes || code.has_calls { size } else { 64 - started.leading_zeros() };
+            let mut wave = Wave {
+                dispatch: *dispatch,
+                group_id,
+                group_size,
+                first_item,
+                size,
+                started,
+                float_mode: code.float_mode,
+                registers: Registers::new(stride),
+                isa: routine.func.isa,
+                locate: P::locate,
+                stack_pointer: None,
+                stack_top: STACK_BASE,
+                stack_slack: 0,
+            };
+            wave.activate(started);
+            wave
+        },
+    )
 }

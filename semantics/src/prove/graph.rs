@@ -106,13 +106,17 @@ impl Graph {
         if let (Some(a), Some(b), ..=128) = (self.value(a), self.value(b), width) {
             return self.constant(result_width, fold(operator, a, b, width));
         }
-        if matches!(operator, And | Or | Xor | Add | Mul | Equal) && (self.value(a).is_some(), a) > (self.value(b).is_some(), b) {
+        if matches!(operator, And | Or | Xor | Add | Mul | Equal)
+            && (self.value(a).is_some(), a) > (self.value(b).is_some(), b)
+        {
             std::mem::swap(&mut a, &mut b);
         }
         match (operator, self.value(b)) {
             (And | Mul, Some(0)) => b,
             (Or | Xor | Add | Sub, Some(0)) | (Mul, Some(1)) => a,
-            (ShiftLeft | ShiftRight | ShiftRightSigned, Some(by)) => self.shift(operator, a, by.min(width.into()) as u32),
+            (ShiftLeft | ShiftRight | ShiftRightSigned, Some(by)) => {
+                self.shift(operator, a, by.min(width.into()) as u32)
+            }
             (And, _) if a == b || self.is_all_ones(b) => a,
             (Or, _) if a == b || self.is_all_ones(b) => b,
             (Xor, _) if self.is_all_ones(b) => self.not(a),
@@ -187,7 +191,9 @@ impl Graph {
         match (self.nodes[low].0, self.nodes[high].0) {
             (Node::Constant(low), Node::Constant(0)) => self.constant(width, low),
             (Node::Constant(low), Node::Constant(high)) if width <= 128 => self.constant(width, high << split | low),
-            (Node::Extract(a, start), Node::Extract(b, next)) if a == b && start + split == next => self.extract(a, start, width),
+            (Node::Extract(a, start), Node::Extract(b, next)) if a == b && start + split == next => {
+                self.extract(a, start, width)
+            }
             _ => self.node(Node::Concat(low, high), width),
         }
     }
@@ -225,7 +231,9 @@ impl Graph {
                 }
                 Node::Constant(value) => format!("(_ bv{value} {width})"),
                 Node::Not(a) => format!("(bvnot {a})"),
-                Node::Binary(operator @ (Operator::Equal | Operator::Less), a, b) => format!("(ite ({} {a} {b}) #b1 #b0)", operator.name()),
+                Node::Binary(operator @ (Operator::Equal | Operator::Less), a, b) => {
+                    format!("(ite ({} {a} {b}) #b1 #b0)", operator.name())
+                }
                 Node::Binary(operator, a, b) => format!("({} {a} {b})", operator.name()),
                 Node::Extract(a, offset) => format!("((_ extract {} {offset}) {a})", offset + width - 1),
                 Node::Concat(low, high) => format!("(concat {high} {low})"),

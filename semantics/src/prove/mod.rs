@@ -80,9 +80,9 @@ pub fn prove<P: Provable>(before: &P, after: &P, solver: &Solver) -> io::Result<
     let claims = Vec::from_iter(first.iter().flat_map(|first| claims(first, &second)));
     let any = |bits: &mut dyn Iterator<Item = Term>| bits.fold(Term::constant(1, 0), |any, bit| any | bit);
     let is_broken = any(&mut claims.iter().map(|claim| claim.is_broken));
-    let has_result = any(&mut first.iter().flat_map(|path| {
-        path.results.iter().map(|(_, value)| path.condition & !(!value.undefined_mask()).is_zero())
-    }));
+    let has_result = any(&mut first
+        .iter()
+        .flat_map(|path| path.results.iter().map(|(_, value)| path.condition & !(!value.undefined_mask()).is_zero())));
 
     let shown = inputs.variables().map(|(_, value)| value);
     let of_claims = claims.iter().flat_map(|claim| [claim.is_broken, claim.expected, claim.found]);
@@ -108,7 +108,9 @@ fn claims(first: &Path, second: &[Path]) -> Vec<Claim> {
             _ => !expected.choice(),
         };
         // The paths exclude each other, and one is always taken.
-        let found = second.iter().fold(None, |rest, path| Some(rest.map_or(own(path), |rest| path.condition.select(own(path), rest))));
+        let found = second
+            .iter()
+            .fold(None, |rest, path| Some(rest.map_or(own(path), |rest| path.condition.select(own(path), rest))));
         let found = found.unwrap_or(!expected.choice());
         let is_broken = first.condition & !((expected.choice() ^ found) & !expected.undefined_mask()).is_zero();
         Claim { name: name.clone(), expected, found, is_broken }

@@ -50,9 +50,19 @@ pub(super) struct Path {
 }
 
 /// All paths through the function, or why it cannot be expressed. `results` are the registers to read at their ends.
-pub(super) fn explore<P: Provable>(side: &P, results: &[(PhysReg, bool)], inputs: &mut Inputs) -> Result<Vec<Path>, String> {
+pub(super) fn explore<P: Provable>(
+    side: &P,
+    results: &[(PhysReg, bool)],
+    inputs: &mut Inputs,
+) -> Result<Vec<Path>, String> {
     let func = side.function();
-    let start = Path { condition: Term::constant(1, 1), results: Vec::new(), virtuals: HashMap::new(), cells: HashMap::new(), blocks: Vec::new() };
+    let start = Path {
+        condition: Term::constant(1, 1),
+        results: Vec::new(),
+        virtuals: HashMap::new(),
+        cells: HashMap::new(),
+        blocks: Vec::new(),
+    };
     let mut pending = Vec::from_iter(func.entry().map(|entry| (start, entry)));
     let mut paths = Vec::new();
     while let Some((path, block)) = pending.pop() {
@@ -66,7 +76,9 @@ pub(super) fn explore<P: Provable>(side: &P, results: &[(PhysReg, bool)], inputs
             None => {
                 for &(phys, is_truth) in results {
                     let value = walk.physical(phys);
-                    walk.path.results.push((register_name(func.isa, phys), if is_truth { value.bit(0) } else { value }));
+                    walk.path
+                        .results
+                        .push((register_name(func.isa, phys), if is_truth { value.bit(0) } else { value }));
                 }
                 paths.push(walk.path);
             }
@@ -92,29 +104,36 @@ impl<P: Provable> Walk<'_, P> {
         self.path.blocks.push(block);
         let mut copies = Vec::new();
         for live_in in func.live_ins.iter().filter(|_| from.is_none()) {
-            copies.extend(live_in.reg.filter(|&reg| func.def(reg).is_none()).map(|reg| (reg, self.physical(live_in.phys))));
+            copies.extend(
+                live_in.reg.filter(|&reg| func.def(reg).is_none()).map(|reg| (reg, self.physical(live_in.phys))),
+            );
         }
         for phi in func.phis(block) {
             let pair = func.inputs(phi).chunks_exact(2).find(|pair| pair[1].block() == from);
             copies.extend(pair.and_then(|pair| self.read(pair[0])).map(|value| (func.result(phi, 0), value)));
         }
-        copies.into_iter().for_each(|(reg, value)| self.write(reg.into(), value.anyext(register_bits(func, reg.into()))));
+        copies
+            .into_iter()
+            .for_each(|(reg, value)| self.write(reg.into(), value.anyext(register_bits(func, reg.into()))));
         Ok(())
     }
 
     /// Returns the next block, if there is one. The paths that branch off are added to `pending`.
     fn run(&mut self, block: Block, pending: &mut Vec<(Path, Block)>) -> Result<Option<Block>, String> {
         let func = self.func;
-        for inst in func.insts(block).filter(|&inst| !func.opcode(inst).is_phi() && !func.info(inst).has(Props::DEBUG)) {
+        for inst in func.insts(block).filter(|&inst| !func.opcode(inst).is_phi() && !func.info(inst).has(Props::DEBUG))
+        {
             for (outlet, position) in outlets(func, inst) {
                 let operand = func.operands(inst)[position];
-                let value = self.read(operand).map(|value| if is_truth_value(func, operand) { value.bit(0) } else { value });
+                let value =
+                    self.read(operand).map(|value| if is_truth_value(func, operand) { value.bit(0) } else { value });
                 self.path.results.extend(value.map(|value| (outlet.describe(func.isa), value)));
             }
             if func.info(inst).has(Props::RETURN) && !func.info(inst).has(Props::CALL) {
                 return Ok(None);
             }
-            let step = self.step(inst).ok_or_else(|| format!("the prover has no meaning for {}", describe(func, inst)))?;
+            let step =
+                self.step(inst).ok_or_else(|| format!("the prover has no meaning for {}", describe(func, inst)))?;
             let Step::JumpIf(condition, target) = step else { continue };
             // Where an undefined bit decides a branch of the first side, nothing is claimed.
             let (is_taken, so_far) = (condition.choice(), self.path.condition & !condition.undefined_mask());
@@ -198,7 +217,8 @@ impl<P: Provable> Walk<'_, P> {
     }
 
     fn joined(&mut self, cells: &[Cell]) -> Term {
-        let words = cells.iter().map(|&cell| self.path.cells.get(&cell).copied().unwrap_or_else(|| self.inputs.cell(cell)));
+        let words =
+            cells.iter().map(|&cell| self.path.cells.get(&cell).copied().unwrap_or_else(|| self.inputs.cell(cell)));
         words.reduce(Term::concat).expect("a register has bits")
     }
 }
@@ -215,7 +235,8 @@ fn part(whole: Term, offset: u32, width: u32) -> Term {
 fn with_part(whole: Term, offset: u32, value: Term) -> Term {
     let (size, end) = (whole.width(), (offset + value.width()).min(whole.width()));
     let pieces = [(whole, 0, offset.min(size)), (value, 0, end.saturating_sub(offset)), (whole, end, size - end)];
-    let pieces = pieces.into_iter().filter(|&(.., width)| width > 0).map(|(from, offset, width)| from.extract(offset, width));
+    let pieces =
+        pieces.into_iter().filter(|&(.., width)| width > 0).map(|(from, offset, width)| from.extract(offset, width));
     pieces.reduce(Term::concat).unwrap_or(whole)
 }
 

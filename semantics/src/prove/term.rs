@@ -115,7 +115,10 @@ impl Value for Term {
     }
 
     fn concat(self, high: Term) -> Term {
-        with_graph(|graph| Term { bits: graph.concat(self.bits, high.bits), undefined: graph.concat(self.undefined, high.undefined) })
+        with_graph(|graph| Term {
+            bits: graph.concat(self.bits, high.bits),
+            undefined: graph.concat(self.undefined, high.undefined),
+        })
     }
 
     fn shift_left(self, amount: Term) -> Term {
@@ -141,7 +144,9 @@ impl Value for Term {
     }
 
     fn less_than(self, other: Term) -> Term {
-        self.combine(Operator::Less, other, || self.greatest().less_than(other.least()) ^ self.least().less_than(other.greatest()))
+        self.combine(Operator::Less, other, || {
+            self.greatest().less_than(other.least()) ^ self.least().less_than(other.greatest())
+        })
     }
 
     fn select(self, if_set: Term, if_clear: Term) -> Term {

@@ -1,0 +1,154 @@
+//! Shows that compiled code computes what its input did, without a GPU.
+//!
+//! A [`Checker`] runs two functions on the same inputs, which it makes up. A [`Prover`] shows loop-free integer code
+//! equal for all inputs. Each side is a function with the module that it belongs to, and may be at any stage.
+//!
+//! ```
+//! use gmirc::check::{Checker, Verdict};
+//! use gmirc::{Program, Target};
+//!
+//! let doubling = |opcode: &str| {
+//!     format!("---\nname: f\nbody: |\n  bb.0:\n    %0:_(s32) = COPY $vgpr0\n    %1:_(s32) = {opcode} %0, %0\n    $vgpr0 = COPY %1\n")
+//! };
+//! let target = Target::new("gfx950")?;
+//! let (right, wrong) = (Program::parse(&doubling("G_ADD"), &target)?, Program::parse(&doubling("G_MUL"), &target)?);
+//! let report = Checker::new().compare(&target, (&right.module, &right.functions[0]), (&wrong.module, &wrong.functions[0]))?;
+//! assert!(matches!(report.verdict, Verdict::Differ(_)));
+//! # Ok::<(), gmirc::Error>(())
+//! ```
+
+use std::io;
+use std::time::Duration;
+
+use gmir::{Error, ErrorKind, Function, IrModule, Result};
+use gmir_semantics::amdgpu::Side;
+use gmir_semantics::check::{self, Options};
+pub use gmir_semantics::check::{Report, Verdict};
+pub use gmir_semantics::prove::Proof;
+use gmir_semantics::prove::{self, Solver};
+
+use crate::{Context, Observer, Pipeline, Target};
+
+/// Compares functions by running them. The same settings always give the same report.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Checker {
+    options: Options,
+}
+
+impl Checker {
+    /// A checker with seed 0 and the usual effort.
+    pub fn new() -> Checker {
+        Checker::default()
+    }
+
+    /// Another seed gives other inputs.
+    pub fn with_seed(mut self, seed: u64) -> Checker {
+        self.options.seed = seed;
+        self
+    }
+
+    /// How much work to spend on each function, in percent of the usual.
+    pub fn with_effort(mut self, percent: u32) -> Checker {
+        self.options.effort = percent.max(1);
+        self
+    }
+
+    /// Whether `after` has the effects of `before`, wherever those are defined. Both must have passed the verifier,
+    /// which any [`Pipeline`] runs.
+    pub fn compare(
+        &self,
+        target: &Target,
+        before: (&IrModule, &Function),
+        after: (&IrModule, &Function),
+    ) -> Result<Report> {
+        with_sides(target, before, after, |before, after| check::compare(before, after, &self.options))
+    }
+
+    /// The first pass of the pipeline after which the function no longer computes what it did.
+    pub fn first_differing_pass(
+        &self,
+        target: &Target,
+        pipeline: &Pipeline,
+        (module, function): (&IrModule, &Function),
+    ) -> Result<Option<&'static str>> {
+        for (pass, after) in stages(target, pipeline, (module, function))? {
+            if let Verdict::Differ(_) = self.compare(target, (module, function), (module, &after))?.verdict {
+                return Ok(Some(pass));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Proves functions equal through the SMT solver z3, which runs as a process of its own.
+#[derive(Clone, Debug)]
+pub struct Prover {
+    solver: Solver,
+}
+
+impl Prover {
+    /// Looks for the solver on `PATH`; the error says what to install. It may take `limit` for each function.
+    pub fn new(limit: Duration) -> io::Result<Prover> {
+        Ok(Prover { solver: Solver::find(limit)? })
+    }
+
+    /// Like [`Checker::compare`], for all inputs of one lane.
+    pub fn prove(
+        &self,
+        target: &Target,
+        before: (&IrModule, &Function),
+        after: (&IrModule, &Function),
+    ) -> Result<Proof> {
+        let proof = with_sides(target, before, after, |before, after| prove::prove(before, after, &self.solver))?;
+        proof.map_err(|error| Error::new(ErrorKind::Unsupported, format!("the solver failed: {error}")))
+    }
+
+    /// The first pass of the pipeline after which there is a counterexample.
+    pub fn first_differing_pass(
+        &self,
+        target: &Target,
+        pipeline: &Pipeline,
+        (module, function): (&IrModule, &Function),
+    ) -> Result<Option<&'static str>> {
+        for (pass, after) in stages(target, pipeline, (module, function))? {
+            if let Proof::Counterexample(_) = self.prove(target, (module, function), (module, &after))? {
+                return Ok(Some(pass));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn with_sides<T>(
+    target: &Target,
+    before: (&IrModule, &Function),
+    after: (&IrModule, &Function),
+    judge: impl for<'a> FnOnce(&Side<'a>, &Side<'a>) -> T,
+) -> Result<T> {
+    let subtargets = [target.subtarget(before.0, before.1)?, target.subtarget(after.0, after.1)?];
+    if subtargets[0].wave_size() != subtargets[1].wave_size() {
+        return Err(
+            Error::new(ErrorKind::Invalid, "the two sides have waves of different sizes").in_function(&before.1.name)
+        );
+    }
+    Ok(judge(&Side::new(before.0, before.1, &subtargets[0]), &Side::new(after.0, after.1, &subtargets[1])))
+}
+
+/// The function after each pass.
+fn stages(
+    target: &Target,
+    pipeline: &Pipeline,
+    (module, function): (&IrModule, &Function),
+) -> Result<Vec<(&'static str, Function)>> {
+    struct Stages(Vec<(&'static str, Function)>);
+
+    impl Observer for Stages {
+        fn after_pass(&mut self, pass: &'static str, function: &Function) {
+            self.0.push((pass, function.clone()));
+        }
+    }
+
+    let mut stages = Stages(Vec::new());
+    pipeline.run_observed(target, module, &mut function.clone(), &mut Context::new(), &mut stages)?;
+    Ok(stages.0)
+}

@@ -1,0 +1,211 @@
+//! `gmirc check`: compares each function of a file with what the passes, or anyone else, made of it.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use gmir::{Function, IrModule};
+
+use super::parallel::Threads;
+use super::{Console, Failure, PassFlags, Source, TargetFlags};
+use crate::check::{Checker, Proof, Prover, Verdict};
+use crate::{Context, Pipeline, Program, Target};
+
+#[derive(clap::Args)]
+pub struct Flags {
+    /// The .mir file, or - for standard input
+    #[arg(default_value = "-")]
+    before: PathBuf,
+    /// The same functions at a later stage [default: what the passes make of them]
+    #[arg(conflicts_with_all = ["run_pass", "start_before", "start_after", "stop_before", "stop_after", "disable_rule"])]
+    after: Option<PathBuf>,
+    /// Compare only these functions
+    #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
+    function: Vec<String>,
+    /// Prove loop-free integer code equal for all inputs, with the solver z3
+    #[arg(long, conflicts_with_all = ["seed", "effort"])]
+    prove: bool,
+    /// The time that the solver may take for each function
+    #[arg(long, value_name = "SECONDS", default_value_t = 30, requires = "prove", value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: u32,
+    /// Chooses the inputs
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// The work to spend on each function, in percent of the usual
+    #[arg(long, value_name = "PERCENT", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
+    effort: u32,
+    #[command(flatten)]
+    threads: Threads,
+    #[command(flatten)]
+    target: TargetFlags,
+    #[command(flatten)]
+    passes: PassFlags,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Agrees,
+    Differs,
+    NotCompared,
+    Proved,
+    Counterexample,
+    TimedOut,
+    NotExpressible,
+}
+
+impl Kind {
+    const OF_RUNS: &[Kind] = &[Kind::Agrees, Kind::Differs, Kind::NotCompared];
+    const OF_PROOFS: &[Kind] = &[Kind::Proved, Kind::Counterexample, Kind::TimedOut, Kind::NotExpressible];
+
+    fn label(self) -> &'static str {
+        match self {
+            Kind::Agrees => "agree",
+            Kind::Differs => "differ",
+            Kind::NotCompared => "not compared",
+            Kind::Proved => "proved",
+            Kind::Counterexample => "counterexample",
+            Kind::TimedOut => "timed out",
+            Kind::NotExpressible => "not expressible",
+        }
+    }
+}
+
+/// What has been found out about one function.
+struct Finding {
+    kind: Kind,
+    /// What follows the label.
+    text: String,
+    /// How many instructions were reached, and how many there are.
+    coverage: (usize, usize),
+}
+
+impl Finding {
+    fn new(kind: Kind, text: String) -> Finding {
+        Finding { kind, text, coverage: (0, 0) }
+    }
+
+    fn difference(kind: Kind, pass: Option<&str>, report: &str) -> Finding {
+        let heading = pass.map_or(String::new(), |pass| format!(", first after the pass {pass}"));
+        Finding::new(kind, report.lines().fold(heading, |text, line| text + "\n  " + line))
+    }
+}
+
+enum Judge {
+    Runs(Checker),
+    Proofs(Prover),
+}
+
+impl Judge {
+    /// With a `pipeline`, it is what has made `after`.
+    fn judge(
+        &self,
+        target: &Target,
+        before: (&IrModule, &Function),
+        after: (&IrModule, &Function),
+        pipeline: Option<&Pipeline>,
+    ) -> gmir::Result<Finding> {
+        Ok(match self {
+            Judge::Runs(checker) => {
+                let report = checker.compare(target, before, after)?;
+                let coverage = (report.reached, report.instructions);
+                let finding = match report.verdict {
+                    Verdict::Agree => {
+                        let (values, trials) = (report.values, report.trials);
+                        Finding::new(
+                            Kind::Agrees,
+                            format!(" on {values} values in {trials} runs, {}", reaching(coverage)),
+                        )
+                    }
+                    Verdict::Differ(text) => {
+                        let pass = pipeline.map(|pipeline| checker.first_differing_pass(target, pipeline, before));
+                        Finding::difference(Kind::Differs, pass.transpose()?.flatten(), &text)
+                    }
+                    Verdict::Unknown(reason) => Finding::new(Kind::NotCompared, format!(": {reason}")),
+                };
+                Finding { coverage, ..finding }
+            }
+            Judge::Proofs(prover) => match prover.prove(target, before, after)? {
+                Proof::Proved => Finding::new(Kind::Proved, String::new()),
+                Proof::Counterexample(text) => {
+                    let pass = pipeline.map(|pipeline| prover.first_differing_pass(target, pipeline, before));
+                    Finding::difference(Kind::Counterexample, pass.transpose()?.flatten(), &text)
+                }
+                Proof::TimedOut => Finding::new(Kind::TimedOut, String::new()),
+                Proof::NotExpressible(reason) => Finding::new(Kind::NotExpressible, format!(": {reason}")),
+            },
+        })
+    }
+}
+
+fn reaching((reached, all): (usize, usize)) -> String {
+    format!("reaching {reached} of {all} instructions ({} %)", (100 * reached).checked_div(all).unwrap_or(100))
+}
+
+pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
+    let judge = match flags.prove {
+        true => Judge::Proofs(Prover::new(Duration::from_secs(flags.timeout.into())).map_err(Failure::new)?),
+        false => Judge::Runs(Checker::new().with_seed(flags.seed).with_effort(flags.effort)),
+    };
+    let pipeline = flags.passes.pipeline()?.verify_each(true);
+    let source = Source::load(&flags.before, console)?;
+    let (target, before) = source.program(&flags.target, console)?;
+    let after =
+        flags.after.as_ref().map(|path| Source::load(path, console)?.program(&flags.target, console)).transpose()?;
+    let functions = chosen(&before, &flags.function, &source.name)?;
+
+    let examine = |context: &mut Context, index: usize| {
+        let (module, function) = (&before.module, functions[index]);
+        let Some((_, after)) = &after else {
+            let mut compiled = function.clone();
+            pipeline.run(&target, module, &mut compiled, context)?;
+            return judge.judge(&target, (module, function), (module, &compiled), Some(&pipeline));
+        };
+        match after.functions.iter().find(|other| other.name == function.name) {
+            Some(other) => judge.judge(&target, (module, function), (&after.module, other), None),
+            None => Err(gmir::Error::new(gmir::ErrorKind::Invalid, "the second file has no such function")
+                .in_function(&function.name)),
+        }
+    };
+    let mut findings = Vec::new();
+    let mut is_bad_input = false;
+    for (function, outcome) in functions.iter().zip(flags.threads.map(functions.len(), Context::new, examine)) {
+        match outcome {
+            Ok(finding) => {
+                console.print(format_args!("{}: {}{}\n", function.name, finding.kind.label(), finding.text))?;
+                findings.push(finding);
+            }
+            Err(error) => {
+                console.note(source.failure(&error));
+                is_bad_input = true;
+            }
+        }
+    }
+
+    let count = |kind: Kind| findings.iter().filter(|finding| finding.kind == kind).count();
+    let kinds = if flags.prove { Kind::OF_PROOFS } else { Kind::OF_RUNS };
+    let mut summary = Vec::from_iter(kinds.iter().map(|&kind| format!("{} {}", count(kind), kind.label())));
+    if findings.len() < functions.len() {
+        summary.push(format!("{} with errors", functions.len() - findings.len()));
+    }
+    if !flags.prove {
+        summary.push(reaching(findings.iter().fold((0, 0), |sum, it| (sum.0 + it.coverage.0, sum.1 + it.coverage.1))));
+    }
+    console.print(summary.join(", ") + "\n")?;
+    Ok(match () {
+        () if count(Kind::Differs) + count(Kind::Counterexample) > 0 => 1,
+        () if is_bad_input || count(kinds[0]) < findings.len() => 2,
+        () => 0,
+    })
+}
+
+/// The functions with these names, or with none, all of them.
+fn chosen<'a>(program: &'a Program, names: &[String], file: &str) -> Result<Vec<&'a Function>, Failure> {
+    let all = || program.functions.iter().map(|function| function.name.as_str());
+    if let Some(name) = names.iter().find(|&name| all().all(|known| known != name)) {
+        return Err(Failure::new(super::spelling::unknown("function", name, all())));
+    }
+    match Vec::from_iter(program.functions.iter().filter(|function| names.is_empty() || names.contains(&function.name)))
+    {
+        functions if functions.is_empty() => Err(Failure::new(format!("{file} has no function to compare"))),
+        functions => Ok(functions),
+    }
+}
