@@ -65,6 +65,13 @@ impl Error {
         self
     }
 
+    /// Blames a pass for what the verifier has found in its output.
+    pub fn made_by(mut self, pass: &'static str) -> Error {
+        self.0.kind = ErrorKind::Internal;
+        self.0.message.insert_str(0, "internal error: invalid output: ");
+        self.in_pass(pass)
+    }
+
     pub fn in_pass(mut self, pass: &'static str) -> Error {
         self.0.pass = Some(pass);
         self

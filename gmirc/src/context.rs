@@ -65,7 +65,7 @@ impl Context {
             outcome.map_err(|error| error.in_pass(step.name).in_function(&function.name))?;
             observer.after_pass(step.name, function);
             if pipeline.verifies_each {
-                self.verify(function, target).map_err(|error| error.in_pass(step.name))?;
+                self.verify(function, target).map_err(|error| error.made_by(step.name))?;
             }
         }
         if function.stage.selected && entry < Progress::Selected {

@@ -79,11 +79,9 @@ impl Pipeline {
             // amdgpu-prelegalizer-combiner: Step::new::<gmir_combiner::X>(Progress::Generic),
             Step::new::<gmir_legalizer::amdgpu::Legalizer>(Progress::Generic),
             // amdgpu-postlegalizer-combiner: Step::new::<gmir_combiner::X>(Progress::Legalized),
-
             Step::new::<gmir_regbank::amdgpu::DivergenceLowering>(Progress::Legalized),
             Step::new::<gmir_regbank::amdgpu::RegBankSelect>(Progress::Legalized),
             Step::new::<gmir_regbank::amdgpu::RegBankLegalize>(Progress::Legalized).after_banks(),
-
             // amdgpu-regbank-combiner: Step::new::<gmir_combiner::X>(Progress::Banked).after_banks(),
             Step::new::<gmir_isel::Selector<Subtarget>>(Progress::Banked).after_banks(),
         ];

@@ -14,7 +14,7 @@ pub struct Program {
     pub module: IrModule,
     /// In the order of the file.
     pub functions: Vec<Function>,
-    module_text: Vec<u8>,
+    pub(crate) module_text: Vec<u8>,
 }
 
 impl Program {

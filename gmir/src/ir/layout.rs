@@ -193,6 +193,15 @@ impl Function {
         self.cfg_version += 1;
     }
 
+    /// Takes a block that has no instructions and no edges out of the layout.
+    pub fn remove_block(&mut self, block: Block) {
+        debug_assert!(self.first_inst(block).is_none() && self.edges(block).is_empty());
+        let BlockData { previous, next, .. } = self.blocks[block];
+        *previous.get().map_or(&mut self.first_block, |previous| &mut self.blocks[previous].next) = next;
+        *next.get().map_or(&mut self.last_block, |next| &mut self.blocks[next].previous) = previous;
+        self.cfg_version += 1;
+    }
+
     /// Moves everything from `at` on, and the edges out, to a new block that follows. No edge joins the two.
     pub fn split_block(&mut self, at: InsertPoint) -> Block {
         let head = self.block_at(at);

@@ -95,6 +95,11 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
     Ok(0)
 }
 
+/// Whether another back end could take the function, as `-global-isel-abort` has it.
+pub fn is_declined(error: &gmir::Error) -> bool {
+    matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::LimitExceeded)
+}
+
 /// What all threads share.
 struct Job<'a> {
     flags: &'a Flags,
@@ -143,7 +148,7 @@ impl<'a> Worker<'a> {
             pipeline.run_observed(target, module, &mut self.function, &mut self.context, reporter)
         });
         match outcome {
-            Err(error) if flags.global_isel_abort != 1 && error.kind() != ErrorKind::Invalid => {
+            Err(error) if flags.global_isel_abort != 1 && is_declined(&error) => {
                 self.parser.parse(file, index, module, &mut self.function)?;
                 (self.function.stage.failed, self.function.header.as_read) = (true, false);
                 if flags.pass_remarks_missed.is_some() {

@@ -55,6 +55,12 @@ impl TargetFlags {
     }
 }
 
+/// The flags that choose this target.
+pub fn spelled_target(target: &Target) -> String {
+    let features = if target.features.is_empty() { String::new() } else { format!(" -mattr={}", target.features) };
+    format!("-mtriple={} -mcpu={}{features}", target.triple(), target.name())
+}
+
 /// LLVM's development branch has the GPU in the triple: `amdgpu9.0a-amd-amdhsa` is `amdgcn-amd-amdhsa` and gfx90a.
 fn split_triple(triple: &str) -> (String, Option<String>) {
     let Some(rest) = triple.strip_prefix("amdgpu") else { return (triple.to_owned(), None) };
@@ -97,6 +103,8 @@ pub struct PassFlags {
     verify_machineinstrs: bool,
 }
 
+type Cut = fn(Pipeline, &str) -> gmir::Result<Pipeline>;
+
 impl PassFlags {
     pub fn pipeline(&self) -> Result<Pipeline, Failure> {
         let mut pipeline =
@@ -111,16 +119,27 @@ impl PassFlags {
         Ok(pipeline.verify_each(self.verify_machineinstrs))
     }
 
+    /// The flags as a command line has them, each after a space.
+    pub fn spelled(&self) -> String {
+        let lists = [("run-pass", &self.run_pass), ("disable-rule", &self.disable_rule)];
+        let lists = lists.into_iter().filter(|(_, list)| !list.is_empty()).map(|(flag, list)| (flag, list.join(",")));
+        let cuts = self.cuts().into_iter().filter_map(|(flag, pass, _)| Some((flag, pass?.to_owned())));
+        let level = if self.level == 0 { " -O0" } else { "" };
+        lists.chain(cuts).map(|(flag, value)| format!(" -{flag}={value}")).collect::<String>() + level
+    }
+
+    fn cuts(&self) -> [(&'static str, Option<&str>, Cut); 4] {
+        [
+            ("start-before", self.start_before.as_deref(), Pipeline::start_before),
+            ("start-after", self.start_after.as_deref(), Pipeline::start_after),
+            ("stop-before", self.stop_before.as_deref(), Pipeline::stop_before),
+            ("stop-after", self.stop_after.as_deref(), Pipeline::stop_after),
+        ]
+    }
+
     fn part_of_standard(&self) -> Result<Pipeline, Failure> {
-        type Cut = fn(Pipeline, &str) -> gmir::Result<Pipeline>;
-        let cuts: [(_, Cut); 4] = [
-            (&self.start_before, Pipeline::start_before),
-            (&self.start_after, Pipeline::start_after),
-            (&self.stop_before, Pipeline::stop_before),
-            (&self.stop_after, Pipeline::stop_after),
-        ];
         let mut pipeline = Pipeline::standard();
-        for (pass, cut) in cuts {
+        for (_, pass, cut) in self.cuts() {
             if let Some(pass) = pass {
                 check_pass_name(pass)?;
                 pipeline = cut(pipeline, pass)?;

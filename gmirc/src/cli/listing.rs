@@ -25,10 +25,9 @@ pub struct Listing {
 impl Listing {
     pub fn new(function: &Function, module: &IrModule) -> Listing {
         let mut text = Vec::new();
-        Printer::default().print(function, module, &mut text);
+        Printer::default().print_body(function, module, &mut text);
         let text = String::from_utf8_lossy(&text);
-        let body =
-            text.lines().skip_while(|line| !line.starts_with("body:")).filter_map(|line| line.strip_prefix("  "));
+        let body = text.lines().filter_map(|line| line.strip_prefix("  "));
         let (mut insts, mut blocks, mut block) = (function.all_insts(), function.layout(), 0);
         let lines = body.filter(|line| !line.trim().is_empty()).map(|line| {
             let is_label = line.starts_with("bb.");

@@ -3,11 +3,14 @@
 mod check;
 mod compile;
 mod console;
+mod explain;
 mod files;
 mod flags;
+mod history;
 mod listing;
 mod meaning;
 mod parallel;
+pub mod reduce;
 mod report;
 mod rule_log;
 mod rules;
@@ -15,6 +18,7 @@ mod run;
 mod source;
 mod spelling;
 pub mod test;
+mod view;
 
 use std::ffi::OsString;
 
@@ -48,6 +52,12 @@ enum Command {
     Check(check::Flags),
     /// Run fixtures: .mir files with RUN and CHECK lines
     Test(test::Flags),
+    /// Tell what became of each instruction, by which rules, and why it is divergent
+    Explain(explain::Flags),
+    /// Write an HTML page with the stages side by side
+    View(view::Flags),
+    /// Shrink a file on which a pass fails, or changes the meaning, to a small fixture
+    Reduce(reduce::Flags),
     /// List and search the rules of the passes
     Rules(rules::Flags),
 }
@@ -69,6 +79,9 @@ pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString>>, console: &
             Some(Command::Run(flags)) => run::main(flags, console),
             Some(Command::Check(flags)) => check::main(flags, console),
             Some(Command::Test(flags)) => test::main(flags, console),
+            Some(Command::Explain(flags)) => explain::main(flags, console),
+            Some(Command::View(flags)) => view::main(flags, console),
+            Some(Command::Reduce(flags)) => reduce::main(flags, console),
             Some(Command::Rules(flags)) => rules::main(flags, console),
         },
         Err(error) if error.use_stderr() => Err(Failure::verbatim(error.to_string())),

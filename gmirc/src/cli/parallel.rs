@@ -12,8 +12,6 @@ pub struct Threads {
 }
 
 impl Threads {
-    pub const ONE: Threads = Threads { limit: Some(NonZeroUsize::MIN) };
-
     /// The results of the jobs `0..count`, in that order. Each thread has one state from `start`, and the calling
     /// thread is one of them, so a single job costs no start-up.
     pub fn map<S, R: Send>(

@@ -42,6 +42,7 @@ pub fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a s
     let scored = known.into_iter().map(|candidate| (strsim::sorensen_dice(name, candidate), candidate));
     match scored.filter(|&(score, _)| score > 0.4).max_by(|a, b| a.0.total_cmp(&b.0)) {
         Some((_, closest)) => format!("unknown {kind} '{name}'; did you mean '{closest}'?"),
+        None if kind == "function" => format!("the file has no function '{name}'"),
         None => format!("unknown {kind} '{name}'; `gmirc rules` lists the passes and their rules"),
     }
 }

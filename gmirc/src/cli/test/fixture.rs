@@ -113,7 +113,7 @@ impl Runner {
             let (mut after, mut fired) = (before.clone(), FiredRules(Vec::new()));
             match pipeline.run_observed(&target, &program.module, &mut after, &mut context, &mut fired) {
                 // The command succeeded, so it has marked this function as failed.
-                Err(error) if error.kind() != gmir::ErrorKind::Invalid => continue,
+                Err(error) if compile::is_declined(&error) => continue,
                 outcome => outcome.map_err(|error| source.failure(&error))?,
             }
             let name = &before.name;
