@@ -118,7 +118,7 @@ impl Launch {
         let put = |bytes: &mut [u8], offset: usize, size: usize, value: u64| {
             bytes[offset..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
         };
-        let dimensions = (1..3).rfind(|&axis| dispatch.grid[axis] > 1).map_or(1, |axis| axis as u64 + 1);
+        let dimensions = dispatch.dimensions.into();
         let is_recent = self.code_object_version >= 5;
         for axis in 0..3 {
             let (grid, group) = (u64::from(dispatch.grid[axis]), u64::from(dispatch.group[axis]));

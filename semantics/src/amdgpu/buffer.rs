@@ -4,6 +4,7 @@ use gmir::{FloatFormat, Props};
 use gmir_amdgpu::space;
 use smallvec::SmallVec;
 
+use super::addressing::{Demands, Path};
 use super::memory::{AtomicOp, Kind, MemoryOp, Part, Place, Start, atomic_of};
 use super::processor::Site;
 use crate::machine::{Address, Extension, Fault, LaneView, Space, Transfer};
@@ -114,10 +115,13 @@ pub(super) fn decode(site: &Site<'_>) -> Option<MemoryOp> {
     };
     if is_stack && !is_generic && place.index.is_none() {
         let (&wave_offset, lane_offset) = place.offsets.split_last()?;
+        let demands = Demands::new(site, Path::Swizzled, place.immediate, kind.bytes());
         let place = Place::Swizzled { lane_offset: lane_offset.first().copied(), wave_offset, offset: place.immediate };
-        return Some(MemoryOp { place, kind });
+        return Some(MemoryOp { place, kind, demands });
     }
-    Some(MemoryOp { place: Place::Buffer(place), kind: by_word(kind) })
+    let path = if site.name.starts_with("S_") { Path::ScalarBuffer } else { Path::Buffer };
+    let demands = if is_generic { Demands::NONE } else { Demands::new(site, path, place.immediate, kind.bytes()) };
+    Some(MemoryOp { place: Place::Buffer(place), kind: by_word(kind), demands })
 }
 
 /// Each word of a buffer access is checked against the size by itself.

@@ -16,6 +16,7 @@ impl Simulator<'_> {
     /// Runs a kernel, and returns the final contents of each argument that is a buffer.
     ///
     /// Undefined bits that are left in a buffer are an error, but for the padding of a vector of three elements.
+    /// A load just past the end of a buffer is an error only if its value is used.
     pub fn launch(
         &self,
         kernel: &str,
@@ -26,13 +27,15 @@ impl Simulator<'_> {
         if arguments.is_empty() && self.parameters(index).is_some_and(|parameters| !parameters.is_empty()) {
             return Err(Fault::new(FaultKind::BadLaunch, "the kernel takes arguments, and none are given"));
         }
-        let (mut memory, mut stores) = (self.initial_memory()?, UndefinedStores::default());
-        self.run(index, dispatch, arguments, &mut memory, &mut stores)?;
-        let contents = |(position, argument): (usize, &Argument)| match argument {
-            Argument::Buffer(before) => self.read_buffer(position, before, &memory, &stores).map(Some),
-            _ => Ok(None),
-        };
-        arguments.iter().enumerate().map(contents).collect()
+        let (mut memory, mut watch) = (self.initial_memory()?, Watch { simulator: self, arguments, stores: BTreeMap::new(), overread: None });
+        let buffers = self.run(index, dispatch, arguments, &mut memory, &mut watch).and_then(|()| {
+            let contents = |(position, argument): (usize, &Argument)| match argument {
+                Argument::Buffer(before) => watch.read_buffer(position, before.len(), &memory).map(Some),
+                _ => Ok(None),
+            };
+            arguments.iter().enumerate().map(contents).collect()
+        });
+        buffers.map_err(|fault| watch.overread.filter(|_| fault.kind == FaultKind::Undefined).unwrap_or(fault))
     }
 
     /// Runs one wave of a plain function whose first `lanes` lanes are active, and returns the registers of its result.
@@ -56,28 +59,6 @@ impl Simulator<'_> {
         let missing = || Fault::new(FaultKind::BadLaunch, format!("the file has no function '{name}'"));
         self.program().find(name).ok_or_else(missing)
     }
-
-    fn read_buffer(
-        &self,
-        position: usize,
-        before: &[u8],
-        memory: &Memory,
-        stores: &UndefinedStores,
-    ) -> Result<Vec<u8>, Fault> {
-        let start = Simulator::buffer_address(position);
-        let bytes: Vec<Word> = (0..before.len() as u64).map(|offset| memory.read(start.plus(offset), 1)).collect();
-        if let Some(offset) = (0..bytes.len()).find(|&at| !bytes[at].is_defined() && !is_padding(&bytes, at)) {
-            let message = format!("undefined bits are stored to byte {offset} of argument {position}");
-            let fault = Fault::new(FaultKind::Undefined, message);
-            let culprit = stores.0.get(&start.plus(offset as u64));
-            let located = culprit.and_then(|(name, inst)| Some((self.program().find(name)?, *inst)));
-            return Err(match located {
-                Some((index, inst)) => fault.at(self.program().function(index).0, inst),
-                None => fault,
-            });
-        }
-        Ok(bytes.iter().map(|byte| byte.bits() as u8).collect())
-    }
 }
 
 /// Whether a byte lies in the last of four aligned elements, of which only that one has undefined bits.
@@ -88,15 +69,55 @@ fn is_padding(bytes: &[Word], at: usize) -> bool {
     })
 }
 
-/// The function and the instruction that last stored undefined bits to each byte of global memory.
-#[derive(Default)]
-struct UndefinedStores(BTreeMap<Address, (String, Inst)>);
+/// A driver rounds the size of a buffer up, and programs get away with reading there.
+const BUFFER_GRANULE: u64 = 128;
 
-impl Host for UndefinedStores {
+/// Remembers the instructions that may be to blame for undefined bits.
+struct Watch<'a, 's> {
+    simulator: &'a Simulator<'s>,
+    arguments: &'a [Argument],
+    /// The function and the instruction that last stored undefined bits to each byte of global memory.
+    stores: BTreeMap<Address, (usize, Inst)>,
+    /// The first load past the end of a buffer.
+    overread: Option<Fault>,
+}
+
+impl Watch<'_, '_> {
+    fn read_buffer(&self, position: usize, size: usize, memory: &Memory) -> Result<Vec<u8>, Fault> {
+        let start = Simulator::buffer_address(position);
+        let bytes: Vec<Word> = (0..size as u64).map(|offset| memory.read(start.plus(offset), 1)).collect();
+        if let Some(offset) = (0..size).find(|&at| !bytes[at].is_defined() && !is_padding(&bytes, at)) {
+            let message = format!("undefined bits are stored to byte {offset} of argument {position}");
+            let fault = Fault::new(FaultKind::Undefined, message);
+            return Err(match self.stores.get(&start.plus(offset as u64)) {
+                Some(&(index, inst)) => fault.at(self.simulator.program().function(index).0, inst),
+                None => fault,
+            });
+        }
+        Ok(bytes.iter().map(|byte| byte.bits() as u8).collect())
+    }
+}
+
+impl Host for Watch<'_, '_> {
+    fn allows(&mut self, access: &Access<'_>) -> bool {
+        let overrun = |(position, argument): (usize, &Argument)| {
+            let (Argument::Buffer(bytes), start) = (argument, Simulator::buffer_address(position)) else { return None };
+            let offset = access.address.offset.checked_sub(start.offset).filter(|_| access.address.space == start.space)?;
+            (offset < (bytes.len() as u64).next_multiple_of(BUFFER_GRANULE)).then_some((position, offset))
+        };
+        let found = self.arguments.iter().enumerate().find_map(overrun).filter(|_| !access.is_store);
+        if let (Some((position, offset)), None) = (found, &self.overread) {
+            let message = format!("lane {} loads out of bounds, at byte {offset} of argument {position}", access.lane);
+            self.overread = Some(Fault::new(FaultKind::OutOfBounds, message).at(access.func, access.inst));
+        }
+        found.is_some()
+    }
+
     fn stored(&mut self, access: &Access<'_>, value: Word) -> Result<(), Fault> {
         if !value.is_defined() && access.address.space == Space::Global {
+            let culprit = (self.simulator.index_of(&access.func.name)?, access.inst);
             for byte in (0..value.width() / 8).filter(|byte| !value.extract(8 * byte, 8).is_defined()) {
-                self.0.insert(access.address.plus(byte.into()), (access.func.name.clone(), access.inst));
+                self.stores.insert(access.address.plus(byte.into()), culprit);
             }
         }
         Ok(())

@@ -2,9 +2,10 @@
 //! those through a descriptor.
 
 use gmir::{FloatFormat, op};
-use gmir_amdgpu::{Feature, reg, space};
+use gmir_amdgpu::{Desc, Encoding, Feature, Role, reg, space};
 use smallvec::{SmallVec, smallvec};
 
+use super::addressing::{Demands, Path};
 use super::buffer::{self, BufferPlace};
 use super::processor::{ComputeUnit, Site};
 use crate::generic::Atomic;
@@ -37,6 +38,7 @@ impl Part {
 pub(super) struct MemoryOp {
     pub place: Place,
     pub kind: Kind,
+    pub demands: Demands,
 }
 
 pub(super) enum Place {
@@ -46,7 +48,7 @@ pub(super) enum Place {
         terms: SmallVec<[Part; 2]>,
         offset: i64,
     },
-    /// Likewise without the two lowest bits, which scalar loads ignore.
+    /// Likewise without the two lowest bits, which scalar loads ignore. The first term is the base.
     Scalar {
         terms: SmallVec<[Part; 2]>,
         offset: i64,
@@ -116,7 +118,8 @@ pub(super) fn atomic_of(operation: &str, format: FloatFormat) -> Option<Atomic> 
         "CMPSWAP" | "CMPST" | "CMPSTORE" => Atomic::CompareExchange,
         "ADD" => Atomic::Integer(op::G_ADD),
         "SUB" => Atomic::Integer(op::G_SUB),
-        "CSUB" => Atomic::Integer(op::G_USUBSAT),
+        "RSUB" => Atomic::ReverseSubtract,
+        "CSUB" | "SUB_CLAMP_U32" => Atomic::Integer(op::G_USUBSAT),
         "SMIN" => Atomic::Integer(op::G_SMIN),
         "SMAX" => Atomic::Integer(op::G_SMAX),
         "UMIN" => Atomic::Integer(op::G_UMIN),
@@ -152,107 +155,114 @@ impl Kind {
         let offset = if site.has("HI") { 16 } else { 0 };
         let parts =
             smallvec![(0, Transfer { operand: data, offset, elements: 1, memory_bits, register_bits, extension })];
-        let merged = (is_half && !site.has("t16")).then(|| site.num_explicit() - 1);
+        // With error correction, a load of one half clears the other.
+        let merged = site.position(Role::VdstIn).filter(|_| !site.gpu.has(Feature::SramEcc));
         Some(if is_load { Kind::Load { parts, merged } } else { Kind::Store(parts) })
+    }
+
+    /// The size of one access.
+    pub fn bytes(&self) -> u64 {
+        u64::from(match self {
+            Kind::Load { parts, .. } | Kind::Store(parts) => parts[0].1.memory_bits / 8,
+            Kind::Atomic(op) => op.value.bits / 8,
+        })
     }
 }
 
 impl MemoryOp {
     pub fn decode(site: &Site<'_>) -> Option<MemoryOp> {
-        if site.has("LDS") || site.has("lds") || site.has("ADDTID") || site.has("TFE") {
+        if site.has("LDS") || site.has("lds") || site.has("TFE") || site.has("TR") {
             return None;
         }
-        if site.name == "G_AMDGPU_ATOMIC_CMPXCHG" {
-            let (pointer, value) = (site.ty(1)?, Part::low(2, site.ty(0)?.bits()));
-            let terms = smallvec![Part::low(1, pointer.bits())];
-            let kind = Kind::Atomic(AtomicOp { atomic: Atomic::CompareExchange, value, expected: value.next() });
-            return Some(MemoryOp {
-                place: Place::Pointer { space: pointer.address_space()?, terms, offset: 0 },
-                kind,
-            });
-        }
-        match site.name.split_once('_') {
-            Some(("S", rest)) if rest.starts_with("LOAD_") => Self::decode_scalar(site),
-            Some(("FLAT", rest)) => Self::decode_flat(site, space::FLAT, rest),
-            Some(("GLOBAL", rest)) => Self::decode_flat(site, space::GLOBAL, rest),
-            Some(("SCRATCH", rest)) => Self::decode_flat(site, space::PRIVATE, rest),
-            Some(("DS", rest)) => Self::decode_ds(site, rest),
-            _ => buffer::decode(site),
+        match Desc::of(site.func.opcode(site.inst)).map(|desc| desc.encoding) {
+            Some(Encoding::Smem) if !site.has("BUFFER") => Self::decode_machine(site, Path::Scalar, space::GLOBAL),
+            Some(Encoding::Flat) => Self::decode_machine(site, Path::Flat, space::FLAT),
+            Some(Encoding::Global) => Self::decode_machine(site, Path::Global, space::GLOBAL),
+            Some(Encoding::Scratch) => Self::decode_machine(site, Path::Scratch, space::PRIVATE),
+            Some(Encoding::Ds) if site.option(Role::Gds)? != 0 => Self::decode_machine(site, Path::Lds, space::REGION),
+            Some(Encoding::Ds) => Self::decode_machine(site, Path::Lds, space::LOCAL),
+            _ => Self::decode_generic(site).or_else(|| buffer::decode(site)),
         }
     }
 
-    fn decode_scalar(site: &Site<'_>) -> Option<MemoryOp> {
-        let mut terms = smallvec![Part::low(1, 64)];
-        terms.extend(site.has("SGPR").then_some(Part::low(2, 32)));
-        let offset = if site.has("IMM") { site.imm(1 + terms.len())? } else { 0 };
-        Some(MemoryOp {
-            place: Place::Scalar { terms, offset },
-            kind: Kind::sized(site, true, site.name.split('_').nth(2)?, 0)?,
+    fn decode_generic(site: &Site<'_>) -> Option<MemoryOp> {
+        let (pointer, kind) = match site.name {
+            "G_AMDGPU_ATOMIC_CMPXCHG" => {
+                let value = Part::low(2, site.ty(0)?.bits());
+                (1, Kind::Atomic(AtomicOp { atomic: Atomic::CompareExchange, value, expected: value.next() }))
+            }
+            name if name.starts_with("G_AMDGPU_LOAD_D16") => {
+                let size = ["U8", "I8"].into_iter().find(|size| site.has(size)).unwrap_or("U16");
+                let Kind::Load { parts, .. } = Kind::sized(site, true, size, 0)? else { return None };
+                (1, Kind::Load { parts, merged: Some(2) })
+            }
+            name if name.ends_with(".num") => {
+                let value = Part::low(3, site.ty(0)?.bits());
+                let atomic = atomic_of(if site.has("fmin") { "FMIN" } else { "FMAX" }, FloatFormat::of_width(value.bits)?)?;
+                (2, Kind::Atomic(AtomicOp { atomic, value, expected: value }))
+            }
+            _ => return None,
+        };
+        let ty = site.ty(pointer)?;
+        let place = Place::Pointer { space: ty.address_space()?, terms: smallvec![Part::low(pointer, ty.bits())], offset: 0 };
+        Some(MemoryOp { place, kind, demands: Demands::NONE })
+    }
+
+    fn decode_machine(site: &Site<'_>, path: Path, space: u32) -> Option<MemoryOp> {
+        let term = |role| {
+            let is_base = matches!(role, Role::Sbase | Role::Saddr) || role == Role::Vaddr && !site.has("SADDR");
+            Some(Part::low(site.position(role)?, if is_base { space::pointer_bits(space) } else { 32 }))
+        };
+        let terms = [Role::Sbase, Role::Saddr, Role::Vaddr, Role::Soffset].into_iter().filter_map(term).collect();
+        let (offset, data) = (site.option(Role::Offset).unwrap_or(0), site.position(Role::Vdata).unwrap_or(0));
+        let (verb, rest) = site.name.split_once('_')?.1.split_once('_')?;
+        let kind = match verb {
+            "LOAD" | "READ" => Kind::sized(site, true, rest.split('_').next()?, 0)?,
+            "STORE" | "WRITE" => Kind::sized(site, false, rest.split('_').next()?, data)?,
+            "ATOMIC" => Kind::Atomic(AtomicOp::named(rest, data)?),
+            "READ2" | "READ2ST64" | "WRITE2" | "WRITE2ST64" => Self::decode_lds_pair(site, verb)?,
+            _ if path == Path::Lds => Self::decode_lds_atomic(site, verb)?,
+            _ => return None,
+        };
+        let demands = Demands::new(site, path, offset, kind.bytes());
+        let place = match path {
+            Path::Scalar => Place::Scalar { terms, offset },
+            _ => Place::Pointer { space, terms, offset },
+        };
+        Some(MemoryOp { place, kind, demands })
+    }
+
+    fn decode_lds_pair(site: &Site<'_>, verb: &str) -> Option<Kind> {
+        let bits = if site.has("B64") { 64 } else { 32 };
+        let unit = u64::from(bits / 8) * if verb.ends_with("ST64") { 64 } else { 1 };
+        let part = |role, operand, offset| Some(((site.option(role)? as u64 & 0xff) * unit, Transfer::plain(operand, offset, bits)));
+        Some(match site.position(Role::Vdata).zip(site.position(Role::Vdata1)) {
+            Some((first, second)) => Kind::Store(smallvec![part(Role::Offset0, first, 0)?, part(Role::Offset1, second, 0)?]),
+            None => Kind::Load { parts: smallvec![part(Role::Offset0, 0, 0)?, part(Role::Offset1, 0, bits)?], merged: None },
         })
     }
 
-    fn decode_flat(site: &Site<'_>, space: u32, name: &str) -> Option<MemoryOp> {
-        let (verb, rest) = name.split_once('_')?;
-        let (first, has_base) = (site.first, site.has("SADDR"));
-        let (terms, data): (SmallVec<[Part; 2]>, _) = match verb {
-            _ if space == space::PRIVATE => {
-                let count = if site.has("SVS") { 2 } else { usize::from(!site.has("ST")) };
-                ((1..=count).map(|operand| Part::low(operand, 32)).collect(), 0)
-            }
-            "LOAD" if has_base => (smallvec![Part::low(1, 64), Part::low(2, 32)], 0),
-            "LOAD" => (smallvec![Part::low(1, 64)], 0),
-            _ if has_base => (smallvec![Part::low(first, 32), Part::low(first + 2, 64)], first + 1),
-            _ => (smallvec![Part::low(first, 64)], first + 1),
+    fn decode_lds_atomic(site: &Site<'_>, verb: &str) -> Option<Kind> {
+        let sign = match verb {
+            "MIN" | "MAX" if site.has("I32") || site.has("I64") => "S",
+            "MIN" | "MAX" if site.has("U32") || site.has("U64") => "U",
+            _ => "",
         };
-        let offset = site.imm(terms.iter().map(|term| term.operand).fold(data, Ord::max) + 1)?;
-        let kind = match verb {
-            "ATOMIC" => Kind::Atomic(AtomicOp::named(rest, data)?),
-            "LOAD" | "STORE" => Kind::sized(site, verb == "LOAD", rest.split('_').next()?, data)?,
-            _ => return None,
-        };
-        Some(MemoryOp { place: Place::Pointer { space, terms, offset }, kind })
-    }
-
-    fn decode_ds(site: &Site<'_>, name: &str) -> Option<MemoryOp> {
-        let mut words = name.split('_').filter(|&word| word != "RTN");
-        let (verb, size, address) = (words.next()?, words.next()?, site.first);
-        let first_imm = (address..site.num_explicit()).find(|&position| site.imm(position).is_some())?;
-        let is_pair = verb.starts_with("READ2") || verb.starts_with("WRITE2");
-        let is_global = site.imm(first_imm + 1 + usize::from(is_pair))? != 0;
-        let offset = if is_pair { 0 } else { site.imm(first_imm)? & 0xffff };
-        let kind = if is_pair {
-            let bits = size.strip_prefix('B')?.parse::<u32>().ok()?;
-            let unit = u64::from(bits / 8) * if verb.ends_with("ST64") { 64 } else { 1 };
-            let part = |index: usize, transfer| Some(((site.imm(first_imm + index)? as u64 & 0xff) * unit, transfer));
-            if verb.starts_with("READ") {
-                let parts = smallvec![part(0, Transfer::plain(0, 0, bits))?, part(1, Transfer::plain(0, bits, bits))?];
-                Kind::Load { parts, merged: None }
-            } else {
-                Kind::Store(smallvec![part(0, Transfer::plain(1, 0, bits))?, part(1, Transfer::plain(2, 0, bits))?])
-            }
-        } else if let "READ" | "WRITE" = verb {
-            Kind::sized(site, verb == "READ", size, usize::from(verb == "WRITE")).filter(|_| !site.has("TR"))?
-        } else {
-            let sign = match (verb, &size[..1]) {
-                ("MIN" | "MAX", "I") => "S",
-                ("MIN" | "MAX", "U") => "U",
-                _ => "",
-            };
-            let wide = if size.ends_with("64") { "_X2" } else { "" };
-            let mut op = AtomicOp::named(&format!("{sign}{name}{wide}"), address + 1)?;
-            op.expected = Part { operand: address + 2, ..op.value };
-            if verb == "CMPST" {
-                std::mem::swap(&mut op.value, &mut op.expected);
-            }
-            Kind::Atomic(op)
-        };
-        let (space, terms) = (if is_global { space::REGION } else { space::LOCAL }, smallvec![Part::low(address, 32)]);
-        Some(MemoryOp { place: Place::Pointer { space, terms, offset }, kind })
+        let wide = if site.name.contains("64") { "_X2" } else { "" };
+        let mut op = AtomicOp::named(&format!("{sign}{}{wide}", site.name.strip_prefix("DS_")?), site.position(Role::Vdata)?)?;
+        op.expected = Part { operand: site.position(Role::Vdata1).unwrap_or(op.value.operand), ..op.value };
+        if verb == "CMPST" {
+            std::mem::swap(&mut op.value, &mut op.expected);
+        }
+        Some(Kind::Atomic(op))
     }
 
     pub fn execute(&self, unit: &ComputeUnit<'_>, cx: &mut Context<'_>) -> Result<(), Fault> {
         if cx.active == 0 {
             return Ok(());
+        }
+        if let Some(flaw) = self.demands.flaw {
+            return Err(Fault::new(FaultKind::Undefined, flaw));
         }
         // Before gfx9, an LDS address is checked against `$m0`.
         let is_limited =
@@ -262,7 +272,7 @@ impl MemoryOp {
         }
         match &self.kind {
             Kind::Load { parts, merged } => cx.turns().try_for_each(|lane| {
-                let start = self.place.start(unit, cx, lane)?;
+                let start = self.start(unit, cx, lane)?;
                 if let &Some(operand) = merged {
                     let mut view = cx.lane_or_scalar(lane);
                     view.write(0, view.read(operand, 32));
@@ -277,14 +287,14 @@ impl MemoryOp {
                 })
             }),
             Kind::Store(parts) => lanes(cx.active).map(Some).try_for_each(|lane| {
-                let start = self.place.start(unit, cx, lane)?;
+                let start = self.start(unit, cx, lane)?;
                 parts.iter().try_for_each(|(distance, transfer)| match start.reach(*distance, transfer.memory_bits) {
                     Some(address) => cx.store_register(lane, address, transfer),
                     None => Ok(()),
                 })
             }),
             Kind::Atomic(op) => lanes(cx.active).try_for_each(|lane| {
-                match self.place.start(unit, cx, Some(lane))?.reach(0, op.value.bits) {
+                match self.start(unit, cx, Some(lane))?.reach(0, op.value.bits) {
                     Some(address) => op.execute(cx, lane, address)?,
                     None if cx.func.num_results(cx.inst) > 0 => {
                         cx.lane(lane).write(0, Word::constant(op.value.bits, 0))
@@ -314,23 +324,38 @@ impl Start {
     }
 }
 
-impl Place {
+impl MemoryOp {
     fn start(&self, unit: &ComputeUnit<'_>, cx: &mut Context<'_>, lane: Option<u32>) -> Result<Start, Fault> {
-        let view = cx.lane_or_scalar(lane);
+        let (view, demands) = (cx.lane_or_scalar(lane), &self.demands);
+        let refuse = |flaw: &str| Fault::new(FaultKind::Undefined, format!("in lane {}, {flaw}", view.index()));
+        let known = |term: &Part| term.read(&view).known().ok_or_else(|| Fault::undefined("the address", view.index()));
         let sum = |terms: &[Part], offset: i64| {
-            terms.iter().fold(Word::signed_constant(64, offset), |sum, term| sum + term.read(&view).zext(64))
+            terms.iter().try_fold(offset as u64, |sum, term| match known(term)? {
+                value if demands.unsigned_terms && value >> 31 != 0 => Err(refuse("a register of the address is negative")),
+                value => Ok(sum.wrapping_add(value)),
+            })
         };
-        let (space, pointer) = match self {
-            Place::Pointer { space, terms, offset } => (*space, sum(terms, *offset)),
-            Place::Scalar { terms, offset } => (space::GLOBAL, sum(terms, *offset) >> 2 << 2),
+        let (space, pointer) = match &self.place {
+            Place::Pointer { terms, offset, .. }
+                if demands.no_low_carry && sum(&terms[..1], *offset)? % 4 + sum(&terms[1..], 0)? % 4 > 3 =>
+            {
+                return Err(refuse("the two low bits of the address carry, which this GPU mishandles"));
+            }
+            Place::Pointer { space, terms, offset } => (*space, sum(terms, *offset)?),
+            Place::Scalar { terms, offset } if (sum(&terms[1..], *offset)? as i64) < 0 => {
+                return Err(refuse("the offset of a scalar load is negative"));
+            }
+            Place::Scalar { terms, offset } => (space::GLOBAL, sum(terms, *offset)? & !3),
             Place::Swizzled { lane_offset, wave_offset, offset } => {
-                let base = wave_offset.read(&view).zext(64) >> unit.wave_size().ilog2();
-                (space::PRIVATE, base + sum(lane_offset.as_slice(), *offset))
+                let base = known(wave_offset)? >> unit.wave_size().ilog2();
+                (space::PRIVATE, base.wrapping_add(sum(lane_offset.as_slice(), *offset)?))
             }
             Place::Buffer(place) => return place.start(&view),
         };
-        let pointer = pointer.zext(space::pointer_bits(space).min(64)).known();
-        let address = pointer.and_then(|pointer| unit.resolve(space, pointer));
-        Ok(Start { address: address.ok_or_else(|| Fault::undefined("the address", view.index()))?, room: u64::MAX })
+        let address = unit.resolve(space, pointer).ok_or_else(|| refuse("the address space is not simulated"))?;
+        if pointer & (demands.align - 1) != 0 {
+            return Err(refuse(&format!("{address} is not aligned to {} bytes", demands.align)));
+        }
+        Ok(Start { address, room: u64::MAX })
     }
 }

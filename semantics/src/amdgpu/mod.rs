@@ -4,6 +4,8 @@
 //! not depend on the tables from which the passes choose instructions.
 
 mod abi;
+mod addressing;
+mod assembly;
 mod buffer;
 mod control;
 mod cross_lane;

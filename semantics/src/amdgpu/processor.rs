@@ -2,9 +2,10 @@
 
 use gmir::{Constraint, Function, GlobalId, Inst, Operand, PhysReg, Props, Reg, Ty, bits::mask, op};
 use gmir_amdgpu::reg::{self, File};
-use gmir_amdgpu::{Feature, Gpu, Subtarget, bank, space};
+use gmir_amdgpu::{Desc, Feature, Gpu, Role, Subtarget, bank, space};
 use index_vec::IndexVec;
 
+use super::assembly::Assembly;
 use super::control::Control;
 use super::cross_lane::CrossLane;
 use super::memory::MemoryOp;
@@ -46,6 +47,15 @@ impl Site<'_> {
         self.operand(position)?.imm()
     }
 
+    /// Where a machine instruction has the operand with this role.
+    pub fn position(&self, role: Role) -> Option<usize> {
+        Desc::of(self.func.opcode(self.inst))?.position(role)
+    }
+
+    pub fn option(&self, role: Role) -> Option<i64> {
+        self.imm(self.position(role)?)
+    }
+
     pub fn ty(&self, position: usize) -> Option<Ty> {
         Some(self.func.ty(self.operand(position)?.reg()?))
     }
@@ -83,6 +93,7 @@ enum Kind {
     CrossLane(CrossLane),
     Memory(Box<MemoryOp>),
     Texel(Box<TexelOp>),
+    Assembly(Box<Assembly>),
 }
 
 impl<'a> ComputeUnit<'a> {
@@ -224,6 +235,9 @@ impl Processor for ComputeUnit<'_> {
 
     fn decode(&self, func: &Function, inst: Inst) -> Option<Op> {
         let opcode = func.opcode(inst);
+        if opcode == op::INLINEASM {
+            return Assembly::decode(self.subtarget, &self.site(func, inst)).map(|text| Op(Kind::Assembly(text.into())));
+        }
         if !opcode.is_target() && !opcode.is_intrinsic() {
             return State::decode_generic(&self.site(func, inst)).map(|state| Op(Kind::State(state)));
         }
@@ -263,6 +277,7 @@ impl Processor for ComputeUnit<'_> {
             Kind::State(state) => state.execute(cx)?,
             Kind::CrossLane(op) => op.execute(cx),
             Kind::Memory(op) => op.execute(self, cx)?,
+            Kind::Assembly(text) => text.execute(cx),
             Kind::Texel(op) => op.execute(cx)?,
         }
         Ok(Flow::Next)

@@ -11,7 +11,6 @@ use crate::machine::{Context, Fault, FaultKind, LaneView};
 use crate::{Lane, Value, Word};
 
 pub(super) enum State {
-    Nothing,
     Input(Input),
     Constant(u64),
     /// Copies an operand that has up to 64 bits, shifted right.
@@ -60,12 +59,6 @@ impl State {
             op::COPY if site.operand(1)?.phys() == Some(reg::SCC) => Some(State::FromScc),
             op::COPY if site.operand(0)?.phys() == Some(reg::SCC) => {
                 Some(State::ToScc(crate::generic::register_bits(site.func, site.operand(1)?).min(64)))
-            }
-            op::INLINEASM => {
-                let Operand::External { name, .. } = site.operand(0)? else { return None };
-                let text = site.func.symbol(name).trim_matches(['"', ' ']);
-                let is_comment = text.is_empty() || (text.starts_with(';') && !text.contains(['\n', '\\']));
-                (is_comment && site.func.defined_regs(site.inst).next().is_none()).then_some(State::Nothing)
             }
             _ => None,
         }
@@ -123,7 +116,6 @@ impl State {
             u32::try_from(i64::from(index as i32) * 32 + i64::from(offset)).ok()
         };
         match *self {
-            State::Nothing => {}
             State::Input(input) => {
                 for lane in cx.turns() {
                     let value = input.value(cx.wave, lane.unwrap_or(0));

@@ -17,6 +17,8 @@ pub enum Atomic {
     Decrement,
     /// Subtracts, unless that would wrap.
     ConditionalSubtract,
+    /// The operand less the old value.
+    ReverseSubtract,
     /// A generic integer opcode on the old value and the operand.
     Integer(Opcode),
     /// A generic float opcode on each element of this format.
@@ -63,6 +65,7 @@ impl Atomic {
             Atomic::Increment => old.less_than(operand).select(old + old.like(1), old.like(0)),
             Atomic::Decrement => (old.is_zero() | operand.less_than(old)).select(operand, old - old.like(1)),
             Atomic::ConditionalSubtract => old.less_than(operand).select(old, old - operand),
+            Atomic::ReverseSubtract => operand - old,
             Atomic::Integer(opcode) => Scalar::binary(opcode, mode, old, operand),
             Atomic::Float(opcode, format) => {
                 let element = |offset| {

@@ -40,6 +40,8 @@ impl Default for Options {
 /// The work-items of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dispatch {
+    /// How many axes the kernel is told that it has.
+    pub dimensions: u8,
     /// In work-items. It need not be a multiple of the group.
     pub grid: [u32; 3],
     pub group: [u32; 3],
@@ -60,6 +62,7 @@ pub struct Dispatch {
 impl Dispatch {
     pub fn new(grid: [u32; 3], group: [u32; 3]) -> Dispatch {
         Dispatch {
+            dimensions: 3,
             grid,
             group,
             offset: [0; 3],

@@ -7,14 +7,15 @@ use gmir_semantics::machine::{Dispatch, Fault};
 use serde::Deserialize;
 use serde_json::json;
 
+use super::Extent;
 use crate::cli::{Failure, Source};
 
 /// Other keys are allowed, so that a launch can carry its name and its expected results.
 #[derive(Deserialize)]
 struct Launch {
     kernel: String,
-    grid: [u32; 3],
-    group: [u32; 3],
+    grid: Extent,
+    group: Extent,
     #[serde(default)]
     offset: [u64; 3],
     #[serde(default)]
@@ -50,7 +51,7 @@ pub fn run(simulator: &Simulator, program: &Source, launches: &Source) -> Result
     let list: Vec<Launch> = serde_json::from_str(launches.text.trim_start_matches('\u{feff}'))
         .map_err(|error| Failure::verbatim(format!("{}: error: {error}\n", launches.name)))?;
     let reply = |launch: Launch| {
-        let dispatch = Dispatch { offset: launch.offset, ..Dispatch::new(launch.grid, launch.group) };
+        let dispatch = Dispatch { offset: launch.offset, ..launch.grid.dispatch(launch.group.sizes) };
         let arguments: Vec<Argument> = launch.args.into_iter().map(|argument| argument.0).collect();
         match simulator.launch(&launch.kernel, &dispatch, &arguments) {
             Ok(buffers) => {

@@ -5,9 +5,10 @@ mod numbers;
 mod short_form;
 
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use gmir_semantics::amdgpu::Simulator;
-use gmir_semantics::machine::Options;
+use gmir_semantics::machine::{Dispatch, Options};
 
 use super::{Console, Failure, Source, TargetFlags};
 
@@ -29,6 +30,40 @@ pub struct Flags {
     strict: bool,
     #[command(flatten)]
     target: TargetFlags,
+}
+
+/// The sizes of a grid or a group.
+#[derive(Clone, Copy, serde::Deserialize)]
+#[serde(try_from = "Vec<u32>")]
+struct Extent {
+    sizes: [u32; 3],
+    /// How many of them were given.
+    dimensions: u8,
+}
+
+impl Extent {
+    const EXPECTED: &str = "expected from one to three sizes";
+
+    fn dispatch(self, group: [u32; 3]) -> Dispatch {
+        Dispatch { dimensions: self.dimensions, ..Dispatch::new(self.sizes, group) }
+    }
+}
+
+impl TryFrom<Vec<u32>> for Extent {
+    type Error = &'static str;
+
+    fn try_from(given: Vec<u32>) -> Result<Extent, Self::Error> {
+        let sizes = [0, 1, 2].map(|axis| given.get(axis).copied().unwrap_or(1));
+        (1..=3).contains(&given.len()).then_some(Extent { sizes, dimensions: given.len() as u8 }).ok_or(Self::EXPECTED)
+    }
+}
+
+impl FromStr for Extent {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Extent, Self::Err> {
+        text.split(',').map(str::parse).collect::<Result<Vec<u32>, _>>().map_err(|_| Self::EXPECTED)?.try_into()
+    }
 }
 
 pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {

@@ -4,9 +4,9 @@ use gmir::{IrArgument, PhysReg};
 use gmir_amdgpu::abi::CallingConvention;
 use gmir_amdgpu::{Subtarget, reg};
 use gmir_semantics::amdgpu::{Argument, RegisterValues, Simulator};
-use gmir_semantics::machine::Dispatch;
 use gmir_semantics::{Value, Word};
 
+use super::Extent;
 use super::numbers::NumberType;
 use crate::Program;
 use crate::cli::{Failure, Source};
@@ -24,21 +24,14 @@ pub struct Flags {
     #[arg(long, value_name = "NAME")]
     function: Option<String>,
     /// The work-items in all [default: one for each element of the first buffer, or each number of the longest list]
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = extent)]
-    grid: Option<[u32; 3]>,
+    #[arg(long, value_name = "X[,Y[,Z]]")]
+    grid: Option<Extent>,
     /// The work-items in a group [default: what the kernel requires, or as many along X as it allows]
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = extent)]
-    group: Option<[u32; 3]>,
+    #[arg(long, value_name = "X[,Y[,Z]]")]
+    group: Option<Extent>,
     /// Show results as this type, such as u32, x64 or f16 [default: each buffer's, or the first argument's]
     #[arg(long, value_name = "TYPE")]
     print: Option<NumberType>,
-}
-
-fn extent(text: &str) -> Result<[u32; 3], String> {
-    let (mut extent, sizes) = ([1; 3], text.split(',').map(|size| size.parse().ok()).collect::<Option<Vec<u32>>>());
-    let sizes = sizes.filter(|sizes| sizes.len() <= 3).ok_or("expected from one to three sizes, such as 16,4")?;
-    extent[..sizes.len()].copy_from_slice(&sizes);
-    Ok(extent)
 }
 
 /// An argument: `[TYPE:]A,B,…`, with the numbers in brackets if it is a buffer.
@@ -120,10 +113,11 @@ impl Run<'_> {
             arguments.push(if list.is_buffer { Argument::Buffer(list.bytes()) } else { Argument::Value(list.bytes()) });
             buffers.extend(list.is_buffer.then_some((position, list)));
         }
-        let grid = self.flags.grid.unwrap_or([buffers.first().map_or(1, |(_, list)| list.numbers.len() as u32), 1, 1]);
-        let widest = [grid[0].clamp(1, self.subtarget.max_group_size), 1, 1];
-        let group = self.flags.group.or(self.subtarget.required_group_size).unwrap_or(widest);
-        let results = self.simulator.launch(self.name, &Dispatch::new(grid, group), &arguments);
+        let along_x = |size| Extent { sizes: [size, 1, 1], dimensions: 1 };
+        let grid = self.flags.grid.unwrap_or(along_x(buffers.first().map_or(1, |(_, list)| list.numbers.len() as u32)));
+        let widest = along_x(grid.sizes[0].clamp(1, self.subtarget.max_group_size));
+        let group = self.flags.group.map(|group| group.sizes).or(self.subtarget.required_group_size);
+        let results = self.simulator.launch(self.name, &grid.dispatch(group.unwrap_or(widest.sizes)), &arguments);
         let results = results.map_err(|fault| self.source.failure(&fault.error))?;
         let line = |(&(position, ref list), bytes): (&(usize, List), &Vec<u8>)| {
             let ty = self.flags.print.unwrap_or(list.ty);
@@ -165,7 +159,7 @@ impl Run<'_> {
             first_ty = first_ty.or(Some(list.ty));
         }
         let longest = inputs.iter().map(|(_, values)| values.len() as u32).max().unwrap_or(1);
-        let lanes = self.flags.grid.map_or(longest, |grid| grid.into_iter().fold(1, u32::saturating_mul));
+        let lanes = self.flags.grid.map_or(longest, |grid| grid.sizes.into_iter().fold(1, u32::saturating_mul));
         let results =
             self.simulator.call(self.name, lanes, &inputs).map_err(|fault| self.source.failure(&fault.error))?;
         let ty = self.flags.print.or(first_ty).unwrap_or(NumberType::Signed(32));
