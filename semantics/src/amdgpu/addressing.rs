@@ -42,7 +42,9 @@ impl Demands {
         let has_vector_address = !site.has("SADDR") && !site.has("ST");
         let is_spoiled = path == Path::Scratch
             && offset < 0
-            && (gpu.has(Feature::NegativeScratchOffsetBug) && !site.has("ST") && (site.has("SADDR") || site.has("SVS"))
+            && (gpu.has(Feature::NegativeScratchOffsetBug)
+                && !site.has("ST")
+                && (site.has("SADDR") || site.has("SVS"))
                 || gpu.has(Feature::NegativeUnalignedScratchOffsetBug) && has_vector_address && offset % 4 != 0);
         Demands {
             align: alignment(gpu, path, bytes),

@@ -46,7 +46,8 @@ impl Assembly {
         }
         let text = site.func.symbol(name).trim_matches('"').replace("\\0A", "\n").replace("\\09", " ");
         let lines = text.lines().filter_map(|line| line.split(';').next()).map(str::trim);
-        let lines = lines.filter(|line| !line.is_empty() && !line.starts_with("s_nop") && !line.starts_with("s_waitcnt"));
+        let lines =
+            lines.filter(|line| !line.is_empty() && !line.starts_with("s_nop") && !line.starts_with("s_waitcnt"));
         let statements = lines.map(|line| Statement::parse(subtarget, line, &groups)).collect::<Option<_>>()?;
         Some(Assembly { ties, statements })
     }
@@ -73,7 +74,9 @@ impl Statement {
         let opcode = (ISA.find_opcode)(&format!("{name}_e64")).or_else(|| (ISA.find_opcode)(&name))?;
         let (desc, info, mut words) = (Desc::of(opcode)?, ISA.opcode(opcode), rest.split(',').map(str::trim));
         let bind = |operand: &gmir_amdgpu::OperandDesc| match operand.role {
-            _ if let Some(result) = operand.tied_to => Some(Binding::Operand(groups.get(usize::from(result)).copied()?)),
+            _ if let Some(result) = operand.tied_to => {
+                Some(Binding::Operand(groups.get(usize::from(result)).copied()?))
+            }
             Role::Vdst | Role::Sdst | Role::Src0 | Role::Src1 | Role::Src2 => {
                 Binding::parse(words.next()?, operand.ty, groups)
             }
@@ -91,13 +94,19 @@ impl Statement {
         let mut func = Function::new(&ISA, "");
         let block = func.new_block(None);
         func.append_block(block);
-        let stand_in = |binding: &Binding| if let &Binding::Constant(value) = binding { Operand::Imm(value) } else { Operand::NoReg };
+        let stand_in = |binding: &Binding| {
+            if let &Binding::Constant(value) = binding { Operand::Imm(value) } else { Operand::NoReg }
+        };
         let (results, inputs) = operands.split_at(info.num_defs.into());
         let implicit = info.implicit_defs.iter().map(|&register| Operand::Phys(register, RegUse::IMPLICIT_DEF));
         let (results, inputs) = (results.iter().map(stand_in), inputs.iter().map(stand_in).chain(implicit));
         let inst = func.insert(InsertPoint::End(block), opcode, results, inputs, OriginId::NONE);
         operands.resize(func.operands(inst).len(), Binding::Scratch);
-        Some(Statement { op: ops::Op::decode(subtarget, &func, inst)?, is_scalar: desc.encoding == Encoding::Salu, operands })
+        Some(Statement {
+            op: ops::Op::decode(subtarget, &func, inst)?,
+            is_scalar: desc.encoding == Encoding::Salu,
+            operands,
+        })
     }
 }
 

@@ -11,6 +11,16 @@ pub(super) enum Control {
     Nothing,
     Goes(Flow),
     Trap,
+    /// A branch on a value that is known to be undefined.
+    UndefinedBranch,
+    /// Switches off for good the lanes whose bit of this operand has this value.
+    Kill {
+        condition: usize,
+        if_set: bool,
+        parts_lanes: bool,
+    },
+    /// Sets the active lanes to this operand.
+    Start(usize),
     /// With the operand that holds the address.
     Call(usize),
     TailCall,
@@ -46,9 +56,16 @@ impl Control {
             "S_CBRANCH_VCCZ" | "S_CBRANCH_VCCNZ" => Control::BranchOn(reg::VCC, site.has("VCCZ"), target(0)?),
             "S_CBRANCH_EXECZ" | "S_CBRANCH_EXECNZ" => Control::BranchOn(reg::EXEC, site.has("EXECZ"), target(0)?),
             "SI_WATERFALL_LOOP" => Control::BranchOn(reg::EXEC, false, target(0)?),
-            "S_ENDPGM" | "SI_RETURN" | "SI_RETURN_TO_EPILOG" | "S_SETPC_B64_return" | "S_SETPC_B64" => {
-                Control::Goes(Flow::Return)
-            }
+            "SI_BR_UNDEF" => Control::UndefinedBranch,
+            "S_ENDPGM" | "endpgm" => Control::Goes(Flow::End),
+            "SI_RETURN" | "SI_RETURN_TO_EPILOG" | "S_SETPC_B64_return" => Control::Goes(Flow::Return),
+            // No helper lanes are modelled, so a lane that is demoted to one is gone.
+            "kill" | "wqm.demote" | "SI_KILL_I1_PSEUDO" | "SI_DEMOTE_I1" => Control::Kill {
+                condition: site.first,
+                if_set: site.imm(site.first + 1).is_some_and(|value| value != 0),
+                parts_lanes: unit.has_generic_branches,
+            },
+            "init.exec" | "SI_INIT_EXEC" => Control::Start(site.first),
             "S_BARRIER" | "s.barrier" => Control::Goes(Flow::Barrier),
             "S_TRAP" if site.imm(0) == Some(DEBUG_TRAP) => Control::Nothing,
             "S_TRAP" | "S_ENDPGM_TRAP" | "ENDPGM_TRAP" | "SIMULATED_TRAP" => Control::Trap,
@@ -67,32 +84,8 @@ impl Control {
             "if" | "else" => Control::Split,
             "loop" => Control::IsDone,
 
-            "S_NOP"
-            | "V_NOP_e32"
-            | "S_SLEEP"
-            | "S_SETPRIO"
-            | "S_INCPERFLEVEL"
-            | "S_DECPERFLEVEL"
-            | "S_ICACHE_INV"
-            | "ATOMIC_FENCE"
-            | "WAVE_BARRIER"
-            | "SCHED_BARRIER"
-            | "SCHED_GROUP_BARRIER"
-            | "IGLP_OPT"
-            | "ADJCALLSTACKUP"
-            | "ADJCALLSTACKDOWN"
-            | "SI_MASKED_UNREACHABLE"
-            | "s.nop"
-            | "s.sleep"
-            | "s.setprio"
-            | "s.incperflevel"
-            | "s.decperflevel"
-            | "wave.barrier"
-            | "sched.barrier"
-            | "sched.group.barrier"
-            | "iglp.opt"
-            | "unreachable" => Control::Nothing,
-            name if WAITS_AND_CACHE_CONTROLS.iter().any(|prefix| name.starts_with(prefix)) => Control::Nothing,
+            "S_SENDMSG" | "S_SENDMSGHALT" | "s.sendmsg" | "s.sendmsghalt" => Control::Nothing,
+            name if HINTS.iter().any(|prefix| starts_alike(name, prefix)) => Control::Nothing,
             name => {
                 let (operation, rest) = name.strip_prefix("S_")?.split_once('_')?;
                 match operation {
@@ -124,6 +117,17 @@ impl Control {
             Control::Goes(flow) => return Ok(flow),
             Control::Trap | Control::Call(_) if cx.active == 0 => {}
             Control::Trap => return Err(Fault::new(FaultKind::Trap, "the program traps")),
+            Control::UndefinedBranch => return Err(Fault::undefined("the condition", 0)),
+            Control::Kill { condition, if_set, parts_lanes } => {
+                let condition = cx.read_mask(condition);
+                let left = active & if if_set { !condition } else { condition };
+                cx.wave.set_active(left);
+                flow = if parts_lanes && left.known() == Some(0) { Flow::Return } else { flow };
+            }
+            Control::Start(operand) => {
+                let lanes = cx.read_mask(operand) & Word::constant(cx.wave.size, cx.wave.started);
+                cx.wave.set_active(lanes);
+            }
             Control::Call(operand) => return Ok(Flow::Call(cx.known(None, operand, 64, "the callee")?)),
             Control::TailCall => return Ok(Flow::TailCall(cx.known(None, 0, 64, "the callee")?)),
             Control::BranchOn(register, if_zero, target) => {
@@ -195,8 +199,19 @@ impl Control {
 
 const DEBUG_TRAP: i64 = 3;
 
-const WAITS_AND_CACHE_CONTROLS: [&str; 8] =
-    ["S_WAITCNT", "s.waitcnt", "S_DCACHE", "s.dcache", "BUFFER_WB", "buffer.wb", "BUFFER_INV", "BUFFER_GL"];
+/// How the names of waits, cache controls, messages and scheduling hints begin.
+#[rustfmt::skip]
+const HINTS: &[&str] = &[
+    "S_NOP", "V_NOP", "S_SLEEP", "S_SETPRIO", "S_SETHALT", "S_INCPERFLEVEL", "S_DECPERFLEVEL", "S_TTRACEDATA", "S_WAIT",
+    "S_ICACHE", "S_DCACHE", "BUFFER_WB", "BUFFER_INV", "BUFFER_GL", "ATOMIC_FENCE", "WAVE_BARRIER", "SCHED_", "IGLP_OPT",
+    "ADJCALLSTACK", "SI_MASKED_UNREACHABLE", "UNREACHABLE", "LLVM_DONOTHING", "LLVM_SIDEEFFECT",
+];
+
+/// Whether an opcode or an intrinsic begins with the name of an opcode.
+fn starts_alike(name: &str, prefix: &str) -> bool {
+    let spelled = name.bytes().map(|byte| if byte == b'.' { b'_' } else { byte.to_ascii_uppercase() });
+    spelled.take(prefix.len()).eq(prefix.bytes())
+}
 
 /// The register that holds the instruction's mask when its block begins, if any does.
 fn mask_on_entry(site: &Site<'_>) -> Option<Operand> {

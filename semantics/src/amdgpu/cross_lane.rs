@@ -23,6 +23,12 @@ pub(super) enum CrossLane {
     /// A mask of all lanes or none.
     Spread,
     Reduce(fn(Word, Word) -> Word),
+    /// Zero less the sum.
+    ReduceBySubtracting,
+    /// Whether the bit of any lane in the same four is set.
+    AnyInQuad,
+    /// The odd groups of this many lanes of the first input change places with the even ones of the second.
+    Swap(u32),
     /// Each lane takes the operand `source` from another. Where that fails, it takes its own `old`, or else zero.
     Gather {
         pattern: Pattern,
@@ -44,6 +50,8 @@ pub(super) enum Pattern {
         offset: u32,
         span: u32,
     },
+    /// The second input is the lane.
+    Named,
     Swizzle(u32),
     /// The lanes of rows and banks that are not enabled keep this operand.
     Dpp {
@@ -92,6 +100,13 @@ impl CrossLane {
                 *FloatPredicate::ALL.get(imm(4)? as usize)?,
                 FloatFormat::of_width(site.ty(first)?.bits())?,
             ),
+            "wqm.vote" => CrossLane::AnyInQuad,
+            "permlane16.swap" | "V_PERMLANE16_SWAP_B32_e64" => CrossLane::Swap(16),
+            "permlane32.swap" | "V_PERMLANE32_SWAP_B32_e64" => CrossLane::Swap(32),
+            "wave.shuffle" => gather(Pattern::Named, first),
+            "wave.reduce.sub" | "WAVE_REDUCE_SUB_PSEUDO_I32" | "WAVE_REDUCE_SUB_PSEUDO_U64" => {
+                CrossLane::ReduceBySubtracting
+            }
             "G_AMDGPU_COPY_SCC_VCC" => CrossLane::Any,
             "G_AMDGPU_COPY_VCC_SCC" => CrossLane::Spread,
             "DS_BPERMUTE_B32" | "ds.bpermute" => gather(Pattern::Addressed { offset: ds_offset()?, span }, first + 1),
@@ -123,7 +138,7 @@ impl CrossLane {
     }
 
     pub fn execute(&self, cx: &mut Context<'_>) {
-        let first = 1 + usize::from(cx.func.intrinsic(cx.inst).is_some());
+        let first = cx.func.num_results(cx.inst) + usize::from(cx.func.intrinsic(cx.inst).is_some());
         let (active, size, width) = (cx.active, cx.wave.size, cx.width(first).min(64));
         match *self {
             CrossLane::Ballot => {
@@ -148,6 +163,25 @@ impl CrossLane {
             CrossLane::Spread => {
                 let is_set = !cx.scalar().read(1, width).is_zero();
                 cx.write_mask(0, is_set.sext(size));
+            }
+            CrossLane::ReduceBySubtracting => {
+                let total = lanes(active)
+                    .fold(Word::constant(width, 0), |total, lane| total - cx.lane(lane).read(first, width));
+                cx.scalar().write(0, total);
+            }
+            CrossLane::AnyInQuad => {
+                let mask = cx.read_mask(first);
+                let quads = (0..size).step_by(4).map(|lane| (!mask.extract(lane, 4).is_zero()).sext(4));
+                cx.write_mask(0, quads.fold(Word::constant(0, 0), Word::concat));
+            }
+            CrossLane::Swap(group) => {
+                for lane in lanes(active) {
+                    let (is_odd, partner) = (usize::from(lane & group != 0), lane ^ group);
+                    let (kept, taken) =
+                        (cx.lane(lane).read(first + is_odd, 32), cx.lane(partner).read(first + is_odd, 32));
+                    cx.lane(lane).write(is_odd, kept);
+                    cx.lane(lane).write(1 - is_odd, taken);
+                }
             }
             CrossLane::Reduce(combine) => {
                 let total = lanes(active).map(|lane| cx.lane(lane).read(first, width)).reduce(combine);
@@ -247,6 +281,11 @@ impl Pattern {
                 let address = cx.lane(lane).read(first, 32) + Word::constant(32, offset.into());
                 let Some(chosen) = address.extract(2, span.ilog2()).known() else { return Source::Undefined };
                 (lane & !(span - 1)) | chosen as u32
+            }
+            Pattern::Named => {
+                let bits = cx.wave.size.ilog2();
+                let Some(chosen) = cx.lane(lane).read(first + 1, bits).known() else { return Source::Undefined };
+                chosen as u32
             }
             Pattern::Swizzle(masks @ ..0x8000) => (lane & 32) | (((lane & masks) | masks >> 5) ^ masks >> 10) & 31,
             Pattern::Swizzle(selectors @ ..0xc000) => in_quad(selectors),

@@ -27,7 +27,8 @@ impl Simulator<'_> {
         if arguments.is_empty() && self.parameters(index).is_some_and(|parameters| !parameters.is_empty()) {
             return Err(Fault::new(FaultKind::BadLaunch, "the kernel takes arguments, and none are given"));
         }
-        let (mut memory, mut watch) = (self.initial_memory()?, Watch { simulator: self, arguments, stores: BTreeMap::new(), overread: None });
+        let (mut memory, mut watch) =
+            (self.initial_memory()?, Watch { simulator: self, arguments, stores: BTreeMap::new(), overread: None });
         let buffers = self.run(index, dispatch, arguments, &mut memory, &mut watch).and_then(|()| {
             let contents = |(position, argument): (usize, &Argument)| match argument {
                 Argument::Buffer(before) => watch.read_buffer(position, before.len(), &memory).map(Some),
@@ -102,7 +103,8 @@ impl Host for Watch<'_, '_> {
     fn allows(&mut self, access: &Access<'_>) -> bool {
         let overrun = |(position, argument): (usize, &Argument)| {
             let (Argument::Buffer(bytes), start) = (argument, Simulator::buffer_address(position)) else { return None };
-            let offset = access.address.offset.checked_sub(start.offset).filter(|_| access.address.space == start.space)?;
+            let offset =
+                access.address.offset.checked_sub(start.offset).filter(|_| access.address.space == start.space)?;
             (offset < (bytes.len() as u64).next_multiple_of(BUFFER_GRANULE)).then_some((position, offset))
         };
         let found = self.arguments.iter().enumerate().find_map(overrun).filter(|_| !access.is_store);

@@ -198,13 +198,15 @@ impl MemoryOp {
             }
             name if name.ends_with(".num") => {
                 let value = Part::low(3, site.ty(0)?.bits());
-                let atomic = atomic_of(if site.has("fmin") { "FMIN" } else { "FMAX" }, FloatFormat::of_width(value.bits)?)?;
+                let atomic =
+                    atomic_of(if site.has("fmin") { "FMIN" } else { "FMAX" }, FloatFormat::of_width(value.bits)?)?;
                 (2, Kind::Atomic(AtomicOp { atomic, value, expected: value }))
             }
             _ => return None,
         };
         let ty = site.ty(pointer)?;
-        let place = Place::Pointer { space: ty.address_space()?, terms: smallvec![Part::low(pointer, ty.bits())], offset: 0 };
+        let place =
+            Place::Pointer { space: ty.address_space()?, terms: smallvec![Part::low(pointer, ty.bits())], offset: 0 };
         Some(MemoryOp { place, kind, demands: Demands::NONE })
     }
 
@@ -235,10 +237,16 @@ impl MemoryOp {
     fn decode_lds_pair(site: &Site<'_>, verb: &str) -> Option<Kind> {
         let bits = if site.has("B64") { 64 } else { 32 };
         let unit = u64::from(bits / 8) * if verb.ends_with("ST64") { 64 } else { 1 };
-        let part = |role, operand, offset| Some(((site.option(role)? as u64 & 0xff) * unit, Transfer::plain(operand, offset, bits)));
+        let part = |role, operand, offset| {
+            Some(((site.option(role)? as u64 & 0xff) * unit, Transfer::plain(operand, offset, bits)))
+        };
         Some(match site.position(Role::Vdata).zip(site.position(Role::Vdata1)) {
-            Some((first, second)) => Kind::Store(smallvec![part(Role::Offset0, first, 0)?, part(Role::Offset1, second, 0)?]),
-            None => Kind::Load { parts: smallvec![part(Role::Offset0, 0, 0)?, part(Role::Offset1, 0, bits)?], merged: None },
+            Some((first, second)) => {
+                Kind::Store(smallvec![part(Role::Offset0, first, 0)?, part(Role::Offset1, second, 0)?])
+            }
+            None => {
+                Kind::Load { parts: smallvec![part(Role::Offset0, 0, 0)?, part(Role::Offset1, 0, bits)?], merged: None }
+            }
         })
     }
 
@@ -249,7 +257,8 @@ impl MemoryOp {
             _ => "",
         };
         let wide = if site.name.contains("64") { "_X2" } else { "" };
-        let mut op = AtomicOp::named(&format!("{sign}{}{wide}", site.name.strip_prefix("DS_")?), site.position(Role::Vdata)?)?;
+        let mut op =
+            AtomicOp::named(&format!("{sign}{}{wide}", site.name.strip_prefix("DS_")?), site.position(Role::Vdata)?)?;
         op.expected = Part { operand: site.position(Role::Vdata1).unwrap_or(op.value.operand), ..op.value };
         if verb == "CMPST" {
             std::mem::swap(&mut op.value, &mut op.expected);
@@ -331,7 +340,9 @@ impl MemoryOp {
         let known = |term: &Part| term.read(&view).known().ok_or_else(|| Fault::undefined("the address", view.index()));
         let sum = |terms: &[Part], offset: i64| {
             terms.iter().try_fold(offset as u64, |sum, term| match known(term)? {
-                value if demands.unsigned_terms && value >> 31 != 0 => Err(refuse("a register of the address is negative")),
+                value if demands.unsigned_terms && value >> 31 != 0 => {
+                    Err(refuse("a register of the address is negative"))
+                }
                 value => Ok(sum.wrapping_add(value)),
             })
         };

@@ -3,6 +3,7 @@
 use gmir::{Constraint, Function, GlobalId, Inst, Operand, PhysReg, Props, Reg, Ty, bits::mask, op};
 use gmir_amdgpu::reg::{self, File};
 use gmir_amdgpu::{Desc, Feature, Gpu, Role, Subtarget, bank, space};
+use hashbrown::HashSet;
 use index_vec::IndexVec;
 
 use super::assembly::Assembly;
@@ -236,7 +237,8 @@ impl Processor for ComputeUnit<'_> {
     fn decode(&self, func: &Function, inst: Inst) -> Option<Op> {
         let opcode = func.opcode(inst);
         if opcode == op::INLINEASM {
-            return Assembly::decode(self.subtarget, &self.site(func, inst)).map(|text| Op(Kind::Assembly(text.into())));
+            return Assembly::decode(self.subtarget, &self.site(func, inst))
+                .map(|text| Op(Kind::Assembly(text.into())));
         }
         if !opcode.is_target() && !opcode.is_intrinsic() {
             return State::decode_generic(&self.site(func, inst)).map(|state| Op(Kind::State(state)));
@@ -261,6 +263,24 @@ impl Processor for ComputeUnit<'_> {
 
     fn decode_prologue(&self, func: &Function, inst: Inst) -> Option<Op> {
         Control::decode_prologue(self, &self.site(func, inst)).map(|control| Op(Kind::Control(control)))
+    }
+
+    /// Those that compute the operand of a `strict.wwm`, back to where `set.inactive` gives the other lanes a value.
+    fn whole_wave_insts(&self, func: &Function) -> HashSet<Inst> {
+        let is_root = |&inst: &Inst| matches!(name_of(func, inst), "wwm" | "strict.wwm" | "STRICT_WWM");
+        let mut pending: Vec<Reg> = func.all_insts().filter(is_root).flat_map(|inst| func.used_regs(inst)).collect();
+        let mut found = HashSet::new();
+        while let Some(reg) = pending.pop() {
+            let is_pure = |&def: &Inst| !func.info(def).has(Props::LOAD | Props::STORE) && !func.opcode(def).is_phi();
+            if let Some(def) = func.def(reg).filter(is_pure).filter(|&def| found.insert(def)) {
+                let sets_inactive = matches!(name_of(func, def), "set.inactive" | "V_SET_INACTIVE_B32");
+                let first = self.site(func, def).first + if func.opcode(def).is_intrinsic() { 1 } else { 2 };
+                let inputs =
+                    if sets_inactive { func.operands(def).get(first..).unwrap_or(&[]) } else { func.inputs(def) };
+                pending.extend(inputs.iter().filter_map(|input| input.used_reg()));
+            }
+        }
+        found
     }
 
     fn reaches_idle_lanes(op: &Op) -> bool {

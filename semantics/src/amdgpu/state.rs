@@ -15,6 +15,15 @@ pub(super) enum State {
     Constant(u64),
     /// Copies an operand that has up to 64 bits, shifted right.
     Copy(usize, u32),
+    /// Copies this operand, of any size.
+    Same(usize),
+    /// The first operand in the active lanes, and the second in the others.
+    SetInactive(usize, usize),
+    /// The mask of active lanes.
+    Active,
+    InitM0,
+    /// `make.buffer.rsrc`.
+    Descriptor,
     FromScc,
     /// With the width that is tested.
     ToScc(u32),
@@ -37,6 +46,9 @@ pub(super) enum State {
     },
 }
 
+/// LLVM's numbers for `sub0` and those after it.
+const WORD_INDICES: [i64; 1] = [3];
+
 /// Some bits of the mode register.
 #[derive(Clone, Copy)]
 pub(super) struct Field {
@@ -56,6 +68,7 @@ impl State {
     /// The generic opcodes to which this target gives a meaning of its own.
     pub fn decode_generic(site: &Site<'_>) -> Option<State> {
         match site.func.opcode(site.inst) {
+            op::G_READCYCLECOUNTER | op::G_READSTEADYCOUNTER => Some(State::Constant(0)),
             op::COPY if site.operand(1)?.phys() == Some(reg::SCC) => Some(State::FromScc),
             op::COPY if site.operand(0)?.phys() == Some(reg::SCC) => {
                 Some(State::ToScc(crate::generic::register_bits(site.func, site.operand(1)?).min(64)))
@@ -66,16 +79,33 @@ impl State {
 
     pub fn decode(unit: &ComputeUnit<'_>, site: &Site<'_>) -> Option<State> {
         let func = site.func;
-        // The pseudo instructions name the first element by the number of a sub-register index.
+        // The pseudo instructions name the first element by LLVM's number for a sub-register index.
         let part = |position| match site.operand(position)? {
             Operand::SubReg(sub) => Some(func.isa.sub_regs[sub.index()].offset),
-            operand => (operand.imm()? == 3).then_some(0),
+            operand => Some(32 * WORD_INDICES.iter().position(|&number| Some(number) == operand.imm())? as u32),
         };
         Some(match site.name {
             "wavefrontsize" => State::Constant(site.gpu.wave_size().into()),
             "groupstaticsize" | "GET_GROUPSTATICSIZE" => State::Input(Input::StaticSharedBytes),
             "SI_PC_ADD_REL_OFFSET" => State::Copy(1, 0),
             "G_AMDGPU_WAVE_ADDRESS" => State::Copy(1, site.gpu.wave_size().ilog2().min(unit.stack_shift())),
+            "wqm"
+            | "softwqm"
+            | "wwm"
+            | "strict.wwm"
+            | "strict.wqm"
+            | "WQM"
+            | "SOFT_WQM"
+            | "STRICT_WWM"
+            | "STRICT_WQM"
+            | "llvm.arithmetic.fence" => State::Same(site.first),
+            "set.inactive" => State::SetInactive(2, 3),
+            "V_SET_INACTIVE_B32" => State::SetInactive(2, 4),
+            "ps.live" | "live.mask" | "SI_PS_LIVE" | "SI_LIVE_MASK" => State::Active,
+            "SI_INIT_M0" => State::InitM0,
+            "make.buffer.rsrc" => State::Descriptor,
+            // Time stands still, so that it is the same before and after a pass.
+            "s.memtime" | "s.memrealtime" | "S_MEMTIME" | "S_MEMREALTIME" => State::Constant(0),
             "is.shared" => State::IsIn(SHARED_APERTURE),
             "is.private" => State::IsIn(PRIVATE_APERTURE),
             "addrspacecast.nonnull" => State::Widen(match site.ty(site.first)?.address_space()? {
@@ -126,6 +156,27 @@ impl State {
             State::Copy(operand, shift) => {
                 cx.apply(|lane: &mut LaneView<'_>| lane.write(0, lane.read(operand, lane.width(0).min(64)) >> shift));
             }
+            State::Same(operand) => cx.apply(|lane: &mut LaneView<'_>| copy(lane, operand)),
+            State::SetInactive(if_active, if_inactive) => {
+                let (active, running) = (cx.wave.active(), cx.active);
+                cx.for_lanes(running, |lane: &mut LaneView<'_>| {
+                    copy(lane, if active >> lane.index() & 1 == 1 { if_active } else { if_inactive });
+                });
+            }
+            State::Active => {
+                let active = cx.active_mask();
+                cx.write_mask(0, active);
+            }
+            State::InitM0 => {
+                let value = cx.scalar().read(0, 32);
+                cx.wave.write(reg::M0, 0, 0, value);
+            }
+            State::Descriptor => cx.apply(|lane: &mut LaneView<'_>| {
+                lane.write(
+                    0,
+                    lane.read(2, 48).concat(lane.read(3, 16)).concat(lane.read(4, 32)).concat(lane.read(5, 32)),
+                );
+            }),
             State::FromScc => {
                 let bit = cx.wave.read(reg::SCC, 0, 0, 1);
                 cx.scalar().write(0, bit.zext(64));
@@ -167,6 +218,10 @@ impl State {
         }
         Ok(())
     }
+}
+
+fn copy(lane: &mut LaneView<'_>, operand: usize) {
+    (0..lane.width(0)).step_by(32).for_each(|offset| lane.write_part(0, offset, lane.read_part(operand, offset, 32)));
 }
 
 fn encode_mode(mode: FloatMode) -> u64 {

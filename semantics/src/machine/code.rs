@@ -40,6 +40,7 @@ pub(super) struct Step<T> {
     pub inst: Inst,
     pub action: Action<T>,
     pub slots: Range<u32>,
+    pub is_whole_wave: bool,
 }
 
 #[derive(Clone, Default)]
@@ -151,6 +152,11 @@ impl<T> Code<T> {
             code.blocks[block].first_terminator = code.steps.len() - func.terminators(block).count();
             code.blocks[block].edges = func.successors(block).filter_map(|to| code.edge(func, block, to)).collect();
         }
+        let whole_wave = processor.whole_wave_insts(func);
+        if !whole_wave.is_empty() {
+            code.reaches_idle_lanes = true;
+            code.steps.iter_mut().for_each(|step| step.is_whole_wave = whole_wave.contains(&step.inst));
+        }
         code.rank_blocks(func);
         code
     }
@@ -183,7 +189,7 @@ impl<T> Code<T> {
             self.slots.push(slot);
         }
         self.reaches_idle_lanes |= matches!(&action, Action::Target(op) if P::reaches_idle_lanes(op));
-        self.steps.push(Step { inst, action, slots: first..self.slots.len() as u32 });
+        self.steps.push(Step { inst, action, slots: first..self.slots.len() as u32, is_whole_wave: false });
     }
 
     fn decode_generic(

@@ -141,7 +141,7 @@ impl<'a, P: Processor> Thread<'a, P> {
             let running = Running {
                 func,
                 inst: step.inst,
-                active: active.bits(),
+                active: if step.is_whole_wave { gmir::bits::mask(self.wave.size) } else { active.bits() },
                 depth,
                 wave: &mut self.wave,
                 slots: &frame.slots[step.slots.start as usize..step.slots.end as usize],
@@ -155,6 +155,8 @@ impl<'a, P: Processor> Thread<'a, P> {
                 Flow::Jump(target) => self.jump(target),
                 Flow::Branch(taken, target) => self.branch(taken, target),
                 Flow::Return => self.leave(),
+                Flow::End if depth == 0 => self.leave(),
+                Flow::End => self.frames.clear(),
                 flow @ (Flow::Call(address) | Flow::TailCall(address)) => {
                     let is_tail_call = matches!(flow, Flow::TailCall(_));
                     match world.program.callee(address) {

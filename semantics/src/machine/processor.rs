@@ -1,6 +1,7 @@
 //! All that the machine knows of a target.
 
 use gmir::{Block, Function, GlobalId, Inst, PhysReg, Reg};
+use hashbrown::HashSet;
 use index_vec::IndexVec;
 
 use super::{Address, Context, Fault, Space, Symbols};
@@ -29,6 +30,8 @@ pub enum Flow {
     TailCall(u64),
     /// The active lanes leave the function.
     Return,
+    /// They leave all functions.
+    End,
     /// Waits for the other waves of the work-group.
     Barrier,
 }
@@ -69,6 +72,9 @@ pub trait Processor {
 
     /// What the instruction does on entry to its block, before the others run.
     fn decode_prologue(&self, func: &Function, inst: Inst) -> Option<Self::Op>;
+
+    /// The instructions that run in all lanes of the wave, active or not.
+    fn whole_wave_insts(&self, func: &Function) -> HashSet<Inst>;
 
     /// Whether it may touch the registers of lanes that were never started.
     fn reaches_idle_lanes(op: &Self::Op) -> bool;
