@@ -92,6 +92,8 @@ impl Places {
             _ => return Slot::NOTHING,
         };
         let offset = if sub == SubReg::WHOLE { 0 } else { func.isa.sub_regs[sub.index()].offset };
+        // A uniform register is made of whole words: asked for the upper half of one, it gives the lower.
+        let offset = if whole.kind == SlotKind::Uniform { offset - offset % 32 } else { offset };
         Slot { start: whole.start + u64::from(offset), ..whole }
     }
 
