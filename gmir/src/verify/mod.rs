@@ -1,14 +1,132 @@
-//! The invariants of each stage.
+//! The verifier. It runs on every input, so that passes can take operand kinds, types and SSA form for granted.
 
-use crate::analysis::Analyses;
-use crate::{Error, Function, Result, Target};
+mod control_flow;
+mod signature;
+mod types;
 
-/// Checks functions. It holds only buffers, so a thread keeps one.
+use index_vec::IndexVec;
+
+use crate::analysis::{Analyses, Dominators};
+use crate::*;
+
+/// What is wrong with an instruction.
+type Verdict = Result<(), String>;
+
+macro_rules! require {
+    ($condition:expr, $($message:tt)+) => {
+        if !$condition {
+            return Err(format!($($message)+));
+        }
+    };
+}
+use require;
+
+/// Checks functions. It holds only buffers.
 #[derive(Default)]
-pub struct Verifier {}
+pub struct Verifier {
+    /// Where the walk has met the definition of each register.
+    defined_in: IndexVec<Reg, Packed<Block>>,
+    edges: control_flow::Edges,
+}
 
 impl Verifier {
-    pub fn verify(&mut self, func: &Function, target: &impl Target, _analyses: &mut Analyses) -> Result<()> {
-        func.all_insts().try_for_each(|inst| target.verify(func, inst).map_err(|why| Error::invalid(func, inst, why)))
+    /// Checks the rules of the IR, those of the function's [`Stage`], and the target's own.
+    pub fn verify(&mut self, func: &Function, target: &impl Target, analyses: &mut Analyses) -> Result<()> {
+        let (cfg, dominators) = analyses.dominators(func);
+        self.defined_in.clear();
+        self.defined_in.resize(func.regs.len(), Packed::NONE);
+        for reg in func.live_ins.iter().filter_map(|live_in| live_in.reg).filter(|&reg| func.def(reg).is_none()) {
+            self.defined_in[reg] = func.entry().into();
+        }
+        self.edges.start(func);
+        // In this order a definition is met before the uses that it dominates.
+        for &block in cfg.order() {
+            let dominators = cfg.is_reachable(block).then_some(dominators);
+            for inst in func.insts(block) {
+                let verdict = self.instruction(func, inst, block, dominators).and_then(|()| target.verify(func, inst));
+                verdict.map_err(|message| Error::invalid(func, inst, message))?;
+            }
+        }
+        for &block in cfg.order() {
+            self.edges.check(func, block)?;
+            for phi in func.phis(block) {
+                for (reg, from) in func.incoming(phi) {
+                    let verdict = self.reaches(func, reg, from, cfg.is_reachable(from).then_some(dominators));
+                    verdict.or_else(|message| if reads_undef(func, phi, reg) { Ok(()) } else { Err(message) })
+                        .map_err(|message| Error::invalid(func, phi, message))?;
+                }
+            }
+        }
+        Ok(())
     }
+
+    #[inline]
+    fn instruction(&mut self, func: &Function, inst: Inst, block: Block, dominators: Option<&Dominators>) -> Verdict {
+        let (opcode, info) = (func.opcode(inst), func.info(inst));
+        control_flow::check_place(func, inst, info)?;
+        let types = signature::check(func, inst, info)?;
+        types::check(func, inst, types)?;
+        require!(
+            !(func.stage.selected && !func.stage.failed && info.has(Props::GENERIC)),
+            "a selected function has a generic instruction"
+        );
+        if info.has(Props::DEBUG) {
+            return Ok(());
+        }
+        // Inputs first, so that an instruction cannot read its own result.
+        for operand in func.operands(inst).iter().rev() {
+            let &Operand::Reg(reg, how) = operand else { continue };
+            if how.is_def() {
+                require!(self.defined_in[reg].get().is_none(), "{} is defined twice", name(func, reg));
+                self.defined_in[reg] = Packed::some(block);
+                check_home(func, reg)?;
+            } else if self.defined_in[reg] != Packed::some(block)
+                && !opcode.is_phi()
+                && !how.flags.contains(RegFlags::UNDEF)
+            {
+                self.reaches(func, reg, block, dominators)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a definition that has been met is on every path to `block`. An unreachable block has no `dominators`.
+    #[inline]
+    fn reaches(&self, func: &Function, reg: Reg, block: Block, dominators: Option<&Dominators>) -> Verdict {
+        match (self.defined_in[reg].get(), dominators) {
+            (Some(home), Some(dominators)) if dominators.dominates(home, block) => Ok(()),
+            (Some(_), None) => Ok(()),
+            (None, _) if func.def(reg).is_none() => Err(format!("{} is never defined", name(func, reg))),
+            _ => Err(format!("the definition of {} is not on every path to this use", name(func, reg))),
+        }
+    }
+}
+
+/// A register needs what its stage has decided.
+#[inline]
+fn check_home(func: &Function, reg: Reg) -> Verdict {
+    let Stage { banks_selected, selected, failed, .. } = func.stage;
+    match func.constraint(reg) {
+        Constraint::Class(_) => return Ok(()),
+        _ if failed => return Ok(()),
+        _ if selected => return Err(format!("{} has no register class in a selected function", name(func, reg))),
+        Constraint::None => require!(!banks_selected, "{} has no bank after bank selection", name(func, reg)),
+        Constraint::Bank(_) => {}
+    }
+    // llc leaves out the type of an unused result, and a convergence token has none.
+    let is_token = || func.def(reg).is_some_and(|def| func.info(def).has(Props::CONVERGENT));
+    require!(!func.ty(reg).is_none() || func.use_count(reg) == 0 || is_token(), "{} has no type", name(func, reg));
+    Ok(())
+}
+
+fn reads_undef(func: &Function, inst: Inst, reg: Reg) -> bool {
+    let is_undef = |input: &Operand| matches!(*input, Operand::Reg(r, how) if r == reg && how.flags.contains(RegFlags::UNDEF));
+    func.inputs(inst).iter().any(is_undef)
+}
+
+/// A register as the text form spells it.
+#[cold]
+fn name(func: &Function, reg: Reg) -> String {
+    let named = func.reg_names.iter().find(|&&(named, _)| named == reg);
+    named.map_or_else(|| format!("{reg:?}"), |&(_, name)| format!("%{}", func.symbol(name)))
 }

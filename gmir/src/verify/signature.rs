@@ -1,0 +1,103 @@
+//! Whether an instruction has the number and kinds of operands that its opcode describes.
+
+use super::{Verdict, name, require};
+use crate::*;
+
+/// Returns the type of each type index of the [signature](OpcodeInfo::signature).
+#[inline]
+pub(super) fn check(func: &Function, inst: Inst, info: &OpcodeInfo) -> Result<[Ty; 3], String> {
+    let (results, mut inputs) = func.operands(inst).split_at(func.num_results(inst));
+    while let [explicit @ .., last] = inputs
+        && last.is_implicit()
+    {
+        inputs = explicit;
+    }
+    let mut matcher = Matcher { func, types: [Ty::NONE; 3] };
+    let letters = info.signature.as_bytes();
+    match letters.iter().position(|&letter| letter == b'=') {
+        Some(equals) => {
+            matcher.list(&letters[..equals], results, "results")?;
+            matcher.list(&letters[equals + 1..], inputs, "inputs")?;
+        }
+        None => check_machine(info, results, inputs)?,
+    }
+    if info.has(Props::GENERIC) {
+        let is_whole = |operand: &Operand| !matches!(operand, Operand::Reg(_, how) if how.sub != SubReg::WHOLE);
+        require!(results.iter().chain(inputs).all(is_whole), "a generic instruction names a part of a register");
+        require!(results.iter().all(|result| result.reg().is_some()) || info.has(Props::CALL), "a result is not virtual");
+        require!(inputs.iter().all(|input| input.defined_reg().is_none()), "an input is marked as a definition");
+    }
+    Ok(matcher.types)
+}
+
+struct Matcher<'f> {
+    func: &'f Function,
+    types: [Ty; 3],
+}
+
+impl Matcher<'_> {
+    #[inline]
+    fn list(&mut self, letters: &[u8], operands: &[Operand], what: &str) -> Verdict {
+        let (fixed, repeated) = match letters {
+            [fixed @ .., repeated, b'*'] => (fixed, Some(repeated)),
+            _ => (letters, None),
+        };
+        let at_least = if repeated.is_some() { "at least " } else { "" };
+        require!(
+            operands.len() == fixed.len() || repeated.is_some() && operands.len() > fixed.len(),
+            "the number of {what} is {}, but the opcode takes {at_least}{}",
+            operands.len(),
+            fixed.len()
+        );
+        for (index, &operand) in operands.iter().enumerate() {
+            let letter = fixed.get(index).or(repeated).copied().unwrap_or(b'?');
+            let (fits, kind) = match (letter, operand) {
+                (b'0'..=b'2', Operand::Reg(reg, how)) => {
+                    self.unify(usize::from(letter - b'0'), reg, how)?;
+                    continue;
+                }
+                (b'0'..=b'2', _) => (false, "a virtual register"),
+                (b'i', _) => (operand.imm().is_some(), "an immediate"),
+                (b'b', _) => (operand.block().is_some(), "a block"),
+                (b'p', _) => (matches!(operand, Operand::IntPredicate(_) | Operand::FloatPredicate(_)), "a predicate"),
+                _ => continue,
+            };
+            require!(fits, "number {} of the {what} must be {kind}", index + 1);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn unify(&mut self, index: usize, reg: Reg, how: RegUse) -> Verdict {
+        let (func, expected) = (self.func, &mut self.types[index]);
+        match func.ty(reg) {
+            // llc leaves out the type of an unused result that another result implies.
+            Ty::NONE => require!(how.is_def() && func.use_count(reg) == 0 && !expected.is_none(), "{}", untyped(func, reg)),
+            ty if expected.is_none() => *expected = ty,
+            ty => require!(ty == *expected, "{} has type {ty}, where {expected} is needed", name(func, reg)),
+        }
+        Ok(())
+    }
+}
+
+#[cold]
+fn untyped(func: &Function, reg: Reg) -> String {
+    let is_known = func.def(reg).is_some() || func.live_ins.iter().any(|live_in| live_in.reg == Some(reg));
+    format!("{} {}", name(func, reg), if is_known { "has no type" } else { "is never defined" })
+}
+
+fn check_machine(info: &OpcodeInfo, results: &[Operand], inputs: &[Operand]) -> Verdict {
+    let (found, described) = (results.len() + inputs.len(), info.operands.len());
+    let is_variadic = info.has(Props::VARIADIC);
+    require!(
+        found == described || is_variadic && found > described,
+        "the number of operands is {found}, but the opcode takes {described}"
+    );
+    require!(
+        results.len() == usize::from(info.num_defs) || is_variadic,
+        "the number of results is {}, but the opcode takes {}",
+        results.len(),
+        info.num_defs
+    );
+    Ok(())
+}
