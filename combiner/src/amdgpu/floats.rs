@@ -1,0 +1,76 @@
+//! Floats on AMD GPUs.
+
+use gmir::idioms::{Byte, ByteMap};
+use gmir::op::*;
+use gmir::{FloatFormat, Reg, Ty};
+use gmir_amdgpu::op::*;
+use gmir_amdgpu::intrinsic;
+
+use super::{Combine, Rule};
+use crate::rules;
+
+pub const RULES: &[Rule] = rules! {
+    /// The result of float arithmetic is canonical already.
+    "idle-canonicalize" LEGAL [G_FCANONICALIZE] => idle_canonicalize;
+    /// A conversion of one byte of a word reads that byte where it is.
+    "byte-to-float" LEGAL [G_UITOFP, G_SITOFP] => byte_to_float;
+};
+
+fn idle_canonicalize(c: &mut Combine) -> Option<Reg> {
+    let value = c.input(0);
+    is_canonical(c, value).then_some(value)
+}
+
+/// The value of a float constant.
+pub fn float_value(c: &Combine, reg: Reg) -> Option<f64> {
+    Some(FloatFormat::of_width(c.ty(reg).element_bits())?.decode(c.func.splat_constant(reg)? as u64))
+}
+
+/// Whether the value is surely no signalling NaN, nor a denormal that the function's mode would flush.
+pub fn is_canonical(c: &Combine, reg: Reg) -> bool {
+    // Without IEEE mode, arithmetic passes a signalling NaN on as it is.
+    c.target.mode.ieee && is_canonical_within(c, reg, 4)
+}
+
+fn is_canonical_within(c: &Combine, reg: Reg, depth: u32) -> bool {
+    let reg = c.func.through_copies(reg);
+    let Some(def) = c.func.def(reg).filter(|_| depth > 0) else { return false };
+    let inputs_are_canonical =
+        |skipped| c.func.used_regs(def).skip(skipped).all(|input| is_canonical_within(c, input, depth - 1));
+    match c.func.opcode(def) {
+        G_FADD | G_FSUB | G_FMUL | G_FMA | G_FMAD | G_FCANONICALIZE | G_FSQRT | G_FLDEXP | G_FPEXT | G_FPTRUNC
+        | G_SITOFP | G_UITOFP | G_FFLOOR | G_FCEIL | G_INTRINSIC_TRUNC | G_INTRINSIC_ROUNDEVEN | G_AMDGPU_CLAMP
+        | G_AMDGPU_RCP_IFLAG | G_AMDGPU_CVT_F32_UBYTE0 | G_AMDGPU_CVT_F32_UBYTE1 | G_AMDGPU_CVT_F32_UBYTE2
+        | G_AMDGPU_CVT_F32_UBYTE3 => true,
+        G_FMINNUM_IEEE | G_FMAXNUM_IEEE if !c.target.mode.denormals(c.ty(reg).element_bits()).are_flushed() => true,
+        G_FMINNUM_IEEE | G_FMAXNUM_IEEE | G_AMDGPU_FMED3 | G_FNEG | G_FABS | G_BUILD_VECTOR => inputs_are_canonical(0),
+        G_SELECT => inputs_are_canonical(1),
+        G_CONSTANT | G_FCONSTANT => is_canonical_constant(c, reg) == Some(true),
+        G_INTRINSIC => {
+            use intrinsic::*;
+            let computed = [RCP, RSQ, SQRT, LOG, EXP2, SIN, COS, FRACT, FREXP_MANT, DIV_FIXUP, FMUL_LEGACY, FMAD_FTZ];
+            c.func.intrinsic(def).is_some_and(|called| computed.contains(&called))
+        }
+        _ => false,
+    }
+}
+
+fn is_canonical_constant(c: &Combine, reg: Reg) -> Option<bool> {
+    let format = FloatFormat::of_width(c.ty(reg).bits())?;
+    let magnitude = c.func.unsigned_constant(reg)? & gmir::bits::mask(format.bits() - 1);
+    let is_denormal = magnitude != 0 && magnitude >> format.fraction_bits() == 0;
+    Some(!format.decode(magnitude).is_nan() && !(is_denormal && c.target.mode.denormals(format.bits()).are_flushed()))
+}
+
+fn byte_to_float(c: &mut Combine) -> Option<Reg> {
+    let value = Some(c.input(0)).filter(|&value| c.ty == Ty::S32 && c.ty(value) == Ty::S32)?;
+    (c.known(value).unsigned_width() <= 8).then_some(())?;
+    let (func, bits) = (&*c.builder.func, &mut *c.bits);
+    let bytes = ByteMap::of(func, value, &mut |reg| bits.known(func, c.target, reg));
+    let (word, index) = match bytes.map(|map| map.bytes()[0]) {
+        Some(Byte::Of(word, index)) if c.ty(word) == Ty::S32 => (word, usize::from(index)),
+        _ => (value, 0),
+    };
+    let converts = [G_AMDGPU_CVT_F32_UBYTE0, G_AMDGPU_CVT_F32_UBYTE1, G_AMDGPU_CVT_F32_UBYTE2, G_AMDGPU_CVT_F32_UBYTE3];
+    Some(c.unary(converts[index], word))
+}

@@ -1,0 +1,130 @@
+//! Canonical forms, and sums.
+
+use gmir::op::*;
+use gmir::{Operand, Reg, operands};
+
+use crate::{Combine, CombineTarget, Rule, rules};
+
+impl<T: CombineTarget> Rule<T> {
+    /// The forms that the other groups expect, so this one comes first.
+    pub const CANONICAL: &[Rule<T>] = rules! {
+        /// A copy within one bank is its source.
+        "copy" GENERIC | LEGAL | BANKED [COPY] => copy;
+        /// A phi of one value is that value.
+        "phi-of-one-value" GENERIC | LEGAL [G_PHI] => phi_of_one_value;
+        /// A constant becomes the second input.
+        "constant-last" GENERIC | LEGAL
+            [G_ADD, G_MUL, G_AND, G_OR, G_XOR, G_SMIN, G_SMAX, G_UMIN, G_UMAX, G_UMULH, G_SMULH, G_ICMP] => constant_last;
+        /// A value whose demanded bits are all known is a constant.
+        "known-value" GENERIC | LEGAL [G_AND, G_SHL, G_LSHR, G_ASHR, G_UBFX, G_UMULH, G_UNMERGE_VALUES] => known_value;
+    };
+
+    pub const ARITHMETIC: &[Rule<T>] = rules! {
+        /// x - c → x + -c
+        "sub-constant" GENERIC | LEGAL [G_SUB] => sub_constant;
+        /// (x op c1) op c2 → x op (c1 op c2)
+        "gather-constants" GENERIC | LEGAL [G_ADD, G_MUL, G_AND, G_OR, G_XOR] => gather_constants;
+        /// x + (0 - y) → x - y, and x - (0 - y) → x + y
+        "add-negation" GENERIC | LEGAL [G_ADD, G_SUB] => add_negation;
+        /// (x + y) - y → x, and (x - y) + y → x
+        "cancel-term" GENERIC | LEGAL [G_ADD, G_SUB] => cancel_term;
+        /// A minimum or maximum of which known bits tell the winner.
+        "known-min-max" GENERIC | LEGAL [G_UMIN, G_UMAX, G_SMIN, G_SMAX] => known_min_max;
+    };
+}
+
+fn copy<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    c.func.copied_from(c.result).filter(|&source| c.func.constraint(source) == c.constraint)
+}
+
+fn phi_of_one_value<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let mut values = c.func.used_regs(c.inst).filter(|&value| value != c.result);
+    let first = values.next()?;
+    // A control-flow mask leaves its loop through a phi, and the pseudo-instructions after it expect that.
+    let is_mask = c.func.def(first).is_some_and(|def| {
+        c.func.opcode(def).is_phi() || c.target.divergence(c.func, def, first) == gmir::target::Divergence::OfWave
+    });
+    (values.all(|value| value == first) && !is_mask && c.func.constraint(first) == c.constraint).then_some(first)
+}
+
+fn constant_last<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let at = usize::from(c.opcode == G_ICMP);
+    let (inst, a, b) = (c.inst, c.input(at), c.input(at + 1));
+    if c.func.splat_constant(a).is_none() || c.func.splat_constant(b).is_some() {
+        return None;
+    }
+    if let Operand::IntPredicate(predicate) = c.func.inputs(inst)[0] {
+        c.func.set_input(inst, 0, predicate.swapped());
+    }
+    c.func.set_input(inst, at, b);
+    c.func.set_input(inst, at + 1, a);
+    c.changed()
+}
+
+fn known_value<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    c.width().and(c.require(G_CONSTANT))?;
+    if c.opcode == G_UNMERGE_VALUES {
+        return known_part(c);
+    }
+    let (known, ty) = (c.known(c.result), c.ty);
+    (c.demanded() & !(known.zeros | known.ones) == 0).then(|| c.constant(ty, known.ones as i64))
+}
+
+fn known_part<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let [low, high] = c.func.results(c.inst) else { return None };
+    let parts = [low.reg()?, high.reg()?];
+    let (part, value) = parts.into_iter().find_map(|part| {
+        let value = (c.func.use_count(part) > 0).then(|| c.known(part).value())??;
+        Some((part, value))
+    })?;
+    let ty = c.ty;
+    let constant = c.constant(ty, value as i64);
+    c.func.replace_reg(part, constant);
+    c.changed()
+}
+
+fn sub_constant<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let [value, constant] = c.inputs();
+    let constant = c.width().and(c.func.constant(constant))?;
+    Some(c.binary_imm(G_ADD, value, constant.wrapping_neg()))
+}
+
+fn gather_constants<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let ([inner, second], opcode) = (c.inputs(), c.opcode);
+    c.width().and(c.func.constant(second))?;
+    let [value, first] = c.matches(inner, opcode)?;
+    c.func.constant(first)?;
+    let both = c.binary(opcode, first, second);
+    Some(c.binary(opcode, value, both))
+}
+
+fn negated<T: CombineTarget>(c: &Combine<T>, reg: Reg) -> Option<Reg> {
+    let [zero, value] = c.matches(reg, G_SUB)?;
+    (c.func.splat_constant(zero) == Some(0)).then_some(value)
+}
+
+fn add_negation<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let (orders, opposite) = if c.opcode == G_ADD { (2, G_SUB) } else { (1, G_ADD) };
+    let (x, y) = c.commuted()[..orders].iter().find_map(|&[x, y]| Some((x, negated(c, y)?)))?;
+    c.rewrite(opposite, &operands![x, y])
+}
+
+fn cancel_term<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    if c.opcode == G_ADD {
+        return c.commuted().into_iter().find_map(|[difference, y]| {
+            c.matches(difference, G_SUB).and_then(|[x, subtracted]| (subtracted == y).then_some(x))
+        });
+    }
+    let [sum, y] = c.inputs();
+    let [a, b] = c.matches(sum, G_ADD)?;
+    (b == y).then_some(a).or((a == y).then_some(b))
+}
+
+fn known_min_max<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    c.width()?;
+    let (signed, minimum) = (matches!(c.opcode, G_SMIN | G_SMAX), matches!(c.opcode, G_UMIN | G_SMIN));
+    c.commuted().into_iter().find_map(|[lesser, greater]| {
+        let [(_, most), (least, _)] = [lesser, greater].map(|reg| super::compares::range(c.known(reg), signed));
+        (most <= least).then_some(if minimum { lesser } else { greater })
+    })
+}

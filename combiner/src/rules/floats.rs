@@ -1,0 +1,47 @@
+//! Floats. No rule here changes a result, but for the contraction that the flags allow.
+
+use gmir::op::*;
+use gmir::{FloatFormat, InstFlags, Operand, Reg, operands};
+
+use crate::{Combine, CombineTarget, Rule, rules};
+
+impl<T: CombineTarget> Rule<T> {
+    pub const FLOATS: &[Rule<T>] = rules! {
+        /// x * y ± z → one multiply-add
+        "multiply-add" GENERIC | LEGAL [G_FADD, G_FSUB] => multiply_add;
+        /// Two changes of sign are one or none, and that of a constant is a constant.
+        "sign-of-sign" GENERIC | LEGAL [G_FNEG, G_FABS] => sign_of_sign;
+    };
+}
+
+fn multiply_add<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let (subtracts, flags) = (c.opcode == G_FSUB, c.flags());
+    let candidates = c.commuted().into_iter().enumerate().filter_map(|(side, [term, addend])| {
+        let (product, negated) = c.matches(term, G_FNEG).map_or((term, false), |[product]| (product, true));
+        let factors = c.matches::<2>(product, G_FMUL)?;
+        let flags = flags & c.func.flags(c.def(product)?);
+        let opcode = c.target.multiply_add(c.ty, flags.contains(InstFlags::CONTRACT))?;
+        let signs = [negated != (subtracts && side == 1), subtracts && side == 0];
+        c.allows(opcode, c.ty).then_some((c.func.use_count(product), opcode, factors, addend, signs, flags))
+    });
+    // Of two products, the one with fewer users is the likelier to go.
+    let (_, opcode, [x, y], addend, [negate_product, negate_addend], flags) = candidates.min_by_key(|found| found.0)?;
+    let x = if negate_product { c.unary(G_FNEG, x) } else { x };
+    let addend = if negate_addend { c.unary(G_FNEG, addend) } else { addend };
+    c.float_flags = flags;
+    Some(c.ternary(opcode, x, y, addend))
+}
+
+fn sign_of_sign<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let (def, ty) = (c.def(c.input(0))?, c.ty);
+    match (c.opcode, c.func.opcode(def), *c.func.inputs(def).first()?) {
+        (G_FNEG, G_FNEG, Operand::Reg(value, _)) => Some(value),
+        (G_FABS, G_FNEG | G_FABS, value) => c.rewrite(G_FABS, &operands![value]),
+        (opcode, G_FCONSTANT, Operand::Float(format, bits)) => {
+            let sign = 1 << (FloatFormat::bits(format) - 1);
+            let bits = if opcode == G_FNEG { bits ^ sign } else { bits & !sign };
+            Some(c.emit(G_FCONSTANT, ty, &[Operand::Float(format, bits)]))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,58 @@
+//! Addresses, and loads that extend.
+
+use gmir::bits::low_mask_width;
+use gmir::op::*;
+use gmir::{InstFlags, Reg};
+
+use crate::{Combine, CombineTarget, Rule, rules};
+
+impl<T: CombineTarget> Rule<T> {
+    pub const MEMORY: &[Rule<T>] = rules! {
+        /// Constant offsets move to the end of an address and add up there, where an access can take them.
+        "offset-last" GENERIC | LEGAL [G_PTR_ADD] => offset_last;
+        /// A constant term of an index, also under a shift, becomes an offset.
+        "offset-out-of-index" GENERIC | LEGAL [G_PTR_ADD] => offset_out_of_index;
+        /// A load does the extension that follows it.
+        "extending-load" LEGAL [G_AND, G_SEXT_INREG] => extending_load;
+    };
+}
+
+fn offset_last<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let [inner, second] = c.inputs();
+    let [base, first] = c.matches(inner, G_PTR_ADD).filter(|&[_, first]| c.ty(first) == c.ty(second))?;
+    c.func.constant(first)?;
+    if c.func.constant(second).is_some() {
+        let flags = c.flags() & c.func.flags(c.def(inner)?) & (InstFlags::NUW | InstFlags::INBOUNDS | InstFlags::NUSW);
+        let (inst, total) = (c.inst, c.add(first, second));
+        c.func.rewrite(inst, G_PTR_ADD, &gmir::operands![base, total]);
+        c.func.set_flags(inst, if flags.contains(InstFlags::NUW) { flags } else { InstFlags::empty() });
+        return c.changed();
+    }
+    let indexed = c.func.has_one_use(inner).then(|| c.ptr_add(base, second))?;
+    Some(c.ptr_add(indexed, first))
+}
+
+fn offset_out_of_index<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let [base, index] = c.inputs();
+    let (sum, scale) = c.matches_shift(index, G_SHL).unwrap_or((index, 0));
+    let (term, constant) = c.matches_imm(sum, G_ADD).filter(|_| c.ty.is_pointer() && c.func.has_one_use(index))?;
+    let scaled = c.shift(G_SHL, term, scale);
+    let indexed = c.ptr_add(base, scaled);
+    Some(c.offset_pointer(indexed, constant.unbounded_shl(scale)))
+}
+
+fn extending_load<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let (loaded, signed) = (c.input(0), c.opcode == G_SEXT_INREG);
+    let load = c.def(loaded).filter(|&def| matches!(c.func.opcode(def), G_LOAD | G_ZEXTLOAD | G_SEXTLOAD))?;
+    let size = if signed { c.func.input_imm(c.inst, 1) as u32 } else { low_mask_width(c.func.unsigned_constant(c.input(1))?)? };
+    let (memory, opcode) = (c.func.memory(load)?, if signed { G_SEXTLOAD } else { G_ZEXTLOAD });
+    // The other users of a load that leaves its top bits open do not mind how they are filled.
+    let may_change = c.func.opcode(load) == G_LOAD || c.func.has_one_use(loaded);
+    if !may_change || !memory.is_simple() || memory.ty != gmir::Ty::scalar(size) || size >= c.ty.bits() {
+        return None;
+    }
+    c.require(opcode)?;
+    c.func.set_opcode(load, opcode);
+    c.bits.forget(loaded);
+    Some(loaded)
+}

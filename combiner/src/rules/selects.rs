@@ -1,0 +1,96 @@
+//! Selects.
+
+use gmir::IntPredicate::*;
+use gmir::op::*;
+use gmir::{Reg, Ty, operands};
+
+use super::compares::{chosen_constants, compare_of};
+use crate::{Combine, CombineTarget, Rule, rules};
+
+impl<T: CombineTarget> Rule<T> {
+    pub const SELECTS: &[Rule<T>] = rules! {
+        /// select (not c), x, y → select c, y, x
+        "select-on-negation" GENERIC | LEGAL [G_SELECT] => select_on_negation;
+        /// A select of booleans is mask logic.
+        "select-of-booleans" GENERIC [G_SELECT] => select_of_booleans;
+        /// An undefined arm, or one that selects on the same condition, goes.
+        "select-idle-arm" GENERIC | LEGAL [G_SELECT] => select_idle_arm;
+        /// select (x < y), x, y → min x, y
+        "select-min-max" GENERIC | LEGAL [G_SELECT] => select_min_max;
+        /// An operation on a constant and a choice of two constants is a choice of two constants.
+        "into-constant-select" GENERIC | LEGAL
+            [G_ADD, G_MUL, G_AND, G_OR, G_XOR, G_SHL, G_LSHR, G_ASHR] => into_constant_select;
+        /// x & sext c → select c, x, 0, and so for x * zext c.
+        "mask-by-boolean" GENERIC | LEGAL [G_AND, G_MUL] => mask_by_boolean;
+    };
+}
+
+fn select_on_negation<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let [condition, if_true, if_false] = c.inputs();
+    let condition = c.matches_not(condition)?;
+    c.rewrite(G_SELECT, &operands![condition, if_false, if_true])
+}
+
+fn select_of_booleans<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let [condition, if_true, if_false] = (c.ty == Ty::S1).then(|| c.inputs())?;
+    let when_true = c.and(condition, if_true);
+    if c.func.constant(if_true) == Some(-1) {
+        return Some(c.or(condition, if_false));
+    }
+    let negation = c.not(condition);
+    if c.func.constant(if_false) == Some(-1) {
+        return Some(c.or(negation, if_true));
+    }
+    let when_false = c.and(negation, if_false);
+    Some(c.or(when_true, when_false))
+}
+
+fn select_idle_arm<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let [condition, if_true, if_false] = c.inputs();
+    if let Some(&(_, other)) = [(if_true, if_false), (if_false, if_true)].iter().find(|&&(arm, _)| c.func.is_undef(arm)) {
+        return Some(other);
+    }
+    let inner = |arm, index| c.matches::<3>(arm, G_SELECT).filter(|inner| inner[0] == condition).map_or(arm, |inner| inner[index]);
+    let arms = (inner(if_true, 1), inner(if_false, 2));
+    (arms != (if_true, if_false)).then(|| c.rewrite(G_SELECT, &operands![condition, arms.0, arms.1]))?
+}
+
+fn select_min_max<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let [condition, if_true, if_false] = c.inputs();
+    let predicate = match compare_of(c, condition)? {
+        (predicate, a, b) if (a, b) == (if_true, if_false) => predicate,
+        (predicate, a, b) if (b, a) == (if_true, if_false) => predicate.swapped(),
+        _ => return None,
+    };
+    let opcode = match predicate {
+        Ult | Ule => G_UMIN,
+        Ugt | Uge => G_UMAX,
+        Slt | Sle => G_SMIN,
+        Sgt | Sge => G_SMAX,
+        Eq | Ne => return None,
+    };
+    (c.ty.address_space().is_none() && c.target.is_legal(opcode, c.ty)).then(|| c.binary(opcode, if_true, if_false))
+}
+
+fn into_constant_select<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let ([chosen, constant], opcode, ty) = (c.inputs(), c.opcode, c.ty);
+    let amount = c.width().and(c.func.unsigned_constant(constant))?;
+    let in_range = !matches!(opcode, G_SHL | G_LSHR | G_ASHR) || amount < ty.bits().into();
+    let (condition, values) = chosen_constants(c, chosen).filter(|_| in_range && c.func.has_one_use(chosen))?;
+    c.require(G_SELECT).filter(|()| ty != Ty::S1)?;
+    let [if_true, if_false] = values.map(|value| {
+        let value = c.constant(ty, value);
+        c.binary(opcode, value, constant)
+    });
+    Some(c.select(condition, if_true, if_false))
+}
+
+fn mask_by_boolean<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let (neutral, ty) = (if c.opcode == G_AND { -1 } else { 1 }, c.ty);
+    c.width().filter(|&width| width > 1).and(c.require(G_SELECT))?;
+    let (value, condition) = c.commuted().into_iter().find_map(|[value, chosen]| {
+        chosen_constants(c, chosen).and_then(|(condition, values)| (values == [neutral, 0]).then_some((value, condition)))
+    })?;
+    let zero = c.constant(ty, 0);
+    Some(c.select(condition, value, zero))
+}
