@@ -24,7 +24,8 @@ impl CommonValues {
     /// Replaces `inst` by its twin, or else remembers it. Instructions must come in the order of their block.
     #[inline]
     pub fn reuse_earlier(&mut self, func: &mut Function, inst: Inst) -> bool {
-        let impure = Props::LOAD | Props::STORE | Props::SIDE_EFFECTS | Props::CONVERGENT | Props::TERMINATOR | Props::CALL;
+        let impure =
+            Props::LOAD | Props::STORE | Props::SIDE_EFFECTS | Props::CONVERGENT | Props::TERMINATOR | Props::CALL;
         let info = func.info(inst);
         if info.has(impure) || !info.has(Props::GENERIC) || func.opcode(inst) == gmir::op::G_FREEZE {
             return false;

@@ -102,7 +102,9 @@ impl DemandedBits {
                 self.bits[whole] |= parts.fold(0, |bits, part| bits << width | self.bits[part] & all);
             }
             G_STORE => demand(&[mask(func.memory(inst)?.ty.bytes() * 8)]),
-            _ if opcode.is_intrinsic() || opcode.is_target() => self.demand_all(func, inst, target.demanded_by(func, inst)),
+            _ if opcode.is_intrinsic() || opcode.is_target() => {
+                self.demand_all(func, inst, target.demanded_by(func, inst))
+            }
             _ => return None,
         }
         Some(())

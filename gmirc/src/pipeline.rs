@@ -76,13 +76,13 @@ impl Pipeline {
     /// joins at that point.
     pub fn standard() -> Pipeline {
         let steps = vec![
-            // amdgpu-prelegalizer-combiner: Step::new::<gmir_combiner::X>(Progress::Generic),
+            Step::new::<gmir_combiner::amdgpu::PreLegalizerCombiner>(Progress::Generic),
             Step::new::<gmir_legalizer::amdgpu::Legalizer>(Progress::Generic),
-            // amdgpu-postlegalizer-combiner: Step::new::<gmir_combiner::X>(Progress::Legalized),
+            Step::new::<gmir_combiner::amdgpu::PostLegalizerCombiner>(Progress::Legalized),
             Step::new::<gmir_regbank::amdgpu::DivergenceLowering>(Progress::Legalized),
             Step::new::<gmir_regbank::amdgpu::RegBankSelect>(Progress::Legalized),
             Step::new::<gmir_regbank::amdgpu::RegBankLegalize>(Progress::Legalized).after_banks(),
-            // amdgpu-regbank-combiner: Step::new::<gmir_combiner::X>(Progress::Banked).after_banks(),
+            Step::new::<gmir_combiner::amdgpu::BankCombiner>(Progress::Banked).after_banks(),
             Step::new::<gmir_isel::Selector<Subtarget>>(Progress::Banked).after_banks(),
         ];
         Pipeline { steps, disabled_rules: Vec::new(), verifies_each: false }

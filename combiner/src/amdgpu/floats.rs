@@ -3,8 +3,8 @@
 use gmir::idioms::{Byte, ByteMap};
 use gmir::op::*;
 use gmir::{FloatFormat, Reg, Ty};
-use gmir_amdgpu::op::*;
 use gmir_amdgpu::intrinsic;
+use gmir_amdgpu::op::*;
 
 use super::{Combine, Rule};
 use crate::rules;
@@ -38,9 +38,27 @@ fn is_canonical_within(c: &Combine, reg: Reg, depth: u32) -> bool {
     let inputs_are_canonical =
         |skipped| c.func.used_regs(def).skip(skipped).all(|input| is_canonical_within(c, input, depth - 1));
     match c.func.opcode(def) {
-        G_FADD | G_FSUB | G_FMUL | G_FMA | G_FMAD | G_FCANONICALIZE | G_FSQRT | G_FLDEXP | G_FPEXT | G_FPTRUNC
-        | G_SITOFP | G_UITOFP | G_FFLOOR | G_FCEIL | G_INTRINSIC_TRUNC | G_INTRINSIC_ROUNDEVEN | G_AMDGPU_CLAMP
-        | G_AMDGPU_RCP_IFLAG | G_AMDGPU_CVT_F32_UBYTE0 | G_AMDGPU_CVT_F32_UBYTE1 | G_AMDGPU_CVT_F32_UBYTE2
+        G_FADD
+        | G_FSUB
+        | G_FMUL
+        | G_FMA
+        | G_FMAD
+        | G_FCANONICALIZE
+        | G_FSQRT
+        | G_FLDEXP
+        | G_FPEXT
+        | G_FPTRUNC
+        | G_SITOFP
+        | G_UITOFP
+        | G_FFLOOR
+        | G_FCEIL
+        | G_INTRINSIC_TRUNC
+        | G_INTRINSIC_ROUNDEVEN
+        | G_AMDGPU_CLAMP
+        | G_AMDGPU_RCP_IFLAG
+        | G_AMDGPU_CVT_F32_UBYTE0
+        | G_AMDGPU_CVT_F32_UBYTE1
+        | G_AMDGPU_CVT_F32_UBYTE2
         | G_AMDGPU_CVT_F32_UBYTE3 => true,
         G_FMINNUM_IEEE | G_FMAXNUM_IEEE if !c.target.mode.denormals(c.ty(reg).element_bits()).are_flushed() => true,
         G_FMINNUM_IEEE | G_FMAXNUM_IEEE | G_AMDGPU_FMED3 | G_FNEG | G_FABS | G_BUILD_VECTOR => inputs_are_canonical(0),

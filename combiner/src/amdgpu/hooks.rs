@@ -13,7 +13,9 @@ impl CombineTarget for Subtarget {
             G_CONSTANT => matches!(ty, Ty::S1 | Ty::S16 | Ty::S32 | Ty::S64),
             G_SELECT | G_SHL | G_UITOFP | G_SITOFP | G_LSHR => matches!(ty, Ty::S16 | Ty::S32 | Ty::S64),
             G_SUB | G_UMIN | G_UMAX | G_SMIN | G_SMAX => matches!(ty, Ty::S16 | Ty::S32) || packed,
-            G_FMA => matches!(ty, Ty::S16 | Ty::S32 | Ty::S64) || packed || ty == Ty::V2S32 && self.has(Feature::PackedF32),
+            G_FMA => {
+                matches!(ty, Ty::S16 | Ty::S32 | Ty::S64) || packed || ty == Ty::V2S32 && self.has(Feature::PackedF32)
+            }
             G_FMAD => matches!(ty, Ty::S16 | Ty::S32),
             G_UBFX | G_SBFX | G_SEXT_INREG => matches!(ty, Ty::S32 | Ty::S64),
             G_FSHR | G_SEXTLOAD | G_ZEXTLOAD => ty == Ty::S32,
@@ -50,7 +52,9 @@ impl CombineTarget for Subtarget {
 
     fn demanded_by(&self, func: &Function, inst: Inst) -> u64 {
         match func.intrinsic(inst) {
-            Some(intrinsic::MUL_U24 | intrinsic::MUL_I24 | intrinsic::MULHI_U24 | intrinsic::MULHI_I24) => bits::mask(24),
+            Some(intrinsic::MUL_U24 | intrinsic::MUL_I24 | intrinsic::MULHI_U24 | intrinsic::MULHI_I24) => {
+                bits::mask(24)
+            }
             _ => u64::MAX,
         }
     }

@@ -28,7 +28,8 @@ struct Bounded {
 
 /// The instruction as the outer one of a pair of `min` and `max`, each with a constant.
 fn bounded(c: &Combine, min: Opcode, max: Opcode) -> Option<Bounded> {
-    let with_constant = |[a, b]: [Reg; 2]| [[a, b], [b, a]].into_iter().find(|&[_, bound]| c.func.splat_constant(bound).is_some());
+    let with_constant =
+        |[a, b]: [Reg; 2]| [[a, b], [b, a]].into_iter().find(|&[_, bound]| c.func.splat_constant(bound).is_some());
     let [inner, outer_bound] = with_constant(c.inputs()).filter(|_| c.func.bank(c.result) == Some(bank::VGPR))?;
     let [value, inner_bound] = with_constant(c.matches_once(inner, if c.opcode == min { max } else { min })?)?;
     let (low, high) = if c.opcode == min { (inner_bound, outer_bound) } else { (outer_bound, inner_bound) };
@@ -38,7 +39,9 @@ fn bounded(c: &Combine, min: Opcode, max: Opcode) -> Option<Bounded> {
 /// A median takes one literal at most, or a move in its place, where the pair could take two.
 fn median_pays(c: &Combine, bounds: &Bounded, is_inline: fn(i64) -> bool) -> bool {
     (c.ty == Ty::S32 || c.ty == Ty::S16 && c.target.has(Feature::Gfx9))
-        && [bounds.low, bounds.high].into_iter().any(|bound| c.func.constant(bound).is_some_and(is_inline) || !c.func.has_one_use(bound))
+        && [bounds.low, bounds.high]
+            .into_iter()
+            .any(|bound| c.func.constant(bound).is_some_and(is_inline) || !c.func.has_one_use(bound))
 }
 
 fn integer_median(c: &mut Combine) -> Option<Reg> {
@@ -71,7 +74,8 @@ fn median_as_clamp(c: &mut Combine) -> Option<Reg> {
     (first == 0 || c.func.intrinsic(c.inst) == Some(intrinsic::FMED3)).then_some(())?;
     let [value, low, high] = [0, 1, 2].map(|index| c.input(first + index));
     let agrees_on_nan = c.flags().contains(InstFlags::NNAN) || c.target.mode.dx10_clamp && is_canonical(c, value);
-    (agrees_on_nan && are_unit_bounds(c, low, high) && c.func.bank(c.result) == Some(bank::VGPR)).then(|| clamp(c, value))
+    (agrees_on_nan && are_unit_bounds(c, low, high) && c.func.bank(c.result) == Some(bank::VGPR))
+        .then(|| clamp(c, value))
 }
 
 fn are_unit_bounds(c: &Combine, low: Reg, high: Reg) -> bool {

@@ -56,7 +56,11 @@ fn decide(predicate: IntPredicate, a: KnownBits, b: KnownBits) -> Option<bool> {
 
 fn known_compare<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let (predicate, a, b) = this_compare(c)?;
-    let answer = if a == b { predicate.holds_for(std::cmp::Ordering::Equal) } else { decide(predicate, c.known(a), c.known(b))? };
+    let answer = if a == b {
+        predicate.holds_for(std::cmp::Ordering::Equal)
+    } else {
+        decide(predicate, c.known(a), c.known(b))?
+    };
     Some(c.constant(Ty::S1, answer.into()))
 }
 
@@ -76,7 +80,8 @@ fn compare_of_boolean<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let (predicate, a, b) = this_compare(c)?;
     let (condition, values) = chosen_constants(c, a)?;
     let bound = c.known(b);
-    let [if_true, if_false] = values.map(|value| decide(predicate, KnownBits::constant(bound.width(), value as u64), bound));
+    let [if_true, if_false] =
+        values.map(|value| decide(predicate, KnownBits::constant(bound.width(), value as u64), bound));
     Some(match (if_true?, if_false?) {
         (true, false) => condition,
         (false, true) => c.not(condition),
@@ -86,7 +91,8 @@ fn compare_of_boolean<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
 
 fn equal_difference<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let (predicate, a, b) = this_compare(c).filter(|(predicate, ..)| predicate.is_equality())?;
-    let (bound, opcode) = (c.func.constant(b)?, c.opcode_of(a).filter(|opcode| matches!(*opcode, G_ADD | G_SUB | G_XOR))?);
+    let (bound, opcode) =
+        (c.func.constant(b)?, c.opcode_of(a).filter(|opcode| matches!(*opcode, G_ADD | G_SUB | G_XOR))?);
     let [x, y] = c.matches_once(a, opcode)?;
     let other = match (opcode, c.func.constant(y)) {
         (G_SUB | G_XOR, _) if bound == 0 => y,

@@ -45,7 +45,9 @@ fn simple_truth_table<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
         [leaf] => c.require(G_CONSTANT).map(|()| c.not(leaf)),
         [a, b] => {
             let (opcode, inverted) = as_one_operation(cut.table)?;
-            if inverted.iter().filter(|&&is| is).count() + 1 >= cut.size as usize || ty.is_vector() && inverted != [false; 3] {
+            if inverted.iter().filter(|&&is| is).count() + 1 >= cut.size as usize
+                || ty.is_vector() && inverted != [false; 3]
+            {
                 return None;
             }
             let mut invert = |value, index: usize| if inverted[index] { c.not(value) } else { value };
@@ -61,9 +63,12 @@ fn simple_truth_table<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
 fn as_one_operation(table: TruthTable) -> Option<(Opcode, [bool; 3])> {
     let invert = |table: TruthTable, inverted: bool| if inverted { !table } else { table };
     let inversions = [[false; 3], [true, false, false], [false, true, false], [false, false, true]];
-    inversions.into_iter().flat_map(|inverted| [G_AND, G_OR, G_XOR].map(|opcode| (opcode, inverted))).find(|&(opcode, [a, b, result])| {
-        TruthTable::of_opcode(opcode, invert(TruthTable::A, a), invert(TruthTable::B, b)) == Some(invert(table, result))
-    })
+    inversions.into_iter().flat_map(|inverted| [G_AND, G_OR, G_XOR].map(|opcode| (opcode, inverted))).find(
+        |&(opcode, [a, b, result])| {
+            TruthTable::of_opcode(opcode, invert(TruthTable::A, a), invert(TruthTable::B, b))
+                == Some(invert(table, result))
+        },
+    )
 }
 
 fn logic_of_twins<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {

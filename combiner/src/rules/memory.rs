@@ -44,7 +44,11 @@ fn offset_out_of_index<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
 fn extending_load<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let (loaded, signed) = (c.input(0), c.opcode == G_SEXT_INREG);
     let load = c.def(loaded).filter(|&def| matches!(c.func.opcode(def), G_LOAD | G_ZEXTLOAD | G_SEXTLOAD))?;
-    let size = if signed { c.func.input_imm(c.inst, 1) as u32 } else { low_mask_width(c.func.unsigned_constant(c.input(1))?)? };
+    let size = if signed {
+        c.func.input_imm(c.inst, 1) as u32
+    } else {
+        low_mask_width(c.func.unsigned_constant(c.input(1))?)?
+    };
     let (memory, opcode) = (c.func.memory(load)?, if signed { G_SEXTLOAD } else { G_ZEXTLOAD });
     // The other users of a load that leaves its top bits open do not mind how they are filled.
     let may_change = c.func.opcode(load) == G_LOAD || c.func.has_one_use(loaded);

@@ -27,7 +27,9 @@ fn multiply_by_power_of_two<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg>
     let [value, factor] = c.inputs();
     match c.func.splat_constant(factor)? {
         -1 => c.require(G_SUB).map(|()| c.neg(value)),
-        factor if factor > 0 && factor.count_ones() == 1 => c.require(G_SHL).map(|()| c.shift(G_SHL, value, factor.ilog2())),
+        factor if factor > 0 && factor.count_ones() == 1 => {
+            c.require(G_SHL).map(|()| c.shift(G_SHL, value, factor.ilog2()))
+        }
         _ => None,
     }
 }

@@ -47,10 +47,13 @@ fn select_of_booleans<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
 
 fn select_idle_arm<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let [condition, if_true, if_false] = c.inputs();
-    if let Some(&(_, other)) = [(if_true, if_false), (if_false, if_true)].iter().find(|&&(arm, _)| c.func.is_undef(arm)) {
+    if let Some(&(_, other)) = [(if_true, if_false), (if_false, if_true)].iter().find(|&&(arm, _)| c.func.is_undef(arm))
+    {
         return Some(other);
     }
-    let inner = |arm, index| c.matches::<3>(arm, G_SELECT).filter(|inner| inner[0] == condition).map_or(arm, |inner| inner[index]);
+    let inner = |arm, index| {
+        c.matches::<3>(arm, G_SELECT).filter(|inner| inner[0] == condition).map_or(arm, |inner| inner[index])
+    };
     let arms = (inner(if_true, 1), inner(if_false, 2));
     (arms != (if_true, if_false)).then(|| c.rewrite(G_SELECT, &operands![condition, arms.0, arms.1]))?
 }
@@ -89,7 +92,8 @@ fn mask_by_boolean<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let (neutral, ty) = (if c.opcode == G_AND { -1 } else { 1 }, c.ty);
     c.width().filter(|&width| width > 1).and(c.require(G_SELECT))?;
     let (value, condition) = c.commuted().into_iter().find_map(|[value, chosen]| {
-        chosen_constants(c, chosen).and_then(|(condition, values)| (values == [neutral, 0]).then_some((value, condition)))
+        chosen_constants(c, chosen)
+            .and_then(|(condition, values)| (values == [neutral, 0]).then_some((value, condition)))
     })?;
     let zero = c.constant(ty, 0);
     Some(c.select(condition, value, zero))

@@ -70,7 +70,11 @@ fn shift_and_back<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
         _ => known.signed_width() + there <= width,
     };
     if lossless || c.demanded() & !kept == 0 {
-        return Some(if back >= there { c.shift(opcode, value, back - there) } else { c.shift(inner_opcode, value, there - back) });
+        return Some(if back >= there {
+            c.shift(opcode, value, back - there)
+        } else {
+            c.shift(inner_opcode, value, there - back)
+        });
     }
     if there != back || !c.func.has_one_use(inner) {
         return None;

@@ -45,7 +45,8 @@ impl Edges {
                 return Err(Error::invalid(func, branch, message));
             }
         }
-        func.phis(block).try_for_each(|phi| self.phi(func, block, phi).map_err(|cause| Error::invalid(func, phi, cause)))
+        func.phis(block)
+            .try_for_each(|phi| self.phi(func, block, phi).map_err(|cause| Error::invalid(func, phi, cause)))
     }
 
     fn phi(&mut self, func: &Function, block: Block, phi: Inst) -> Verdict {

@@ -52,7 +52,8 @@ impl Verifier {
             for phi in func.phis(block) {
                 for (reg, from) in func.incoming(phi) {
                     let verdict = self.reaches(func, reg, from, cfg.is_reachable(from).then_some(dominators));
-                    verdict.or_else(|message| if reads_undef(func, phi, reg) { Ok(()) } else { Err(message) })
+                    verdict
+                        .or_else(|message| if reads_undef(func, phi, reg) { Ok(()) } else { Err(message) })
                         .map_err(|message| Error::invalid(func, phi, message))?;
                 }
             }
@@ -113,14 +114,15 @@ fn check_home(func: &Function, reg: Reg) -> Verdict {
         Constraint::None => require!(!banks_selected, "{} has no bank after bank selection", name(func, reg)),
         Constraint::Bank(_) => {}
     }
-    // llc leaves out the type of an unused result, and a convergence token has none.
+    // A convergence token has no type.
     let is_token = || func.def(reg).is_some_and(|def| func.info(def).has(Props::CONVERGENT));
-    require!(!func.ty(reg).is_none() || func.use_count(reg) == 0 || is_token(), "{} has no type", name(func, reg));
+    require!(!func.ty(reg).is_none() || is_token(), "{} has no type", name(func, reg));
     Ok(())
 }
 
 fn reads_undef(func: &Function, inst: Inst, reg: Reg) -> bool {
-    let is_undef = |input: &Operand| matches!(*input, Operand::Reg(r, how) if r == reg && how.flags.contains(RegFlags::UNDEF));
+    let is_undef =
+        |input: &Operand| matches!(*input, Operand::Reg(r, how) if r == reg && how.flags.contains(RegFlags::UNDEF));
     func.inputs(inst).iter().any(is_undef)
 }
 

@@ -24,7 +24,10 @@ pub(super) fn check(func: &Function, inst: Inst, info: &OpcodeInfo) -> Result<[T
     if info.has(Props::GENERIC) {
         let is_whole = |operand: &Operand| !matches!(operand, Operand::Reg(_, how) if how.sub != SubReg::WHOLE);
         require!(results.iter().chain(inputs).all(is_whole), "a generic instruction names a part of a register");
-        require!(results.iter().all(|result| result.reg().is_some()) || info.has(Props::CALL), "a result is not virtual");
+        require!(
+            results.iter().all(|result| result.reg().is_some()) || info.has(Props::CALL),
+            "a result is not virtual"
+        );
         require!(inputs.iter().all(|input| input.defined_reg().is_none()), "an input is marked as a definition");
     }
     Ok(matcher.types)
@@ -52,8 +55,8 @@ impl Matcher<'_> {
         for (index, &operand) in operands.iter().enumerate() {
             let letter = fixed.get(index).or(repeated).copied().unwrap_or(b'?');
             let (fits, kind) = match (letter, operand) {
-                (b'0'..=b'2', Operand::Reg(reg, how)) => {
-                    self.unify(usize::from(letter - b'0'), reg, how)?;
+                (b'0'..=b'2', Operand::Reg(reg, _)) => {
+                    self.unify(usize::from(letter - b'0'), reg)?;
                     continue;
                 }
                 (b'0'..=b'2', _) => (false, "a virtual register"),
@@ -68,11 +71,10 @@ impl Matcher<'_> {
     }
 
     #[inline]
-    fn unify(&mut self, index: usize, reg: Reg, how: RegUse) -> Verdict {
+    fn unify(&mut self, index: usize, reg: Reg) -> Verdict {
         let (func, expected) = (self.func, &mut self.types[index]);
         match func.ty(reg) {
-            // llc leaves out the type of an unused result that another result implies.
-            Ty::NONE => require!(how.is_def() && func.use_count(reg) == 0 && !expected.is_none(), "{}", untyped(func, reg)),
+            Ty::NONE => return Err(untyped(func, reg)),
             ty if expected.is_none() => *expected = ty,
             ty => require!(ty == *expected, "{} has type {ty}, where {expected} is needed", name(func, reg)),
         }

@@ -66,7 +66,8 @@ fn pseudo(func: &Function, inst: Inst) -> Verdict {
             require!(agrees(inputs[0]), "a copy cannot change the type");
         }
         REG_SEQUENCE => {
-            let is_pair = |pair: &[Operand]| matches!(*pair, [reg, Operand::SubReg(_) | Operand::Imm(_)] if is_register(reg));
+            let is_pair =
+                |pair: &[Operand]| matches!(*pair, [reg, Operand::SubReg(_) | Operand::Imm(_)] if is_register(reg));
             require!(inputs.chunks(2).all(is_pair), "the inputs must be pairs of a register and a part");
         }
         _ => {
@@ -118,7 +119,10 @@ fn aggregate(func: &Function, inst: Inst, [first, second, third]: [Ty; 3]) -> Ve
         G_MERGE_VALUES => count > 1 && !first.is_vector() && !second.is_vector() && adds_up(count, second, first),
         G_BUILD_VECTOR => first.is_vector() && first.element() == second && adds_up(count, second, first),
         G_BUILD_VECTOR_TRUNC => {
-            first.is_vector() && first.lanes() as usize == count && second.is_scalar() && second.bits() > first.element_bits()
+            first.is_vector()
+                && first.lanes() as usize == count
+                && second.is_scalar()
+                && second.bits() > first.element_bits()
         }
         G_CONCAT_VECTORS => {
             count > 1 && second.is_vector() && first.element() == second.element() && adds_up(count, second, first)
@@ -165,7 +169,9 @@ fn access(func: &Function, inst: Inst, [first, second, third]: [Ty; 3]) -> Verdi
     }
     let stored = operands[0].ty;
     match opcode {
-        G_LOAD | G_STORE => require!(!stored.is_none() && stored.bytes() <= first.bytes(), "{first} cannot hold {stored}"),
+        G_LOAD | G_STORE => {
+            require!(!stored.is_none() && stored.bytes() <= first.bytes(), "{first} cannot hold {stored}")
+        }
         G_SEXTLOAD | G_ZEXTLOAD => {
             require!(!stored.is_none() && stored.bits() < first.bits(), "it cannot extend {stored} to {first}");
         }

@@ -1,6 +1,8 @@
 //! Lowerings in generic opcodes, for any target's table. One module has one family of operations.
 
 pub mod artifact;
+pub mod convert;
+pub mod float;
 pub mod integer;
 pub mod multiply;
 pub mod shift;

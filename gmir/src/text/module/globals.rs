@@ -74,7 +74,8 @@ impl<'a> IrReader<'a> {
         self.skip_statement()?;
         // The properties are read from the end, past which an initializer may be long.
         let statement = self.cursor.since(value_start);
-        let value_end = statement.rfind([']', '}', '>']).map_or(0, |at| at + 1);
+        let is_string = statement.trim_ascii_start().starts_with("c\"");
+        let value_end = if is_string { 0 } else { statement.rfind([']', '}', '>']).map_or(0, |at| at + 1) };
         self.cursor.at = value_start + value_end;
         while !self.cursor.is_at_line_end() {
             match self.token()? {

@@ -199,6 +199,8 @@ impl Reader<'_> {
         let info = self.func.isa.opcode(opcode);
         if !info.has(Props::GENERIC) {
             apply_description(info, &mut self.tables.operands);
+        } else if num_results > 1 {
+            self.imply_result_types(info, num_results);
         }
         let (results, inputs) = self.tables.operands.split_at(num_results);
         let origin = self.func.origins.push(origin);
@@ -206,6 +208,16 @@ impl Reader<'_> {
             self.func.insert(InsertPoint::End(block), opcode, results.iter().copied(), inputs.iter().copied(), origin);
         self.func.set_flags(inst, flags);
         if self.cursor.eat_text("::") { self.memory_operands(inst) } else { Ok(()) }
+    }
+
+    /// llc leaves out the type of a result that must be that of the first.
+    fn imply_result_types(&mut self, info: &OpcodeInfo, num_results: usize) {
+        if let [Operand::Reg(first, _), Operand::Reg(second, _)] = self.tables.operands[..num_results]
+            && info.signature.starts_with("00=")
+            && self.func.ty(second).is_none()
+        {
+            self.func.regs[second].ty = self.func.ty(first);
+        }
     }
 
     #[inline]

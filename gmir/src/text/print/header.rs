@@ -36,7 +36,7 @@ impl Writer<'_> {
         for (key, _) in OWN_KEYS.iter().zip(seen).skip(1).filter(|&(_, seen)| !seen) {
             self.own_field(key, false);
         }
-        self.scalar_field("body", "|");
+        self.scalar_field("body", " |");
         self.body();
         self.out.text("...\n");
     }
