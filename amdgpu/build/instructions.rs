@@ -17,7 +17,10 @@ const MEMORY_FORMS: &[&str] =
 const MEMORY_ENCODINGS: &[&str] = &["Smem", "Ds", "Flat", "Global", "Scratch", "Mubuf", "Mtbuf", "Image"];
 
 /// The parts of a name that only tell how some GPUs spell an operation.
-const SPELLINGS: &[&str] = &["t16", "fake16", "opsel", "vi", "gfx80", "gfx9", "gfx90a", "gfx10", "gfx11", "twoaddr", "w32", "w64", "f8", "f6", "f4"];
+const SPELLINGS: &[&str] = &[
+    "t16", "fake16", "opsel", "vi", "gfx80", "gfx9", "gfx90a", "gfx10", "gfx11", "twoaddr", "w32", "w64", "f8", "f6",
+    "f4",
+];
 
 pub fn generate(rows: Vec<Row>) -> Generated {
     let (mut operations, mut shapes, mut traits, mut needs): (Pool, Pool, Pool, Pool) = Default::default();
@@ -50,7 +53,8 @@ pub fn generate(rows: Vec<Row>) -> Generated {
         descs += &format!("desc({encoding}, FORM_{form}, {operation}, {shape}, {needs}),\n");
     }
 
-    let mut tables = format!("pub(crate) static INFO: &[OpcodeInfo] = &[{infos}];\nstatic DESCS: &[Desc] = &[{descs}];\n");
+    let mut tables =
+        format!("pub(crate) static INFO: &[OpcodeInfo] = &[{infos}];\nstatic DESCS: &[Desc] = &[{descs}];\n");
     let mut shape_list = String::new();
     for (number, operands) in shapes.values.iter().enumerate() {
         let count = operands.matches("operand(").count();
@@ -78,7 +82,8 @@ pub fn generate(rows: Vec<Row>) -> Generated {
 fn split_name(row: &Row) -> (String, String) {
     let forms = if MEMORY_ENCODINGS.contains(&row.section[0].as_str()) { MEMORY_FORMS } else { ALU_FORMS };
     let (form, mut operation): (Vec<_>, Vec<_>) = row.name.split('_').partition(|part| forms.contains(part));
-    let is_size = |part: &str| row.section[0] == "Image" && part.strip_prefix('V').is_some_and(|n| n.parse::<u8>().is_ok());
+    let is_size =
+        |part: &str| row.section[0] == "Image" && part.strip_prefix('V').is_some_and(|n| n.parse::<u8>().is_ok());
     operation.retain(|part| !SPELLINGS.contains(part) && !is_size(part));
     let form: String = form.iter().map(|part| format!(".union(Form::{})", part.to_uppercase())).collect();
     (operation.join("_"), format!("Form::empty(){form}"))
@@ -87,7 +92,9 @@ fn split_name(row: &Row) -> (String, String) {
 /// A row marked `true16` or `only16` also stands for its `_fake16` and `_t16` forms.
 fn with_true16_forms(mut row: Row) -> Vec<Row> {
     row.fields.resize(2, String::new());
-    let Some(mark) = ["true16", "only16"].into_iter().find(|mark| row.fields[1].contains(mark)) else { return vec![row] };
+    let Some(mark) = ["true16", "only16"].into_iter().find(|mark| row.fields[1].contains(mark)) else {
+        return vec![row];
+    };
     let form = |suffix: &str, operands: &str, features: &str| Row {
         name: row.name.replace("_e64", &format!("{suffix}_e64")),
         fields: vec![operands.to_owned(), row.fields[1].replace(mark, features)],
@@ -194,7 +201,8 @@ fn shape_source(row: &Row) -> String {
             let default = if role.is_none() { defaults.next() } else { None };
             let missing = || panic!("{}: an operand lacks its role or home", row.name);
             let role = role.or(default.map(|slot| slot.0)).unwrap_or_else(missing);
-            let (class, constant) = class_of(home.or(default.map(|slot| slot.1)).unwrap_or_else(missing), bits, is_true16);
+            let (class, constant) =
+                class_of(home.or(default.map(|slot| slot.1)).unwrap_or_else(missing), bits, is_true16);
             if has_modifiers {
                 source += &format!("operand({}Modifiers, ValueType::Immediate, None, true), ", role_source(role));
             }

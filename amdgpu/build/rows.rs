@@ -44,7 +44,8 @@ fn expand(pattern: &str, rest: &str) -> Vec<(String, String)> {
         let (text, values) = choice.split_once(':').unwrap_or((choice, choice));
         let values = if choice.contains(':') { values.replace('&', " ") } else { values.to_lowercase() };
         let bindings = variables.chars().zip(values.split(':').chain(std::iter::repeat("")));
-        let rest = bindings.fold(rest.to_owned(), |rest, (variable, value)| rest.replace(&format!("${variable}"), value));
+        let rest =
+            bindings.fold(rest.to_owned(), |rest, (variable, value)| rest.replace(&format!("${variable}"), value));
         expand(&format!("{head}{text}{tail}"), &rest)
     };
     choices.split(',').flat_map(expand_choice).collect()

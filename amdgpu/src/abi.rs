@@ -31,7 +31,10 @@ impl CallingConvention {
     }
 
     pub const fn is_shader(self) -> bool {
-        matches!(self, CallingConvention::ComputeShader | CallingConvention::PixelShader | CallingConvention::OtherShader)
+        matches!(
+            self,
+            CallingConvention::ComputeShader | CallingConvention::PixelShader | CallingConvention::OtherShader
+        )
     }
 
     /// Whether the hardware starts it.

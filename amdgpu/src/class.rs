@@ -118,7 +118,8 @@ pub fn common(a: RegClass, b: RegClass) -> Option<RegClass> {
 
 #[cold]
 fn largest_within(a: RegClass, b: RegClass) -> Option<RegClass> {
-    let within = (0..INFO.len() as u8).rev().map(RegClass).filter(|&class| is_subclass(class, a) && is_subclass(class, b));
+    let within =
+        (0..INFO.len() as u8).rev().map(RegClass).filter(|&class| is_subclass(class, a) && is_subclass(class, b));
     within.max_by_key(|class| MEMBERS[class.index()].count_ones())
 }
 

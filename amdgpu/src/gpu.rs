@@ -7,8 +7,13 @@ use crate::Features;
 
 const COMMON: Features = Features::of(&[Gds, Images, ExtendedImages, UnalignedBufferAccess, Ds128, PrtStrictNull]);
 const GCN: Features = COMMON.with(&[Wave64, Sdwa, MadMacF32, VgprIndexMode, SMemTime, SMemRealTime]);
-const SINCE_GFX9: Features = Features::of(&[Gfx9, Vop3p, AddNoCarry, FastFmaF32, ApertureRegs, A16])
-    .with(&[FlatOffsets, FlatGlobal, FlatScratchInsts, UnalignedDsAccess, UnalignedScratchAccess]);
+const SINCE_GFX9: Features = Features::of(&[Gfx9, Vop3p, AddNoCarry, FastFmaF32, ApertureRegs, A16]).with(&[
+    FlatOffsets,
+    FlatGlobal,
+    FlatScratchInsts,
+    UnalignedDsAccess,
+    UnalignedScratchAccess,
+]);
 
 const GFX8: Features = GCN.with(&[Movrel, TrigReducedRange, UnpackedD16]);
 const GFX810: Features = GFX8.with(&[Xnack, ImageStoreD16Bug, ImageGather4D16Bug]).without(&[UnpackedD16]);
@@ -34,7 +39,19 @@ const GFX1010: Features =
 const GFX1030: Features = GFX10.with(&[Gfx10_3, ScratchSt, ShaderCycles]).with(GFX10_DOTS);
 const GFX11: Features = RDNA
     .with(&[Gfx10_3, Gfx11, True16, RealTrue16, ArchitectedFlatScratch, PackedTid, PartialNsa, ShaderCycles])
-    .with(&[ScratchSt, ScratchSvs, AtomicFaddNoRtn, AtomicFaddRtn, AtomicFaddFlatF32, Dot5, Dot7, Dot8, Dot9, Dot10, Dot12]);
+    .with(&[
+        ScratchSt,
+        ScratchSvs,
+        AtomicFaddNoRtn,
+        AtomicFaddRtn,
+        AtomicFaddFlatF32,
+        Dot5,
+        Dot7,
+        Dot8,
+        Dot9,
+        Dot10,
+        Dot12,
+    ]);
 const GFX1101: Features = GFX11.with(&[MadIntraFwdBug, PrivTrap2NopBug]);
 
 /// Names for the same features. `Xnack` and `SramEcc` are set where the code has to run with them on as well as off.
@@ -143,7 +160,10 @@ impl Gpu {
         let found = rows.find_map(|&(names, features)| Some((*names.iter().find(|&&name| name == wanted)?, features)));
         let Some((name, defaults)) = found else {
             let known = Gpu::names().collect::<Vec<_>>().join(", ");
-            return Err(Error::new(ErrorKind::Unsupported, format!("unknown GPU '{wanted}'; the known ones are {known}")));
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                format!("unknown GPU '{wanted}'; the known ones are {known}"),
+            ));
         };
         Gpu { name, defaults, ..self }.resolve()
     }
@@ -173,7 +193,10 @@ impl Gpu {
         features = features.minus(self.disabled);
         if self.enabled.has(Wave32) && (self.enabled.has(Wave64) || !features.has(Gfx10)) {
             let cause = if features.has(Gfx10) { "together with +wavefrontsize64" } else { "on this GPU" };
-            return Err(Error::new(ErrorKind::Invalid, format!("{}: +wavefrontsize32 is not possible {cause}", self.name)));
+            return Err(Error::new(
+                ErrorKind::Invalid,
+                format!("{}: +wavefrontsize32 is not possible {cause}", self.name),
+            ));
         }
         let wave32 = features.has(Wave32) && !features.has(Wave64);
         let flat_scratch = features.has(ArchitectedFlatScratch) || features.has(FlatScratch);

@@ -12,10 +12,8 @@ const HALF: Floats = Floats { signed: [0x3800, 0x3c00, 0x4000, 0x4400], inverse_
 const BFLOAT: Floats = Floats { signed: [0x3f00, 0x3f80, 0x4000, 0x4080], inverse_two_pi: 0x3e22 };
 const SINGLE: Floats =
     Floats { signed: [0x3f00_0000, 0x3f80_0000, 0x4000_0000, 0x4080_0000], inverse_two_pi: 0x3e22_f983 };
-const DOUBLE: Floats = Floats {
-    signed: [0x3fe0 << 48, 0x3ff0 << 48, 0x4000 << 48, 0x4010 << 48],
-    inverse_two_pi: 0x3fc4_5f30_6dc9_c882,
-};
+const DOUBLE: Floats =
+    Floats { signed: [0x3fe0 << 48, 0x3ff0 << 48, 0x4000 << 48, 0x4010 << 48], inverse_two_pi: 0x3fc4_5f30_6dc9_c882 };
 
 impl Floats {
     #[inline]

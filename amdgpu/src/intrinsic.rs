@@ -7,7 +7,7 @@ pub use buffer::{AtomicOp, Buffer, BufferOp};
 use gmir::target::Divergence::{self, *};
 use gmir::target::IntrinsicInfo;
 use gmir::{Intrinsic, Opcode, Props};
-pub use image::{Dim, Image, ImageOp};
+pub use image::{Dim, Image, ImageOp, ImageVariant};
 
 use crate::name_hash;
 

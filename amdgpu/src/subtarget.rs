@@ -66,9 +66,8 @@ impl Info<'_> {
             None => self.number(&["argumentInfo", key, "offset"])?.map(Location::Stack),
         };
         let Some(location) = location else { return Ok(None) };
-        let mask = self.get(&["argumentInfo", key, "mask"], |text| {
-            read_number(text)?.try_into().ok().filter(|&mask| mask != 0)
-        })?;
+        let mask = self
+            .get(&["argumentInfo", key, "mask"], |text| read_number(text)?.try_into().ok().filter(|&mask| mask != 0))?;
         Ok(Some(Argument { location, mask: mask.unwrap_or(u32::MAX) }))
     }
 
@@ -110,7 +109,8 @@ impl Subtarget {
             ieee: switch("ieee", "amdgpu-ieee", !calling_convention.is_shader())?,
             dx10_clamp: switch("dx10-clamp", "amdgpu-dx10-clamp", true)?,
             f32_denormals: info.denormals(["fp32-input-denormals", "fp32-output-denormals"], f32_denormals)?,
-            f64_f16_denormals: info.denormals(["fp64-fp16-input-denormals", "fp64-fp16-output-denormals"], denormals)?,
+            f64_f16_denormals: info
+                .denormals(["fp64-fp16-input-denormals", "fp64-fp16-output-denormals"], denormals)?,
         };
 
         let mut arguments = [None; PRELOADED.len()];
@@ -273,6 +273,16 @@ impl Subtarget {
                 self.has(Feature::Vop3Literal) && operand.class.is_some_and(|class| class::has_bank(class, bank::VGPR))
             }
             _ => false,
+        }
+    }
+
+    /// The offsets that a global or scratch instruction holds. A flat instruction has those that are not negative.
+    #[inline]
+    pub fn flat_offsets(&self) -> std::ops::Range<i64> {
+        match self.generation() {
+            Generation::Gfx8 => 0..1,
+            Generation::Gfx10 => -2048..2048,
+            Generation::Gfx9 | Generation::Gfx11 => -4096..4096,
         }
     }
 

@@ -27,6 +27,9 @@ pub trait Machine: Target + Sized + 'static {
     /// Readies the scratch for another function.
     fn begin(_selection: &mut Selection<'_, Self>) {}
 
+    /// Does what needs the whole function selected. Registers still have their types.
+    fn finish(_selection: &mut Selection<'_, Self>) {}
+
     /// Whether the predicate holds for what the pattern has just matched.
     fn holds(selection: &mut Selection<'_, Self>, predicate: Self::Predicate) -> bool;
 

@@ -70,6 +70,7 @@ impl<M: Machine> Pass<M> for Selector<M> {
                 }
             }
         }
+        M::finish(&mut selection);
         func.apply_replacements();
         self.debug_insts.iter().for_each(|&inst| forget_erased_values(func, inst));
         assign_classes(func, context.target)?;

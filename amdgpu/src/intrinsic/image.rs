@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use gmir::Intrinsic;
+use gmir::{Intrinsic, Opcode};
 
 use super::AtomicOp;
+use crate::{Desc, Feature, Generation, Gpu};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ImageOp {
@@ -78,6 +79,18 @@ pub struct Image {
     pub cache_policy: usize,
 }
 
+/// What chooses among the opcodes of one image operation.
+#[derive(Clone, Copy, Debug)]
+pub struct ImageVariant {
+    pub data_words: u32,
+    pub address_words: u32,
+    /// The address is in several registers.
+    pub is_scattered: bool,
+    /// The gradients have 16 bits, whatever the coordinates have.
+    pub has_half_gradients: bool,
+    pub returns: bool,
+}
+
 impl Image {
     pub fn of(intrinsic: Intrinsic) -> Option<Image> {
         let (operation, dim) = super::name(intrinsic).strip_prefix("llvm.amdgcn.image.")?.rsplit_once('.')?;
@@ -118,6 +131,25 @@ impl Image {
             fail_control,
             cache_policy: fail_control + 1,
         })
+    }
+
+    /// The machine opcode, if the GPU has it.
+    pub fn opcode(&self, gpu: &Gpu, variant: ImageVariant) -> Option<Opcode> {
+        let ImageVariant { data_words, address_words, .. } = variant;
+        let is_atomic = matches!(self.op, ImageOp::Atomic(_));
+        let operation = self.operation.replace("get", "get_").replace('.', "_").to_ascii_uppercase();
+        let g16 = if variant.has_half_gradients && !self.gradients.is_empty() { "_G16" } else { "" };
+        let blind = if is_atomic && !variant.returns { "_NORTN" } else { "" };
+        let nsa = if variant.is_scattered { "_nsa" } else { "" };
+        let encoding = match gpu.generation() {
+            Generation::Gfx11 => "_gfx11",
+            Generation::Gfx10 => "_gfx10",
+            _ if gpu.has(Feature::Gfx90a) => "_gfx90a",
+            _ if is_atomic => "_vi",
+            _ => "",
+        };
+        let name = format!("IMAGE_{operation}{g16}{blind}_V{data_words}_V{address_words}{nsa}{encoding}");
+        crate::desc::find(&name).filter(|&opcode| Desc::of(opcode).is_some_and(|it| it.needs().met_by(gpu.features())))
     }
 
     /// The intrinsic that does the same when the last coordinate, a level of detail or a mip level, is zero.

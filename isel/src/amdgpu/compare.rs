@@ -176,7 +176,8 @@ impl Cx<'_> {
             (Operand::IntPredicate(predicate), bits @ (32 | 64)) => {
                 let predicate = if inverted { predicate.inverse() } else { predicate };
                 let opcodes = if bits == 32 { &SCALAR_ICMP[..] } else { &[S_CMP_EQ_U64, S_CMP_LG_U64] };
-                self.bit_test(predicate, left, right).or(Some((*opcodes.get(predicate as usize)?, args![left, right])))?
+                self.bit_test(predicate, left, right)
+                    .or(Some((*opcodes.get(predicate as usize)?, args![left, right])))?
             }
             (Operand::FloatPredicate(predicate), bits @ (16 | 32)) if self.has(SaluFloat) => {
                 match if inverted { predicate.inverse() } else { predicate } {

@@ -9,7 +9,9 @@ mod emit;
 mod float;
 mod indexing;
 mod integer;
+mod intrinsics;
 mod logic;
+mod memory;
 mod mixed;
 mod moves;
 mod operands;
@@ -51,6 +53,7 @@ mod prelude {
 #[derive(Default)]
 pub struct Scratch {
     logic: LogicMapper,
+    uses_lds: bool,
 }
 
 impl Machine for Subtarget {
@@ -72,6 +75,13 @@ impl Machine for Subtarget {
             values::RULES,
             indexing::RULES,
             control::RULES,
+            memory::RULES,
+            intrinsics::arithmetic::RULES,
+            intrinsics::lanes::RULES,
+            intrinsics::matrix::RULES,
+            intrinsics::wave::FAMILY,
+            intrinsics::wave::RULES,
+            intrinsics::graphics::RULES,
         )
     }
 
@@ -100,6 +110,10 @@ impl Machine for Subtarget {
 
     fn begin(cx: &mut Cx) {
         logic::map_networks(cx);
+    }
+
+    fn finish(cx: &mut Cx) {
+        memory::set_lds_limit(cx);
     }
 
     #[inline]

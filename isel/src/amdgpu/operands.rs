@@ -297,7 +297,10 @@ impl Cx<'_> {
         // The instruction takes its constants as halves.
         let value = FloatFormat::Single.decode(u64::from(bits as u32));
         let half = FloatFormat::Half.encode(value);
-        if FloatFormat::Half.decode(half) == value && inline::is_f16(half as i64) && (value == 0.0 || value.abs() >= 0.5) {
+        if FloatFormat::Half.decode(half) == value
+            && inline::is_f16(half as i64)
+            && (value == 0.0 || value.abs() >= 0.5)
+        {
             return Source::fixed(Operand::Imm(half as i64), sign_bits(sign) | modifier::OP_SEL_1);
         }
         Source::fixed(self.constant_in(bank::SGPR, 32, bits).into(), sign_bits(sign))

@@ -1,0 +1,83 @@
+//! Matrix products. Each intrinsic has an instruction of the same name.
+
+use gmir::Intrinsic;
+use gmir_amdgpu::field::modifier::{NEG, OP_SEL_0, OP_SEL_1};
+use gmir_amdgpu::{Desc, Form};
+
+use crate::amdgpu::emit::slots;
+use crate::amdgpu::prelude::*;
+use crate::rule::{Key, Rule};
+
+/// The first intrinsic of each family, in the order of the table, and the one after them all.
+const MFMA: Intrinsic = MFMA_F32_32X32X1F32;
+const SMFMAC: Intrinsic = SMFMAC_F32_16X16X32_F16;
+const WMMA: Intrinsic = WMMA_F32_16X16X16_F16;
+const END: Intrinsic = Intrinsic(WMMA_I32_16X16X16_IU4.0 + 1);
+
+const FOR_FIRST: Rules = rules! {
+    "mfma" MFMA => ANY: by(dense);
+    "smfmac" SMFMAC => ANY: by(sparse);
+    "wmma" WMMA => ANY: by(wave_wide);
+};
+
+pub const RULES: Rules = &[
+    Rule { roots: &from::<{ SMFMAC.index() - MFMA.index() }>(MFMA), ..FOR_FIRST[0] },
+    Rule { roots: &from::<{ WMMA.index() - SMFMAC.index() }>(SMFMAC), ..FOR_FIRST[1] },
+    Rule { roots: &from::<{ END.index() - WMMA.index() }>(WMMA), ..FOR_FIRST[2] },
+];
+
+const fn from<const N: usize>(first: Intrinsic) -> [Key; N] {
+    let (mut keys, mut index) = ([Key::Intrinsic(first); N], 0);
+    while index < N {
+        keys[index] = Key::Intrinsic(Intrinsic(first.0 + index as u16));
+        index += 1;
+    }
+    keys
+}
+
+fn dense(cx: &mut Cx, inst: Inst) -> Selected {
+    let mut inputs = SmallVec::<[Operand; 9]>::from_slice(cx.arguments(inst));
+    let factor_bits = [cx.size(cx.argument(0)?), cx.size(cx.argument(1)?)];
+    if let [.., left_byte, left_scale, right_byte, right_scale] = inputs[..]
+        && inputs.len() == 9
+    {
+        let choice = |byte: Operand| Some(Operand::Imm((byte.imm()? & 3) * OP_SEL_0));
+        inputs[5..].copy_from_slice(&[left_scale, right_scale, choice(left_byte)?, choice(right_byte)?]);
+    }
+    let mut form = Form::E64;
+    form.set(Form::VGPRCD, cx.is(cx.result(), VECTOR) && cx.has(Gfx90a));
+    let operation = Desc::of(namesake(cx.func.intrinsic(inst)?)?)?;
+    // The scaled products have an opcode for each width of their factors.
+    let suits = |opcode: Opcode| {
+        let widths = [1, 2].map(|position| slots(opcode)[position].class.map_or(0, class::bits));
+        cx.target.has_opcode(opcode) && widths == factor_bits
+    };
+    let in_form = |form| operation.siblings().find(|&(opcode, desc)| desc.form == form && suits(opcode));
+    let Some((opcode, _)) = in_form(form | Form::MAC).or_else(|| in_form(form)) else {
+        return cx.object("the GPU lacks this matrix instruction");
+    };
+    cx.select_exactly(opcode, &inputs)
+}
+
+fn sparse(cx: &mut Cx, inst: Inst) -> Selected {
+    let &[left, right, accumulator, places, cbsz, abid] = cx.arguments(inst) else { return None };
+    let accumulator = cx.in_bank(accumulator.reg()?, cx.bank(cx.result()));
+    cx.select_exactly(namesake(cx.func.intrinsic(inst)?)?, &operands![left, right, places, cbsz, abid, accumulator])
+}
+
+/// The modifiers say which integer factors are signed, and in which half of each word a 16-bit accumulator is.
+fn wave_wide(cx: &mut Cx, inst: Inst) -> Selected {
+    const PLAIN: i64 = OP_SEL_1;
+    let inputs: &[Operand] = match *cx.arguments(inst) {
+        [left, right, sum] => &operands![PLAIN, left, PLAIN, right, PLAIN, sum, 0, 0],
+        [left, right, sum, _] => {
+            &operands![PLAIN, left, PLAIN, right, PLAIN | cx.bits_if(3, OP_SEL_0)?, sum, 0, 0, 0, 0]
+        }
+        [_, left, _, right, sum, _] => {
+            let [left_sign, right_sign] = [cx.bits_if(0, NEG)?, cx.bits_if(2, NEG)?];
+            &operands![PLAIN | left_sign, left, PLAIN | right_sign, right, PLAIN, sum, cx.bits_if(5, 1)?, 0, 0]
+        }
+        _ => return None,
+    };
+    cx.select_exactly(namesake(cx.func.intrinsic(inst)?)?, inputs)
+}

@@ -1,0 +1,181 @@
+//! Barriers, hints, counters and the state of the wave.
+
+use gmir::Intrinsic;
+// Opcodes have these names too.
+use gmir_amdgpu::intrinsic::{
+    DS_GWS_BARRIER, DS_GWS_INIT, DS_GWS_SEMA_BR, DS_GWS_SEMA_P, DS_GWS_SEMA_RELEASE_ALL, DS_GWS_SEMA_V, S_SENDMSG,
+    S_SENDMSGHALT, S_TTRACEDATA,
+};
+use gmir_amdgpu::op::{S_MEMREALTIME, S_MEMTIME};
+use gmir_amdgpu::{Os, Role, intrinsic, op};
+
+use crate::amdgpu::prelude::*;
+use crate::rule::{Key, Rule};
+
+/// The intrinsics that are one instruction with the same immediates.
+const VERBATIM: [(Intrinsic, Opcode); 31] = [
+    (intrinsic::S_BARRIER, op::S_BARRIER),
+    (intrinsic::WAVE_BARRIER, op::WAVE_BARRIER),
+    (intrinsic::SCHED_BARRIER, op::SCHED_BARRIER),
+    (intrinsic::SCHED_GROUP_BARRIER, op::SCHED_GROUP_BARRIER),
+    (intrinsic::IGLP_OPT, op::IGLP_OPT),
+    (intrinsic::S_NOP, op::S_NOP),
+    (intrinsic::S_SLEEP, op::S_SLEEP),
+    (intrinsic::S_SETHALT, op::S_SETHALT),
+    (intrinsic::S_SETPRIO, op::S_SETPRIO),
+    (intrinsic::S_WAITCNT, op::S_WAITCNT),
+    (intrinsic::S_INCPERFLEVEL, op::S_INCPERFLEVEL),
+    (intrinsic::S_DECPERFLEVEL, op::S_DECPERFLEVEL),
+    (intrinsic::S_TTRACEDATA_IMM, op::S_TTRACEDATA_IMM),
+    (intrinsic::S_WAIT_EVENT_EXPORT_READY, op::S_WAIT_EVENT),
+    (intrinsic::S_DCACHE_INV, op::S_DCACHE_INV),
+    (intrinsic::S_DCACHE_INV_VOL, op::S_DCACHE_INV_VOL),
+    (intrinsic::S_DCACHE_WB, op::S_DCACHE_WB),
+    (intrinsic::S_DCACHE_WB_VOL, op::S_DCACHE_WB_VOL),
+    (intrinsic::BUFFER_WBINVL1, op::BUFFER_WBINVL1),
+    (intrinsic::BUFFER_WBINVL1_VOL, op::BUFFER_WBINVL1_VOL),
+    (intrinsic::S_MEMTIME, op::S_MEMTIME),
+    (intrinsic::S_MEMREALTIME, op::S_MEMREALTIME),
+    (intrinsic::S_GETREG, op::S_GETREG_B32),
+    (intrinsic::S_GETPC, op::S_GETPC_B64_pseudo),
+    (intrinsic::S_GET_WAVEID_IN_WORKGROUP, op::S_GET_WAVEID_IN_WORKGROUP),
+    (intrinsic::INIT_EXEC, op::SI_INIT_EXEC),
+    (intrinsic::INIT_WHOLE_WAVE, op::SI_INIT_WHOLE_WAVE),
+    (intrinsic::PS_LIVE, op::SI_PS_LIVE),
+    (intrinsic::LIVE_MASK, op::SI_LIVE_MASK),
+    (intrinsic::UNREACHABLE, op::SI_MASKED_UNREACHABLE),
+    (intrinsic::ENDPGM, op::S_ENDPGM),
+];
+
+const VERBATIM_KEYS: [Key; VERBATIM.len()] = {
+    let (mut keys, mut index) = ([Key::Opcode(COPY); VERBATIM.len()], 0);
+    while index < keys.len() {
+        keys[index] = Key::Intrinsic(VERBATIM[index].0);
+        index += 1;
+    }
+    keys
+};
+
+const ANY_VERBATIM: Rules = rules! { "verbatim" HINT_OR_QUERY => ANY: by(verbatim); };
+const HINT_OR_QUERY: Intrinsic = VERBATIM[0].0;
+pub const FAMILY: Rules = &[Rule { roots: &VERBATIM_KEYS, ..ANY_VERBATIM[0] }];
+
+pub const RULES: Rules = rules! {
+    "no-operation" DONOTHING | SIDEEFFECT => ANY: by(nothing);
+    "set-register" S_SETREG(a, b) => ANY: S_SETREG_B32(b, a);
+    "send-message" S_SENDMSG | S_SENDMSGHALT | S_TTRACEDATA => ANY: by(send_message);
+    "ask-by-message" S_SENDMSG_RTN(a) => B32: S_SENDMSG_RTN_B32, B64: S_SENDMSG_RTN_B64;
+    "init-exec-from-input" INIT_EXEC_FROM_INPUT(a, b) => ANY: SI_INIT_EXEC_FROM_INPUT;
+    "cycle-counter" G_READCYCLECOUNTER => B64: S_MEMTIME, B64: by(shader_cycles);
+    "steady-counter" G_READSTEADYCOUNTER => B64: S_MEMREALTIME, B64: S_SENDMSG_RTN_B64(GET_REAL_TIME);
+    "lds-size" GROUPSTATICSIZE => B32: by(lds_size);
+    "return-address" RETURNADDRESS => B64: by(return_address);
+    "wave-sync"
+        DS_GWS_INIT | DS_GWS_BARRIER | DS_GWS_SEMA_BR | DS_GWS_SEMA_P | DS_GWS_SEMA_V | DS_GWS_SEMA_RELEASE_ALL
+        => ANY: by(global_wave_sync);
+};
+
+const GET_REAL_TIME: crate::rule::Term = crate::rule::Term::Constant(0x83);
+
+fn verbatim(cx: &mut Cx, inst: Inst) -> Selected {
+    let intrinsic = cx.func.intrinsic(inst)?;
+    let &(_, opcode) = VERBATIM.iter().find(|row| row.0 == intrinsic)?;
+    let args: SmallVec<[Arg; 3]> = cx.arguments(inst).iter().map(|&operand| operand.into()).collect();
+    cx.alu(opcode, cx.func.defined_regs(inst).collect::<SmallVec<[Reg; 1]>>().as_slice(), &args);
+    Some(())
+}
+
+fn nothing(_: &mut Cx, _: Inst) -> Selected {
+    Some(())
+}
+
+/// The last argument goes in `$m0`.
+fn send_message(cx: &mut Cx, inst: Inst) -> Selected {
+    let opcode = match cx.func.intrinsic(inst)? {
+        S_SENDMSG => op::S_SENDMSG,
+        S_SENDMSGHALT => op::S_SENDMSGHALT,
+        _ => op::S_TTRACEDATA,
+    };
+    let (data, message) = cx.arguments(inst).split_last()?;
+    let (data, message) = (data.reg()?, message.first().copied());
+    cx.copy_to_phys(reg::M0, data);
+    cx.select_exactly(opcode, message.as_slice())
+}
+
+/// A counter of 20 bits.
+fn shader_cycles(cx: &mut Cx, _: Inst) -> Selected {
+    const SHADER_CYCLES: i64 = 29 | (20 - 1) << 11;
+    cx.has(ShaderCycles).then_some(())?;
+    let words = [cx.compute(S_GETREG_B32, &args![SHADER_CYCLES as i16 as i64]), cx.constant_in(bank::SGPR, 32, 0)];
+    cx.sequence(cx.result(), &words);
+    Some(())
+}
+
+fn lds_size(cx: &mut Cx, _: Inst) -> Selected {
+    if !matches!(cx.target.gpu.os(), Os::AmdHsa | Os::AmdPal) {
+        return cx.object("under this operating system only the linker knows the size of LDS");
+    }
+    cx.move_constant(cx.result(), cx.target.lds_size as i64);
+    Some(())
+}
+
+/// Only a function that was called knows one, and only its own.
+fn return_address(cx: &mut Cx, _: Inst) -> Selected {
+    const RETURN_ADDRESS: gmir::PhysReg = reg::sgpr(30, 2);
+    let result = cx.result();
+    if cx.immediate(0)? != 0 || cx.target.calling_convention.is_entry() {
+        cx.move_constant(result, 0);
+        return Some(());
+    }
+    cx.func.header.set_field(&["frameInfo", "isReturnAddressTaken"], "true");
+    let address = cx.live_in(RETURN_ADDRESS, class::SREG_64)?;
+    cx.copy_part(result, address, 0);
+    Some(())
+}
+
+/// The resource is the sum of bits 16 to 21 of `$m0` and the offset.
+fn global_wave_sync(cx: &mut Cx, inst: Inst) -> Selected {
+    let opcode = match cx.func.intrinsic(inst)? {
+        DS_GWS_INIT => op::DS_GWS_INIT,
+        DS_GWS_BARRIER => op::DS_GWS_BARRIER,
+        DS_GWS_SEMA_BR => op::DS_GWS_SEMA_BR,
+        DS_GWS_SEMA_P => op::DS_GWS_SEMA_P,
+        DS_GWS_SEMA_V => op::DS_GWS_SEMA_V,
+        _ => op::DS_GWS_SEMA_RELEASE_ALL,
+    };
+    let (resource, data) = cx.arguments(inst).split_last()?;
+    let (resource, data) = (cx.trace(resource.reg()?), data.first().copied());
+    if resource.constant.is_some() {
+        cx.set_m0(0);
+    } else {
+        let resource = cx.in_bank(resource.reg, bank::SGPR);
+        let shifted = cx.compute(S_LSHL_B32, &args![resource, 16]);
+        cx.copy_to_phys(reg::M0, shifted);
+    }
+    let inputs: SmallVec<[Operand; 2]> =
+        data.into_iter().chain([(resource.constant.unwrap_or(0) & 63).into()]).collect();
+    let sync = cx.emit(opcode, &[], &inputs);
+    cx.align_operand(sync, Role::Vdata);
+    cx.func.share_memory(sync, inst);
+    Some(())
+}
+
+impl Cx<'_> {
+    /// A copy, made at the start of the function, of a register that the function gets from its caller.
+    fn live_in(&mut self, phys: gmir::PhysReg, class: gmir::RegClass) -> Option<Reg> {
+        let known = self.func.live_ins.iter().find(|live_in| live_in.phys == phys).and_then(|live_in| live_in.reg);
+        if let Some(copy) = known.filter(|&copy| self.func.def(copy).is_some()) {
+            return Some(copy);
+        }
+        let (func, inst) = (&mut *self.func, self.inst);
+        let copy = func.new_reg(Ty::scalar(class::bits(class)), gmir::Constraint::Class(class));
+        let entry = func.entry()?;
+        func.live_ins.retain(|live_in| live_in.phys != phys);
+        func.live_ins.push(gmir::LiveIn { phys, reg: Some(copy) });
+        if !func.blocks[entry].live_ins.contains(&phys) {
+            func.blocks[entry].live_ins.push(phys);
+        }
+        func.insert(func.start_of(entry), COPY, [Operand::def(copy)], [phys.into()], func.origin(inst));
+        Some(copy)
+    }
+}

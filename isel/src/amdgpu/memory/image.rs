@@ -1,0 +1,62 @@
+//! Image loads, stores, samples and atomics.
+
+use gmir_amdgpu::Role;
+use gmir_amdgpu::field::cpol;
+
+use super::Fields;
+use crate::amdgpu::prelude::*;
+
+pub fn access(cx: &mut Cx, inst: Inst) -> Selected {
+    let image = Image::of(cx.func.intrinsic(inst)?)?;
+    let inputs = cx.func.inputs(inst);
+    let immediate = |position: usize| inputs.get(position)?.imm();
+    let (fail_control, sizes) = (immediate(image.fail_control)?, immediate(image.cache_policy + 1)?);
+    let (has_half_address, has_half_gradients) = (sizes & 1 != 0, sizes & 2 != 0);
+    let is_d16 = matches!(cx.func.opcode(inst), G_AMDGPU_INTRIN_IMAGE_LOAD_D16 | G_AMDGPU_INTRIN_IMAGE_STORE_D16);
+    let is_atomic = matches!(image.op, ImageOp::Atomic(_));
+    let data = inputs[1].reg().filter(|_| image.num_data > 0);
+    let result = cx.func.defined_regs(inst).next().filter(|&result| !is_atomic || cx.func.use_count(result) > 0);
+    let data_words = cx.size(data.or(result)?).div_ceil(32);
+    let address: SmallVec<[Reg; 8]> = inputs[image.address.clone()].iter().map_while(|part| part.reg()).collect();
+
+    let variant = ImageVariant {
+        data_words,
+        address_words: address.iter().map(|&part| cx.size(part).div_ceil(32)).sum(),
+        is_scattered: address.len() > 1,
+        has_half_gradients: has_half_gradients && cx.has(G16),
+        returns: result.is_some(),
+    };
+    let mut fields = Fields::default();
+    address.iter().for_each(|&part| fields.add(Role::Vaddr, part));
+    let flag = |is_set: bool| -i64::from(is_set);
+    for (role, value) in [
+        (Role::Dmask, image.dmask.map_or(Some((1 << data_words) - 1), immediate)?),
+        (Role::Dim, image.dim as i64),
+        (Role::Unorm, image.sampler.map_or(Some(1), |sampler| Some((immediate(sampler + 1)? != 0).into()))?),
+        (
+            Role::Cpol,
+            immediate(image.cache_policy)? & cpol::ALL | if is_atomic && variant.returns { cpol::GLC } else { 0 },
+        ),
+        // gfx9 has no bit of its own for 16-bit addresses.
+        (Role::R128, flag(has_half_address && !cx.has(Gfx10))),
+        (Role::A16, flag(has_half_address)),
+        (Role::Tfe, fail_control & 1),
+        (Role::Lwe, fail_control >> 1 & 1),
+        (Role::Da, flag(image.dim.is_array())),
+        (Role::D16, flag(is_d16)),
+    ] {
+        fields.add(role, value);
+    }
+    fields.add(Role::Srsrc, inputs[image.resource]);
+    image.sampler.inspect(|&sampler| fields.add(Role::Ssamp, inputs[sampler]));
+    data.inspect(|&data| fields.add(Role::Vdata, data));
+
+    let Some(opcode) = image.opcode(&cx.target.gpu, variant).filter(|_| fail_control & 1 == 0 || !cx.has(Gfx90a))
+    else {
+        return cx.object("the GPU has no such image instruction");
+    };
+    let access = cx.emit_fields(opcode, result.as_slice(), fields);
+    cx.align_operand(access, Role::Vaddr);
+    cx.func.share_memory(access, inst);
+    Some(())
+}
