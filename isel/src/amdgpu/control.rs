@@ -13,7 +13,7 @@ pub const RULES: Rules = rules! {
 fn conditional_branch(cx: &mut Cx, inst: Inst) -> Selected {
     let (condition, target) = (cx.func.input(inst, 0), cx.func.inputs(inst)[1]);
     // What sets the flag is no terminator, so it goes before all of them.
-    let first_terminator = cx.func.terminators(cx.func.block_of(inst)).next()?;
+    let first_terminator = cx.func.terminators(cx.func.block_of(inst)).last()?;
     cx.inst = first_terminator;
     let mask = cx.local_def(condition).filter(|&def| cx.func.opcode(def) == G_AMDGPU_COPY_SCC_VCC);
     let condition = mask.map_or(condition, |def| cx.func.input(def, 0));
