@@ -141,6 +141,10 @@ impl<'a> Cx<'a> {
         self.func.memory(self.subject).copied().ok_or_else(|| self.invalid("a memory operand is missing"))
     }
 
+    pub fn callee(&self) -> Result<Intrinsic> {
+        self.func.intrinsic(self.subject).ok_or_else(|| self.invalid("an intrinsic is missing"))
+    }
+
     pub fn int_predicate(&self) -> Result<IntPredicate> {
         match self.input(0) {
             Operand::IntPredicate(predicate) => Ok(predicate),
@@ -296,6 +300,15 @@ impl Cx<'_> {
     pub fn unary_intrinsic(&mut self, intrinsic: Intrinsic, argument: Reg) -> Reg {
         let ty = self.ty(argument);
         self.intrinsic(intrinsic, ty, &operands![argument])
+    }
+
+    /// One of the target's own instructions, with the implicit operands that its description lists.
+    pub fn machine_inst(&mut self, opcode: Opcode, results: &[Reg], inputs: &[Operand]) -> Inst {
+        let (inst, info) = (self.inst(opcode, results, inputs), self.func.isa.opcode(opcode));
+        for (regs, how) in [(info.implicit_defs, RegUse::IMPLICIT_DEF), (info.implicit_uses, RegUse::IMPLICIT)] {
+            regs.iter().for_each(|&reg| self.func.push_input(inst, Operand::Phys(reg, how)));
+        }
+        inst
     }
 
     /// An instruction with the subject's flags and memory operands.

@@ -113,6 +113,7 @@ impl Engine {
         }
         self.apply(func, context, inst, action.label().0, |cx| match *action {
             Action::Legal | Action::Defer(_) => Ok(Outcome::Legal),
+            Action::Refuse(reason) => Err(cx.unsupported(reason)),
             Action::Widen(index, unit) => action::widen(cx, index, unit),
             Action::Narrow(index, bits) => action::narrow(cx, index, bits),
             Action::FewerElements(lanes) => action::fewer_elements(cx, lanes),

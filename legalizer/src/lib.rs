@@ -7,6 +7,7 @@ mod action;
 pub mod amdgpu;
 mod context;
 mod engine;
+mod loops;
 pub mod lower;
 mod pieces;
 pub mod rule;

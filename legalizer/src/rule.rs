@@ -23,6 +23,8 @@ pub enum When<M: Machine> {
     Below(TypeIndex, u32),
     /// A scalar of more bits.
     Above(TypeIndex, u32),
+    /// Any type of at most this many bits.
+    Within(TypeIndex, u32),
     /// A scalar whose width is no multiple of this.
     Ragged(TypeIndex, u32),
     /// A type that the machine [holds](Machine::holds).
@@ -31,6 +33,7 @@ pub enum When<M: Machine> {
     AllHeld,
     /// This input is a constant.
     Constant(usize),
+    LastIsConstant,
     Flag(InstFlags),
     Has(M::Feature),
     Lacks(M::Feature),
@@ -56,6 +59,8 @@ pub enum Action<M: Machine> {
     Custom(&'static CustomLowering<M>),
     /// Lowers an artifact at the very end, unless its users have looked through it by then.
     Defer(&'static Lowering),
+    /// Reports the instruction as unsupported, for this reason.
+    Refuse(&'static str),
 }
 
 pub struct Rule<M: Machine> {
@@ -127,6 +132,7 @@ impl<M: Machine> When<M> {
             When::Space(index, spaces) => types[index].address_space().is_some_and(|space| spaces.contains(&space)),
             When::Below(index, limit) => scalar_bits(index).is_some_and(|bits| bits < limit),
             When::Above(index, limit) => scalar_bits(index).is_some_and(|bits| bits > limit),
+            When::Within(index, limit) => types[index].bits() <= limit,
             When::Ragged(index, unit) => scalar_bits(index).is_some_and(|bits| bits % unit != 0),
             When::Held(index) => M::holds(types[index]),
             When::AllHeld => {
@@ -134,6 +140,9 @@ impl<M: Machine> When<M> {
                 types.all(|ty| ty.is_none() || M::holds(ty))
             }
             When::Constant(index) => crate::context::constant(func, func.input(inst, index)).is_some(),
+            When::LastIsConstant => {
+                func.used_regs(inst).next_back().is_some_and(|last| crate::context::constant(func, last).is_some())
+            }
             When::Flag(flag) => func.flags(inst).contains(flag),
             When::Has(feature) => machine.has(feature),
             When::Lacks(feature) => !machine.has(feature),
@@ -147,6 +156,7 @@ impl<M: Machine> Action<M> {
     pub(crate) fn label(&self) -> (&'static str, &'static str) {
         match self {
             Action::Legal => ("legal", "leaves the instruction as it is"),
+            Action::Refuse(reason) => ("refuse", reason),
             Action::Widen(..) => ("widen", "computes in a wider scalar"),
             Action::Narrow(..) => ("narrow", "computes on the pieces of a wide scalar"),
             Action::FewerElements(_) => ("fewer-elements", "computes on shorter vectors or on single lanes"),

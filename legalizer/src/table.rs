@@ -127,7 +127,10 @@ impl<M: Machine> Table<M> {
     /// The actions and lowerings that the rows name, each once.
     pub fn rules(&self) -> Vec<RuleInfo> {
         let families = self.by_opcode.iter().map(|entry| entry.rules).chain(self.intrinsic_families);
-        let actions = families.flatten().map(|rule| &rule.action).filter(|action| !matches!(action, Action::Legal));
+        let actions = families
+            .flatten()
+            .map(|rule| &rule.action)
+            .filter(|action| !matches!(action, Action::Legal | Action::Refuse(_)));
         let mut labels: Vec<_> = actions.map(Action::label).collect();
         labels.sort_unstable();
         labels.dedup();

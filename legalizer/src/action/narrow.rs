@@ -23,8 +23,11 @@ pub(crate) fn narrow(cx: &mut Cx<'_>, index: TypeIndex, bits: u32) -> Lowered {
             };
             rebuild(cx, InstFlags::empty(), recipe)
         }
-        // A count and an amount that means anything both fit the narrow type.
-        (G_SHL | G_LSHR | G_ASHR | G_UBFX | G_SBFX | G_PTR_ADD | G_PTRMASK, 1)
+        // A flag, a count, and an index or amount that means anything all fit the narrow type.
+        (G_SHL | G_LSHR | G_ASHR | G_UBFX | G_SBFX | G_PTR_ADD | G_PTRMASK | G_SELECT | G_DYN_STACKALLOC, 1)
+        | (G_EXTRACT_VECTOR_ELT | G_INSERT_VECTOR_ELT, 2)
+        | (G_UADDO | G_USUBO | G_UADDE | G_USUBE | G_SADDO | G_SSUBO | G_SADDE | G_SSUBE | G_UMULO | G_SMULO, 1)
+        | (G_BRCOND | G_ICMP | G_FCMP, 0)
         | (G_CTLZ | G_CTLZ_ZERO_UNDEF | G_CTTZ | G_CTTZ_ZERO_UNDEF | G_CTPOP, 0) => {
             let recipe = Recipe {
                 count: 1,

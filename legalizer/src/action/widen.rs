@@ -38,7 +38,8 @@ fn extension(cx: &Cx<'_>, index: TypeIndex) -> Option<Opcode> {
         | (G_CTTZ_ZERO_UNDEF | G_FFREXP, 1) => G_ANYEXT,
 
         (G_LSHR | G_UDIV | G_UREM | G_UDIVREM | G_UMIN | G_UMAX | G_USUBSAT | G_ABDU, 0)
-        | (G_SHL | G_LSHR | G_ASHR | G_UBFX | G_SBFX | G_CTPOP | G_UITOFP | G_PTRMASK, 1) => G_ZEXT,
+        | (G_SHL | G_LSHR | G_ASHR | G_UBFX | G_SBFX | G_CTPOP | G_UITOFP | G_PTRMASK, 1)
+        | (G_EXTRACT_VECTOR_ELT | G_INSERT_VECTOR_ELT, 2) => G_ZEXT,
 
         (G_ASHR | G_SDIV | G_SREM | G_SDIVREM | G_SMIN | G_SMAX | G_ABS | G_ABDS, 0)
         | (G_SITOFP | G_PTR_ADD | G_FLDEXP | G_STRICT_FLDEXP | G_FPOWI, 1) => G_SEXT,

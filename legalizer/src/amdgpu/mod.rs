@@ -1,8 +1,16 @@
 //! The legalizer for AMD GPUs. Each module holds one chapter of the table, and the lowerings that only it needs.
 
+mod abi;
+mod address;
+mod artifact;
 mod buffer;
+mod control;
+mod divide;
 mod float;
 mod image;
+mod integer;
+mod lanes;
+mod memory;
 
 use gmir::pass::RuleInfo;
 
@@ -40,7 +48,18 @@ mod prelude {
     pub const IN_PAIRS: Rule = rule(&[VectorOf(0, S16), Has(Feature::Vop3p)], FewerElements(2));
 }
 
-static TABLE: Table<Subtarget> = Table::new(&[float::RULES, buffer::RULES, image::RULES]);
+static TABLE: Table<Subtarget> = Table::new(&[
+    artifact::RULES,
+    integer::RULES,
+    float::RULES,
+    memory::RULES,
+    address::RULES,
+    control::RULES,
+    abi::RULES,
+    lanes::RULES,
+    buffer::RULES,
+    image::RULES,
+]);
 
 impl Machine for Subtarget {
     type Feature = Feature;

@@ -12,13 +12,23 @@ use crate::rule::{Lowering, lowering};
 use crate::{Cx, Lowered, Outcome, WORD, value};
 
 pub const COPY: Lowering = lowering("fold-copy", "drops a copy between generic registers", |cx| {
-    let &[Operand::Reg(result, _)] = cx.func.results(cx.subject) else { return Ok(Outcome::Legal) };
+    let &[Operand::Reg(result, _)] = cx.func.results(cx.subject) else { return copy_out(cx) };
     let is_generic = |reg| cx.func.constraint(reg) == Constraint::None;
     match cx.func.copied_from(result) {
         Some(source) if is_generic(result) && is_generic(source) && cx.func.def(source).is_some() => value(source),
         _ => Ok(Outcome::Legal),
     }
 });
+
+/// A copy to a physical register may have any type of the register's size.
+fn copy_out(cx: &mut Cx<'_>) -> Lowered {
+    let is_foreign = |ty: Ty| !cx.holds(ty) && ty.is_vector() && cx.holds(ty.as_scalar());
+    let Some(source) = cx.input(0).reg().filter(|&source| is_foreign(cx.ty(source))) else { return Ok(Outcome::Legal) };
+    let (subject, ty) = (cx.subject, cx.ty(source).as_scalar());
+    let bits = cx.recast(ty, source);
+    cx.func.set_input(subject, 0, bits);
+    Ok(Outcome::Edited)
+}
 
 pub const FORWARD: Lowering = lowering("drop-hint", "drops a hint about a value that no register holds", |cx| {
     let [source] = cx.args();

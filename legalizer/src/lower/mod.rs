@@ -2,7 +2,10 @@
 
 pub mod artifact;
 pub mod convert;
+pub mod divide;
 pub mod float;
 pub mod integer;
+pub mod memory;
 pub mod multiply;
 pub mod shift;
+pub mod vector;

@@ -1,0 +1,59 @@
+//! Intrinsics that move values between lanes, and all those that need nothing done.
+
+use intrinsic::*;
+use smallvec::SmallVec;
+
+use super::prelude::*;
+
+pub(super) const RULES: Chapter = Chapter {
+    opcodes: &[(
+        &[G_INTRINSIC, G_INTRINSIC_W_SIDE_EFFECTS, G_INTRINSIC_CONVERGENT, G_INTRINSIC_CONVERGENT_W_SIDE_EFFECTS],
+        &[rule(&[AllHeld], Legal)],
+    )],
+    intrinsics: &[
+        (
+            &[
+                READLANE,
+                READFIRSTLANE,
+                WRITELANE,
+                PERMLANE16,
+                PERMLANEX16,
+                PERMLANE64,
+                MOV_DPP,
+                MOV_DPP8,
+                UPDATE_DPP,
+                SET_INACTIVE,
+                SET_INACTIVE_CHAIN_ARG,
+            ],
+            &[rule(&[Is(0, &[S32])], Legal), otherwise(Custom(&WORD_BY_WORD))],
+        ),
+        (
+            &[intrinsic::WQM, SOFTWQM, WWM, intrinsic::STRICT_WWM, intrinsic::STRICT_WQM],
+            &[rule(&[Is(0, &[S32, S64, V2S16])], Legal), otherwise(Custom(&WORD_BY_WORD))],
+        ),
+    ],
+    ..Chapter::EMPTY
+};
+
+const WORD_BY_WORD: GpuLowering = custom("lanes-word-by-word", "moves each word of a value by itself", |cx, _| {
+    let (ty, opcode) = (cx.result_ty(), cx.opcode);
+    // The inputs that have the type of the result. Input 0 is the intrinsic.
+    let data: &[usize] = match cx.callee()? {
+        WRITELANE => &[1, 3],
+        PERMLANE16 | PERMLANEX16 | UPDATE_DPP | SET_INACTIVE | SET_INACTIVE_CHAIN_ARG => &[1, 2],
+        _ => &[1],
+    };
+    let mut inputs = SmallVec::<[Operand; 8]>::from_slice(cx.func.inputs(cx.subject));
+    let mut sources = SmallVec::<[Parts; 2]>::new();
+    for &index in data {
+        let source = inputs.get(index).and_then(|input| input.reg()).filter(|&source| cx.ty(source) == ty);
+        let source = source.ok_or_else(|| cx.invalid("an argument must have the type of the result"))?;
+        sources.push(cx.words(source, G_ANYEXT));
+    }
+    let word = |at: usize| {
+        data.iter().zip(&sources).for_each(|(&index, words)| inputs[index] = words[at].into());
+        cx.like_subject(opcode, &[S32], &inputs)[0]
+    };
+    let words: Parts = (0..sources[0].len()).map(word).collect();
+    value(cx.join(ty, &words))
+});
