@@ -17,16 +17,17 @@ pub(super) struct Trial {
     pub dispatch: Dispatch,
     /// Later ones win.
     pub patches: Vec<Patch>,
+    /// Conditions that are given a value when they are first computed, to see what lies behind them.
+    pub forced: Vec<(Reg, bool)>,
 }
 
-/// Gives a word of a load or of an argument a chosen value.
+/// Gives some bits in a word of a load or of an argument a chosen value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Patch {
     pub reg: Reg,
     pub word: u32,
-    pub value: u32,
-    /// Different lanes and addresses get up to this much more.
-    pub spread: u32,
+    pub bits: u32,
+    pub chosen: u32,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -97,14 +98,16 @@ impl Integers {
 
 impl Trial {
     /// The word at `place`, a number for a word of memory or of a register in which neighbours differ by one.
-    pub fn word(&self, role: Role, source: Option<(Reg, u32)>, mut place: u64, constants: &[u64]) -> u32 {
+    pub fn word(&self, role: Role, source: Option<(Reg, u32)>, place: u64, constants: &[u64]) -> u32 {
+        let own = self.patches.iter().filter(|patch| Some((patch.reg, patch.word)) == source);
+        own.fold(self.random_word(role, source, place, constants), |word, patch| word & !patch.chosen | patch.bits)
+    }
+
+    fn random_word(&self, role: Role, source: Option<(Reg, u32)>, mut place: u64, constants: &[u64]) -> u32 {
         if self.style.repeats && role < Role::Pointer {
             place = Rng::keyed(&[self.seed, place / 2, 3]).word() % 2 * 2 + place % 2;
         }
         let mut rng = Rng::keyed(&[self.seed, place]);
-        if let Some(patch) = self.patches.iter().rev().find(|patch| Some((patch.reg, patch.word)) == source) {
-            return patch.value.wrapping_add(rng.between(0, patch.spread));
-        }
         let style = self.style;
         // Some edges are those of 64 bits, so two words at a time may be made together.
         let mut shared = Rng::keyed(&[self.seed, place / 2, 2]);

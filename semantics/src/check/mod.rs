@@ -7,6 +7,7 @@
 //! The checker shares no analysis with the passes, and does not know what made the second side.
 
 mod effects;
+mod guess;
 mod inputs;
 mod latitude;
 mod report;
@@ -76,6 +77,9 @@ const MOST_TRIALS: u64 = 96;
 const RANDOM_WORK: u64 = 150_000;
 const MOST_STEERED_TRIALS: u64 = 600;
 const STEERED_WORK: u64 = 3_000_000;
+/// A few steered trials that are cut off in new code get this many more steps, with one lane.
+const LONG_TRIALS: u64 = 4;
+const LONG_FACTOR: u64 = 16;
 /// So many trials are made, whatever they cost, before a function is given up.
 const MOST_FAILED_TRIALS: u64 = 48;
 
@@ -94,6 +98,7 @@ pub fn compare(before: &dyn Subject, after: &dyn Subject, options: &Options) -> 
         roles: Roles::of(before),
         constants: inputs::constants_of(func),
         size: func.all_insts().count() as u64,
+        has_branches: func.all_insts().any(|inst| func.opcode(inst) == op::G_BRCOND),
         has_latitude: latitude::exists(before),
     };
     let mut search =
@@ -114,6 +119,7 @@ struct Pair<'a> {
     roles: Roles,
     constants: Vec<u64>,
     size: u64,
+    has_branches: bool,
     has_latitude: bool,
 }
 
@@ -187,12 +193,17 @@ impl Pair<'_> {
         Ok(Some(difference))
     }
 
+    fn usual_steps(&self) -> u64 {
+        20_000 + 24 * self.size
+    }
+
     /// Lanes are dear, and those of one wave share their uniform inputs, so most trials have few.
     fn random_trial(&self, number: u64, rng: &mut Rng) -> Trial {
         let (group, wave_size) = (rng.pick(&self.before.group_sizes()), self.before.wave_size());
         let groups = if rng.one_in(2) { [1; 3] } else { [3, 2, 2] };
         let mut dispatch = Dispatch::new([0, 1, 2].map(|axis| group[axis] * groups[axis]), group);
         (dispatch.max_groups, dispatch.max_waves) = (1, 1);
+        dispatch.max_steps = self.usual_steps();
         let items = group.iter().product::<u32>();
         if number % 3 == 1 {
             dispatch.skipped_groups = rng.below(groups.iter().product()).into();
@@ -205,7 +216,7 @@ impl Pair<'_> {
             5 | 12 => 1 << rng.below(lanes),
             _ => 0b111,
         };
-        Trial { seed: rng.word(), style: Style::numbered(number, rng), dispatch, patches: Vec::new() }
+        Trial { seed: rng.word(), style: Style::numbered(number, rng), dispatch, patches: Vec::new(), forced: Vec::new() }
     }
 }
 
@@ -243,18 +254,35 @@ impl Search<'_> {
             self.attempt(self.pair.random_trial(number, rng))?;
         }
         let work_limit = self.work + scaled(STEERED_WORK);
+        let mut long_trials = scaled(LONG_TRIALS);
         for _ in 0..scaled(MOST_STEERED_TRIALS) {
             let Some(trial) = self.steering.next_trial(rng).filter(|_| self.work < work_limit) else { break };
-            // The second side has to run only where the first has found something new.
-            let mut filled = Filled::default();
-            let first = Run::first(self.pair, &trial, &mut filled, None);
-            self.work += first.trace.work;
-            if self.steering.is_new(&first.trace) {
+            if let Some(mut trial) = self.follow(trial)?.filter(|_| long_trials > 0) {
+                long_trials -= 1;
+                trial.dispatch.lanes &= trial.dispatch.lanes.wrapping_neg();
+                trial.dispatch.max_steps = self.pair.usual_steps() * LONG_FACTOR;
+                self.follow(trial)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs a steered trial, and the second side only if the first has got somewhere new. Gives the trial back if it
+    /// ran out of steps there.
+    fn follow(&mut self, trial: Trial) -> Result<Option<Trial>, Verdict> {
+        let mut filled = Filled::default();
+        let first = Run::first(self.pair, &trial, &mut filled, None);
+        self.work += first.trace.work;
+        match &first.fault {
+            _ if !self.steering.is_new(&first.trace) => {}
+            _ if first.trace.needed_force => self.steering.record(trial, first.trace),
+            Some(fault) if fault.kind == FaultKind::Limit => return Ok(Some(trial)),
+            _ => {
                 let outcome = self.pair.judge(&trial, &first, &mut filled);
                 self.record(trial, outcome, first.trace)?;
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     fn attempt(&mut self, trial: Trial) -> Result<(), Verdict> {

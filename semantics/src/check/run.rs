@@ -1,6 +1,6 @@
 //! One run of one side: the host that feeds it its inputs and notes what it does.
 
-use gmir::{Inst, Operand, PhysReg, Props, Reg, op};
+use gmir::{Inst, Operand, PhysReg, Props, Reg};
 use smallvec::SmallVec;
 
 use super::effects::{Effects, Place, Store};
@@ -39,8 +39,8 @@ impl Run {
     pub fn first(pair: &Pair<'_>, trial: &Trial, filled: &mut Filled, nudge: Option<Nudge>) -> Run {
         let mut host = Recorder::new(pair, trial, filled, true);
         host.nudge = nudge;
-        host.run.trace.reached = vec![false; pair.before.function().num_inst_ids()];
-        let outcome = pair.before.run(&Dispatch { max_steps: 20_000 + 24 * pair.size, ..trial.dispatch }, &mut host);
+        host.run.trace = Trace::new(pair.before.function());
+        let outcome = pair.before.run(&trial.dispatch, &mut host);
         host.finish(outcome)
     }
 
@@ -199,13 +199,7 @@ impl Host for Recorder<'_> {
         if let Some(nudge) = self.nudge {
             nudge.apply(running, self.pair.before.precision(inst));
         } else if self.is_first {
-            let trace = &mut self.run.trace;
-            trace.work += u64::from(running.active.count_ones());
-            if !std::mem::replace(&mut trace.reached[inst.index()], true) && func.opcode(inst) == op::G_ICMP {
-                let width = func.ty(func.input(inst, 1)).element_bits().min(64);
-                let view = running.lane(running.active.trailing_zeros());
-                trace.comparisons.insert(inst, [2, 3].map(|position| view.read(position, width)));
-            }
+            self.run.trace.note(running, self.trial, self.pair.has_branches);
         }
     }
 
