@@ -1,1 +1,3 @@
-//! The fixtures of gmir, and the harness that makes them tests.
+//! The tests of gmir as a whole: its fixtures, and random programs.
+
+pub mod random;

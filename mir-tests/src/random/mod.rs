@@ -1,0 +1,146 @@
+//! Seeded random programs, compiled and compared with what they were.
+
+mod generate;
+mod print;
+mod program;
+mod recipes;
+mod shrink;
+
+use std::fmt;
+
+use gmirc::check::{Checker, Verdict};
+use gmirc::{Context, Pipeline, Target};
+
+pub use program::Program;
+
+/// A GPU with its options.
+#[derive(Clone, Copy, Debug)]
+pub struct Gpu {
+    pub name: &'static str,
+    pub features: &'static str,
+    pub wave_size: u32,
+}
+
+const fn gpu(name: &'static str, features: &'static str, wave_size: u32) -> Gpu {
+    Gpu { name, features, wave_size }
+}
+
+/// The seeds take these in turn. The five that differ most come up most.
+pub const GPUS: &[Gpu] = &[
+    gpu("gfx950", "", 64),
+    gpu("gfx1101", "", 32),
+    gpu("gfx1030", "", 32),
+    gpu("gfx900", "", 64),
+    gpu("gfx803", "", 64),
+    gpu("gfx906", "", 64),
+    gpu("gfx90a", "", 64),
+    gpu("gfx1010", "", 32),
+    gpu("gfx950", "", 64),
+    gpu("gfx1101", "", 32),
+    gpu("gfx1030", "+wavefrontsize64", 64),
+    gpu("gfx900", "", 64),
+    gpu("gfx803", "", 64),
+    gpu("gfx942", "", 64),
+    gpu("gfx1100", "+wavefrontsize64", 64),
+    gpu("gfx1101", "-real-true16", 32),
+];
+
+impl Gpu {
+    pub fn of_seed(seed: u64) -> Gpu {
+        GPUS[(seed % GPUS.len() as u64) as usize]
+    }
+
+    fn target(self) -> gmirc::Result<Target> {
+        Target::new(self.name)?.with_features(self.features)
+    }
+}
+
+impl fmt::Display for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "-mcpu={}", self.name)?;
+        if self.features.is_empty() { Ok(()) } else { write!(f, " -mattr={}", self.features) }
+    }
+}
+
+/// A program that a pipeline gets wrong, cut down. It is displayed as a fixture.
+#[derive(Debug)]
+pub struct Failure {
+    pub seed: u64,
+    pub gpu: Gpu,
+    pub program: Program,
+    /// Its first line says what kind of fault it is.
+    pub report: String,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "# RUN: gmirc check {} --seed {} %s", self.gpu, self.seed)?;
+        self.report.lines().try_for_each(|line| writeln!(f, "# {line}"))?;
+        self.program.fmt(f)
+    }
+}
+
+/// The checker's work on one program, in percent. Many programs find more than many inputs do.
+const EFFORT: u32 = 16;
+
+/// Tests one pipeline. Its context serves program after program, so that stale state shows.
+pub struct Tester {
+    pipeline: Pipeline,
+    context: Context,
+}
+
+enum Fault {
+    Refused(gmirc::Error),
+    Differs(String),
+    NotCompared(String),
+}
+
+impl Tester {
+    pub fn new(pipeline: Pipeline) -> Tester {
+        Tester { pipeline: pipeline.verify_each(true), context: Context::new() }
+    }
+
+    pub fn test(&mut self, seed: u64, gpu: Gpu) -> Result<(), Box<Failure>> {
+        let program = Program::generate(seed, gpu.wave_size);
+        let checker = Checker::new().with_seed(seed).with_effort(EFFORT);
+        let Err(mut fault) = self.examine(&program, gpu, checker) else { return Ok(()) };
+        let program = program.shrink(|smaller| match (self.examine(smaller, gpu, checker), &fault) {
+            (Err(Fault::Refused(new)), Fault::Refused(old)) if new.message() != old.message() => false,
+            (Err(new), old) if std::mem::discriminant(&new) == std::mem::discriminant(old) => {
+                fault = new;
+                true
+            }
+            _ => false,
+        });
+        let report = match fault {
+            Fault::Refused(error) => error.to_string(),
+            Fault::NotCompared(reason) => format!("not compared: {reason}"),
+            Fault::Differs(report) => {
+                let pass = self.first_differing_pass(&program, gpu, checker).ok().flatten();
+                format!("it differs after {}\n{report}", pass.unwrap_or("a pass that kept state from other programs"))
+            }
+        };
+        Err(Box::new(Failure { seed, gpu, program, report }))
+    }
+
+    fn examine(&mut self, program: &Program, gpu: Gpu, checker: Checker) -> Result<(), Fault> {
+        let mut verdict = || {
+            let target = gpu.target()?;
+            let gmirc::Program { module, functions, .. } = &gmirc::Program::parse(&program.to_string(), &target)?;
+            let mut compiled = functions[0].clone();
+            self.pipeline.run(&target, module, &mut compiled, &mut self.context)?;
+            Ok(checker.compare(&target, (module, &functions[0]), (module, &compiled))?.verdict)
+        };
+        match verdict().map_err(Fault::Refused)? {
+            Verdict::Agree => Ok(()),
+            Verdict::Differ(report) => Err(Fault::Differs(report)),
+            Verdict::Unknown(reason) => Err(Fault::NotCompared(reason)),
+        }
+    }
+
+    fn first_differing_pass(&self, program: &Program, gpu: Gpu, checker: Checker) -> gmirc::Result<Option<&'static str>> {
+        let target = gpu.target()?;
+        let parsed = gmirc::Program::parse(&program.to_string(), &target)?;
+        checker.first_differing_pass(&target, &self.pipeline, (&parsed.module, &parsed.functions[0]))
+    }
+}
