@@ -27,7 +27,7 @@ impl LaneMasks for Subtarget {
         );
         let exec = Operand::from(self.exec());
         if (waiting, active) == (Mask::All(false), Mask::All(true)) {
-            return builder.copy(Ty::S1, exec);
+            return builder.emit(self.by_wave_size(S_MOV_B32, S_MOV_B64), Ty::S1, &[exec]);
         }
         let mut logic = |opcode, a: Operand, b: Operand| builder.emit(opcode, Ty::S1, &[a, b, CLOBBERS_SCC]);
         match (waiting, active) {
