@@ -1,0 +1,189 @@
+//! Damages fixtures at random, to find input on which the reader, the verifier or a pass breaks down.
+//!
+//! Most changes keep the text well formed, and many keep it valid, so that the passes get odd input too.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::{fs, panic};
+
+use gmir_semantics::check::Rng;
+use gmirc::{Context, ErrorKind, Pipeline, Program, Target};
+
+const GPUS: [&str; 7] = ["gfx803", "gfx900", "gfx90a", "gfx950", "gfx1010", "gfx1030", "gfx1101"];
+const NUMBERS: [&str; 20] = [
+    "0", "1", "2", "3", "7", "16", "24", "31", "32", "33", "63", "64", "65", "255", "65536", "-1", "2147483648", "4294967296",
+    "9223372036854775807", "18446744073709551616",
+];
+const TYPES: [&str; 26] = [
+    "s1", "s7", "s8", "s16", "s24", "s32", "s33", "s48", "s64", "s96", "s128", "s1024", "s4096", "p0", "p1", "p3", "p5", "p8",
+    "<2 x s1>", "<3 x s8>", "<2 x s16>", "<3 x s16>", "<5 x s32>", "<2 x s64>", "<2 x p1>", "<33 x s32>",
+];
+const SCRAPS: [&str; 20] = [
+    "\n", "\r", "\t", "  ", ",", ":", "(", ")", "<", "{", "[", "'", "\"", "%", "$", "::", "é", "\n---\n", "implicit ", "undef ",
+];
+
+/// One function, with the IR module of its file, and how its fixture compiles it.
+struct Specimen {
+    text: String,
+    gpu: Option<String>,
+    passes: Option<String>,
+}
+
+pub struct Mutator {
+    specimens: Vec<Specimen>,
+    /// The words of all specimens, by their [`kind`].
+    words: BTreeMap<u8, Vec<String>>,
+}
+
+/// A damaged file, and how to compile it.
+pub struct Mutant {
+    pub text: String,
+    gpu: String,
+    /// `None` is the whole pipeline.
+    passes: Option<String>,
+}
+
+/// How far a mutant has come, where nothing broke down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fate {
+    Unreadable,
+    Invalid,
+    Declined,
+    Compiled,
+}
+
+fn is_word_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "_.-%$@".contains(c)
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c| !is_word_char(c)).filter(|word| !word.is_empty())
+}
+
+/// Words of one kind can often stand for each other: generic opcodes, registers, intrinsics and so on.
+fn kind(word: &str) -> u8 {
+    match word.as_bytes()[0] {
+        b'-' | b'0'..=b'9' => b'0',
+        b'a'..=b'z' => b'a',
+        first => first,
+    }
+}
+
+impl Mutator {
+    pub fn new(paths: &[PathBuf]) -> std::io::Result<Mutator> {
+        let mut specimens = Vec::new();
+        for path in paths {
+            let text = fs::read_to_string(path)?;
+            let flag = |name: &str| Some(text.split_once(name)?.1.split_whitespace().next()?.trim_matches('"').to_owned());
+            let code: String = text.split_inclusive('\n').filter(|line| !line.trim_start().starts_with(['#', ';'])).collect();
+            let documents = format!("\n{code}");
+            let (modules, functions): (Vec<_>, Vec<_>) = documents.split("\n---").skip(1).partition(|text| text.starts_with(" |"));
+            let module = modules.first().map_or(String::new(), |module| format!("---{module}\n"));
+            let specimen = |function| Specimen { text: format!("{module}---{function}\n"), gpu: flag("-mcpu="), passes: flag("-run-pass=") };
+            specimens.extend(functions.into_iter().map(specimen));
+        }
+        let mut by_kind: BTreeMap<u8, Vec<String>> = BTreeMap::new();
+        let mut all: Vec<_> = specimens.iter().flat_map(|specimen| words(&specimen.text)).collect();
+        all.sort_unstable();
+        all.dedup();
+        all.into_iter().for_each(|word| by_kind.entry(kind(word)).or_default().push(word.to_owned()));
+        if specimens.is_empty() {
+            return Err(std::io::Error::other("the files hold no function"));
+        }
+        Ok(Mutator { specimens, words: by_kind })
+    }
+
+    /// The same seed and the same files give the same mutant.
+    pub fn mutant(&self, seed: u64) -> Mutant {
+        let rng = &mut Rng::new(seed);
+        let specimen = pick(rng, &self.specimens);
+        let mut text = specimen.text.clone();
+        for _ in 0..rng.pick(&[1, 1, 1, 2, 2, 4]) {
+            text = self.damage(&text, rng).unwrap_or(text);
+        }
+        let gpu = specimen.gpu.clone().filter(|_| !rng.one_in(3)).unwrap_or_else(|| rng.pick(&GPUS).to_owned());
+        let passes = match rng.below(8) {
+            0 => Some(rng.pick(&Pipeline::standard().passes().collect::<Vec<_>>()).to_owned()),
+            1..4 => None,
+            _ => specimen.passes.clone(),
+        };
+        Mutant { text, gpu, passes }
+    }
+
+    fn damage(&self, text: &str, rng: &mut Rng) -> Option<String> {
+        let start = if rng.one_in(8) { 0 } else { text.find("body:").unwrap_or(0) };
+        let own_words: Vec<_> = words(&text[start..]).collect();
+        let word = *own_words.get(rng.below(own_words.len() as u32) as usize)?;
+        let at = word.as_ptr().addr() - text.as_ptr().addr();
+        let splice = |range: std::ops::Range<usize>, new: &str| Some(format!("{}{new}{}", text.get(..range.start)?, text.get(range.end..)?));
+        let line = text[..at].rfind('\n').map_or(0, |end| end + 1)..at + text[at..].find('\n').map_or(0, |end| end + 1);
+        let own_types: Vec<_> = TYPES.into_iter().filter(|ty| text.contains(&format!("({ty})"))).collect();
+        match rng.below(16) {
+            0..4 => {
+                let old = format!("({})", own_types.get(rng.below(own_types.len() as u32) as usize)?);
+                let new = rng.pick(&TYPES);
+                let retyped = |line: &str| match line.split_once("G_CONSTANT i").filter(|_| line.contains(&old)) {
+                    Some((head, tail)) => format!("{head}G_CONSTANT i{}{}", &new[1..], tail.trim_start_matches(char::is_numeric)),
+                    None => line.to_owned(),
+                };
+                Some(text.split_inclusive('\n').map(retyped).collect::<String>().replace(&old, &format!("({new})")))
+            }
+            4..7 => {
+                let kin: Vec<_> = own_words.iter().filter(|own| kind(own) == kind(word)).collect();
+                splice(at..at + word.len(), rng.pick(&kin))
+            }
+            7..10 if kind(word) == b'0' => splice(at..at + word.len(), rng.pick(&NUMBERS)),
+            7..10 => splice(at..at + word.len(), pick(rng, self.words.get(&kind(word))?)),
+            10 => {
+                let opcode = own_words.iter().cycle().skip(rng.below(64) as usize).take(own_words.len()).find(|own| kind(own) == b'G')?;
+                Some(text.replace(&format!("{opcode} "), &format!("{} ", pick(rng, self.words.get(&b'G')?))))
+            }
+            11 => Some(text.replacen(rng.pick(&["sgpr", "vgpr", "vcc", "true"]), rng.pick(&["sgpr", "vgpr", "vcc", "agpr", "_"]), rng.pick(&[1, 2, 999]))),
+            12 => splice(line, ""),
+            13 => {
+                let donor = if rng.one_in(2) { text } else { &pick(rng, &self.specimens).text };
+                splice(line.start..line.start, rng.pick(&donor.split_inclusive('\n').collect::<Vec<_>>()))
+            }
+            14 => splice(at..at, &rng.pick(&SCRAPS).repeat(rng.pick(&[1, 1, 1, 3000]))),
+            _ => {
+                let from = at + rng.below(word.len() as u32 + 2) as usize;
+                splice(from..text.len().min(from + rng.pick(&[1, 2, 8, 1 << 20])), "")
+            }
+        }
+    }
+}
+
+fn pick<'a, T>(rng: &mut Rng, items: &'a [T]) -> &'a T {
+    &items[rng.below(items.len() as u32) as usize]
+}
+
+impl Mutant {
+    /// The mutant as a fixture.
+    pub fn fixture(&self) -> String {
+        let passes = self.passes.as_ref().map_or(String::new(), |passes| format!(" -run-pass={passes}"));
+        format!("# RUN: gmirc -mcpu={}{passes} -verify-machineinstrs %s\n{}", self.gpu, self.text)
+    }
+
+    /// Fails on a panic, on invalid output of a pass, and on output that cannot be read back.
+    pub fn compile(&self, context: &mut Context) -> Result<Fate, String> {
+        let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| self.compile_unguarded(context)));
+        outcome.unwrap_or_else(|_| Err("a panic in the reader or the printer".to_owned()))
+    }
+
+    fn compile_unguarded(&self, context: &mut Context) -> Result<Fate, String> {
+        let target = Target::new(&self.gpu).or_else(|_| Target::new(GPUS[0])).map_err(|error| error.to_string())?;
+        let chosen = self.passes.as_ref().and_then(|passes| Pipeline::of(passes.split(',').filter(|&pass| pass != "none")).ok());
+        let pipeline = chosen.unwrap_or_default().verify_each(true);
+        let Ok(mut program) = Program::parse(&self.text, &target) else { return Ok(Fate::Unreadable) };
+        for function in &mut program.functions {
+            match pipeline.run(&target, &program.module, function, context).map_err(|error| (error.kind(), error)) {
+                Ok(()) => {}
+                Err((ErrorKind::Invalid, _)) => return Ok(Fate::Invalid),
+                Err((ErrorKind::Unsupported | ErrorKind::LimitExceeded, _)) => return Ok(Fate::Declined),
+                Err((_, error)) => return Err(error.to_string()),
+            }
+        }
+        let reread = Program::parse(&program.to_string(), &target);
+        reread.map(|_| Fate::Compiled).map_err(|error| format!("the output cannot be read: {error}"))
+    }
+}
