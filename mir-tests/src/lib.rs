@@ -1,3 +1,4 @@
-//! The tests of gmir as a whole: its fixtures, and random programs.
+//! The tests of gmir as a whole: its fixtures, random programs and mutated inputs.
 
+pub mod mutate;
 pub mod random;
