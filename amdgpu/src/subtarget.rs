@@ -53,7 +53,7 @@ impl Info<'_> {
     }
 
     fn flag(&self, path: &[&str]) -> Result<Option<bool>> {
-        self.get(path, |text| text.to_ascii_lowercase().parse().ok())
+        self.get(path, gmir::text::boolean)
     }
 
     fn register(&self, path: &[&str]) -> Result<Option<PhysReg>> {

@@ -19,7 +19,10 @@ impl Tools for TinyTools {
         Ok(match command {
             [program, ..] if program == "fail" => Output { status: 1, stdout: Vec::new(), stderr: b"broken\n".into() },
             [_] => Output { stdout: stdin.into(), ..Output::default() },
-            _ => Output { stdout: command[1..].iter().flat_map(|path| fs::read(path).unwrap()).collect(), ..Output::default() },
+            _ => Output {
+                stdout: command[1..].iter().flat_map(|path| fs::read(path).unwrap()).collect(),
+                ..Output::default()
+            },
         })
     }
 }
@@ -85,14 +88,19 @@ const MALFORMED: &[[&str; 2]] = &[
 
 #[test]
 fn the_language_is_that_of_filecheck() {
-    let cases = CASES.iter().flat_map(|&[flags, checks, good, bad]| [(flags, checks, good, true), (flags, checks, bad, false)]);
-    for (flags, checks, input, matches) in cases.chain(MALFORMED.iter().map(|&[flags, checks]| (flags, checks, "a b a", false))) {
-        let (checks_file, input_file) = (write("checks", &checks.replace('|', "\n")), write("input", &input.replace('|', "\n")));
+    let cases =
+        CASES.iter().flat_map(|&[flags, checks, good, bad]| [(flags, checks, good, true), (flags, checks, bad, false)]);
+    for (flags, checks, input, matches) in
+        cases.chain(MALFORMED.iter().map(|&[flags, checks]| (flags, checks, "a b a", false)))
+    {
+        let (checks_file, input_file) =
+            (write("checks", &checks.replace('|', "\n")), write("input", &input.replace('|', "\n")));
         let outcome = run("language", &format!("RUN: FileCheck {flags} %S/checks < %S/input"));
         assert_eq!(outcome.is_ok(), matches, "{checks} on {input}: {outcome:?}");
         if let Some(program) = env::var_os("FILECHECK") {
             let mut command = Command::new(program);
-            let output = command.args(flags.split_whitespace()).arg(checks_file).arg("-input-file").arg(input_file).output();
+            let output =
+                command.args(flags.split_whitespace()).arg(checks_file).arg("-input-file").arg(input_file).output();
             assert_eq!(output.unwrap().status.success(), matches, "LLVM differs: {checks} on {input}");
         }
     }
@@ -121,13 +129,17 @@ fn conditions_and_foreign_programs_are_told_from_failures() {
 #[test]
 fn a_failure_shows_the_line_that_was_expected_beside_the_one_that_came() {
     write("shown", "one\ntwo\nthree\n");
-    let Err(Stop::Failed(report)) = run("report", "RUN: cat %S/shown | FileCheck %s\nCHECK: one\nCHECK-NEXT: too") else { panic!() };
+    let Err(Stop::Failed(report)) = run("report", "RUN: cat %S/shown | FileCheck %s\nCHECK: one\nCHECK-NEXT: too")
+    else {
+        panic!()
+    };
     assert!(report.contains(":3: CHECK-NEXT") && report.contains("-       | too\n+     2 | two\n"), "{report}");
 }
 
 #[test]
 fn blessing_names_registers_and_changes_nothing_the_second_time() {
-    let function = |opcode| format!("---\nname: f\nbody: |\n  bb.0:\n    %0:_(s32) = {opcode}\n    $vgpr0 = COPY %0\n...\n");
+    let function =
+        |opcode| format!("---\nname: f\nbody: |\n  bb.0:\n    %0:_(s32) = {opcode}\n    $vgpr0 = COPY %0\n...\n");
     write("printed", &function("G_IMPLICIT_DEF"));
     let bless = |text: &str| Fixture::parse(&write("bless", text), text, &[]).unwrap().bless(&mut TinyTools).unwrap();
     let blessed = bless(&format!("# RUN: cat %S/printed | FileCheck %s\n# CHECK: stale\n{}", function("G_OTHER")));

@@ -9,7 +9,7 @@ use gmir::{Error, ErrorKind, Function, IrModule, PassContext, Result};
 use gmir_amdgpu::Subtarget;
 
 use crate::pipeline::{BoxedPass, Progress, Step};
-use crate::{Pipeline, handover};
+use crate::{Pipeline, handover, unused};
 
 /// Watches a function on its way through a [`Pipeline`]. `()` is the observer that does nothing.
 pub trait Observer {
@@ -91,8 +91,11 @@ impl Context {
             self.passes.push((step.id, (step.create)()));
             self.passes.len() - 1
         });
+        let readers = pipeline.keeps_dead_code().then(|| unused::keep(function)).flatten();
         let (analyses, disabled_rules) = (&mut self.analyses, &pipeline.disabled_rules);
-        self.passes[index].1.run(function, &mut PassContext { target, module, analyses, disabled_rules })
+        self.passes[index].1.run(function, &mut PassContext { target, module, analyses, disabled_rules })?;
+        readers.into_iter().for_each(|readers| readers.remove(function));
+        Ok(())
     }
 
     /// A fault of ours must not take the host down, which can still fall back on another back end.

@@ -46,6 +46,7 @@ mod program;
 #[cfg(feature = "simulate")]
 pub mod simulate;
 mod target;
+mod unused;
 
 pub use context::{Context, Observer};
 pub use gmir::{Error, ErrorKind, Function, IrModule, Result};

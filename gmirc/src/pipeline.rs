@@ -190,6 +190,11 @@ impl Pipeline {
         context.run(self, &target.subtarget(module, function)?, module, function, observer)
     }
 
+    /// Whether only passes run that leave dead code alone in LLVM.
+    pub(crate) fn keeps_dead_code(&self) -> bool {
+        self.passes().all(|pass| OLD_BANK_SELECT.1.contains(&pass) || pass.ends_with("divergence-lowering"))
+    }
+
     /// Whoever names the first pass knows what the functions need, whatever their headers say.
     fn start_at(mut self, first: usize) -> Pipeline {
         self.steps.drain(..first);

@@ -1,9 +1,10 @@
 //! A whole `.mir` file in memory.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use gmir::text::{MirFile, Parser, Printer};
-use gmir::{Function, IrModule, Result};
+use gmir::{Error, ErrorKind, Function, IrModule, Result};
 
 use crate::Target;
 
@@ -34,10 +35,20 @@ impl Program {
         for (index, function) in functions.iter_mut().enumerate() {
             parser.parse(file, index, &module, function)?;
         }
+        check_names(file, functions.iter().map(|function| function.name.as_str()))?;
         let mut module_text = Vec::new();
         file.print_module(&mut module_text);
         Ok(Program::new(module, module_text, functions))
     }
+}
+
+/// Takes the names of the file's functions, in its order.
+pub(crate) fn check_names<'a>(file: &MirFile, names: impl Iterator<Item = &'a str>) -> Result<()> {
+    let mut seen = HashSet::new();
+    names.enumerate().find(|&(_, name)| !seen.insert(name)).map_or(Ok(()), |(index, name)| {
+        let error = Error::new(ErrorKind::Invalid, format!("the function '{name}' is defined twice"));
+        Err(error.at_offset(file.function_range(index).start))
+    })
 }
 
 impl fmt::Display for Program {

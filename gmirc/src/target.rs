@@ -9,12 +9,14 @@ pub struct Target {
     pub(crate) gpu: Gpu,
     /// Those that were asked for and have an effect, as an attribute of the IR lists them.
     pub(crate) features: String,
+    /// For floats of 32 bits and for the others, where a function does not say.
+    pub(crate) flushes_denormals: [bool; 2],
 }
 
 impl Target {
     /// The GPU with this name, such as `gfx950` or `fiji`, under the amdhsa ABI.
     pub fn new(gpu: &str) -> Result<Target> {
-        Ok(Target { gpu: Gpu::new(gpu, "")?, features: String::new() })
+        Ok(Target { gpu: Gpu::new(gpu, "")?, features: String::new(), flushes_denormals: [false; 2] })
     }
 
     /// Every name that [`Target::new`] takes.
@@ -32,7 +34,7 @@ impl Target {
         let asked = features.split(',').map(str::trim).filter(|item| Gpu::unknown_attributes(item).next().is_none());
         let items = self.features.split(',').chain(asked).filter(|item| !item.is_empty());
         let signed = items.map(|item| if item.starts_with(['+', '-']) { item.to_owned() } else { format!("+{item}") });
-        Ok(Target { gpu: self.gpu.with_attributes(features)?, features: signed.collect::<Vec<_>>().join(",") })
+        Ok(Target { gpu: self.gpu.with_attributes(features)?, features: signed.collect::<Vec<_>>().join(","), ..self })
     }
 
     /// The name of the GPU.
@@ -60,6 +62,21 @@ impl Target {
 
     /// The target as one function sees it.
     pub(crate) fn subtarget(&self, module: &IrModule, function: &Function) -> Result<Subtarget> {
-        Subtarget::new(&self.gpu, function, module).map_err(|error| error.in_function(&function.name))
+        let mut subtarget =
+            Subtarget::new(&self.gpu, function, module).map_err(|error| error.in_function(&function.name))?;
+        let modes = [&mut subtarget.mode.f32_denormals, &mut subtarget.mode.f64_f16_denormals];
+        let attributes = [["denormal-fp-math", "denormal-fp-math-f32"].as_slice(), &["denormal-fp-math"]];
+        for ((mode, attributes), _) in
+            modes.into_iter().zip(attributes).zip(self.flushes_denormals).filter(|&(_, flushes)| flushes)
+        {
+            let has_attribute =
+                |key: &&str| module.function(&function.name).is_some_and(|source| source.attribute(key).is_some());
+            if function.header.field(&["machineFunctionInfo", "mode"]).is_none()
+                && !attributes.iter().any(has_attribute)
+            {
+                (mode.input, mode.output) = (false, false);
+            }
+        }
+        Ok(subtarget)
     }
 }

@@ -11,15 +11,76 @@ use gmirc::{Context, ErrorKind, Pipeline, Program, Target};
 
 const GPUS: [&str; 7] = ["gfx803", "gfx900", "gfx90a", "gfx950", "gfx1010", "gfx1030", "gfx1101"];
 const NUMBERS: [&str; 20] = [
-    "0", "1", "2", "3", "7", "16", "24", "31", "32", "33", "63", "64", "65", "255", "65536", "-1", "2147483648", "4294967296",
-    "9223372036854775807", "18446744073709551616",
+    "0",
+    "1",
+    "2",
+    "3",
+    "7",
+    "16",
+    "24",
+    "31",
+    "32",
+    "33",
+    "63",
+    "64",
+    "65",
+    "255",
+    "65536",
+    "-1",
+    "2147483648",
+    "4294967296",
+    "9223372036854775807",
+    "18446744073709551616",
 ];
 const TYPES: [&str; 26] = [
-    "s1", "s7", "s8", "s16", "s24", "s32", "s33", "s48", "s64", "s96", "s128", "s1024", "s4096", "p0", "p1", "p3", "p5", "p8",
-    "<2 x s1>", "<3 x s8>", "<2 x s16>", "<3 x s16>", "<5 x s32>", "<2 x s64>", "<2 x p1>", "<33 x s32>",
+    "s1",
+    "s7",
+    "s8",
+    "s16",
+    "s24",
+    "s32",
+    "s33",
+    "s48",
+    "s64",
+    "s96",
+    "s128",
+    "s1024",
+    "s4096",
+    "p0",
+    "p1",
+    "p3",
+    "p5",
+    "p8",
+    "<2 x s1>",
+    "<3 x s8>",
+    "<2 x s16>",
+    "<3 x s16>",
+    "<5 x s32>",
+    "<2 x s64>",
+    "<2 x p1>",
+    "<33 x s32>",
 ];
 const SCRAPS: [&str; 20] = [
-    "\n", "\r", "\t", "  ", ",", ":", "(", ")", "<", "{", "[", "'", "\"", "%", "$", "::", "é", "\n---\n", "implicit ", "undef ",
+    "\n",
+    "\r",
+    "\t",
+    "  ",
+    ",",
+    ":",
+    "(",
+    ")",
+    "<",
+    "{",
+    "[",
+    "'",
+    "\"",
+    "%",
+    "$",
+    "::",
+    "é",
+    "\n---\n",
+    "implicit ",
+    "undef ",
 ];
 
 /// One function, with the IR module of its file, and how its fixture compiles it.
@@ -74,12 +135,19 @@ impl Mutator {
         let mut specimens = Vec::new();
         for path in paths {
             let text = fs::read_to_string(path)?;
-            let flag = |name: &str| Some(text.split_once(name)?.1.split_whitespace().next()?.trim_matches('"').to_owned());
-            let code: String = text.split_inclusive('\n').filter(|line| !line.trim_start().starts_with(['#', ';'])).collect();
+            let flag =
+                |name: &str| Some(text.split_once(name)?.1.split_whitespace().next()?.trim_matches('"').to_owned());
+            let code: String =
+                text.split_inclusive('\n').filter(|line| !line.trim_start().starts_with(['#', ';'])).collect();
             let documents = format!("\n{code}");
-            let (modules, functions): (Vec<_>, Vec<_>) = documents.split("\n---").skip(1).partition(|text| text.starts_with(" |"));
+            let (modules, functions): (Vec<_>, Vec<_>) =
+                documents.split("\n---").skip(1).partition(|text| text.starts_with(" |"));
             let module = modules.first().map_or(String::new(), |module| format!("---{module}\n"));
-            let specimen = |function| Specimen { text: format!("{module}---{function}\n"), gpu: flag("-mcpu="), passes: flag("-run-pass=") };
+            let specimen = |function| Specimen {
+                text: format!("{module}---{function}\n"),
+                gpu: flag("-mcpu="),
+                passes: flag("-run-pass="),
+            };
             specimens.extend(functions.into_iter().map(specimen));
         }
         let mut by_kind: BTreeMap<u8, Vec<String>> = BTreeMap::new();
@@ -115,7 +183,9 @@ impl Mutator {
         let own_words: Vec<_> = words(&text[start..]).collect();
         let word = *own_words.get(rng.below(own_words.len() as u32) as usize)?;
         let at = word.as_ptr().addr() - text.as_ptr().addr();
-        let splice = |range: std::ops::Range<usize>, new: &str| Some(format!("{}{new}{}", text.get(..range.start)?, text.get(range.end..)?));
+        let splice = |range: std::ops::Range<usize>, new: &str| {
+            Some(format!("{}{new}{}", text.get(..range.start)?, text.get(range.end..)?))
+        };
         let line = text[..at].rfind('\n').map_or(0, |end| end + 1)..at + text[at..].find('\n').map_or(0, |end| end + 1);
         let own_types: Vec<_> = TYPES.into_iter().filter(|ty| text.contains(&format!("({ty})"))).collect();
         match rng.below(16) {
@@ -123,7 +193,9 @@ impl Mutator {
                 let old = format!("({})", own_types.get(rng.below(own_types.len() as u32) as usize)?);
                 let new = rng.pick(&TYPES);
                 let retyped = |line: &str| match line.split_once("G_CONSTANT i").filter(|_| line.contains(&old)) {
-                    Some((head, tail)) => format!("{head}G_CONSTANT i{}{}", &new[1..], tail.trim_start_matches(char::is_numeric)),
+                    Some((head, tail)) => {
+                        format!("{head}G_CONSTANT i{}{}", &new[1..], tail.trim_start_matches(char::is_numeric))
+                    }
                     None => line.to_owned(),
                 };
                 Some(text.split_inclusive('\n').map(retyped).collect::<String>().replace(&old, &format!("({new})")))
@@ -135,10 +207,19 @@ impl Mutator {
             7..10 if kind(word) == b'0' => splice(at..at + word.len(), rng.pick(&NUMBERS)),
             7..10 => splice(at..at + word.len(), pick(rng, self.words.get(&kind(word))?)),
             10 => {
-                let opcode = own_words.iter().cycle().skip(rng.below(64) as usize).take(own_words.len()).find(|own| kind(own) == b'G')?;
+                let opcode = own_words
+                    .iter()
+                    .cycle()
+                    .skip(rng.below(64) as usize)
+                    .take(own_words.len())
+                    .find(|own| kind(own) == b'G')?;
                 Some(text.replace(&format!("{opcode} "), &format!("{} ", pick(rng, self.words.get(&b'G')?))))
             }
-            11 => Some(text.replacen(rng.pick(&["sgpr", "vgpr", "vcc", "true"]), rng.pick(&["sgpr", "vgpr", "vcc", "agpr", "_"]), rng.pick(&[1, 2, 999]))),
+            11 => Some(text.replacen(
+                rng.pick(&["sgpr", "vgpr", "vcc", "true"]),
+                rng.pick(&["sgpr", "vgpr", "vcc", "agpr", "_"]),
+                rng.pick(&[1, 2, 999]),
+            )),
             12 => splice(line, ""),
             13 => {
                 let donor = if rng.one_in(2) { text } else { &pick(rng, &self.specimens).text };
@@ -172,7 +253,8 @@ impl Mutant {
 
     fn compile_unguarded(&self, context: &mut Context) -> Result<Fate, String> {
         let target = Target::new(&self.gpu).or_else(|_| Target::new(GPUS[0])).map_err(|error| error.to_string())?;
-        let chosen = self.passes.as_ref().and_then(|passes| Pipeline::of(passes.split(',').filter(|&pass| pass != "none")).ok());
+        let chosen =
+            self.passes.as_ref().and_then(|passes| Pipeline::of(passes.split(',').filter(|&pass| pass != "none")).ok());
         let pipeline = chosen.unwrap_or_default().verify_each(true);
         let Ok(mut program) = Program::parse(&self.text, &target) else { return Ok(Fate::Unreadable) };
         for function in &mut program.functions {

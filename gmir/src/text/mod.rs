@@ -18,3 +18,4 @@ pub use file::{Location, MirFile, locate};
 pub use parse::Parser;
 pub use print::Printer;
 pub(crate) use spelling::Spellings;
+pub use yaml::boolean;

@@ -131,7 +131,8 @@ pub(crate) fn quoted(text: &str) -> Cow<'_, str> {
     }
 }
 
-pub(crate) fn boolean(text: &str) -> Option<bool> {
+/// Any of YAML's spellings of true and false.
+pub fn boolean(text: &str) -> Option<bool> {
     match text {
         "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "y" | "Y" => Some(true),
         "false" | "False" | "FALSE" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "n" | "N" => Some(false),

@@ -9,7 +9,7 @@ use gmir::{ErrorKind, Function, IrModule};
 use super::parallel::Threads;
 use super::report::{self, Report, ReportFlags, Reporter, Wishes};
 use super::{Console, Failure, PassFlags, Source, TargetFlags, files};
-use crate::{Context, Pipeline, Target};
+use crate::{Context, Pipeline, Target, program};
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -43,7 +43,7 @@ pub struct Flags {
     _without_effect: LlcFlags,
 }
 
-/// These ask llc for what gmirc does anyway.
+/// These ask llc for what gmirc does anyway, or allow what it need not do.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Taken for llc's sake, without effect")]
 struct LlcFlags {
@@ -59,6 +59,18 @@ struct LlcFlags {
     regbankselect_greedy: bool,
     #[arg(long)]
     disable_gisel_legality_check: bool,
+    #[arg(long)]
+    amdgpu_global_isel_risky_select: bool,
+    #[arg(long, value_name = "MODE", value_parser = ["fast", "on", "off"])]
+    fp_contract: Option<String>,
+    #[arg(long)]
+    enable_unsafe_fp_math: bool,
+    #[arg(long)]
+    enable_no_nans_fp_math: bool,
+    #[arg(long)]
+    enable_no_infs_fp_math: bool,
+    #[arg(long)]
+    enable_no_signed_zeros_fp_math: bool,
 }
 
 impl Flags {
@@ -80,6 +92,8 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
     order.sort_by_key(|&index| std::cmp::Reverse(file.function_range(index).len()));
     let mut results = flags.threads.map(order.len(), || Worker::new(&job), |worker, turn| worker.compile(order[turn]));
     results.sort_unstable_by_key(|result| result.index);
+    let names = results.iter().take_while(|result| result.text.is_ok()).map(|result| result.name.as_str());
+    program::check_names(&file, names).map_err(|error| source.failure(&error))?;
 
     let mut pieces = vec![Vec::new()];
     report.timed(report::PRINT, |_| file.print_module(&mut pieces[0]));
@@ -122,6 +136,7 @@ struct Worker<'a> {
 
 struct Compiled {
     index: usize,
+    name: String,
     text: gmir::Result<Vec<u8>>,
     report: Report,
 }
@@ -137,7 +152,7 @@ impl<'a> Worker<'a> {
     fn compile(&mut self, index: usize) -> Compiled {
         let mut report = Report::default();
         let text = self.transform(index, &mut report).map(|()| report.timed(report::PRINT, |_| self.print(index)));
-        Compiled { index, text, report }
+        Compiled { index, name: self.function.name.clone(), text, report }
     }
 
     fn transform(&mut self, index: usize, report: &mut Report) -> gmir::Result<()> {

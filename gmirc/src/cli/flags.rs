@@ -8,6 +8,7 @@ use crate::{Pipeline, Target};
 
 /// The oldest GPU, for input that names none.
 const DEFAULT_GPU: &str = "gfx803";
+const DENORMAL_MODES: [&str; 3] = ["ieee", "preserve-sign", "positive-zero"];
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Target")]
@@ -24,6 +25,12 @@ pub struct TargetFlags {
     /// Features to switch on or off, such as +wavefrontsize64,-real-true16
     #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
     mattr: Vec<String>,
+    /// What becomes of denormals in the functions that do not say
+    #[arg(long, value_name = "MODE", value_parser = DENORMAL_MODES)]
+    denormal_fp_math: Option<String>,
+    /// The same, for floats of 32 bits
+    #[arg(long, value_name = "MODE", value_parser = DENORMAL_MODES)]
+    denormal_fp_math_f32: Option<String>,
 }
 
 impl TargetFlags {
@@ -44,7 +51,10 @@ impl TargetFlags {
         };
         let gpu = self.mcpu.as_deref().or(gpu_of_triple.as_deref()).or_else(gpu_of_functions);
         let features = self.mattr.join(",");
-        let target = Target::new(gpu.unwrap_or(DEFAULT_GPU))?.with_triple(&triple)?.with_features(&features)?;
+        let mut target = Target::new(gpu.unwrap_or(DEFAULT_GPU))?.with_triple(&triple)?.with_features(&features)?;
+        let modes =
+            [self.denormal_fp_math_f32.as_ref().or(self.denormal_fp_math.as_ref()), self.denormal_fp_math.as_ref()];
+        target.flushes_denormals = modes.map(|mode| mode.is_some_and(|mode| mode != "ieee"));
         if gpu.is_none() {
             console.warn(format_args!("no GPU is named, so this is for {DEFAULT_GPU}; choose one with -mcpu"));
         }

@@ -21,7 +21,9 @@ static LAST_PANIC: Mutex<Option<String>> = Mutex::new(None);
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
     let arguments: Vec<String> = env::args().skip(1).collect();
-    let [first, count, folder, paths @ ..] = &arguments[..] else { return Err("usage: mutate FIRST_SEED COUNT FOLDER [PATH…]".into()) };
+    let [first, count, folder, paths @ ..] = &arguments[..] else {
+        return Err("usage: mutate FIRST_SEED COUNT FOLDER [PATH…]".into());
+    };
     let (first, count, folder) = (first.parse::<u64>()?, count.parse::<u64>()?, Path::new(folder));
     let mut paths: Vec<_> = paths.iter().map(PathBuf::from).collect();
     if paths.is_empty() {

@@ -144,8 +144,9 @@ impl Reader<'_> {
             let (at, name) = (self.cursor.at - 1, self.cursor.word());
             let reg = self.find_phys_reg(name, at)?;
             self.func.blocks[block].live_ins.push(reg);
-            if self.cursor.peek() == b':' {
-                return Err(unsupported_at(self.cursor.at, "lane masks of live-ins"));
+            // A mask says that only some parts are live. It is safe to take all as live.
+            if self.cursor.eat(b':') {
+                self.cursor.integer()?;
             }
             if !self.cursor.eat_mark(b',') {
                 return Ok(());

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::Reader;
+use super::{Reader, unusual};
 use crate::text::cursor::{Cursor, error_at, past_limit, unsupported_at};
 use crate::text::file::{is_marker_at, skip_to_content};
 use crate::text::spelling::STAGE_KEYS;
@@ -24,6 +24,7 @@ impl<'a> Reader<'a> {
             let key = self.key()?;
             let list = LISTS.iter().position(|&list| list == key);
             if key != "body" && list.is_none() {
+                unusual::misspelled(key, start).map_or(Ok(()), Err)?;
                 self.skip_section(indent);
                 continue;
             }
@@ -88,7 +89,7 @@ impl<'a> Reader<'a> {
             self.name_function();
             return Ok(());
         }
-        let fields = self.any_yaml(range.clone())?;
+        let fields = any_yaml(self.text, range.clone())?;
         if !yaml::in_llc_form(&fields).is_some_and(|text| self.func.header.append(&text)) {
             return Err(error_at(range.start, "expected fields with plain keys, nested at most 16 deep"));
         }
@@ -101,22 +102,6 @@ impl<'a> Reader<'a> {
         if self.func.name.is_empty() {
             self.func.name.push_str(&yaml::unquoted(self.func.header.raw_field(&["name"]).unwrap_or_default()));
         }
-    }
-
-    fn any_yaml(&self, range: Range<usize>) -> Result<serde_yaml::Value> {
-        let (text, mut depth) = (&self.text[range.clone()], 0usize);
-        // The time that `serde_yaml` takes grows with the square of the depth, before it applies its own limit.
-        for (at, byte) in text.bytes().enumerate() {
-            depth = (depth + usize::from(b"[{".contains(&byte))).saturating_sub(b"]}".contains(&byte).into());
-            if depth > limits::NESTING {
-                return Err(past_limit(range.start + at, "the depth of nesting", limits::NESTING));
-            }
-        }
-        serde_yaml::from_str(text).map_err(|error| {
-            let message = error.to_string();
-            let cause = message.split(" at line ").next().unwrap_or_default();
-            error_at(range.start + error.location().map_or(0, |place| place.index()), format!("invalid YAML: {cause}"))
-        })
     }
 
     fn interpret_fields(&mut self) -> Result<()> {
@@ -151,7 +136,7 @@ impl<'a> Reader<'a> {
         let items = match flow_items(&self.text[start..self.cursor.at]) {
             Some(items) => items,
             None => {
-                text = self.any_yaml(start..self.cursor.at)?;
+                text = any_yaml(self.text, start..self.cursor.at)?;
                 normalized = yaml::sequence_in_llc_form(&text).unwrap_or_else(|| "?".to_owned());
                 flow_items(&normalized)
                     .ok_or_else(|| error_at(start, format!("expected a list of mappings for '{key}'")))?
@@ -248,6 +233,22 @@ impl<'a> Reader<'a> {
             None => Ok(()),
         }
     }
+}
+
+pub(super) fn any_yaml(file: &str, range: Range<usize>) -> Result<serde_yaml::Value> {
+    let (text, mut depth) = (&file[range.clone()], 0usize);
+    // The time that `serde_yaml` takes grows with the square of the depth, before it applies its own limit.
+    for (at, byte) in text.bytes().enumerate() {
+        depth = (depth + usize::from(b"[{".contains(&byte))).saturating_sub(b"]}".contains(&byte).into());
+        if depth > limits::NESTING {
+            return Err(past_limit(range.start + at, "the depth of nesting", limits::NESTING));
+        }
+    }
+    serde_yaml::from_str(text).map_err(|error| {
+        let message = error.to_string();
+        let cause = message.split(" at line ").next().unwrap_or_default();
+        error_at(range.start + error.location().map_or(0, |place| place.index()), format!("invalid YAML: {cause}"))
+    })
 }
 
 /// The items of a list that is empty or has only `- { … }` lines.

@@ -5,6 +5,9 @@ mod header;
 mod memory;
 mod operand;
 mod register;
+mod unusual;
+
+use std::ops::Range;
 
 pub(super) use body::implied_successors;
 use hashbrown::HashMap;
@@ -71,6 +74,17 @@ struct Reader<'a> {
 impl Parser {
     /// Reads function `index` of the file into `func`, whose memory it reuses. `module` is that of the file.
     pub fn parse(&mut self, file: &MirFile<'_>, index: usize, module: &IrModule, func: &mut Function) -> Result<()> {
+        let range = file.function_range(index);
+        if let Err(error) = self.read(file.text, range.clone(), module, func) {
+            self.parse_any_yaml(file, index, module, func).unwrap_or(Err(error))?;
+        }
+        if file.module.is_some() && module.function(&func.name).is_none() {
+            return Err(error_at(range.start, format!("the IR module has no function '{}'", func.name)));
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, text: &str, range: Range<usize>, module: &IrModule, func: &mut Function) -> Result<()> {
         if self.isa != func.isa.name {
             *self = Parser { isa: func.isa.name, ..Parser::default() };
         }
@@ -83,15 +97,11 @@ impl Parser {
         func.clear();
         func.header = header;
 
-        let range = file.function_range(index);
-        let (text, start, number_limit) = (&file.text[..range.end], range.start, range.len() + limits::NUMBER_MARGIN);
+        let (text, start, number_limit) = (&text[..range.end], range.start, range.len() + limits::NUMBER_MARGIN);
         let cursor = Cursor::new(text, start);
         let read =
             Reader { cursor, text, start, func, module, tables: self, number_limit, lists_registers: false }.document();
         read.map_err(|error| if func.name.is_empty() { error } else { error.in_function(&func.name) })?;
-        if file.module.is_some() && module.function(&func.name).is_none() {
-            return Err(error_at(start, format!("the IR module has no function '{}'", func.name)));
-        }
         let spellings = &mut func.header.spellings;
         spellings.float_regs.sort_by_key(|&(reg, ..)| reg);
         spellings.reg_hints.sort_by_key(|&(reg, _)| reg);

@@ -59,7 +59,12 @@ impl Writer<'_> {
         let (func, edges) = (self.func, self.func.edges(block));
         let known = edges.iter().filter_map(|edge| edge.probability).map(u64::from);
         let unknown = (edges.len() - known.clone().count()).max(1) as u64;
-        let share = (u64::from(Successor::CERTAIN).saturating_sub(known.sum()) + unknown / 2) / unknown;
+        let (certain, sum) = (u64::from(Successor::CERTAIN), known.clone().sum::<u64>());
+        let share = (certain.saturating_sub(sum) + unknown / 2) / unknown;
+        // People write weights, such as 50 and 50. Those of llc add up to one, but for rounding.
+        let are_weights = known.count() == edges.len() && sum > 0 && sum.abs_diff(certain) > edges.len() as u64;
+        let scaled =
+            |weight: u32| if are_weights { ((u64::from(weight) * certain + sum / 2) / sum) as u32 } else { weight };
         let is_even = self.printer.simplify && edges.iter().all(|edge| edge.probability == edges[0].probability);
         if (edges.is_empty() || is_even) && implied_successors(func, block).eq(func.successors(block)) {
             return;
@@ -69,7 +74,7 @@ impl Writer<'_> {
             self.out.text(if index == 0 { " " } else { ", " });
             self.block_reference(edge.block);
             if !is_even {
-                let probability = edge.probability.unwrap_or(share as u32);
+                let probability = edge.probability.map_or(share as u32, scaled);
                 self.out.text("(0x");
                 self.out
                     .extend((0..8).rev().map(|digit| b"0123456789abcdef"[(probability >> (4 * digit) & 15) as usize]));

@@ -11,7 +11,7 @@ use gmir_filetest::{Fixture, Output, Stop, Tools};
 use crate::cli::meaning::{self, Agreement};
 use crate::cli::{self, Cli, Console, Failure, Source, compile, files, rule_log};
 use crate::context::panic_message;
-use crate::{Context, Observer, Target};
+use crate::{Context, Observer, Target, unused};
 
 /// What holds in `REQUIRES:` lines.
 const FEATURES: [&str; 3] = ["gmirc", "amdgpu-registered-target", "asserts"];
@@ -109,7 +109,13 @@ impl Runner {
         let (target, program) = source.program(&flags.target, console)?;
         let mut context = Context::new();
         self.verdict.passes.extend(pipeline.passes());
-        for before in &program.functions {
+        for function in &program.functions {
+            // LLVM's fixtures often leave their results unused, but it is those that are to be judged.
+            let mut read = function.clone();
+            let is_read = self.mode != Mode::Strict
+                && unused::keep(&mut read).is_some()
+                && pipeline.run(&target, &program.module, &mut read.clone(), &mut context).is_ok();
+            let before = if is_read { &read } else { function };
             let (mut after, mut fired) = (before.clone(), FiredRules(Vec::new()));
             match pipeline.run_observed(&target, &program.module, &mut after, &mut context, &mut fired) {
                 // The command succeeded, so it has marked this function as failed.
