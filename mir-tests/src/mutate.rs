@@ -201,11 +201,11 @@ impl Mutator {
                 Some(text.split_inclusive('\n').map(retyped).collect::<String>().replace(&old, &format!("({new})")))
             }
             4..7 => {
-                let kin: Vec<_> = own_words.iter().filter(|own| kind(own) == kind(word)).collect();
+                let kin: Vec<_> = own_words.iter().copied().filter(|own| kind(own) == kind(word)).collect();
                 splice(at..at + word.len(), rng.pick(&kin))
             }
             7..10 if kind(word) == b'0' => splice(at..at + word.len(), rng.pick(&NUMBERS)),
-            7..10 => splice(at..at + word.len(), pick(rng, self.words.get(&kind(word))?)),
+            7..10 => splice(at..at + word.len(), pick(rng, self.words.get(&kind(word))?).as_str()),
             10 => {
                 let opcode = own_words
                     .iter()

@@ -48,7 +48,9 @@ fn main() -> ExitCode {
     let flags = Flags::parse();
     let seeds = flags.seed..flags.seed.saturating_add(flags.count);
     if flags.print {
-        seeds.for_each(|seed| print!("# {}\n{}", Gpu::of_seed(seed), Program::generate(seed, Gpu::of_seed(seed).wave_size)));
+        seeds.for_each(|seed| {
+            print!("# {}\n{}", Gpu::of_seed(seed), Program::generate(seed, Gpu::of_seed(seed).wave_size))
+        });
         return ExitCode::SUCCESS;
     }
     let pipeline = match flags.pipeline() {

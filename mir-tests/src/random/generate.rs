@@ -272,7 +272,8 @@ impl Generator {
         let start = self.scope.len();
         let (body, (counter, carried, exit, insides)) = self.nested(|this| {
             let counter = this.new_value(Ty::S32, true);
-            let phis = Vec::from_iter(firsts.iter().map(|&first| this.new_value(this.ty(first), this.is_uniform(first))));
+            let phis =
+                Vec::from_iter(firsts.iter().map(|&first| this.new_value(this.ty(first), this.is_uniform(first))));
             let count = this.rng.between(1, 4);
             this.steps(count, depth);
             let carried = Vec::from_iter(std::iter::zip(phis, &firsts).map(|(result, &first)| {
@@ -285,9 +286,10 @@ impl Generator {
             insides.push(this.rng.pick(&carried).sources[1]);
             (counter, carried, exit, insides)
         });
-        let escapes = Vec::from_iter(insides.into_iter().map(|inside| {
-            (self.new_value(self.ty(inside), self.is_uniform(inside) && self.is_uniform(exit)), inside)
-        }));
+        let escapes =
+            Vec::from_iter(insides.into_iter().map(|inside| {
+                (self.new_value(self.ty(inside), self.is_uniform(inside) && self.is_uniform(exit)), inside)
+            }));
         let limit = self.rng.between(2, 5);
         self.push(Stmt::Loop(Loop { counter, limit, carried, body, exit, escapes }));
     }

@@ -138,7 +138,12 @@ impl Tester {
         }
     }
 
-    fn first_differing_pass(&self, program: &Program, gpu: Gpu, checker: Checker) -> gmirc::Result<Option<&'static str>> {
+    fn first_differing_pass(
+        &self,
+        program: &Program,
+        gpu: Gpu,
+        checker: Checker,
+    ) -> gmirc::Result<Option<&'static str>> {
         let target = gpu.target()?;
         let parsed = gmirc::Program::parse(&program.to_string(), &target)?;
         checker.first_differing_pass(&target, &self.pipeline, (&parsed.module, &parsed.functions[0]))

@@ -50,7 +50,11 @@ impl fmt::Display for Program {
         for (number, lines) in &printer.blocks {
             writeln!(f, "  bb.{number}:")?;
             if *number == 0 && !printer.arguments.is_empty() {
-                writeln!(f, "    liveins: {}", Vec::from_iter(printer.arguments.keys().map(String::as_str)).join(", "))?;
+                writeln!(
+                    f,
+                    "    liveins: {}",
+                    Vec::from_iter(printer.arguments.keys().map(String::as_str)).join(", ")
+                )?;
                 printer.arguments.iter().try_for_each(|(phys, reg)| writeln!(f, "    {reg} = COPY {phys}"))?;
             }
             lines.iter().try_for_each(|line| writeln!(f, "    {line}"))?;
@@ -384,7 +388,8 @@ impl Printer<'_> {
         for Phi { result, sources: [first, next] } in &inner.carried {
             phis.push((self.def(*result), first.to_string(), next.to_string()));
         }
-        let phis = phis.iter().map(|(def, first, next)| format!("{def} = G_PHI {first}, %bb.{before}, {next}, %bb.{latch}"));
+        let phis =
+            phis.iter().map(|(def, first, next)| format!("{def} = G_PHI {first}, %bb.{before}, {next}, %bb.{latch}"));
         self.blocks[header_position].1.splice(0..0, phis);
 
         self.begin(end);

@@ -30,10 +30,23 @@ pub(super) enum Stmt {
     /// A value returned in VGPRs. It stands outside all control flow.
     Output(Value),
     /// An instruction without effects.
-    Pure { results: Vec<Value>, opcode: String, args: Vec<Arg> },
+    Pure {
+        results: Vec<Value>,
+        opcode: String,
+        args: Vec<Arg>,
+    },
     /// A load, a store or an atomic.
-    Memory { result: Option<Value>, opcode: &'static str, data: Option<Value>, access: Access },
-    If { condition: Value, arms: [Vec<Stmt>; 2], joins: Vec<Phi> },
+    Memory {
+        result: Option<Value>,
+        opcode: &'static str,
+        data: Option<Value>,
+        access: Access,
+    },
+    If {
+        condition: Value,
+        arms: [Vec<Stmt>; 2],
+        joins: Vec<Phi>,
+    },
     Loop(Loop),
 }
 

@@ -9,9 +9,36 @@ pub(super) type Recipe = fn(&mut Generator);
 
 /// The commoner ones are listed more than once.
 pub(super) const RECIPES: &[Recipe] = &[
-    arithmetic, arithmetic, arithmetic, saturating, shift, shift, funnel, divide, unary, overflow, select, select, cast,
-    bit_field, logic_network, logic_network, byte_shuffle, narrow_multiply, promised, clamp, vector, vector, regroup,
-    memory, memory, atomic, cross_lane, float_arithmetic, float_arithmetic, float_conversion,
+    arithmetic,
+    arithmetic,
+    arithmetic,
+    saturating,
+    shift,
+    shift,
+    funnel,
+    divide,
+    unary,
+    overflow,
+    select,
+    select,
+    cast,
+    bit_field,
+    logic_network,
+    logic_network,
+    byte_shuffle,
+    narrow_multiply,
+    promised,
+    clamp,
+    vector,
+    vector,
+    regroup,
+    memory,
+    memory,
+    atomic,
+    cross_lane,
+    float_arithmetic,
+    float_arithmetic,
+    float_conversion,
 ];
 
 const FLOAT_WIDTHS: &[u32] = &[16, 32, 32, 64];
@@ -108,7 +135,9 @@ impl Generator {
 }
 
 fn intrinsic_args(name: &str, inputs: &[Value]) -> Vec<Arg> {
-    std::iter::once(format!("intrinsic(@llvm.amdgcn.{name})").into()).chain(inputs.iter().map(|&input| input.into())).collect()
+    std::iter::once(format!("intrinsic(@llvm.amdgcn.{name})").into())
+        .chain(inputs.iter().map(|&input| input.into()))
+        .collect()
 }
 
 fn arithmetic(g: &mut Generator) {
@@ -171,7 +200,8 @@ fn unary(g: &mut Generator) {
         }
         2 => {
             let bit = 1 << g.rng.below(width.min(100));
-            let (opcode, nonzero) = (g.rng.pick(&["G_CTLZ_ZERO_UNDEF", "G_CTTZ_ZERO_UNDEF"]), g.with_constant("G_OR", value, bit));
+            let (opcode, nonzero) =
+                (g.rng.pick(&["G_CTLZ_ZERO_UNDEF", "G_CTTZ_ZERO_UNDEF"]), g.with_constant("G_OR", value, bit));
             g.op(opcode, &[nonzero])
         }
         _ => {
@@ -184,7 +214,9 @@ fn unary(g: &mut Generator) {
 fn overflow(g: &mut Generator) {
     let ty = g.some_type();
     let args = vec![g.variable(ty).into(), g.operand(ty).into()];
-    match g.rng.pick(&["G_UADDO", "G_USUBO", "G_SADDO", "G_SSUBO", "G_UMULO", "G_SMULO", "G_UMULH", "G_SMULH", "G_UCMP", "G_SCMP"]) {
+    match g.rng.pick(&[
+        "G_UADDO", "G_USUBO", "G_SADDO", "G_SSUBO", "G_UMULO", "G_SMULO", "G_UMULH", "G_SMULH", "G_UCMP", "G_SCMP",
+    ]) {
         opcode @ ("G_UMULH" | "G_SMULH") => _ = g.emit(ty, opcode, args),
         opcode @ ("G_UCMP" | "G_SCMP") => _ = g.emit(ty.with_element(Ty::S8), opcode, args),
         opcode => _ = g.emit_many(&[ty, ty.with_element(Ty::S1)], opcode, args),
@@ -371,8 +403,17 @@ fn memory(g: &mut Generator) {
 
 fn atomic(g: &mut Generator) {
     const OPCODES: &[&str] = &[
-        "G_ATOMICRMW_XCHG", "G_ATOMICRMW_ADD", "G_ATOMICRMW_SUB", "G_ATOMICRMW_AND", "G_ATOMICRMW_OR", "G_ATOMICRMW_XOR",
-        "G_ATOMICRMW_MAX", "G_ATOMICRMW_MIN", "G_ATOMICRMW_UMAX", "G_ATOMICRMW_UMIN", "G_ATOMICRMW_UINC_WRAP",
+        "G_ATOMICRMW_XCHG",
+        "G_ATOMICRMW_ADD",
+        "G_ATOMICRMW_SUB",
+        "G_ATOMICRMW_AND",
+        "G_ATOMICRMW_OR",
+        "G_ATOMICRMW_XOR",
+        "G_ATOMICRMW_MAX",
+        "G_ATOMICRMW_MIN",
+        "G_ATOMICRMW_UMAX",
+        "G_ATOMICRMW_UMIN",
+        "G_ATOMICRMW_UINC_WRAP",
         "G_ATOMICRMW_UDEC_WRAP",
     ];
     let ty = g.some_type_of(&[32, 64]).element();
@@ -392,8 +433,30 @@ fn cross_lane(g: &mut Generator) {
 
 fn float_arithmetic(g: &mut Generator) {
     const BY_ARITY: [&[&str]; 3] = [
-        &["G_FNEG", "G_FABS", "G_FFLOOR", "G_FCEIL", "G_FRINT", "G_INTRINSIC_TRUNC", "G_INTRINSIC_ROUND", "G_FSQRT", "G_FCANONICALIZE"],
-        &["G_FADD", "G_FADD", "G_FSUB", "G_FMUL", "G_FMUL", "G_FDIV", "G_FMINNUM", "G_FMAXNUM", "G_FMINIMUM", "G_FMAXIMUM", "G_FCOPYSIGN"],
+        &[
+            "G_FNEG",
+            "G_FABS",
+            "G_FFLOOR",
+            "G_FCEIL",
+            "G_FRINT",
+            "G_INTRINSIC_TRUNC",
+            "G_INTRINSIC_ROUND",
+            "G_FSQRT",
+            "G_FCANONICALIZE",
+        ],
+        &[
+            "G_FADD",
+            "G_FADD",
+            "G_FSUB",
+            "G_FMUL",
+            "G_FMUL",
+            "G_FDIV",
+            "G_FMINNUM",
+            "G_FMAXNUM",
+            "G_FMINIMUM",
+            "G_FMAXIMUM",
+            "G_FCOPYSIGN",
+        ],
         &["G_FMA"],
     ];
     let (ty, arity) = (g.some_type_of(FLOAT_WIDTHS), g.rng.pick(&[1, 2, 2, 2, 3]));
@@ -404,7 +467,8 @@ fn float_arithmetic(g: &mut Generator) {
 
 fn float_conversion(g: &mut Generator) {
     let ty = g.some_type_of(FLOAT_WIDTHS);
-    let (boolean, integer) = (ty.with_element(Ty::S1), ty.with_element(Ty::scalar(g.rng.pick(&[8, 16, 32, 32, 40, 64]))));
+    let (boolean, integer) =
+        (ty.with_element(Ty::S1), ty.with_element(Ty::scalar(g.rng.pick(&[8, 16, 32, 32, 40, 64]))));
     let value = g.float(ty);
     match g.rng.below(6) {
         0 => {
@@ -432,7 +496,11 @@ fn float_conversion(g: &mut Generator) {
         _ => {
             let others = Vec::from_iter([16, 32, 64].into_iter().filter(|&width| width != ty.element_bits()));
             let width = g.rng.pick(&others);
-            g.op_to(ty.with_element(Ty::scalar(width)), if width > ty.element_bits() { "G_FPEXT" } else { "G_FPTRUNC" }, &[value])
+            g.op_to(
+                ty.with_element(Ty::scalar(width)),
+                if width > ty.element_bits() { "G_FPEXT" } else { "G_FPTRUNC" },
+                &[value],
+            )
         }
     };
 }

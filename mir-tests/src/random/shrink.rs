@@ -13,7 +13,9 @@ impl Program {
             while position > 0 {
                 position -= 1;
                 let size = self.size();
-                if let Some(smaller) = self.variants(position).into_iter().find(|next| next.size() < size && fails(next)) {
+                if let Some(smaller) =
+                    self.variants(position).into_iter().find(|next| next.size() < size && fails(next))
+                {
                     self = smaller;
                     position = position.min(flatten(&self.body).len());
                 }
@@ -52,17 +54,25 @@ impl Program {
             replace(&mut body, &mut { position }, &replacement);
             bodies.push(body);
         }
-        bodies.into_iter().map(|body| Program { body: without_dead_code(body), values: self.values.clone(), ..*self }).collect()
+        bodies
+            .into_iter()
+            .map(|body| Program { body: without_dead_code(body), values: self.values.clone(), ..*self })
+            .collect()
     }
 
     fn replacements(&self, stmt: &Stmt) -> Vec<Vec<Stmt>> {
-        let copies = |phis: &[Phi], side: usize| Vec::from_iter(phis.iter().map(|phi| Stmt::copy(phi.result, phi.sources[side])));
+        let copies = |phis: &[Phi], side: usize| {
+            Vec::from_iter(phis.iter().map(|phi| Stmt::copy(phi.result, phi.sources[side])))
+        };
         let mut options = vec![Vec::from_iter(stmt.results().into_iter().map(Stmt::Input))];
         match stmt {
             Stmt::Pure { results, args, .. } if results.len() == 1 => {
                 let result = self.values[results[0]];
-                let fits = |arg: &Value| self.values[*arg].ty == result.ty && self.values[*arg].uniform >= result.uniform;
-                options.extend(args.iter().filter_map(Arg::value).filter(fits).map(|arg| vec![Stmt::copy(results[0], arg)]));
+                let fits =
+                    |arg: &Value| self.values[*arg].ty == result.ty && self.values[*arg].uniform >= result.uniform;
+                options.extend(
+                    args.iter().filter_map(Arg::value).filter(fits).map(|arg| vec![Stmt::copy(results[0], arg)]),
+                );
             }
             &Stmt::Memory { result, opcode, data, access } => {
                 options.push(vec![Stmt::Memory { result, opcode, data, access: Access { index: None, ..access } }]);
@@ -121,7 +131,8 @@ fn is_needed(stmt: &Stmt, live: &BTreeSet<Value>) -> bool {
 }
 
 fn live_inputs(stmt: &Stmt, live: &BTreeSet<Value>) -> Vec<Value> {
-    let sources = |phis: &[Phi]| Vec::from_iter(phis.iter().filter(|phi| live.contains(&phi.result)).flat_map(|phi| phi.sources));
+    let sources =
+        |phis: &[Phi]| Vec::from_iter(phis.iter().filter(|phi| live.contains(&phi.result)).flat_map(|phi| phi.sources));
     match stmt {
         Stmt::Input(_) => Vec::new(),
         Stmt::Output(value) => vec![*value],
@@ -129,7 +140,8 @@ fn live_inputs(stmt: &Stmt, live: &BTreeSet<Value>) -> Vec<Value> {
         Stmt::Memory { data, access, .. } => data.iter().chain(&access.index).copied().collect(),
         Stmt::If { condition, joins, .. } => [vec![*condition], sources(joins)].concat(),
         Stmt::Loop(inner) => {
-            let escaping = inner.escapes.iter().filter(|(outside, _)| live.contains(outside)).map(|&(_, inside)| inside);
+            let escaping =
+                inner.escapes.iter().filter(|(outside, _)| live.contains(outside)).map(|&(_, inside)| inside);
             escaping.chain([inner.exit]).chain(sources(&inner.carried)).collect()
         }
     }

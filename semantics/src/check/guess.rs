@@ -66,13 +66,17 @@ impl Guess<'_> {
 
     fn reached_incoming(&self, phi: Inst) -> Vec<Reg> {
         let func = self.func;
-        let is_reached = |block| func.insts(block).find(|&inst| !func.opcode(inst).is_phi()).is_none_or(|first| self.trace.reached[first.index()]);
+        let is_reached = |block| {
+            func.insts(block)
+                .find(|&inst| !func.opcode(inst).is_phi())
+                .is_none_or(|first| self.trace.reached[first.index()])
+        };
         func.incoming(phi).filter(|&(reg, from)| is_reached(from) && !func.is_undef(reg)).map(|(reg, _)| reg).collect()
     }
 
     /// The positions of two inputs, mostly with the one that is nearer to its sources first.
     fn easier_first(&mut self, [a, b]: [Reg; 2]) -> [usize; 2] {
-        let height = |reg| self.heights[reg].unwrap_or(u32::MAX);
+        let height = |reg: Reg| self.heights[reg].unwrap_or(u32::MAX);
         if (height(a) <= height(b)) != self.rng.one_in(4) { [0, 1] } else { [1, 0] }
     }
 
@@ -103,17 +107,22 @@ impl Guess<'_> {
                 incoming.into_iter().any(|input| self.want(input, offset, value))
             }
             op::COPY | op::G_BITCAST => self.want(inputs[0], offset, value),
-            op::G_UNMERGE_VALUES => self.want(inputs[0], func.result_index(reg).unwrap_or(0) as u32 * ty.bits() + offset, value),
+            op::G_UNMERGE_VALUES => {
+                self.want(inputs[0], func.result_index(reg).unwrap_or(0) as u32 * ty.bits() + offset, value)
+            }
             op::G_EXTRACT_VECTOR_ELT => {
                 let chosen = self.value(inputs[1], 0, 10).bits() as u32;
                 self.want(inputs[0], chosen * part + within, value)
             }
-            op::G_INSERT_VECTOR_ELT if self.value(inputs[2], 0, 10).bits() == index.into() => self.want(inputs[1], within, value),
+            op::G_INSERT_VECTOR_ELT if self.value(inputs[2], 0, 10).bits() == index.into() => {
+                self.want(inputs[1], within, value)
+            }
             op::G_INSERT_VECTOR_ELT => self.want(inputs[0], offset, value),
             op::G_SHUFFLE_VECTOR => {
                 let Operand::ShuffleMask(choices) = func.inputs(inst)[2] else { return false };
                 let (chosen, count) = (func.words(choices)[index as usize] as u32, func.ty(inputs[0]).lanes());
-                chosen < 2 * count && self.want(inputs[(chosen / count) as usize], chosen % count * part + within, value)
+                chosen < 2 * count
+                    && self.want(inputs[(chosen / count) as usize], chosen % count * part + within, value)
             }
             // Structured control flow passes its condition on, but the second half of an if-else gets the other lanes.
             _ if opcode.is_intrinsic() && func.num_results(inst) == 2 && func.info(inst).has(Props::SIDE_EFFECTS) => {
@@ -122,7 +131,8 @@ impl Guess<'_> {
             }
             _ => {
                 let width = part.min(64);
-                let around = self.value(reg, index * part, width) & !(Word::constant(width, mask(value.width())) << within);
+                let around =
+                    self.value(reg, index * part, width) & !(Word::constant(width, mask(value.width())) << within);
                 let element = Element { inst, index };
                 within < width && self.want_element(element, &inputs, around | value.zext(width) << within)
             }
@@ -162,9 +172,14 @@ impl Guess<'_> {
             (op::G_SELECT, &[condition, if_set, if_clear]) => {
                 let is_set = self.input(element, condition).bit(0);
                 let has_it = [if_clear, if_set].map(|arm| self.input(element, arm) == value);
-                let sides = if has_it[(!is_set).bits() as usize] || self.rng.one_in(4) { [!is_set, is_set] } else { [is_set, !is_set] };
+                let sides = if has_it[(!is_set).bits() as usize] || self.rng.one_in(4) {
+                    [!is_set, is_set]
+                } else {
+                    [is_set, !is_set]
+                };
                 sides.into_iter().any(|side| {
-                    self.want_input(element, [if_clear, if_set][side.bits() as usize], value) && self.want_input(element, condition, side)
+                    self.want_input(element, [if_clear, if_set][side.bits() as usize], value)
+                        && self.want_input(element, condition, side)
                 })
             }
             (op::G_TRUNC, &[input]) if width == 1 => self.want(input, self.place(element, input).0, value),
@@ -179,7 +194,9 @@ impl Guess<'_> {
                 self.want_input(element, input, value.concat(value).extract(by, width))
             }
             (_, &[a, b]) if func.info(element.inst).has(Props::LANEWISE) => self.want_binary(element, [a, b], value),
-            _ => inputs.iter().any(|&input| self.want(input, self.place(element, input).0, value.sext(self.place(element, input).1))),
+            _ => inputs
+                .iter()
+                .any(|&input| self.want(input, self.place(element, input).0, value.sext(self.place(element, input).1))),
         }
     }
 
@@ -209,7 +226,10 @@ impl Guess<'_> {
                 (op::G_LSHR | op::G_ASHR, 0) => value.shift_left(other),
                 (op::G_UDIV | op::G_SDIV, 0) => value * other,
                 (op::G_MUL, _) if other.bits() != 0 => value.like(value.bits().div_ceil(other.bits())),
-                (op::G_MUL, _) => return self.want_input(element, inputs[1 - side], value.like(1)) & self.want_input(element, inputs[side], value),
+                (op::G_MUL, _) => {
+                    return self.want_input(element, inputs[1 - side], value.like(1))
+                        & self.want_input(element, inputs[side], value);
+                }
                 (op::G_UREM | op::G_SREM, 1) => value + value.like(1),
                 (op::G_SHL | op::G_LSHR | op::G_ASHR | op::G_UDIV | op::G_SDIV, 1) => value.like(1),
                 _ => value,
@@ -240,7 +260,20 @@ impl Guess<'_> {
         let pair = [inputs[0], inputs[inputs.len() - 1]];
         self.easier_first(pair).into_iter().any(|side| {
             let other = format.decode(self.input(element, pair[1 - side]).bits());
-            let choices = [other, other, other * 2.0, other / 2.0, other + 1.0, other - 1.0, -other, 0.0, 1e-30, 1e30, f64::INFINITY, f64::NAN];
+            let choices = [
+                other,
+                other,
+                other * 2.0,
+                other / 2.0,
+                other + 1.0,
+                other - 1.0,
+                -other,
+                0.0,
+                1e-30,
+                1e30,
+                f64::INFINITY,
+                f64::NAN,
+            ];
             let value = Word::constant(format.bits(), format.encode(self.rng.pick(&choices)));
             self.want(pair[side], self.place(element, pair[side]).0, value)
         })

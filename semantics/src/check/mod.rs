@@ -216,7 +216,13 @@ impl Pair<'_> {
             5 | 12 => 1 << rng.below(lanes),
             _ => 0b111,
         };
-        Trial { seed: rng.word(), style: Style::numbered(number, rng), dispatch, patches: Vec::new(), forced: Vec::new() }
+        Trial {
+            seed: rng.word(),
+            style: Style::numbered(number, rng),
+            dispatch,
+            patches: Vec::new(),
+            forced: Vec::new(),
+        }
     }
 }
 

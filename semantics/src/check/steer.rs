@@ -44,21 +44,25 @@ impl Trace {
         if std::mem::replace(&mut self.reached[inst.index()], true) || !with_values {
             return;
         }
-        for (position, reg) in func.results(inst).iter().enumerate().filter_map(|(at, result)| Some((at, result.reg()?))) {
+        for (position, reg) in
+            func.results(inst).iter().enumerate().filter_map(|(at, result)| Some((at, result.reg()?)))
+        {
             let mut view = running.lane(active.trailing_zeros());
             if let Some(&(_, wanted)) = trial.forced.iter().find(|forced| forced.0 == reg) {
                 self.needed_force |= view.read(position, 1).known() != Some(wanted.into());
                 view.write(position, Word::constant(1, wanted.into()));
             }
             self.starts.insert(reg, self.words.len() as u32);
-            self.words.extend((0..func.ty(reg).bits()).step_by(64).map(|offset| view.read_part(position, offset, 64).bits()));
+            self.words
+                .extend((0..func.ty(reg).bits()).step_by(64).map(|offset| view.read_part(position, offset, 64).bits()));
         }
     }
 
     /// Up to 64 bits within a register's type. Phis have no value here.
     pub fn value(&self, reg: Reg, offset: u32, width: u32) -> Option<Word> {
         let first = (*self.starts.get(&reg)? + offset / 64) as usize;
-        let [low, high] = [first, first + 1].map(|index| Word::constant(64, self.words.get(index).copied().unwrap_or(0)));
+        let [low, high] =
+            [first, first + 1].map(|index| Word::constant(64, self.words.get(index).copied().unwrap_or(0)));
         Some(low.concat(high).extract(offset % 64, width))
     }
 }
@@ -78,7 +82,14 @@ pub(super) struct Steering<'a> {
 impl<'a> Steering<'a> {
     pub fn new(func: &'a Function) -> Self {
         let none = vec![false; func.num_inst_ids()];
-        Steering { func, guesser: Guesser::new(func), reached: none.clone(), glimpsed: none, pool: Vec::new(), attempts: HashMap::new() }
+        Steering {
+            func,
+            guesser: Guesser::new(func),
+            reached: none.clone(),
+            glimpsed: none,
+            pool: Vec::new(),
+            attempts: HashMap::new(),
+        }
     }
 
     /// The instructions that count: a phi is part of an edge, and a debug instruction does nothing.
