@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use gmir_amdgpu::{Desc, Form, Role, space};
+use gmir::Constraint;
+use gmir_amdgpu::{Desc, Form, Role, class, reg, space};
 
 use super::address::{Displaced, Sum};
 use super::opcodes::Family;
@@ -140,8 +141,18 @@ impl Cx<'_> {
         (is_unsigned && !may_carry).then_some((scalar, index))
     }
 
+    /// A kernel's resource has no register until its frame is laid out, and only a copy may name the placeholder.
+    fn scratch_resource(&mut self) -> Operand {
+        if self.target.scratch_resource != reg::PRIVATE_RSRC_REG {
+            return self.target.scratch_resource.into();
+        }
+        let copy = self.func.new_reg(Ty::V4S32, Constraint::Class(class::SGPR_128));
+        self.insert(COPY, &[Operand::def(copy)], &[reg::PRIVATE_RSRC_REG.into()]);
+        copy.into()
+    }
+
     fn private_buffer_mode(&mut self, pointer: Reg) -> Mode {
-        let resource = self.target.scratch_resource;
+        let resource = self.scratch_resource();
         let mode = |form| Mode::new(Unit::Buffer, form).with(Role::Srsrc, resource);
         let address = self.displaced_within(pointer, BUFFER_OFFSETS);
         // The outgoing arguments of a call are at the stack pointer, which is an offset for the whole wave.
