@@ -127,6 +127,11 @@ impl<T: CombineTarget> Combine<'_, T> {
         self.demanded.of(self.result) & bits::mask(self.ty.element_bits())
     }
 
+    /// Whether every bit of `reg` is read, so that no rule has changed any.
+    pub fn is_wholly_read(&self, reg: Reg) -> bool {
+        !self.demanded.of(reg) & bits::mask(self.ty(reg).element_bits()) == 0
+    }
+
     /// Whether the operation may be built in this phase.
     #[inline]
     pub fn allows(&self, opcode: Opcode, ty: Ty) -> bool {

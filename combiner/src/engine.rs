@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use crate::common_values::CommonValues;
 use crate::demanded::DemandedBits;
-use crate::{Combine, CombineTarget, Phases, Table};
+use crate::{Batch, Combine, CombineTarget, Phases, Table};
 
 /// Rules are optional, so two that undo each other cost this many rewrites for each instruction, and not a hang.
 const FUEL_PER_INST: usize = 16;
@@ -19,6 +19,7 @@ pub struct Engine {
     bits: BitsCache,
     demanded: DemandedBits,
     common: CommonValues,
+    batch: Vec<Inst>,
 }
 
 impl Engine {
@@ -28,13 +29,22 @@ impl Engine {
         self.demanded.compute(func, context.analyses.cfg(func), context.target);
         self.sweep.start(func, context.analyses);
         let mut fuel = FUEL_PER_INST * (func.num_inst_ids() + 16);
+        let batch = table.batch.filter(|rule| !context.disabled_rules.iter().any(|name| name == rule.name));
+        self.batch.clear();
         while let Some(inst) = self.sweep.next(func) {
             if fuel > 0 && self.visit(table, func, context, inst) {
                 fuel -= 1;
                 self.sweep.revisit();
+            } else if batch.is_some_and(|rule| rule.opcodes.contains(&func.opcode(inst))) {
+                self.batch.push(inst);
             }
         }
         debug_assert!(fuel > 0, "combines undo each other in {}", func.name);
+        if let Some(rule) = batch {
+            self.batch.retain(|&inst| func.is_placed(inst));
+            let (target, analyses) = (context.target, &mut *context.analyses);
+            (rule.apply)(&mut Batch { func, target, analyses, insts: &self.batch, name: rule.name });
+        }
         self.sweep.finish(func);
     }
 

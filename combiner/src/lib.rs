@@ -4,6 +4,7 @@
 //! makes one sweep, in which it also visits what the rules build, so rules stay small and feed each other.
 
 pub mod amdgpu;
+mod batch;
 mod combine;
 mod common_values;
 mod demanded;
@@ -11,6 +12,7 @@ mod engine;
 mod rules;
 mod table;
 
+pub use batch::{Batch, BatchRule};
 pub use combine::{Combine, CombineTarget};
 pub use engine::Engine;
 pub use table::{Phases, Rule, Table};

@@ -3,7 +3,7 @@
 use gmir::pass::RuleInfo;
 use gmir::{Opcode, Reg};
 
-use crate::Combine;
+use crate::{BatchRule, Combine};
 
 bitflags::bitflags! {
     /// The places in the pipeline at which a combiner runs.
@@ -51,6 +51,7 @@ pub struct Table<T: 'static> {
     pub(crate) phase: Phases,
     groups: &'static [&'static [Rule<T>]],
     by_opcode: [Candidates; OPCODES],
+    pub(crate) batch: Option<&'static BatchRule<T>>,
 }
 
 #[derive(Clone, Copy)]
@@ -78,7 +79,18 @@ impl<T> Table<T> {
             }
             group += 1;
         }
-        Table { phase, groups, by_opcode }
+        Table { phase, groups, by_opcode, batch: None }
+    }
+
+    /// Adds the one of these rules that is for the table's phase.
+    pub const fn with_batch(mut self, mut rules: &'static [BatchRule<T>]) -> Table<T> {
+        while let [rule, rest @ ..] = rules {
+            if rule.phases.contains(self.phase) {
+                assert!(self.batch.replace(rule).is_none(), "a phase has one batch rule at most");
+            }
+            rules = rest;
+        }
+        self
     }
 
     #[inline]
@@ -89,6 +101,7 @@ impl<T> Table<T> {
 
     pub fn list(&self) -> Vec<RuleInfo> {
         let rules = self.groups.iter().copied().flatten().filter(|rule| rule.phases.contains(self.phase));
-        rules.map(|rule| RuleInfo { name: rule.name, summary: rule.summary.to_owned() }).collect()
+        let rows = rules.map(|rule| (rule.name, rule.summary)).chain(self.batch.map(|rule| (rule.name, rule.summary)));
+        rows.map(|(name, summary)| RuleInfo { name, summary: summary.to_owned() }).collect()
     }
 }

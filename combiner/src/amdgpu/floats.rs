@@ -1,6 +1,6 @@
 //! Floats on AMD GPUs.
 
-use gmir::idioms::{Byte, ByteMap};
+use gmir::idioms::{Byte, ByteMap, Signs};
 use gmir::op::*;
 use gmir::{FloatFormat, Reg, Ty};
 use gmir_amdgpu::intrinsic;
@@ -14,6 +14,8 @@ pub const RULES: &[Rule] = rules! {
     "idle-canonicalize" LEGAL [G_FCANONICALIZE] => idle_canonicalize;
     /// A conversion of one byte of a word reads that byte where it is.
     "byte-to-float" LEGAL [G_UITOFP, G_SITOFP] => byte_to_float;
+    /// An integer that fits 16 bits becomes a half in one step.
+    "short-to-half" LEGAL [G_UITOFP, G_SITOFP] => short_to_half;
 };
 
 fn idle_canonicalize(c: &mut Combine) -> Option<Reg> {
@@ -84,11 +86,19 @@ fn byte_to_float(c: &mut Combine) -> Option<Reg> {
     let value = Some(c.input(0)).filter(|&value| c.ty == Ty::S32 && c.ty(value) == Ty::S32)?;
     (c.known(value).unsigned_width() <= 8).then_some(())?;
     let (func, bits) = (&*c.builder.func, &mut *c.bits);
-    let bytes = ByteMap::of(func, value, &mut |reg| bits.known(func, c.target, reg));
+    let bytes = ByteMap::of(func, value, Signs::Follow, &mut |reg| bits.known(func, c.target, reg));
     let (word, index) = match bytes.map(|map| map.bytes()[0]) {
         Some(Byte::Of(word, index)) if c.ty(word) == Ty::S32 => (word, usize::from(index)),
         _ => (value, 0),
     };
     let converts = [G_AMDGPU_CVT_F32_UBYTE0, G_AMDGPU_CVT_F32_UBYTE1, G_AMDGPU_CVT_F32_UBYTE2, G_AMDGPU_CVT_F32_UBYTE3];
     Some(c.unary(converts[index], word))
+}
+
+fn short_to_half(c: &mut Combine) -> Option<Reg> {
+    let (value, opcode) = (Some(c.input(0)).filter(|&value| c.ty == Ty::S16 && c.ty(value) == Ty::S32)?, c.opcode);
+    let known = c.known(value);
+    let width = if opcode == G_SITOFP { known.signed_width() } else { known.unsigned_width() };
+    let short = (width <= 16).then(|| c.trunc(Ty::S16, value))?;
+    c.rewrite(opcode, &[short.into()])
 }

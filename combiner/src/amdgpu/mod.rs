@@ -3,12 +3,15 @@
 mod floats;
 mod hooks;
 mod medians;
+mod packed;
+mod scalar_loads;
+mod wide_sums;
 
 use gmir::pass::RuleInfo;
 use gmir::{Function, Pass, PassContext, Result};
 use gmir_amdgpu::Subtarget;
 
-use crate::{Engine, Phases, Table};
+use crate::{BatchRule, Engine, Phases, Table};
 
 type Rule = crate::Rule<Subtarget>;
 type Combine<'a> = crate::Combine<'a, Subtarget>;
@@ -30,7 +33,11 @@ const GROUPS: &[&[Rule]] = &[
     Rule::FLOATS,
     floats::RULES,
     medians::RULES,
+    packed::RULES,
+    wide_sums::RULES,
 ];
+
+const BATCHES: &[BatchRule<Subtarget>] = &[BatchRule::THREAD_JUMPS, scalar_loads::MERGE];
 
 macro_rules! combiners {
     ($($(#[$doc:meta])* $pass:ident $name:literal $phase:ident;)*) => {$(
@@ -39,7 +46,7 @@ macro_rules! combiners {
         pub struct $pass(Engine);
 
         const _: () = {
-            static TABLE: Table<Subtarget> = Table::new(Phases::$phase, GROUPS);
+            static TABLE: Table<Subtarget> = Table::new(Phases::$phase, GROUPS).with_batch(BATCHES);
 
             impl Pass<Subtarget> for $pass {
                 fn name(&self) -> &'static str {

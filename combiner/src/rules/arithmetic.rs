@@ -28,6 +28,10 @@ impl<T: CombineTarget> Rule<T> {
         "add-negation" GENERIC | LEGAL [G_ADD, G_SUB] => add_negation;
         /// (x + y) - y → x, and (x - y) + y → x
         "cancel-term" GENERIC | LEGAL [G_ADD, G_SUB] => cancel_term;
+        /// (x + (y - z)) - y → x - z
+        "cancel-inner-term" GENERIC | LEGAL [G_SUB] => cancel_inner_term;
+        /// c - x → !(x + !c), where that sum is there already and logic can take the `not` for free.
+        "complement-of-sum" GENERIC [G_SUB] => complement_of_sum;
         /// A minimum or maximum of which known bits tell the winner.
         "known-min-max" GENERIC | LEGAL [G_UMIN, G_UMAX, G_SMIN, G_SMAX] => known_min_max;
     };
@@ -118,6 +122,32 @@ fn cancel_term<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let [sum, y] = c.inputs();
     let [a, b] = c.matches(sum, G_ADD)?;
     (b == y).then_some(a).or((a == y).then_some(b))
+}
+
+fn cancel_inner_term<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let [sum, y] = c.inputs();
+    let [a, b] = c.matches_once(sum, G_ADD)?;
+    let (x, opcode, z) = [[a, b], [b, a]].into_iter().find_map(|[x, inner]| {
+        let opcode = c.opcode_of(inner).filter(|&opcode| matches!(opcode, G_ADD | G_SUB))?;
+        match c.matches(inner, opcode)? {
+            [first, z] if first == y => Some((x, opcode, z)),
+            [z, second] if second == y && opcode == G_ADD => Some((x, opcode, z)),
+            _ => None,
+        }
+    })?;
+    Some(c.binary(opcode, x, z))
+}
+
+fn complement_of_sum<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    const LOOK_BACK: usize = 24;
+    let [constant, x] = c.inputs();
+    let complement = !c.func.constant(constant).filter(|&value| value != 0 && c.func.use_count(x) > 1)?;
+    let earlier = std::iter::successors(Some(c.inst), |&inst| c.func.previous_inst(inst)).take(LOOK_BACK);
+    let mut sums = earlier.filter(|&inst| c.func.opcode(inst) == G_ADD).map(|inst| c.func.result(inst, 0));
+    let sum = sums.find(|&sum| c.matches_imm(sum, G_ADD) == Some((x, complement)) && c.is_wholly_read(sum))?;
+    let add = c.def(sum)?;
+    c.func.set_flags(add, gmir::InstFlags::empty());
+    Some(c.not(sum))
 }
 
 fn known_min_max<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {

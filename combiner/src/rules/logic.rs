@@ -2,7 +2,7 @@
 
 use gmir::idioms::{Cut, TruthTable};
 use gmir::op::*;
-use gmir::{Opcode, Reg};
+use gmir::{Opcode, Reg, bits};
 
 use crate::{Combine, CombineTarget, Rule, rules};
 
@@ -14,6 +14,10 @@ impl<T: CombineTarget> Rule<T> {
         "simple-truth-table" GENERIC | LEGAL [G_AND, G_OR, G_XOR] => simple_truth_table;
         /// (x op z) logic (y op z) → (x logic y) op z, for a shift or an extension.
         "logic-of-twins" GENERIC | LEGAL [G_AND, G_OR, G_XOR] => logic_of_twins;
+        /// A sum or difference without carries is logic, and joins the network that reads it.
+        "carry-free-input" GENERIC | LEGAL [G_AND, G_OR, G_XOR] => carry_free_input;
+        /// (x & c) | (y & !c) → ((x ^ y) & c) ^ y, which has three inputs and not four.
+        "merge-under-mask" LEGAL [G_OR] => merge_under_mask;
     };
 }
 
@@ -88,4 +92,29 @@ fn logic_of_twins<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
         }
         _ => None,
     }
+}
+
+fn carry_free_input<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let (sum, other, opcode) = c.commuted().into_iter().find_map(|[sum, other]| {
+        let opcode = c.opcode_of(sum).filter(|&opcode| matches!(opcode, G_ADD | G_SUB))?;
+        let [a, b] = c.width().and(c.matches_once(sum, opcode))?.map(|term| c.known(term));
+        let is_logic = if opcode == G_ADD { a.is_disjoint_from(b) } else { b.max() & !a.ones == 0 };
+        is_logic.then_some((sum, other, opcode))
+    })?;
+    let ([a, b], outer) = (c.matches(sum, opcode)?, c.opcode);
+    let inner = if opcode == G_ADD { c.or(a, b) } else { c.xor(b, a) };
+    Some(c.binary(outer, inner, other))
+}
+
+fn merge_under_mask<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let [left, right] = c.inputs().map(|input| c.matches::<2>(input, G_AND).filter(|_| c.func.has_one_use(input)));
+    let ([x, mask], [y, rest]) = (left?, right?);
+    let (mask_bits, rest_bits) = (c.func.splat_constant(mask)?, c.func.splat_constant(rest)?);
+    // Whole bytes are the byte provider's, which sees through shifts too.
+    let is_bytewise =
+        (mask_bits as u64 & bits::mask(c.ty.element_bits())).to_le_bytes().iter().all(|it| matches!(it, 0 | 0xff));
+    (mask_bits == !rest_bits && !is_bytewise).then_some(())?;
+    let difference = c.xor(x, y);
+    let taken = c.and(difference, mask);
+    Some(c.xor(taken, y))
 }

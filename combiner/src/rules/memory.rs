@@ -8,6 +8,8 @@ use crate::{Combine, CombineTarget, Rule, rules};
 
 impl<T: CombineTarget> Rule<T> {
     pub const MEMORY: &[Rule<T>] = rules! {
+        /// A constant address, as those in local memory are, is an offset like any other.
+        "constant-address" GENERIC | LEGAL [G_PTR_ADD] => constant_address;
         /// Constant offsets move to the end of an address and add up there, where an access can take them.
         "offset-last" GENERIC | LEGAL [G_PTR_ADD] => offset_last;
         /// A constant term of an index, also under a shift, becomes an offset.
@@ -15,6 +17,16 @@ impl<T: CombineTarget> Rule<T> {
         /// A load does the extension that follows it.
         "extending-load" LEGAL [G_AND, G_SEXT_INREG] => extending_load;
     };
+}
+
+fn constant_address<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let ([base, index], ty) = (c.inputs(), c.ty);
+    let address = c.func.constant(base).filter(|_| ty.bits() == 32 && c.ty(index).bits() == 32)?;
+    if let Some(offset) = c.func.constant(index) {
+        return Some(c.constant(ty, address.wrapping_add(offset)));
+    }
+    let pointer = c.cast(G_INTTOPTR, ty, index);
+    Some(c.offset_pointer(pointer, address))
 }
 
 fn offset_last<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {

@@ -11,3 +11,4 @@ mod memory;
 mod multiplies;
 mod selects;
 mod shifts;
+mod threading;

@@ -42,6 +42,14 @@ pub struct Word {
     pub index: u8,
 }
 
+/// What the provider does at a sign extension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Signs {
+    Follow,
+    /// The extended value is a source, so that no byte is [`Byte::SignOf`] another.
+    Stop,
+}
+
 const MAX_BYTES: usize = 8;
 /// Enough for four bytes that are each shifted, masked, extended, shifted and joined.
 const MAX_INSTS: u32 = 32;
@@ -59,9 +67,9 @@ pub struct ByteMap {
 
 impl ByteMap {
     /// The bytes of `reg`, as far back as its block shows them. `None` if its definition is no shuffle of bytes.
-    pub fn of(func: &Function, reg: Reg, known: &mut dyn FnMut(Reg) -> KnownBits) -> Option<ByteMap> {
+    pub fn of(func: &Function, reg: Reg, signs: Signs, known: &mut dyn FnMut(Reg) -> KnownBits) -> Option<ByteMap> {
         let def = func.def(reg)?;
-        let mut provider = Provider { func, known, block: func.block_of(def), budget: MAX_INSTS, replaced: 0 };
+        let mut provider = Provider { func, known, signs, block: func.block_of(def), budget: MAX_INSTS, replaced: 0 };
         let bytes = provider.through_definition(def, reg, true)?;
         Some(ByteMap { bytes, len: func.ty(reg).bytes() as u8, replaced: provider.replaced })
     }
@@ -98,6 +106,7 @@ fn from_fn(len: usize, mut byte: impl FnMut(usize) -> Byte) -> Bytes {
 struct Provider<'a> {
     func: &'a Function,
     known: &'a mut dyn FnMut(Reg) -> KnownBits,
+    signs: Signs,
     block: Block,
     /// How many more instructions may be looked at. It also bounds the recursion.
     budget: u32,
@@ -220,9 +229,12 @@ impl Provider<'_> {
             }
             _ => return None,
         };
+        let signed = matches!(opcode, G_ASHR | G_SEXT | G_SEXT_INREG | G_SBFX);
+        if signed && self.signs == Signs::Stop {
+            return None;
+        }
         let bytes = self.provide(func.input(inst, 0), dies);
         let mut field = from_fn(field_len, |at| bytes[start + at]);
-        let signed = matches!(opcode, G_ASHR | G_SEXT | G_SEXT_INREG | G_SBFX);
         if signed && field[field_len - 1] == Byte::Undefined {
             field[field_len - 1] = Byte::Zero;
         }

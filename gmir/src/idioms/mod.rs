@@ -4,6 +4,6 @@ mod bytes;
 mod logic;
 mod truth_table;
 
-pub use bytes::{Byte, ByteMap, Word};
+pub use bytes::{Byte, ByteMap, Signs, Word};
 pub use logic::{Cut, LogicMapper};
 pub use truth_table::TruthTable;

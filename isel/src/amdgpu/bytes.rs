@@ -1,6 +1,6 @@
 //! Words that are put together from bytes or halves of other words.
 
-use gmir::idioms::{Byte, ByteMap, Word};
+use gmir::idioms::{Byte, ByteMap, Signs, Word};
 
 use super::prelude::*;
 use super::source::Half;
@@ -14,6 +14,9 @@ pub const RULES: Rules = rules! {
     "perm" PERM(a, b, c) => V32: V_PERM_B32_e64;
     "alignbyte" ALIGNBYTE(a, b, c) => V32: V_ALIGNBYTE_B32_e64;
 };
+
+/// The selector that packs the low halves of two words.
+const LOW_HALVES: u32 = 0x0504_0100;
 
 /// One instruction that makes a word from the bytes of one or two others.
 #[derive(Clone, Copy)]
@@ -63,8 +66,10 @@ impl Shuffle {
 }
 
 fn shuffle_bytes(cx: &mut Cx, inst: Inst) -> Selected {
-    let map = cx.byte_map(cx.result())?;
-    let shuffle = Shuffle::of(&map)?;
+    let (map, shuffle) = [Signs::Follow, Signs::Stop].into_iter().find_map(|signs| {
+        let map = cx.byte_map(cx.result(), signs)?;
+        Some((map, Shuffle::of(&map)?))
+    })?;
     // A selector may take a move of its own, and gfx9 has single instructions for a shift or a mask with an `or`.
     let is_fused_anyway = || {
         let mut inner = cx.func.used_regs(inst).filter_map(|input| cx.sole_def(input));
@@ -84,6 +89,14 @@ impl Cx<'_> {
             Shuffle::Align([high, None], by) => (V_LSHLREV_B32_e64, &args![i64::from(32 - by), arg(self, high)][..]),
             Shuffle::Align([high, low], by) => {
                 (V_ALIGNBIT_B32_e64, &args![arg(self, high), arg(self, low), i64::from(by)][..])
+            }
+            // The mask and the shift become fields of the instructions around them, and no selector is needed.
+            Shuffle::Permute([Some(high), Some(low)], LOW_HALVES)
+                if self.is(low.reg, WORD) && self.can_write_high_half(high) =>
+            {
+                let clean = self.new_vgpr(32);
+                self.zero_extend_half(clean, low.reg);
+                (V_OR_B32_e64, &args![clean, self.compute(V_LSHLREV_B32_e64, &args![16, high.reg])][..])
             }
             Shuffle::Permute([high, low], selector) => {
                 (V_PERM_B32_e64, &args![arg(self, high), arg(self, low), i64::from(selector)][..])
@@ -106,7 +119,7 @@ impl Cx<'_> {
             self.alu(V_PACK_B32_F16_e64, &[result], &inputs.map(Arg::from));
             return;
         }
-        let own_map = self.byte_map(result).filter(|map| map.replaced > 1);
+        let own_map = self.byte_map(result, Signs::Follow).filter(|map| map.replaced > 1);
         let shuffle = own_map.and_then(|map| Shuffle::of(&map)).or_else(|| {
             let bytes = [0, 1, 2, 3].map(|at| match halves[at / 2] {
                 half if self.func.is_undef(half.reg) => Byte::Undefined,
@@ -152,6 +165,25 @@ impl Cx<'_> {
             }
         };
         self.alu(opcode, &[result], &args);
+    }
+
+    /// Whether the half comes from an instruction whose sub-word form can put it at the top of a word.
+    fn can_write_high_half(&self, half: Word) -> bool {
+        let def = self.sole_def(half.reg).filter(|_| !self.has(Gfx9) && self.is(half.reg, V16.union(V32)));
+        def.is_some_and(|def| {
+            let opcode = self.func.opcode(def);
+            matches!(opcode, G_ADD | G_SUB | G_AND | G_OR | G_XOR | G_SHL | G_LSHR | G_ASHR | G_FADD | G_FSUB | G_FMUL)
+                || matches!(opcode, G_SMIN | G_SMAX | G_UMIN | G_UMAX | G_FMINNUM_IEEE | G_FMAXNUM_IEEE | G_FPTRUNC)
+                || opcode == G_MUL && self.is(half.reg, V16)
+        })
+    }
+
+    /// The SDWA peephole of LLVM 22 would drop a plain mask after a shift by 8, and let the sign fill the whole word.
+    pub(super) fn zero_extend_half(&mut self, result: Reg, half: Reg) {
+        match self.traced_def(half, G_ASHR).and_then(|shift| self.func.constant(self.func.input(shift, 1))) {
+            Some(8) => self.alu(V_BFE_U32_e64, &[result], &args![half, 0, 16]),
+            _ => self.alu(V_AND_B32_e64, &[result], &args![0xffff, half]),
+        };
     }
 
     /// Whether the half is the low one of a word whose high one is zero.

@@ -19,6 +19,7 @@ pub const RULES: Rules = rules! {
 
     "select-inverted" G_SELECT(SHARED(G_XOR(a, ONES)), b, c) if Is(a, MASK) =>
         V16: V_CNDMASK_B16_t16_e64(b, c, a), VWORD: V_CNDMASK_B32_e64(b, c, a);
+    "select-near-literals" G_SELECT(a, b, c) if Lacks(Gfx10) => V32 from MASK: by(select_near_literals);
     "select" G_SELECT(a, b, c) =>
         V16 from MASK: V_CNDMASK_B16_t16_e64(c, b, a), VWORD from MASK: V_CNDMASK_B32_e64(c, b, a),
         VPAIR from MASK: by(select_by_halves);
@@ -117,6 +118,15 @@ fn scalar_select(cx: &mut Cx, _: Inst) -> Selected {
     let opcode = if cx.is(cx.result(), SPAIR.union(MASK64)) { S_CSELECT_B64 } else { S_CSELECT_B32 };
     let choices = if cx.set_scc(condition) { args![if_true, if_false] } else { args![if_false, if_true] };
     cx.select_as(opcode, &choices)
+}
+
+/// Each of two literals would take a move. Their difference does not, and the add that follows has room for one.
+fn select_near_literals(cx: &mut Cx, _: Inst) -> Selected {
+    let [condition, if_true, if_false] = cx.bound_regs();
+    let literal = |value| cx.func.constant(value).filter(|&bits| !inline::is_b32(bits) && cx.has_one_use(value));
+    let difference = Some(literal(if_true)? - literal(if_false)?).filter(|&it| inline::is_integer(it))?;
+    let step = cx.compute(V_CNDMASK_B32_e64, &args![0, difference, condition]);
+    cx.select_as(cx.first_available(&[V_ADD_U32_e64, V_ADD_CO_U32_e64])?, &args![if_false, step])
 }
 
 fn select_by_halves(cx: &mut Cx, _: Inst) -> Selected {
@@ -287,6 +297,17 @@ impl Cx<'_> {
             None => drop(self.alu(self.by_wave(S_AND_B32, S_AND_B64), &[lanes], &args![mask, self.exec()])),
         }
         lanes
+    }
+
+    /// Whether a 64-bit value is what `$exec` is here.
+    pub(super) fn is_active_lanes(&self, value: Reg) -> bool {
+        let ballot = self.local_def(value).filter(|&def| self.func.intrinsic(def) == Some(BALLOT) && !self.has(Wave32));
+        ballot.is_some_and(|def| self.is_always_true(self.func.input(def, 1)) && self.has_same_lanes_since(def))
+    }
+
+    fn is_always_true(&self, mask: Reg) -> bool {
+        let spread = self.func.def_with(mask, G_AMDGPU_COPY_VCC_SCC).map(|def| self.func.input(def, 0));
+        self.func.constant(spread.unwrap_or(mask)).is_some_and(|value| value & 1 == 1)
     }
 
     fn active_lanes_into_scc(&mut self, mask: Reg) {

@@ -6,7 +6,6 @@ pub const RULES: Rules = rules! {
     "branch" G_BR(a) => ANY: S_BRANCH;
     "conditional-branch" G_BRCOND(a, b) => ANY from SWORD | MASK: by(conditional_branch);
     "if-break" IF_BREAK(a, b) => ANY: SI_IF_BREAK;
-    "end-cf" END_CF(a) => ANY: SI_END_CF;
     "call" G_SI_CALL => ANY: by(call);
 };
 

@@ -46,7 +46,7 @@ pub const PLAIN: Rules = rules! {
         V32: CLAMP(V_MAX_F32_e64(a, a)), V64: CLAMP(V_MAX_F64_e64(a, a)), V16: CLAMP(V_MAX_F16_e64(a, a)),
         V2X16: CLAMP(V_PK_MAX_F16(a, a));
     // Before gfx9 a maximum does not flush denormals. The constants are 1.0.
-    "canonicalize-by-multiply" G_FCANONICALIZE(a) if Lacks(Gfx9) =>
+    "canonicalize-by-multiply" G_FCANONICALIZE(a) if Lacks(Gfx9), FlushesDenormals =>
         V32: V_MUL_F32_e64(0x3f80_0000, a), V64: V_MUL_F64_e64(0x3ff0_0000_0000_0000, a), V16: V_MUL_F16_e64(0x3c00, a);
     "canonicalize" G_FCANONICALIZE(a) =>
         V32: V_MAX_F32_e64(a, a), V64: V_MAX_F64_e64(a, a), V16: V_MAX_F16_e64(a, a), V2X16: V_PK_MAX_F16(a, a);

@@ -13,10 +13,12 @@ pub const FUSED: Rules = rules! {
     "shl-add" G_ADD(G_SHL(a, b), c) if FitsBus => V32: V_LSHL_ADD_U32_e64(a, AMOUNT(b), c);
     "shl-add-64" G_ADD(SHARED(G_SHL(a, b)), c) if Between(b, 0, 4) => V64: V_LSHL_ADD_U64_e64;
     "scalar-shl-add" G_ADD(G_SHL(a, b), c) if Between(b, 1, 4), Has(Gfx9) => S32: by(scalar_shl_add);
-    "xor-add" G_ADD(G_XOR(a, b), c) if FitsBus => V32: V_XAD_U32_e64;
+    "xor-add" G_ADD(G_XOR(a, b), c) if FitsBus, InnerOnSameUnit => V32: V_XAD_U32_e64;
     "add3-disjoint" G_ADD(G_OR(a, b), c) if FitsBus, Disjoint(a, b) => V32: V_ADD3_U32_e64;
-    "mad" G_ADD(G_MUL(a, b), c) =>
-        V16: V_MAD_U16_gfx9_e64, V16: V_MAD_U16_e64, V2X16: V_PK_MAD_U16, V32: by(mad_32);
+    "mad" G_ADD(G_MUL(a, b), c) if InnerOnSameUnit =>
+        V16: V_MAD_U16_gfx9_e64, V16: V_MAD_U16_e64, V2X16: V_PK_MAD_U16;
+    "mad-32" G_ADD(G_MUL(a, b), c) if InnerOnSameUnit, FitsBus => V32: by(mad_32);
+    "add-condition-carry-out" G_UADDO(a, SHARED(G_SELECT(b, 1, 0))) if Is(b, MASK) => V32: V_ADDC_U32_e64(0, a, b);
     "add-condition" G_ADD(a, SHARED(G_SELECT(b, 1, 0))) if Is(b, MASK) => V32: V_ADDC_U32_e64(0, a, b);
     "add-minus-condition" G_ADD(a, SHARED(G_SELECT(b, ONES, 0))) if Is(b, MASK) => V32: V_SUBB_U32_e64(a, 0, b);
     "sub-condition" G_SUB(a, SHARED(G_SELECT(b, 1, 0))) if Is(b, MASK) => V32: V_SUBB_U32_e64(a, 0, b);
@@ -99,11 +101,6 @@ pub const PLAIN: Rules = rules! {
     "leading-sign-bits" SFFBH(a) => S32 from B32: S_FLBIT_I32, V32 from B32: V_FFBH_I32_e64;
 };
 
-/// Where nothing reads the carry out, the two halves of a 64-bit sum are one instruction on some GPUs.
-pub const REJOINED: Rules = rules! {
-    "add-64-rejoined" G_MERGE_VALUES(a, b) if Has(LshlAddU64) => V64: by(rejoin_add);
-};
-
 fn scalar_shl_add(cx: &mut Cx, _: Inst) -> Selected {
     let [value, amount, addend] = cx.bound_regs();
     let opcodes = [S_LSHL1_ADD_U32, S_LSHL2_ADD_U32, S_LSHL3_ADD_U32, S_LSHL4_ADD_U32];
@@ -172,31 +169,4 @@ fn scalar_carry(cx: &mut Cx, inst: Inst) -> Selected {
         cx.insert(COPY, &[Operand::def(carry_out)], &operands![reg::SCC]);
     }
     Some(())
-}
-
-fn rejoin_add(cx: &mut Cx, _: Inst) -> Selected {
-    let [low, high] = cx.bound_regs().map(|half| cx.sole_def(half));
-    let (low, high, func) = (low?, high?, &*cx.func);
-    let is_one_sum = (func.opcode(low), func.opcode(high)) == (G_UADDO, G_UADDE)
-        && func.input(high, 2) == func.result(low, 1)
-        && func.has_one_use(func.result(low, 1))
-        && func.use_count(func.result(high, 1)) == 0;
-    is_one_sum.then_some(())?;
-    let ([a_low, b_low], [a_high, b_high]) = (func.input_regs(low), func.input_regs(high));
-    let [left, right] = [[[a_low, a_high], [b_low, b_high]], [[a_low, b_high], [b_low, a_high]]]
-        .into_iter()
-        .max_by_key(|pairs| pairs.iter().filter(|&&pair| cx.whole_of(pair).is_some()).count())?;
-    // Two operands that both have to be moved into pairs would cost what the one instruction saves.
-    let (whole, other) = cx.whole_of(left).map(|it| (it, right)).or_else(|| Some((cx.whole_of(right)?, left)))?;
-    let other = cx.pair(other);
-    let shifted = |cx: &Cx, value: Arg| {
-        let shift = cx.local_def(value.operand.reg()?).filter(|&def| cx.func.opcode(def) == G_SHL)?;
-        let amount = cx.func.constant(cx.func.input(shift, 1)).filter(|amount| (0..=4).contains(amount))?;
-        Some(args![cx.func.input(shift, 0), amount])
-    };
-    let ([value, amount], addend) = match (shifted(cx, other), shifted(cx, whole.into())) {
-        (Some(shift), _) => (shift, whole.into()),
-        (_, shift) => (shift.unwrap_or(args![whole, 0]), other),
-    };
-    cx.select_as(V_LSHL_ADD_U64_e64, &[value, amount, addend])
 }

@@ -19,7 +19,9 @@ mod predicates;
 mod scalar_float;
 mod shapes;
 mod source;
+mod sums;
 mod values;
+mod vector_copies;
 
 use gmir::idioms::LogicMapper;
 
@@ -53,6 +55,7 @@ mod prelude {
 #[derive(Default)]
 pub struct Scratch {
     logic: LogicMapper,
+    copies: vector_copies::Copies,
     uses_lds: bool,
 }
 
@@ -64,14 +67,15 @@ impl Machine for Subtarget {
         crate::table!(Subtarget:
             compare::RULES,
             bytes::RULES,
+            sums::RULES,
             integer::FUSED,
             integer::PLAIN,
-            integer::REJOINED,
             logic::RULES,
             mixed::RULES,
             float::FUSED,
             float::PLAIN,
             scalar_float::RULES,
+            vector_copies::RULES,
             values::RULES,
             indexing::RULES,
             control::RULES,
@@ -109,6 +113,7 @@ impl Machine for Subtarget {
     }
 
     fn begin(cx: &mut Cx) {
+        cx.scratch.copies.clear();
         logic::map_networks(cx);
     }
 

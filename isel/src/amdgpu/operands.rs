@@ -172,6 +172,7 @@ impl Cx<'_> {
         };
         if arg.modifiers.intersects(AMOUNT) {
             reg = self.low_bits_of(reg, amount_bits(desc));
+            reg = self.unmasked_lane(reg, amount_bits(desc)).unwrap_or(reg);
         } else if arg.modifiers.intersects(LOW_24) {
             reg = self.low_bits_of(reg, 24);
         } else if slot.ty == ValueType::I16 {
@@ -206,6 +207,19 @@ impl Cx<'_> {
             return self.traced(word, slot, sign_bits(sign) | modifier::OP_SEL_0);
         }
         self.traced(reg, slot, sign_bits(sign))
+    }
+
+    /// For one half of a masked word, that half without the mask, if the mask keeps its low `bits`.
+    fn unmasked_lane(&mut self, reg: Reg, bits: u32) -> Option<Reg> {
+        let half = self.is(reg, V16).then(|| self.half(reg))?;
+        let [word, mask] = self.func.input_regs(self.traced_def(half.reg, G_AND)?);
+        let offset = 16 * u32::from(half.is_high);
+        let keeps_them = !(self.trace(mask).constant? >> offset) as u64 & gmir::bits::mask(bits) == 0;
+        (keeps_them && self.size(word) == 32).then(|| {
+            let lane = self.new_reg_like(reg);
+            self.copy_part(lane, word, offset);
+            lane
+        })
     }
 
     /// The register at the far end of any copies, or its constant.
@@ -273,6 +287,18 @@ impl Cx<'_> {
             (true, _) => (high, high),
             _ => (low, high),
         };
+        if low.reg != high.reg && signs != [sign; 2] && self.has_one_use(reg) && self.is(self.trace(reg).reg, VECTOR) {
+            let (bare, pair) = (
+                elements.map(|it| self.without_sign(it, Ty::scalar(bits), &mut Sign::default(), false)),
+                self.new_vgpr(2 * bits),
+            );
+            if bits == 16 {
+                self.pack(pair, bare)
+            } else {
+                self.sequence(pair, &bare)
+            }
+            return Source::fixed(pair.into(), negations(signs[0], signs[1]) | modifier::OP_SEL_1);
+        }
         if low.reg != high.reg || self.trace(low.reg).constant.is_some() {
             return as_it_is;
         }

@@ -9,6 +9,8 @@ use crate::rule::Variable;
 pub enum Predicate {
     Has(Feature),
     Lacks(Feature),
+    /// The function's mode flushes denormals of the result's type.
+    FlushesDenormals,
     /// The root has these flags.
     Flags(InstFlags),
     /// A register of one of these shapes.
@@ -25,6 +27,8 @@ pub enum Predicate {
     BytewiseDisjoint(Variable, Variable),
     /// One vector instruction can read all the variables without first moving one into a VGPR.
     FitsBus,
+    /// The first two variables are not both scalar, so folding their instruction takes no work from the scalar unit.
+    InnerOnSameUnit,
     /// No variable would need a source modifier.
     Unmodified,
     /// A variable is a half that has been extended for this instruction alone.
@@ -43,6 +47,7 @@ impl Predicate {
             }),
             Has(feature) => cx.has(feature),
             Lacks(feature) => !cx.has(feature),
+            FlushesDenormals => cx.target.mode.denormals(cx.func.ty(cx.result()).element_bits()).are_flushed(),
             Flags(flags) => cx.func.flags(cx.inst).contains(flags),
             Is(variable, shapes) => reg(cx, variable).is_some_and(|reg| cx.is(reg, shapes)),
             Between(variable, low, high) => {
@@ -53,6 +58,7 @@ impl Predicate {
                 .map(|reg| cx.trace(reg))
                 .is_some_and(|it| it.constant.is_none() && cx.is(it.reg, VECTOR)),
             FitsBus => fits_bus(cx),
+            InnerOnSameUnit => cx.bound_regs::<2>().iter().any(|&reg| cx.is(cx.trace(reg).reg, VECTOR)),
             SavesExtension => cx.bound().iter().filter_map(|operand| operand.reg()).any(|reg| {
                 let float = cx.without_sign(reg, Ty::S32, &mut Sign::default(), true);
                 cx.extended_half(float).is_some() && cx.has_one_use(float)

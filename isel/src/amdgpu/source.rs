@@ -3,7 +3,7 @@
 //! A vector instruction can read a scalar register, a constant, the high half of a word, and the negation or absolute
 //! value of a float, so the instructions that made those forms of a value need not be selected at all.
 
-use gmir::idioms::ByteMap;
+use gmir::idioms::{ByteMap, Signs};
 
 use super::prelude::*;
 
@@ -166,8 +166,8 @@ impl Cx<'_> {
         (self.func.results(split) == [Operand::def(low), Operand::def(high)]).then(|| self.func.input(split, 0))
     }
 
-    pub fn byte_map(&mut self, reg: Reg) -> Option<ByteMap> {
+    pub fn byte_map(&mut self, reg: Reg, signs: Signs) -> Option<ByteMap> {
         let (func, target, bits) = (&*self.func, self.target, &mut *self.bits);
-        ByteMap::of(func, reg, &mut |reg| bits.known(func, target, reg))
+        ByteMap::of(func, reg, signs, &mut |reg| bits.known(func, target, reg))
     }
 }

@@ -19,8 +19,7 @@ pub const RULES: Rules = rules! {
     "trunc-of-high-half" G_TRUNC => V16: by(trunc_of_high_half);
     "trunc" G_TRUNC => SCALAR | VECTOR: by(trunc);
     "extend-mask" G_ZEXT | G_SEXT | G_ANYEXT => SCALAR | VECTOR from MASK: by(extend_mask);
-    // The SDWA peephole of LLVM 22 would drop a plain mask here, and then let the sign fill the whole word.
-    "zext-of-ashr" G_ZEXT(SHARED(G_ASHR(a, b))) if Has(Sdwa) => V32 from V16: by(zext_by_extract);
+    "zext-of-ashr" G_ZEXT(SHARED(G_ASHR(a, b))) if Has(Sdwa) => V32 from V16: by(zext_of_half);
     "extend" G_ZEXT | G_SEXT | G_ANYEXT | G_SEXT_INREG => WORD | PAIR: by(extend);
 
     "merge" G_MERGE_VALUES | G_BUILD_VECTOR | G_CONCAT_VECTORS | G_BUILD_VECTOR_TRUNC => ANY: by(merge);
@@ -76,6 +75,9 @@ fn mask_by_halves(cx: &mut Cx, _: Inst) -> Selected {
 }
 
 fn trunc(cx: &mut Cx, inst: Inst) -> Selected {
+    if cx.is(cx.result(), B32) && cx.is_active_lanes(cx.func.input(inst, 0)) {
+        return Some(cx.copy_from_phys(cx.result(), reg::EXEC_LO));
+    }
     (!cx.func.ty(cx.result()).is_vector()).then(|| cx.copy_part(cx.result(), cx.func.input(inst, 0), 0))
 }
 
@@ -105,8 +107,9 @@ fn extend_mask(cx: &mut Cx, inst: Inst) -> Selected {
     Some(())
 }
 
-fn zext_by_extract(cx: &mut Cx, inst: Inst) -> Selected {
-    cx.select_as(V_BFE_U32_e64, &args![cx.func.input(inst, 0), 0, 16])
+fn zext_of_half(cx: &mut Cx, inst: Inst) -> Selected {
+    cx.zero_extend_half(cx.result(), cx.func.input(inst, 0));
+    Some(())
 }
 
 fn extend(cx: &mut Cx, inst: Inst) -> Selected {
@@ -174,12 +177,17 @@ fn unmerge(cx: &mut Cx, inst: Inst) -> Selected {
     if bits != 16 && !bits.is_multiple_of(32) {
         return cx.object("a value can be split only into pieces of 16 bits or of whole words");
     }
+    let extract = cx.func.def_with(whole.reg, G_EXTRACT).filter(|&def| cx.func.input_imm(def, 1) % 32 == 0);
+    let (source, start) =
+        extract.map_or((whole.reg, 0), |def| (cx.func.input(def, 0), cx.func.input_imm(def, 1) as u32));
+    let is_exec = bits == 32 && cx.is_active_lanes(whole.reg);
     for index in 0..cx.func.num_results(inst) {
         let (piece, offset) = (cx.func.result(inst, index), index as u32 * bits);
         match whole.constant {
             _ if cx.func.use_count(piece) == 0 => {}
             Some(value) => cx.move_constant(piece, value >> offset),
-            None => cx.copy_part(piece, whole.reg, offset),
+            None if is_exec => cx.copy_from_phys(piece, [reg::EXEC_LO, reg::EXEC_HI][index]),
+            None => cx.copy_part(piece, source, start + offset),
         }
     }
     Some(())

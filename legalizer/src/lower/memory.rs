@@ -59,8 +59,17 @@ fn piece_ty(cx: &Cx<'_>, whole: Ty, offset: u32, bytes: u32) -> Ty {
     in_lanes.filter(|&ty| cx.holds(ty) && is_moved_whole(ty)).unwrap_or(Ty::vector(bits / WORD, Ty::S32))
 }
 
-fn load_piece(cx: &mut Cx<'_>, narrow_opcode: Opcode, pointer: Reg, offset: u32, memory: MemOperand) -> Reg {
+/// The whole access lies within one object, which lets an instruction take the offset.
+fn address_of_piece(cx: &mut Cx<'_>, pointer: Reg, offset: u32) -> Reg {
     let address = cx.offset_pointer(pointer, offset.into());
+    if let Some(sum) = cx.func.def_with(address, G_PTR_ADD).filter(|_| address != pointer) {
+        cx.func.set_flags(sum, InstFlags::NUW | InstFlags::INBOUNDS);
+    }
+    address
+}
+
+fn load_piece(cx: &mut Cx<'_>, narrow_opcode: Opcode, pointer: Reg, offset: u32, memory: MemOperand) -> Reg {
+    let address = address_of_piece(cx, pointer, offset);
     if memory.ty.bits() >= WORD {
         return cx.load(G_LOAD, memory.ty, address, memory);
     }
@@ -70,7 +79,7 @@ fn load_piece(cx: &mut Cx<'_>, narrow_opcode: Opcode, pointer: Reg, offset: u32,
 
 fn store_piece(cx: &mut Cx<'_>, stored: Reg, pointer: Reg, offset: u32, memory: MemOperand) {
     let stored = if memory.ty.bits() < WORD { cx.resize(G_ANYEXT, Ty::S32, stored) } else { stored };
-    let address = cx.offset_pointer(pointer, offset.into());
+    let address = address_of_piece(cx, pointer, offset);
     cx.store(stored, address, memory);
 }
 

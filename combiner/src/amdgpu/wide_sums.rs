@@ -1,0 +1,190 @@
+//! 64-bit sums on the vector unit, which has them as part of a multiply-add and, on some GPUs, of a shift.
+
+use gmir::op::*;
+use gmir::{Inst, Reg, Ty, operands};
+use gmir_amdgpu::op::{G_AMDGPU_MAD_I64_I32, G_AMDGPU_MAD_U64_U32};
+use gmir_amdgpu::{Feature, bank, inline, intrinsic};
+use smallvec::SmallVec;
+
+use super::{Combine, Rule};
+use crate::rules;
+
+pub const RULES: &[Rule] = rules! {
+    /// A 64-bit product takes what is added to it, in two words, as its addend.
+    "wide-multiply-add" BANKED [G_UADDE] => multiply_add_words;
+    /// A 64-bit product takes the pointer that it is added to as its addend.
+    "wide-multiply-address" BANKED [G_PTR_ADD] => multiply_address;
+    /// An add and an add with carry are one 64-bit add, where putting the words in pairs costs less than that saves.
+    "rejoin-wide-add" BANKED [G_UADDE] => rejoin;
+};
+
+type Words = [Reg; 2];
+
+/// The sum that the current instruction completes.
+struct WideSum {
+    low_add: Inst,
+    terms: [Words; 2],
+}
+
+impl WideSum {
+    fn of(c: &Combine) -> Option<WideSum> {
+        let [a_high, b_high, carry] = c.inputs();
+        let is_last = c.func.bank(c.result) == Some(bank::VGPR) && c.func.use_count(c.func.result(c.inst, 1)) == 0;
+        let [a_low, b_low] = c.matches_once(carry, G_UADDO).filter(|_| is_last && c.ty == Ty::S32)?;
+        // The low word will be defined here, so nothing between the two adds may read it.
+        let low_add = c.def(carry)?;
+        let low = c.func.result(low_add, 0);
+        let between = std::iter::successors(Some(low_add), |&inst| c.func.next_inst(inst)).take(12);
+        between.take_while(|&inst| c.func.used_regs(inst).all(|reg| reg != low)).find(|&inst| inst == c.inst)?;
+        let pairings = [[[a_low, b_high], [b_low, a_high]], [[a_low, a_high], [b_low, b_high]]];
+        let terms =
+            pairings.into_iter().rev().min_by_key(|terms| terms.map(|term| moves(c, term)).iter().sum::<u32>())?;
+        Some(WideSum { low_add, terms })
+    }
+
+    fn replace(&self, c: &mut Combine, [low, high]: Words) -> Option<Reg> {
+        let (inst, old_low, old_high) = (c.inst, c.func.result(self.low_add, 0), c.result);
+        c.func.replace_reg(old_low, low);
+        c.func.replace_reg(old_high, high);
+        c.erase(inst);
+        c.func.erase_with_dead_inputs(self.low_add);
+        c.changed()
+    }
+}
+
+fn is_scalar(c: &Combine, word: Reg) -> bool {
+    c.func.bank(c.func.through_copies(word)) == Some(bank::SGPR)
+}
+
+/// The value of which these are the two words.
+fn whole(c: &Combine, words: Words) -> Option<Reg> {
+    let [low, high] = words.map(|word| c.func.through_copies(word));
+    let split = c.func.def_with(low, G_UNMERGE_VALUES)?;
+    c.func.defined_regs(split).eq([low, high]).then(|| c.func.input(split, 0))
+}
+
+/// About how many moves it takes to get two words into neighbouring registers.
+fn moves(c: &Combine, words: Words) -> u32 {
+    if whole(c, words).is_some() || words.iter().all(|&word| is_scalar(c, word)) {
+        return 0;
+    }
+    let is_tied = |word| is_scalar(c, word) || c.func.def_with(word, G_UNMERGE_VALUES).is_some();
+    words.iter().map(|&word| u32::from(is_tied(word))).sum::<u32>().max((words[0] == words[1]).into())
+}
+
+/// The words as one value in vector registers. A scalar one is joined first, so that it can be read where it is.
+fn join(c: &mut Combine, words: Words) -> Reg {
+    if !words.iter().all(|&word| is_scalar(c, word)) {
+        return c.merge(Ty::S64, &words);
+    }
+    let words = words.map(|word| c.func.through_copies(word));
+    let scalar = c.in_bank(bank::SGPR).merge(Ty::S64, &words);
+    c.copy(Ty::S64, scalar)
+}
+
+fn rejoin(c: &mut Combine) -> Option<Reg> {
+    let sum = c.target.has(Feature::LshlAddU64).then(|| WideSum::of(c))??;
+    // The carry takes the constant bus, so the split form has to move a scalar high word.
+    let needs_move = |high| is_scalar(c, high) && !c.func.constant(high).is_some_and(inline::is_b32);
+    let absorbs_shift = |term| {
+        let shift = whole(c, term).filter(|&whole| c.func.has_one_use(whole) && !is_scalar(c, whole));
+        shift.and_then(|shift| c.matches_shift(shift, G_SHL)).is_some_and(|(_, amount)| amount <= 4)
+    };
+    let saved = 1
+        + u32::from(sum.terms.iter().any(|term| needs_move(term[1])))
+        + u32::from(sum.terms.into_iter().any(absorbs_shift));
+    (sum.terms.iter().map(|&term| moves(c, term)).sum::<u32>() < saved).then_some(())?;
+    let [a, b] = sum.terms.map(|term| join(c, term));
+    let total = c.add(a, b);
+    let words = c.halves(total);
+    sum.replace(c, words)
+}
+
+/// A product of two words that nothing else reads.
+struct Product {
+    factors: Words,
+    signed: bool,
+    /// How many bits of each factor count.
+    width: u32,
+    /// What is added to its high word, as where a factor has 64 bits.
+    cross_terms: SmallVec<[Reg; 2]>,
+}
+
+impl Product {
+    fn of_value(c: &Combine, value: Reg) -> Option<Product> {
+        if let Some(words) = c.matches_once(value, G_MERGE_VALUES) {
+            return Product::of_words(c, words);
+        }
+        let def = c.def(value).filter(|_| c.func.has_one_use(value) && c.func.bank(value) == Some(bank::VGPR))?;
+        let signed = [G_AMDGPU_MAD_U64_U32, G_AMDGPU_MAD_I64_I32].iter().position(|&it| it == c.func.opcode(def))? == 1;
+        let [a, b, addend] = c.func.input_regs(def);
+        (c.func.constant(addend) == Some(0) && c.func.use_count(c.func.result(def, 1)) == 0).then(|| Product {
+            factors: [a, b],
+            signed,
+            width: 32,
+            cross_terms: SmallVec::new(),
+        })
+    }
+
+    fn of_words(c: &Combine, [low, mut high]: Words) -> Option<Product> {
+        let mut cross_terms = SmallVec::new();
+        while let Some([rest, term]) = c.matches_once(high, G_ADD).filter(|_| cross_terms.len() < 2) {
+            cross_terms.push(term);
+            high = rest;
+        }
+        (c.func.has_one_use(low) && c.func.has_one_use(high) && !is_scalar(c, low)).then_some(())?;
+        let product = match whole(c, [low, high]) {
+            Some(value) => Product::of_value(c, value).filter(|product| product.cross_terms.is_empty())?,
+            None => Product::of_short_factors(c, [low, high])?,
+        };
+        Some(Product { cross_terms, ..product })
+    }
+
+    /// Two 24-bit multiplies and two adds take as long as the one wide instruction.
+    fn of_short_factors(c: &Combine, [low, high]: Words) -> Option<Product> {
+        let [low, high] = [c.def(low)?, c.def(high)?];
+        let signed = match (c.func.intrinsic(low)?, c.func.intrinsic(high)?) {
+            (intrinsic::MUL_U24, intrinsic::MULHI_U24) => false,
+            (intrinsic::MUL_I24, intrinsic::MULHI_I24) => true,
+            _ => return None,
+        };
+        let factors = [1, 2].map(|index| c.func.input(low, index));
+        (c.func.inputs(low)[1..] == c.func.inputs(high)[1..]).then(|| Product {
+            factors,
+            signed,
+            width: 24,
+            cross_terms: SmallVec::new(),
+        })
+    }
+
+    fn plus(&self, c: &mut Combine, addend: Reg) -> Words {
+        let opcode = if self.signed { G_AMDGPU_MAD_I64_I32 } else { G_AMDGPU_MAD_U64_U32 };
+        let (sum, carry) = (c.new_reg(Ty::S64), c.in_bank(bank::VCC).new_reg(Ty::S1));
+        let [a, b] = self.factors.map(|factor| match (self.signed, c.known(factor)) {
+            (true, known) if known.signed_width() > self.width => c.sext_in_reg(factor, self.width),
+            (false, known) if known.unsigned_width() > self.width => c.zext_in_reg(factor, self.width),
+            _ => factor,
+        });
+        c.inst(opcode, &[sum, carry], &operands![a, b, addend]);
+        let [low, high] = c.halves(sum);
+        [low, self.cross_terms.iter().rev().fold(high, |high, &term| c.add(high, term))]
+    }
+}
+
+fn multiply_add_words(c: &mut Combine) -> Option<Reg> {
+    let sum = WideSum::of(c)?;
+    let (product, addend) =
+        [0, 1].into_iter().find_map(|side| Some((Product::of_words(c, sum.terms[side])?, sum.terms[1 - side])))?;
+    let addend = join(c, addend);
+    let words = product.plus(c, addend);
+    sum.replace(c, words)
+}
+
+fn multiply_address(c: &mut Combine) -> Option<Reg> {
+    let ([base, offset], ty) = (c.inputs(), c.ty);
+    let product = Product::of_value(c, offset).filter(|_| ty.bits() == 64)?;
+    let addend = c.cast(G_PTRTOINT, Ty::S64, base);
+    let words = product.plus(c, addend);
+    let sum = c.merge(Ty::S64, &words);
+    Some(c.cast(G_INTTOPTR, ty, sum))
+}
