@@ -9,6 +9,7 @@ mod combine;
 mod common_values;
 mod demanded;
 mod engine;
+mod passes;
 mod rules;
 mod table;
 

@@ -21,12 +21,12 @@ use std::io;
 use std::time::Duration;
 
 use gmir::{Error, ErrorKind, Function, IrModule, Result};
-use gmir_semantics::amdgpu::Side;
 use gmir_semantics::check::{self, Options};
 pub use gmir_semantics::check::{Report, Verdict};
 pub use gmir_semantics::prove::Proof;
-use gmir_semantics::prove::{self, Solver};
+use gmir_semantics::prove::{self, Provable, Solver};
 
+use crate::target::Gpu;
 use crate::{Context, Observer, Pipeline, Target};
 
 /// Compares functions by running them. The same settings always give the same report.
@@ -61,7 +61,7 @@ impl Checker {
         before: (&IrModule, &Function),
         after: (&IrModule, &Function),
     ) -> Result<Report> {
-        with_sides(target, before, after, |before, after| check::compare(before, after, &self.options))
+        judge(self, target, before, after)
     }
 
     /// The first pass of the pipeline after which the function no longer computes what it did.
@@ -99,7 +99,7 @@ impl Prover {
         before: (&IrModule, &Function),
         after: (&IrModule, &Function),
     ) -> Result<Proof> {
-        let proof = with_sides(target, before, after, |before, after| prove::prove(before, after, &self.solver))?;
+        let proof = judge(self, target, before, after)?;
         proof.map_err(|error| Error::new(ErrorKind::Unsupported, format!("the solver failed: {error}")))
     }
 
@@ -119,19 +119,47 @@ impl Prover {
     }
 }
 
-fn with_sides<T>(
+/// A way to compare two sides of any one family.
+trait Judge {
+    type Finding;
+
+    fn judge<S: Provable>(&self, before: &S, after: &S) -> Self::Finding;
+}
+
+impl Judge for Checker {
+    type Finding = Report;
+
+    fn judge<S: Provable>(&self, before: &S, after: &S) -> Report {
+        check::compare(before, after, &self.options)
+    }
+}
+
+impl Judge for Prover {
+    type Finding = io::Result<Proof>;
+
+    fn judge<S: Provable>(&self, before: &S, after: &S) -> io::Result<Proof> {
+        prove::prove(before, after, &self.solver)
+    }
+}
+
+fn judge<J: Judge>(
+    judge: &J,
     target: &Target,
     before: (&IrModule, &Function),
     after: (&IrModule, &Function),
-    judge: impl for<'a> FnOnce(&Side<'a>, &Side<'a>) -> T,
-) -> Result<T> {
+) -> Result<J::Finding> {
+    if let Gpu::R600(gpu) = target.gpu {
+        use gmir_r600::semantics::Side;
+        return Ok(judge.judge(&Side::new(gpu, before.0, before.1), &Side::new(gpu, after.0, after.1)));
+    }
+    use gmir_semantics::amdgpu::Side;
     let subtargets = [target.subtarget(before.0, before.1)?, target.subtarget(after.0, after.1)?];
     if subtargets[0].wave_size() != subtargets[1].wave_size() {
         return Err(
             Error::new(ErrorKind::Invalid, "the two sides have waves of different sizes").in_function(&before.1.name)
         );
     }
-    Ok(judge(&Side::new(before.0, before.1, &subtargets[0]), &Side::new(after.0, after.1, &subtargets[1])))
+    Ok(judge.judge(&Side::new(before.0, before.1, &subtargets[0]), &Side::new(after.0, after.1, &subtargets[1])))
 }
 
 /// The function after each pass.

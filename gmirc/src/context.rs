@@ -1,15 +1,15 @@
 //! What one thread needs to take functions through a pipeline.
 
-use std::any::{Any, TypeId};
+use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
 
 use gmir::analysis::Analyses;
 use gmir::verify::Verifier;
 use gmir::{Error, ErrorKind, Function, IrModule, PassContext, Result};
-use gmir_amdgpu::Subtarget;
 
-use crate::pipeline::{BoxedPass, Progress, Step};
-use crate::{Pipeline, handover, unused};
+use crate::family::{Family, Maker, Passes};
+use crate::pipeline::Progress;
+use crate::{Pipeline, unused};
 
 /// Watches a function on its way through a [`Pipeline`]. `()` is the observer that does nothing.
 pub trait Observer {
@@ -26,7 +26,7 @@ impl Observer for () {}
 /// any target and any pipeline.
 #[derive(Default)]
 pub struct Context {
-    passes: Vec<(TypeId, BoxedPass)>,
+    passes: Passes,
     analyses: Analyses,
     verifier: Verifier,
 }
@@ -37,10 +37,10 @@ impl Context {
         Context::default()
     }
 
-    pub(crate) fn run(
+    pub(crate) fn run<T: Family>(
         &mut self,
         pipeline: &Pipeline,
-        target: &Subtarget,
+        target: &T,
         module: &IrModule,
         function: &mut Function,
         observer: &mut dyn Observer,
@@ -52,6 +52,7 @@ impl Context {
         }
         let entry = Progress::of(function.stage);
         for step in pipeline.steps.iter().filter(|step| entry <= step.latest_entry) {
+            let Some(maker) = T::maker(step) else { continue };
             function.header.as_read = false;
             if step.needs_banks && !function.stage.banks_selected {
                 // Fixtures often leave the flag out, so the banks themselves decide.
@@ -61,7 +62,7 @@ impl Context {
             observer.before_pass(step.name, function);
             let span = tracing::debug_span!("pass", name = step.name, function = function.name);
             let outcome = span
-                .in_scope(|| self.contain_panic(|context| context.run_pass(step, pipeline, target, module, function)));
+                .in_scope(|| self.contain_panic(|context| context.run_pass(maker, pipeline, target, module, function)));
             outcome.map_err(|error| error.in_pass(step.name).in_function(&function.name))?;
             observer.after_pass(step.name, function);
             if pipeline.verifies_each {
@@ -69,31 +70,32 @@ impl Context {
             }
         }
         if function.stage.selected && entry < Progress::Selected {
-            handover::keep_user_sgpr_padding(function, target);
+            target.hand_over(function);
         }
         Ok(())
     }
 
-    fn verify(&mut self, function: &Function, target: &Subtarget) -> Result<()> {
+    fn verify(&mut self, function: &Function, target: &impl Family) -> Result<()> {
         let outcome = self.contain_panic(|context| context.verifier.verify(function, target, &mut context.analyses));
         outcome.map_err(|error| error.in_function(&function.name))
     }
 
-    fn run_pass(
+    fn run_pass<T: Family>(
         &mut self,
-        step: &Step,
+        maker: &Maker<T>,
         pipeline: &Pipeline,
-        target: &Subtarget,
+        target: &T,
         module: &IrModule,
         function: &mut Function,
     ) -> Result<()> {
-        let index = self.passes.iter().position(|&(id, _)| id == step.id).unwrap_or_else(|| {
-            self.passes.push((step.id, (step.create)()));
-            self.passes.len() - 1
+        let passes = T::made(&mut self.passes);
+        let index = passes.iter().position(|&(id, _)| id == maker.id).unwrap_or_else(|| {
+            passes.push((maker.id, (maker.create)()));
+            passes.len() - 1
         });
-        let readers = pipeline.keeps_dead_code().then(|| unused::keep(function)).flatten();
+        let readers = pipeline.keeps_dead_code().then(|| unused::keep(function, T::READER)).flatten();
         let (analyses, disabled_rules) = (&mut self.analyses, &pipeline.disabled_rules);
-        self.passes[index].1.run(function, &mut PassContext { target, module, analyses, disabled_rules })?;
+        passes[index].1.run(function, &mut PassContext { target, module, analyses, disabled_rules })?;
         readers.into_iter().for_each(|readers| readers.remove(function));
         Ok(())
     }

@@ -40,6 +40,7 @@ pub mod check;
 #[doc(hidden)]
 pub mod cli;
 mod context;
+mod family;
 mod handover;
 mod pipeline;
 mod program;

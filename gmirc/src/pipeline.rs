@@ -1,6 +1,5 @@
 //! Which passes run, and in what order.
 
-use std::any::TypeId;
 use std::fmt;
 use std::ops::Range;
 
@@ -8,9 +7,9 @@ use gmir::pass::RuleInfo;
 use gmir::{Error, ErrorKind, Function, IrModule, Pass, Result, Stage};
 use gmir_amdgpu::Subtarget;
 
+use crate::family::{Family, Maker};
+use crate::target::Gpu;
 use crate::{Context, Observer, Program, Target};
-
-pub(crate) type BoxedPass = Box<dyn Pass<Subtarget> + Send>;
 
 /// How far a function has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,12 +31,13 @@ impl Progress {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Step {
     pub name: &'static str,
-    /// Tells a context which of its passes this is.
-    pub id: TypeId,
-    pub create: fn() -> BoxedPass,
+    pub amdgcn: Maker<Subtarget>,
+    pub r600: Option<Maker<gmir_r600::Gpu>>,
+    /// The user has added it.
+    pub is_custom: bool,
     /// A function that enters the pipeline further along than this skips the pass.
     pub latest_entry: Progress,
     pub needs_banks: bool,
@@ -45,8 +45,12 @@ pub(crate) struct Step {
 
 impl Step {
     fn new<P: Pass<Subtarget> + Default + Send + 'static>(latest_entry: Progress) -> Step {
-        let create = || Box::new(P::default()) as BoxedPass;
-        Step { name: P::default().name(), id: TypeId::of::<P>(), create, latest_entry, needs_banks: false }
+        let (name, amdgcn) = (P::default().name(), Maker::of::<P>());
+        Step { name, amdgcn, r600: None, is_custom: false, latest_entry, needs_banks: false }
+    }
+
+    fn on_r600<P: Pass<gmir_r600::Gpu> + Default + Send + 'static>(self) -> Step {
+        Step { r600: Some(Maker::of::<P>()), ..self }
     }
 
     fn after_banks(self) -> Step {
@@ -75,15 +79,17 @@ impl Pipeline {
     /// All passes, from generic to selected instructions. A function that is already legalized, or has its banks,
     /// joins at that point.
     pub fn standard() -> Pipeline {
+        use Progress::{Banked, Generic, Legalized};
+        use {gmir_combiner::amdgpu as combiner, gmir_r600 as r600, gmir_regbank::amdgpu as banks};
         let steps = vec![
-            Step::new::<gmir_combiner::amdgpu::PreLegalizerCombiner>(Progress::Generic),
-            Step::new::<gmir_legalizer::amdgpu::Legalizer>(Progress::Generic),
-            Step::new::<gmir_combiner::amdgpu::PostLegalizerCombiner>(Progress::Legalized),
-            Step::new::<gmir_regbank::amdgpu::DivergenceLowering>(Progress::Legalized),
-            Step::new::<gmir_regbank::amdgpu::RegBankSelect>(Progress::Legalized),
-            Step::new::<gmir_regbank::amdgpu::RegBankLegalize>(Progress::Legalized).after_banks(),
-            Step::new::<gmir_combiner::amdgpu::BankCombiner>(Progress::Banked).after_banks(),
-            Step::new::<gmir_isel::Selector<Subtarget>>(Progress::Banked).after_banks(),
+            Step::new::<combiner::PreLegalizerCombiner>(Generic).on_r600::<r600::PreLegalizerCombiner>(),
+            Step::new::<gmir_legalizer::amdgpu::Legalizer>(Generic).on_r600::<r600::Legalizer>(),
+            Step::new::<combiner::PostLegalizerCombiner>(Legalized).on_r600::<r600::PostLegalizerCombiner>(),
+            Step::new::<banks::DivergenceLowering>(Legalized),
+            Step::new::<banks::RegBankSelect>(Legalized).on_r600::<r600::BankSelect>(),
+            Step::new::<banks::RegBankLegalize>(Legalized).after_banks(),
+            Step::new::<combiner::BankCombiner>(Banked).on_r600::<r600::BankCombiner>().after_banks(),
+            Step::new::<gmir_isel::Selector<Subtarget>>(Banked).on_r600::<r600::Selector>().after_banks(),
         ];
         Pipeline { steps, disabled_rules: Vec::new(), verifies_each: false }
     }
@@ -129,13 +135,14 @@ impl Pipeline {
     }
 
     /// Adds a pass of your own before the named one, or at the end. Each [`Context`] makes one value of it.
+    /// Such a pipeline does not serve R600.
     pub fn insert<P>(mut self, before: Option<&str>) -> Result<Pipeline>
     where
         P: Pass<Subtarget> + Default + Send + 'static,
     {
         let place = before.map_or(Ok(self.steps.len()), |pass| self.position(pass).map(|place| place.start))?;
         let latest_entry = self.steps.get(place).map_or(Progress::Selected, |next| next.latest_entry);
-        self.steps.insert(place, Step::new::<P>(latest_entry));
+        self.steps.insert(place, Step { is_custom: true, ..Step::new::<P>(latest_entry) });
         Ok(self)
     }
 
@@ -155,9 +162,17 @@ impl Pipeline {
         self.steps.iter().map(|step| step.name)
     }
 
-    /// Every rule of every pass, after the name of its pass.
-    pub fn rules(&self) -> impl Iterator<Item = (&'static str, RuleInfo)> {
-        self.steps.iter().flat_map(|step| (step.create)().rules().into_iter().map(|rule| (step.name, rule)))
+    /// Every rule of every pass for the target's family of GPUs, after the name of its pass.
+    pub fn rules(&self, target: &Target) -> Vec<(&'static str, RuleInfo)> {
+        match target.gpu {
+            Gpu::Amdgcn(_) => self.rules_of::<Subtarget>().collect(),
+            Gpu::R600(_) => self.rules_of::<gmir_r600::Gpu>().collect(),
+        }
+    }
+
+    pub(crate) fn rules_of<T: Family>(&self) -> impl Iterator<Item = (&'static str, RuleInfo)> {
+        let passes = self.steps.iter().filter_map(|step| Some((step.name, (T::maker(step)?.create)())));
+        passes.flat_map(|(name, pass)| pass.rules().into_iter().map(move |rule| (name, rule)))
     }
 
     /// [Runs](Self::run) the passes on each function in turn, with a context of its own, up to the first error.
@@ -187,7 +202,12 @@ impl Pipeline {
         context: &mut Context,
         observer: &mut dyn Observer,
     ) -> Result<()> {
-        context.run(self, &target.subtarget(module, function)?, module, function, observer)
+        match target.gpu {
+            Gpu::R600(gpu) if self.steps.iter().all(|step| !step.is_custom) => {
+                context.run(self, &gpu, module, function, observer)
+            }
+            _ => context.run(self, &target.subtarget(module, function)?, module, function, observer),
+        }
     }
 
     /// Whether only passes run that leave dead code alone in LLVM.

@@ -28,6 +28,7 @@ use gmir_semantics::amdgpu::{Argument, Simulator};
 use gmir_semantics::machine::{Dispatch, Options};
 
 use crate::build::Scalar;
+use crate::target::Gpu;
 use crate::{Program, Target};
 
 type WriteBack<'a> = Box<dyn FnOnce(&[u8]) + 'a>;
@@ -73,8 +74,14 @@ impl<'a> Launch<'a> {
 
     /// Runs the kernel to its end.
     pub fn run(self, target: &Target, program: &Program) -> Result<()> {
-        let subtargets = subtargets(target, program)?;
-        let buffers = simulator(program, &subtargets).launch(self.kernel, &self.dispatch, &self.arguments);
+        let Launch { kernel, dispatch, arguments, .. } = &self;
+        let buffers = match target.gpu {
+            Gpu::Amdgcn(_) => simulator(program, &subtargets(target, program)?).launch(kernel, dispatch, arguments),
+            Gpu::R600(gpu) => {
+                gmir_r600::semantics::Simulator::new(gpu, &program.module, &program.functions, Options::default())
+                    .launch(kernel, dispatch, arguments)
+            }
+        };
         let buffers = buffers.map_err(|fault| fault.error)?.into_iter().flatten();
         self.write_backs.into_iter().zip(buffers).for_each(|(write_back, bytes)| write_back(&bytes));
         Ok(())

@@ -1,7 +1,7 @@
 //! The GPU that code is compiled for.
 
-use gmir::{Function, IrModule, Isa, Result};
-use gmir_amdgpu::{Gpu, Os, Subtarget};
+use gmir::{Error, ErrorKind, Function, IrModule, Isa, Result};
+use gmir_amdgpu::{Os, Subtarget};
 
 /// A GPU with its options. A function's own `target-cpu` and `target-features` attributes apply on top of them.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,42 +13,67 @@ pub struct Target {
     pub(crate) flushes_denormals: [bool; 2],
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Gpu {
+    Amdgcn(gmir_amdgpu::Gpu),
+    R600(gmir_r600::Gpu),
+}
+
 impl Target {
-    /// The GPU with this name, such as `gfx950` or `fiji`, under the amdhsa ABI.
+    /// The GPU with this name, such as `gfx950` or `fiji`, under the amdhsa ABI. `cypress` and `cayman` are of the
+    /// older family R600, for which only straight-line code is supported.
     pub fn new(gpu: &str) -> Result<Target> {
-        Ok(Target { gpu: Gpu::new(gpu, "")?, features: String::new(), flushes_denormals: [false; 2] })
+        let gpu = match gmir_r600::Gpu::find(gpu) {
+            Some(gpu) => Gpu::R600(gpu),
+            None => Gpu::Amdgcn(gmir_amdgpu::Gpu::new(gpu, "")?),
+        };
+        Ok(Target { gpu, features: String::new(), flushes_denormals: [false; 2] })
     }
 
     /// Every name that [`Target::new`] takes.
     pub fn gpus() -> impl Iterator<Item = &'static str> {
-        Gpu::names()
+        gmir_amdgpu::Gpu::names().chain(gmir_r600::Gpu::ALL.map(gmir_r600::Gpu::name))
     }
 
     /// Takes the ABI from a triple such as `amdgcn-amd-amdpal`.
     pub fn with_triple(self, triple: &str) -> Result<Target> {
-        Ok(Target { gpu: self.gpu.with_triple(triple)?, ..self })
+        match (self.gpu, is_r600_triple(triple)) {
+            (Gpu::Amdgcn(gpu), false) => Ok(Target { gpu: Gpu::Amdgcn(gpu.with_triple(triple)?), ..self }),
+            (Gpu::R600(_), true) => Ok(self),
+            _ => Err(Error::new(ErrorKind::Invalid, format!("{} is no GPU of the triple '{triple}'", self.name()))),
+        }
     }
 
-    /// Switches features on and off with a list such as `+wavefrontsize64,-real-true16`.
+    /// Switches features on and off with a list such as `+wavefrontsize64,-real-true16`. None has an effect on R600.
     pub fn with_features(self, features: &str) -> Result<Target> {
-        let asked = features.split(',').map(str::trim).filter(|item| Gpu::unknown_attributes(item).next().is_none());
+        let Gpu::Amdgcn(gpu) = self.gpu else { return Ok(self) };
+        let is_known = |item: &&str| gmir_amdgpu::Gpu::unknown_attributes(item).next().is_none();
+        let asked = features.split(',').map(str::trim).filter(is_known);
         let items = self.features.split(',').chain(asked).filter(|item| !item.is_empty());
         let signed = items.map(|item| if item.starts_with(['+', '-']) { item.to_owned() } else { format!("+{item}") });
-        Ok(Target { gpu: self.gpu.with_attributes(features)?, features: signed.collect::<Vec<_>>().join(","), ..self })
+        let gpu = Gpu::Amdgcn(gpu.with_attributes(features)?);
+        Ok(Target { gpu, features: signed.collect::<Vec<_>>().join(","), ..self })
     }
 
     /// The name of the GPU.
     pub fn name(&self) -> &str {
-        self.gpu.name()
+        match &self.gpu {
+            Gpu::Amdgcn(gpu) => gpu.name(),
+            Gpu::R600(gpu) => gpu.name(),
+        }
     }
 
     /// The number of lanes in a wave.
     pub fn wave_size(&self) -> u32 {
-        self.gpu.wave_size()
+        match self.gpu {
+            Gpu::Amdgcn(gpu) => gpu.wave_size(),
+            Gpu::R600(_) => gmir_r600::Gpu::WAVE_SIZE,
+        }
     }
 
     pub(crate) fn triple(&self) -> &'static str {
-        match self.gpu.os() {
+        let Gpu::Amdgcn(gpu) = self.gpu else { return "r600" };
+        match gpu.os() {
             Os::AmdHsa => "amdgcn-amd-amdhsa",
             Os::AmdPal => "amdgcn-amd-amdpal",
             Os::Mesa3d => "amdgcn-mesa-mesa3d",
@@ -57,13 +82,18 @@ impl Target {
     }
 
     pub(crate) fn isa(&self) -> &'static Isa {
-        &gmir_amdgpu::ISA
+        match self.gpu {
+            Gpu::Amdgcn(_) => &gmir_amdgpu::ISA,
+            Gpu::R600(_) => &gmir_r600::isa::ISA,
+        }
     }
 
-    /// The target as one function sees it.
+    /// The target as one function sees it, for what only the family amdgcn has.
     pub(crate) fn subtarget(&self, module: &IrModule, function: &Function) -> Result<Subtarget> {
-        let mut subtarget =
-            Subtarget::new(&self.gpu, function, module).map_err(|error| error.in_function(&function.name))?;
+        let Gpu::Amdgcn(gpu) = &self.gpu else {
+            return Err(Error::new(ErrorKind::Unsupported, "this is not supported for R600"));
+        };
+        let mut subtarget = Subtarget::new(gpu, function, module).map_err(|error| error.in_function(&function.name))?;
         let modes = [&mut subtarget.mode.f32_denormals, &mut subtarget.mode.f64_f16_denormals];
         let attributes = [["denormal-fp-math", "denormal-fp-math-f32"].as_slice(), &["denormal-fp-math"]];
         for ((mode, attributes), _) in
@@ -79,4 +109,8 @@ impl Target {
         }
         Ok(subtarget)
     }
+}
+
+pub(crate) fn is_r600_triple(triple: &str) -> bool {
+    triple.split('-').next() == Some("r600")
 }

@@ -32,7 +32,11 @@ impl Fixture {
 
 fn test_coverage(pass: &str, fixtures: &[Arc<Fixture>]) -> Result<(), Failed> {
     let unfired = unfired_rules(fixtures.iter().map(|fixture| fixture.verdict()));
-    let rules: Vec<_> = unfired.iter().filter(|(owner, _)| *owner == pass).map(|&(_, rule)| rule).collect();
+    let rules: Vec<_> = unfired
+        .iter()
+        .filter(|((_, owner), _)| *owner == pass)
+        .map(|((isa, _), rule)| format!("{rule} ({isa})"))
+        .collect();
     match rules.is_empty() {
         true => Ok(()),
         false => Err(format!("no fixture that is checked for meaning fires {}", rules.join(", ")).into()),

@@ -64,6 +64,12 @@ fn pseudo(func: &Function, inst: Inst) -> Verdict {
         COPY => {
             require!(is_register(result) && is_register(inputs[0]), "a copy is between registers");
             require!(agrees(inputs[0]), "a copy cannot change the type");
+            if let (Operand::Phys(phys, _), other) | (other, Operand::Phys(phys, _)) = (result, inputs[0]) {
+                // A truth value may be a whole lane mask, and a narrow value has the low bits of a word.
+                let (ty, bits) = (ty_of(other), (func.isa.phys_reg_bits)(phys));
+                let fits = ty.is_none() || ty == Ty::S1 || ty.bits().div_ceil(32) == bits.div_ceil(32);
+                require!(fits, "the register has {bits} bits, and not those of {ty}");
+            }
         }
         REG_SEQUENCE => {
             let is_pair =

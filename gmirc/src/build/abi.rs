@@ -5,11 +5,12 @@ use gmir::{
     operands,
 };
 use gmir_amdgpu::{Feature, Gpu, intrinsic, op, reg, space};
+use gmir_r600::isa::intrinsic::Query;
 
 use super::body::Draft;
 use super::scalar::ty;
-use super::{Body, Numeric, Ptr, Scalar, Val};
-use crate::Target;
+use super::{Body, Numeric, Ptr, Scalar, Val, r600};
+use crate::{Target, target};
 
 /// The ordinary convention keeps `$vgpr31` for the work-item ids.
 const ARGUMENT_VGPRS: u32 = 31;
@@ -69,7 +70,8 @@ impl<'b> Body<'b> {
 
     /// Declares the next argument, an array in global memory.
     pub fn buffer<T: Numeric>(self, name: &str) -> Ptr<'b, T> {
-        Ptr::new(self, self.draft().parameter(name, "ptr addrspace(1)", space::P1), space::GLOBAL)
+        let pointer = if self.draft().is_r600 { r600::global_pointer() } else { space::P1 };
+        Ptr::new(self, self.draft().parameter(name, "ptr addrspace(1)", pointer), space::GLOBAL)
     }
 
     /// The position of the work-item in the grid.
@@ -80,23 +82,23 @@ impl<'b> Body<'b> {
     /// The position of the work-item in its group.
     pub fn local_id(self, axis: Axis) -> Val<'b, u32> {
         let ids = [intrinsic::WORKITEM_ID_X, intrinsic::WORKITEM_ID_Y, intrinsic::WORKITEM_ID_Z];
-        self.id(ids, axis, |signature| &mut signature.local_axes)
+        self.ask_r600(Query::ItemId, axis).unwrap_or_else(|| self.id(ids, axis, |signature| &mut signature.local_axes))
     }
 
     /// The position of the group in the grid.
     pub fn group_id(self, axis: Axis) -> Val<'b, u32> {
         let ids = [intrinsic::WORKGROUP_ID_X, intrinsic::WORKGROUP_ID_Y, intrinsic::WORKGROUP_ID_Z];
-        self.id(ids, axis, |signature| &mut signature.group_axes)
+        self.ask_r600(Query::GroupId, axis).unwrap_or_else(|| self.id(ids, axis, |signature| &mut signature.group_axes))
     }
 
     /// The number of work-items in a whole group.
     pub fn group_size(self, axis: Axis) -> Val<'b, u32> {
-        self.hidden_argument::<u16>(GROUP_SIZES, axis).cast()
+        self.ask_r600(Query::GroupSize, axis).unwrap_or_else(|| self.hidden_argument::<u16>(GROUP_SIZES, axis).cast())
     }
 
     /// The number of whole groups.
     pub fn group_count(self, axis: Axis) -> Val<'b, u32> {
-        self.hidden_argument(GROUP_COUNTS, axis)
+        self.ask_r600(Query::GroupCount, axis).unwrap_or_else(|| self.hidden_argument(GROUP_COUNTS, axis))
     }
 
     fn id(self, ids: [Intrinsic; 3], axis: Axis, axes: fn(&mut Signature) -> &mut u32) -> Val<'b, u32> {
@@ -109,12 +111,17 @@ impl<'b> Body<'b> {
     fn hidden_argument<T: Scalar>(self, first: u32, axis: Axis) -> Val<'b, T> {
         let mut draft = self.draft();
         draft.signature.reads_hidden_arguments = true;
-        let (segment, offset) = ((intrinsic::IMPLICITARG_PTR, Align::of(8)), first + axis as u32 * T::BYTES);
-        Val::new(self, load_argument(&mut draft.entry_builder(), segment, offset, ty::<T>()))
+        let offset = first + axis as u32 * T::BYTES;
+        let load: LoadWords = |b, start, ty| load_words(b, (intrinsic::IMPLICITARG_PTR, Align::of(8)), start, ty);
+        Val::new(self, load_argument(&mut draft.entry_builder(), load, offset, ty::<T>()))
     }
 
     pub(super) fn end_kernel(self) {
-        self.draft().builder().inst(op::S_ENDPGM, &[], &operands![0]);
+        let mut draft = self.draft();
+        match draft.is_r600 {
+            true => draft.builder().inst(gmir_r600::isa::op::RETURN, &[], &[]),
+            false => draft.builder().inst(op::S_ENDPGM, &[], &operands![0]),
+        };
     }
 
     pub(super) fn end_function<T: Scalar>(self, result: Val<'b, T>) {
@@ -144,12 +151,11 @@ impl Draft {
         if signature.is_kernel {
             let offset = signature.taken.next_multiple_of(ty.bytes());
             (signature.taken, signature.max_align) = (offset + ty.bytes(), signature.max_align.max(ty.bytes()));
-            return load_argument(
-                &mut self.entry_builder(),
-                (intrinsic::KERNARG_SEGMENT_PTR, Align::of(16)),
-                offset,
-                ty,
-            );
+            let load: LoadWords = match self.is_r600 {
+                true => r600::load_argument,
+                false => |b, start, ty| load_words(b, (intrinsic::KERNARG_SEGMENT_PTR, Align::of(16)), start, ty),
+            };
+            return load_argument(&mut self.entry_builder(), load, offset, ty);
         }
         let registers = signature.taken..signature.taken + ty.bits().div_ceil(32);
         signature.taken = registers.end;
@@ -167,16 +173,20 @@ impl Draft {
     }
 }
 
-/// The scalar unit loads whole words, so a small argument is cut out of one.
-fn load_argument(b: &mut Builder<'_>, (segment, align): (Intrinsic, Align), offset: u32, ty: Ty) -> Reg {
-    let (start, loaded_ty) = (i64::from(offset & !3), if ty.bits() < 32 { Ty::S32 } else { ty });
-    let base = b.intrinsic(segment, space::P4, &[]);
-    let address = b.offset_pointer(base, start);
-    let flags = MemFlags::LOAD | MemFlags::INVARIANT | MemFlags::DEREFERENCEABLE;
-    let access = MemOperand::new(flags, loaded_ty, space::CONSTANT, align.at_offset(start));
-    let loaded = b.load(op::G_LOAD, loaded_ty, address, access);
+type LoadWords = fn(&mut Builder<'_>, u32, Ty) -> Reg;
+
+/// Arguments are loaded as whole words, so a small one is cut out of a word.
+fn load_argument(b: &mut Builder<'_>, load: LoadWords, offset: u32, ty: Ty) -> Reg {
+    let loaded = load(b, offset & !3, if ty.bits() < 32 { Ty::S32 } else { ty });
     let shifted = b.shift(op::G_LSHR, loaded, offset % 4 * 8);
     b.trunc(ty, shifted)
+}
+
+fn load_words(b: &mut Builder<'_>, (segment, align): (Intrinsic, Align), start: u32, ty: Ty) -> Reg {
+    let base = b.intrinsic(segment, space::P4, &[]);
+    let address = b.offset_pointer(base, start.into());
+    let flags = MemFlags::LOAD | MemFlags::INVARIANT | MemFlags::DEREFERENCEABLE;
+    b.load(op::G_LOAD, ty, address, MemOperand::new(flags, ty, space::CONSTANT, align.at_offset(start.into())))
 }
 
 pub(super) fn check_name(name: &str, is_taken: bool) -> Result<()> {
@@ -204,9 +214,13 @@ impl Signature {
         }
     }
 
-    pub fn write_header(&self, gpu: &Gpu, header: &mut Header) {
-        let info = if self.is_kernel { self.kernel_info(gpu) } else { Self::function_info() };
-        let is_written = header.append(&format!("tracksRegLiveness: true\nmachineFunctionInfo:\n{info}"));
+    pub fn write_header(&self, gpu: target::Gpu, header: &mut Header) {
+        let info = match gpu {
+            target::Gpu::Amdgcn(gpu) if self.is_kernel => format!("machineFunctionInfo:\n{}", self.kernel_info(&gpu)),
+            target::Gpu::Amdgcn(_) => format!("machineFunctionInfo:\n{}", Self::function_info()),
+            target::Gpu::R600(_) => String::new(),
+        };
+        let is_written = header.append(&format!("tracksRegLiveness: true\n{info}"));
         debug_assert!(is_written);
     }
 
@@ -267,7 +281,7 @@ impl Signature {
 /// The IR module, in which llc finds the signatures. It never looks at the bodies, which only name a fence's scope.
 pub(super) fn module_text(target: &Target, drafts: &[Draft]) -> String {
     let mut text = format!("--- |\n  target triple = \"{}\"\n", target.triple());
-    for Draft { function, signature, .. } in drafts {
+    for Draft { function, signature, is_r600, .. } in drafts {
         let parameters: Vec<_> = signature.parameters.iter().map(|(ty, name)| format!("{ty} %{name}")).collect();
         let convention = if signature.is_kernel { "protected amdgpu_kernel " } else { "" };
         text += &format!("\n  define {convention}{} @{}({})", signature.result, function.name, parameters.join(", "));
@@ -275,7 +289,7 @@ pub(super) fn module_text(target: &Target, drafts: &[Draft]) -> String {
         if !target.features.is_empty() {
             text += &format!(" \"target-features\"=\"{}\"", target.features);
         }
-        if signature.is_kernel {
+        if signature.is_kernel && !is_r600 {
             text.extend(signature.unused_inputs().map(|input| format!(" \"amdgpu-no-{input}\"")));
         }
         text += " {\n    fence syncscope(\"workgroup\") acquire\n    unreachable\n  }\n";

@@ -10,6 +10,7 @@ use super::control::{Construct, Variables};
 use super::scalar::{Kind, ty};
 use super::{Scalar, Val};
 use crate::Target;
+use crate::target::Gpu;
 
 /// A handle on the kernel or function that is being built. Code goes to its end, in the order of the calls.
 ///
@@ -22,6 +23,7 @@ pub struct Body<'b> {
 
 pub(super) struct Draft {
     pub function: Function,
+    pub is_r600: bool,
     pub entry: Block,
     /// Where code goes.
     pub block: Block,
@@ -38,7 +40,8 @@ impl Draft {
         let entry = function.new_block(None);
         function.append_block(entry);
         let (signature, variables) = (Signature::new(is_kernel), Variables::default());
-        Draft { function, entry, block: entry, signature, variables, constructs: Vec::new(), error: None }
+        let is_r600 = matches!(target.gpu, Gpu::R600(_));
+        Draft { function, is_r600, entry, block: entry, signature, variables, constructs: Vec::new(), error: None }
     }
 
     pub fn builder(&mut self) -> Builder<'_> {
@@ -49,6 +52,13 @@ impl Draft {
     pub fn entry_builder(&mut self) -> Builder<'_> {
         let at = self.function.before_terminators(self.entry);
         Builder::at(&mut self.function, at, OriginId::NONE)
+    }
+
+    /// Refuses what only the family amdgcn has.
+    pub fn require_amdgcn(&mut self, what: &str) {
+        if self.is_r600 {
+            self.fail(ErrorKind::Unsupported, format!("{what} are not supported for R600"));
+        }
     }
 
     pub fn fail(&mut self, kind: ErrorKind, message: impl Into<String>) {

@@ -187,6 +187,7 @@ impl<'b> Body<'b> {
 
 impl Draft {
     fn new_blocks(&mut self) -> [Block; 2] {
+        self.require_amdgcn("branches and loops");
         [(); 2].map(|()| self.function.new_block(None))
     }
 

@@ -87,6 +87,7 @@ impl<'b> Body<'b> {
     /// An array that the work-items of a group share, with undefined contents. A kernel has 64 KiB for them.
     pub fn shared<T: Numeric>(self, len: u32) -> Ptr<'b, T> {
         let mut draft = self.draft();
+        draft.require_amdgcn("shared arrays");
         let start = draft.signature.shared_bytes.next_multiple_of(T::BYTES.into());
         draft.signature.shared_bytes = start + u64::from(len) * u64::from(T::BYTES);
         if !draft.signature.is_kernel {
@@ -102,6 +103,9 @@ impl<'b> Body<'b> {
     /// Waits for the whole group, and makes what it has stored visible. Every work-item must come here.
     pub fn barrier(self) {
         let mut draft = self.draft();
+        if draft.is_r600 {
+            return draft.require_amdgcn("barriers");
+        }
         let mut b = draft.builder();
         b.inst(op::G_FENCE, &[], &operands![AtomicOrdering::Release as i64, WORK_GROUP_SCOPE]);
         b.call_intrinsic(intrinsic::S_BARRIER, &[], &[]);

@@ -25,6 +25,7 @@ mod abi;
 mod body;
 mod control;
 mod memory;
+mod r600;
 mod scalar;
 mod value;
 
@@ -44,6 +45,7 @@ pub use scalar::{Float, Integer, Logical, Numeric, Scalar};
 pub use value::{IntoVal, Val};
 
 use self::body::Draft;
+use crate::target::Gpu;
 use crate::{Program, Target};
 
 /// Collects the kernels and functions of one [`Program`].
@@ -60,8 +62,10 @@ impl<'a> ProgramBuilder<'a> {
     }
 
     /// Adds a kernel under the amdhsa ABI. Its arguments are those that `build` asks for, in that order.
+    ///
+    /// A kernel for R600 has that family's own ABI, and no branches, loops, shared arrays or atomics.
     pub fn kernel(&mut self, name: &str, build: impl FnOnce(Body<'_>)) -> Result<()> {
-        if self.target.gpu.os() != Os::AmdHsa {
+        if matches!(self.target.gpu, Gpu::Amdgcn(gpu) if gpu.os() != Os::AmdHsa) {
             return Err(Error::new(ErrorKind::Unsupported, "kernels are built for amdhsa only").in_function(name));
         }
         self.add(name, true, |body| {
@@ -82,6 +86,9 @@ impl<'a> ProgramBuilder<'a> {
     /// # Ok::<(), gmirc::Error>(())
     /// ```
     pub fn function<T: Scalar>(&mut self, name: &str, build: impl FnOnce(Body<'_>) -> Val<'_, T>) -> Result<()> {
+        if let Gpu::R600(_) = self.target.gpu {
+            return Err(Error::new(ErrorKind::Unsupported, "R600 has only kernels").in_function(name));
+        }
         self.add(name, false, |body| body.end_function(build(body)))
     }
 
@@ -105,12 +112,16 @@ impl<'a> ProgramBuilder<'a> {
         let (mut verifier, mut analyses) = (Verifier::default(), Analyses::default());
         let mut functions = Vec::with_capacity(self.drafts.len());
         for Draft { mut function, signature, constructs, .. } in self.drafts {
-            signature.write_header(&self.target.gpu, &mut function.header);
+            signature.write_header(self.target.gpu, &mut function.header);
             function.apply_replacements();
-            let subtarget = self.target.subtarget(&module, &function)?;
             analyses.reset();
-            verifier.verify(&function, &subtarget, &mut analyses)?;
-            control::mark_divergent(&constructs, &mut function, &subtarget, &mut analyses);
+            if let Gpu::R600(gpu) = self.target.gpu {
+                verifier.verify(&function, &gpu, &mut analyses)?;
+            } else {
+                let subtarget = self.target.subtarget(&module, &function)?;
+                verifier.verify(&function, &subtarget, &mut analyses)?;
+                control::mark_divergent(&constructs, &mut function, &subtarget, &mut analyses);
+            }
             functions.push(function);
         }
         Ok(Program::new(module, module_text.into_bytes(), functions))

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use gmir::analysis::Analyses;
 use gmir::target::Divergence;
-use gmir::{Function, Inst, OriginId, Target as _};
-use gmir_amdgpu::Subtarget;
+use gmir::{Function, Inst, OriginId, Target};
 
+use super::flags::check_rule_name;
 use super::history::{History, Snapshot, Subject, SubjectFlags};
 use super::{Console, Failure};
+use crate::target::Gpu;
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -24,7 +25,9 @@ pub struct Flags {
 
 pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
     let subject = flags.subject.load(console)?;
-    let summaries = subject.pipeline.rules().map(|(pass, rule)| ((pass, rule.name), rule.summary)).collect();
+    flags.rule.as_deref().map_or(Ok(()), check_rule_name)?;
+    let rules = subject.pipeline.rules(&subject.target);
+    let summaries = rules.into_iter().map(|(pass, rule)| ((pass, rule.name), rule.summary)).collect();
     let line_ends = subject.source.text.match_indices('\n').map(|(at, _)| at).collect();
     let explainer = Explainer { flags, subject: &subject, summaries, line_ends };
     let (mut is_empty, mut status) = (true, 0);
@@ -67,8 +70,11 @@ impl Explainer<'_> {
     fn function(&self, history: &History) -> Result<String, Failure> {
         let Snapshot { function, listing, .. } = &history.snapshots[0];
         let stages: Vec<_> = history.snapshots.iter().map(|snapshot| (snapshot, descendants(snapshot))).collect();
-        let causes =
-            causes_of_divergence(function, &self.subject.target.subtarget(&self.subject.program.module, function)?);
+        let Subject { target, program, .. } = self.subject;
+        let causes = match target.gpu {
+            Gpu::Amdgcn(_) => causes_of_divergence(function, &target.subtarget(&program.module, function)?),
+            Gpu::R600(gpu) => causes_of_divergence(function, &gpu),
+        };
         let mut text = String::new();
         for (line, (inst, origin)) in listing.lines.iter().filter_map(|line| Some((line, line.inst?))) {
             let number = self.line_of(function, inst);
@@ -165,7 +171,7 @@ enum Reason {
 }
 
 /// A search from the roots, so that each cause is the nearest one and none goes round a loop.
-fn causes_of_divergence(function: &Function, target: &Subtarget) -> HashMap<Inst, Cause> {
+fn causes_of_divergence(function: &Function, target: &impl Target) -> HashMap<Inst, Cause> {
     let mut analyses = Analyses::default();
     let facts = analyses.uniformity(function, target);
     let (mut causes, mut queue, mut readers) = (HashMap::new(), Vec::new(), HashMap::<_, Vec<_>>::new());

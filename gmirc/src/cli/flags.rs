@@ -1,13 +1,15 @@
 //! The flags that several commands share: those that choose the target, and those that choose the passes.
 
-use gmir::{GlobalKind, IrModule};
+use gmir::pass::RuleInfo;
+use gmir::{GlobalKind, IrModule, Isa};
 use gmir_amdgpu::Gpu;
 
 use super::{Console, Failure, spelling};
+use crate::target::is_r600_triple;
 use crate::{Pipeline, Target};
 
-/// The oldest GPU, for input that names none.
-const DEFAULT_GPU: &str = "gfx803";
+/// The oldest GPU of each family, for input that names none.
+pub const DEFAULT_GPUS: [&str; 2] = ["gfx803", "cypress"];
 const DENORMAL_MODES: [&str; 3] = ["ieee", "preserve-sign", "positive-zero"];
 
 #[derive(clap::Args)]
@@ -17,7 +19,7 @@ pub struct TargetFlags {
     #[arg(long, value_name = "TRIPLE")]
     mtriple: Option<String>,
     /// The architecture, where there is no triple
-    #[arg(long, value_name = "ARCH", value_parser = ["amdgcn", "amdgpu"])]
+    #[arg(long, value_name = "ARCH", value_parser = ["amdgcn", "amdgpu", "r600"])]
     march: Option<String>,
     /// The GPU, such as gfx950 [default: the triple's, or the input's]
     #[arg(long, value_name = "GPU")]
@@ -39,24 +41,40 @@ impl TargetFlags {
         self.mcpu.clone().or_else(|| split_triple(self.mtriple.as_deref()?).1)
     }
 
+    /// The instruction set, which must be known before the module can be read. A module that has no triple may still
+    /// name an R600 GPU, so [`target`](Self::target) has the last word.
+    pub fn isa(&self, triple: Option<&str>) -> &'static Isa {
+        let is_r600 = self.mtriple.as_deref().or(triple).or(self.march.as_deref()).is_some_and(is_r600_triple)
+            || self.mcpu.as_deref().and_then(gmir_r600::Gpu::find).is_some();
+        if is_r600 { &gmir_r600::isa::ISA } else { &gmir_amdgpu::ISA }
+    }
+
     /// What the flags leave open comes from the file's `triple` and from its functions' attributes.
     pub fn target(&self, triple: Option<&str>, module: &IrModule, console: &mut Console) -> Result<Target, Failure> {
         let triple = self.mtriple.as_deref().or(triple).or(self.march.as_deref());
-        let (triple, gpu_of_triple) = split_triple(triple.unwrap_or("amdgcn-amd-amdhsa"));
+        let (triple, gpu_of_triple) = triple.map(split_triple).unzip();
         let gpu_of_functions = || {
             module.globals().iter().find_map(|global| match &global.kind {
                 GlobalKind::Function(function) => function.attribute("target-cpu"),
                 GlobalKind::Variable(_) => None,
             })
         };
-        let gpu = self.mcpu.as_deref().or(gpu_of_triple.as_deref()).or_else(gpu_of_functions);
+        let gpu = self.mcpu.as_deref().or(gpu_of_triple.as_ref().and_then(Option::as_deref)).or_else(gpu_of_functions);
         let features = self.mattr.join(",");
-        let mut target = Target::new(gpu.unwrap_or(DEFAULT_GPU))?.with_triple(&triple)?.with_features(&features)?;
+        let name = gpu.unwrap_or(DEFAULT_GPUS[usize::from(triple.as_deref().is_some_and(is_r600_triple))]);
+        if Target::new(name).is_err() {
+            return Err(Failure::new(format!(
+                "unknown GPU '{name}'; the known ones are {}",
+                Vec::from_iter(Target::gpus()).join(", ")
+            )));
+        }
+        let target = triple.iter().try_fold(Target::new(name)?, |target, triple| target.with_triple(triple))?;
+        let mut target = target.with_features(&features)?;
         let modes =
             [self.denormal_fp_math_f32.as_ref().or(self.denormal_fp_math.as_ref()), self.denormal_fp_math.as_ref()];
         target.flushes_denormals = modes.map(|mode| mode.is_some_and(|mode| mode != "ieee"));
         if gpu.is_none() {
-            console.warn(format_args!("no GPU is named, so this is for {DEFAULT_GPU}; choose one with -mcpu"));
+            console.warn(format_args!("no GPU is named, so this is for {name}; choose one with -mcpu"));
         }
         for feature in Gpu::unknown_attributes(&features) {
             console.warn(format_args!("the feature '{feature}' has no effect on these passes"));
@@ -120,10 +138,7 @@ impl PassFlags {
         let mut pipeline =
             if self.run_pass.is_empty() { self.part_of_standard()? } else { pipeline_of(&self.run_pass)? };
         for rule in &self.disable_rule {
-            let known: Vec<_> = Pipeline::standard().rules().map(|(_, rule)| rule.name).collect();
-            if !known.contains(&rule.as_str()) {
-                return Err(Failure::new(spelling::unknown("rule", rule, known)));
-            }
+            check_rule_name(rule)?;
             pipeline = pipeline.without_rule(rule);
         }
         Ok(pipeline.verify_each(self.verify_machineinstrs))
@@ -168,6 +183,21 @@ pub fn pipeline_of(names: &[String]) -> Result<Pipeline, Failure> {
     let names = names.iter().map(|name| name.trim()).filter(|&name| name != "none" && name != "machineverifier");
     names.clone().try_for_each(check_pass_name)?;
     Ok(Pipeline::of(names)?)
+}
+
+/// The rules of both families, each after the name of its instruction set and its pass.
+pub fn all_rules() -> Vec<(&'static str, &'static str, RuleInfo)> {
+    let (pipeline, targets) = (Pipeline::standard(), DEFAULT_GPUS.into_iter().flat_map(Target::new));
+    let of_family = |target: Target| {
+        let isa = target.isa().name;
+        pipeline.rules(&target).into_iter().map(move |(pass, rule)| (isa, pass, rule))
+    };
+    targets.flat_map(of_family).collect()
+}
+
+pub fn check_rule_name(name: &str) -> Result<(), Failure> {
+    let known: Vec<_> = all_rules().into_iter().map(|(.., rule)| rule.name).collect();
+    if known.contains(&name) { Ok(()) } else { Err(Failure::new(spelling::unknown("rule", name, known))) }
 }
 
 fn check_pass_name(name: &str) -> Result<(), Failure> {

@@ -73,20 +73,22 @@ impl Cli {
 /// Does what the arguments say, of which the first is the program's name, and returns the exit status.
 pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString>>, console: &mut Console) -> u8 {
     let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
-    let outcome = match Cli::from_arguments(&arguments) {
-        Ok(cli) => match &cli.command {
-            None => compile::main(&cli.compile, console),
-            Some(Command::Run(flags)) => run::main(flags, console),
-            Some(Command::Check(flags)) => check::main(flags, console),
-            Some(Command::Test(flags)) => test::main(flags, console),
-            Some(Command::Explain(flags)) => explain::main(flags, console),
-            Some(Command::View(flags)) => view::main(flags, console),
-            Some(Command::Reduce(flags)) => reduce::main(flags, console),
-            Some(Command::Rules(flags)) => rules::main(flags, console),
-        },
-        Err(error) if error.use_stderr() => Err(Failure::verbatim(error.to_string())),
-        Err(help) => console.print(help).map(|()| 0),
-    };
+    let outcome =
+        match Cli::from_arguments(&arguments) {
+            Ok(cli) => match &cli.command {
+                None => compile::main(&cli.compile, console),
+                Some(Command::Run(flags)) => run::main(flags, console),
+                Some(Command::Check(flags)) => check::main(flags, console),
+                Some(Command::Test(flags)) => test::main(flags, console),
+                Some(Command::Explain(flags)) => explain::main(flags, console),
+                Some(Command::View(flags)) => view::main(flags, console),
+                Some(Command::Reduce(flags)) => reduce::main(flags, console),
+                Some(Command::Rules(flags)) => rules::main(flags, console),
+            },
+            Err(error) if error.use_stderr() => Err(spelling::misspelled_command(&arguments, &Cli::command())
+                .unwrap_or(Failure::verbatim(error.to_string()))),
+            Err(help) => console.print(help).map(|()| 0),
+        };
     outcome.unwrap_or_else(|failure| {
         console.note(failure);
         // For `check`, 1 means that the two sides differ.

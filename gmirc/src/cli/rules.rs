@@ -1,8 +1,8 @@
 //! `gmirc rules`: lists and searches the rule tables.
 
-use super::flags::pipeline_of;
+use super::flags::{DEFAULT_GPUS, pipeline_of};
 use super::{Console, Failure};
-use crate::Pipeline;
+use crate::{Pipeline, Target};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -12,11 +12,14 @@ pub struct Flags {
     /// Show only the rules of these passes
     #[arg(long, alias = "run-pass", value_name = "PASS,…", value_delimiter = ',')]
     pass: Vec<String>,
+    /// Show the rules for the family of this GPU
+    #[arg(long, value_name = "GPU", default_value = DEFAULT_GPUS[0])]
+    mcpu: String,
 }
 
 pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
     let pipeline = if flags.pass.is_empty() { Pipeline::standard() } else { pipeline_of(&flags.pass)? };
-    let mut rules: Vec<_> = pipeline.rules().collect();
+    let mut rules = pipeline.rules(&Target::new(&flags.mcpu)?);
     rules.retain(|(_, rule)| {
         let text = format!("{} {}", rule.name, rule.summary).to_lowercase();
         flags.words.iter().all(|word| text.contains(&word.to_lowercase()))

@@ -48,8 +48,12 @@ impl Source {
     /// Reads all but the functions.
     pub fn open(&self, flags: &TargetFlags, console: &mut Console) -> Result<(Target, MirFile<'_>, IrModule), Failure> {
         let file = MirFile::split(&self.text).map_err(|error| self.failure(&error))?;
-        let module = file.read_module(&gmir_amdgpu::ISA).map_err(|error| self.failure(&error))?;
-        Ok((flags.target(file.triple(), &module, console)?, file, module))
+        let read_module = |isa| file.read_module(isa).map_err(|error| self.failure(&error));
+        let isa = flags.isa(file.triple());
+        let module = read_module(isa)?;
+        let target = flags.target(file.triple(), &module, console)?;
+        let module = if target.isa().name == isa.name { module } else { read_module(target.isa())? };
+        Ok((target, file, module))
     }
 
     /// Reads and verifies everything.

@@ -1,6 +1,9 @@
 //! Lets flags be spelled as llc allows, and helps with names that are misspelled.
 
 use std::ffi::OsString;
+use std::path::Path;
+
+use super::Failure;
 
 /// Rewrites `-flag` to `--flag`, `--o` to `-o`, and `-switch=0` or `-switch=1` to nothing or `--switch`.
 pub fn normalize(arguments: &[OsString], command: &clap::Command) -> Vec<OsString> {
@@ -35,6 +38,14 @@ pub fn normalize(arguments: &[OsString], command: &clap::Command) -> Vec<OsStrin
         }
     }
     result
+}
+
+/// A first word that is no file, but nearly a command.
+pub fn misspelled_command(arguments: &[OsString], command: &clap::Command) -> Option<Failure> {
+    let word = arguments.get(1)?.to_str().filter(|word| !word.starts_with('-') && !Path::new(word).exists())?;
+    let mut names = command.get_subcommands().map(clap::Command::get_name);
+    let meant = names.find(|name| strsim::damerau_levenshtein(word, name) == 1)?;
+    Some(Failure::new(format!("unknown command '{word}'; did you mean '{meant}'?")))
 }
 
 /// Says that `name` is not a known `kind` of thing, and which one was probably meant.

@@ -59,6 +59,7 @@ impl Control {
             "SI_BR_UNDEF" => Control::UndefinedBranch,
             "S_ENDPGM" | "endpgm" => Control::Goes(Flow::End),
             "SI_RETURN" | "SI_RETURN_TO_EPILOG" | "S_SETPC_B64_return" => Control::Goes(Flow::Return),
+            "S_SETPC_B64" if site.operand(0)?.phys() == Some(reg::sgpr(30, 2)) => Control::Goes(Flow::Return),
             // No helper lanes are modelled, so a lane that is demoted to one is gone.
             "kill" | "wqm.demote" | "SI_KILL_I1_PSEUDO" | "SI_DEMOTE_I1" => Control::Kill {
                 condition: site.first,

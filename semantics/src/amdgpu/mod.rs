@@ -21,5 +21,7 @@ mod texel;
 pub use abi::{KERNARG_ADDRESS, PRIVATE_APERTURE, SHARED_APERTURE};
 pub use launch::RegisterValues;
 pub use processor::ComputeUnit;
-pub use simulator::{Argument, Simulator};
+pub use simulator::Simulator;
+
+pub use crate::machine::Argument;
 pub use subject::Side;

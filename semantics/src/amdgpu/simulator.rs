@@ -5,22 +5,11 @@ use gmir_amdgpu::{Os, Subtarget};
 
 use super::abi::Launch;
 use super::{ComputeUnit, KERNARG_ADDRESS};
-use crate::machine::{Address, Dispatch, Fault, FaultKind, Host, Memory, Options, Program, Space};
+use crate::machine::{Address, Argument, Dispatch, Fault, FaultKind, Host, Memory, Options, Program, Space};
 
 /// Buffers lie far apart, and each starts just below a multiple of 2^32, so that a lost carry shows.
 const BUFFERS_BASE: u64 = 0x7000_0000_0000 - 0x100;
 const BUFFER_SPACING: u64 = 1 << 34;
-
-/// An explicit argument of a kernel.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Argument {
-    /// A pointer to these bytes in global memory.
-    Buffer(Vec<u8>),
-    Value(Vec<u8>),
-    /// A pointer to this many bytes of LDS.
-    Local(u32),
-}
 
 /// The functions of a file, ready to run.
 pub struct Simulator<'a> {

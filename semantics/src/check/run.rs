@@ -120,7 +120,7 @@ impl<'a> Recorder<'a> {
                     continue;
                 } else if !self.is_first {
                     // A register class does not say whether it holds a mask or one truth value, so either may match.
-                    let is_plain = matches!(operand, Operand::Reg(reg, _) if func.ty(reg).is_none());
+                    let is_plain = matches!(operand, Operand::Reg(reg, _) if func.ty(reg) != gmir::Ty::S1);
                     let other = if is_plain { view.read(position, 1) } else { view.read_mask_bit(position) };
                     self.run.effects.note(
                         Place::Truth { lane, event, outlet },

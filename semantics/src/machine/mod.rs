@@ -22,6 +22,6 @@ pub use fault::{Fault, FaultKind};
 pub use host::Host;
 pub use memory::{Access, Address, Memory, Space};
 pub use processor::{Flow, Layout, Processor};
-pub use program::{Dispatch, Options, Program, Symbols};
+pub use program::{Argument, Dispatch, Options, Program, Symbols};
 pub use registers::LaneView;
 pub use wave::{Wave, lanes};

@@ -53,7 +53,9 @@ pub trait Processor {
     fn float_mode(&self) -> FloatMode;
 
     /// The register that holds the top of the stack, and by how many bits the address in it is shifted left.
-    fn stack_pointer(&self) -> Option<(PhysReg, u32)>;
+    fn stack_pointer(&self) -> Option<(PhysReg, u32)> {
+        None
+    }
 
     /// The memory that a variable of this address space lives in.
     fn home_of(address_space: u32) -> Space;
@@ -62,22 +64,32 @@ pub trait Processor {
     fn resolve(&self, address_space: u32, pointer: u64) -> Option<Address>;
 
     /// The pointer of one address space that stands for one of another.
-    fn cast(&self, from: u32, to: u32, pointer: u64) -> u64;
+    fn cast(&self, _from: u32, _to: u32, pointer: u64) -> u64 {
+        pointer
+    }
 
     /// The value of an operand that names a global.
-    fn global_operand(&self, symbols: &Symbols<'_>, id: GlobalId, offset: i64, target_flags: u8) -> u64;
+    fn global_operand(&self, symbols: &Symbols<'_>, id: GlobalId, offset: i64, _target_flags: u8) -> u64 {
+        symbols.address(id).wrapping_add_signed(offset)
+    }
 
     /// It is asked about every instruction but phis. `None` leaves one to its generic meaning.
     fn decode(&self, func: &Function, inst: Inst) -> Option<Self::Op>;
 
     /// What the instruction does on entry to its block, before the others run.
-    fn decode_prologue(&self, func: &Function, inst: Inst) -> Option<Self::Op>;
+    fn decode_prologue(&self, _func: &Function, _inst: Inst) -> Option<Self::Op> {
+        None
+    }
 
     /// The instructions that run in all lanes of the wave, active or not.
-    fn whole_wave_insts(&self, func: &Function) -> HashSet<Inst>;
+    fn whole_wave_insts(&self, _func: &Function) -> HashSet<Inst> {
+        HashSet::new()
+    }
 
     /// Whether it may touch the registers of lanes that were never started.
-    fn reaches_idle_lanes(op: &Self::Op) -> bool;
+    fn reaches_idle_lanes(_op: &Self::Op) -> bool {
+        false
+    }
 
     fn execute(&self, op: &Self::Op, context: &mut Context<'_>) -> Result<Flow, Fault>;
 }

@@ -37,6 +37,17 @@ impl Default for Options {
     }
 }
 
+/// An explicit argument of a kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Argument {
+    /// A pointer to these bytes in global memory.
+    Buffer(Vec<u8>),
+    Value(Vec<u8>),
+    /// A pointer to this many bytes of shared memory.
+    Local(u32),
+}
+
 /// The work-items of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dispatch {

@@ -29,6 +29,7 @@ pub struct Flags {
 
 pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
     let subject = flags.subject.load(console)?;
+    subject.target.subtarget(&subject.program.module, &subject.program.functions[0])?;
     let Some(reduction) = reduce(&subject.target, &subject.program, &subject.pipeline) else {
         return Err(Failure::new(
             "there is nothing to reduce: no pass fails, and no function is found to change its meaning",

@@ -6,11 +6,14 @@ use std::path::Path;
 use std::{io, panic};
 
 use gmir::Function;
+use gmir_amdgpu::Subtarget;
 use gmir_filetest::{Fixture, Output, Stop, Tools};
 
 use crate::cli::meaning::{self, Agreement};
 use crate::cli::{self, Cli, Console, Failure, Source, compile, files, rule_log};
 use crate::context::panic_message;
+use crate::family::Family;
+use crate::target::Gpu;
 use crate::{Context, Observer, Target, unused};
 
 /// What holds in `REQUIRES:` lines.
@@ -30,13 +33,16 @@ pub enum Mode {
     Bless,
 }
 
+/// The name of an instruction set, and of one of its passes.
+pub type PassOf = (&'static str, &'static str);
+
 pub struct Verdict {
     pub outcome: Result<(), Stop>,
     pub(super) is_rewritten: bool,
     /// The passes that ran.
-    pub(super) passes: BTreeSet<&'static str>,
+    pub(super) passes: BTreeSet<PassOf>,
     /// The passes and rules that fired in functions whose meaning was compared.
-    pub(super) fired: BTreeSet<(&'static str, String)>,
+    pub(super) fired: BTreeSet<(PassOf, String)>,
 }
 
 pub fn run_fixture(path: &Path, mode: Mode) -> Verdict {
@@ -108,12 +114,14 @@ impl Runner {
         let source = Source::load(&flags.input, console)?;
         let (target, program) = source.program(&flags.target, console)?;
         let mut context = Context::new();
-        self.verdict.passes.extend(pipeline.passes());
+        let isa = target.isa().name;
+        self.verdict.passes.extend(pipeline.passes().map(|pass| (isa, pass)));
+        let reader = if let Gpu::R600(_) = target.gpu { gmir_r600::Gpu::READER } else { Subtarget::READER };
         for function in &program.functions {
             // LLVM's fixtures often leave their results unused, but it is those that are to be judged.
             let mut read = function.clone();
             let is_read = self.mode != Mode::Strict
-                && unused::keep(&mut read).is_some()
+                && unused::keep(&mut read, reader).is_some()
                 && pipeline.run(&target, &program.module, &mut read.clone(), &mut context).is_ok();
             let before = if is_read { &read } else { function };
             let (mut after, mut fired) = (before.clone(), FiredRules(Vec::new()));
@@ -126,7 +134,7 @@ impl Runner {
             match (meaning::compare(&target, &program.module, before, &after), self.mode) {
                 (Agreement::Same, _) => {
                     self.compared += 1;
-                    self.verdict.fired.extend(fired.0);
+                    self.verdict.fired.extend(fired.0.into_iter().map(|(pass, rule)| ((isa, pass), rule)));
                 }
                 (Agreement::Different(report), _) => {
                     return Err(Stop::Failed(format!("the passes change the meaning of '{name}':\n{report}")));

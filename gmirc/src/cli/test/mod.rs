@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::{fs, io, thread};
 
-pub use fixture::{Mode, Verdict, run_fixture};
+pub use fixture::{Mode, PassOf, Verdict, run_fixture};
 pub use gmir_filetest::Stop;
 
+use super::flags::all_rules;
 use super::parallel::Threads;
 use super::{Console, Failure, rule_log};
-use crate::Pipeline;
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -70,7 +70,7 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
     }
     let mut unfired = if flags.unfired { unfired_rules(&verdicts) } else { Vec::new() };
     unfired.retain(|(pass, _)| verdicts.iter().any(|verdict| verdict.passes.contains(pass)));
-    text.extend(unfired.iter().map(|(pass, rule)| format!("UNFIRED {pass}: {rule}\n")));
+    text.extend(unfired.iter().map(|((isa, pass), rule)| format!("UNFIRED {isa} {pass}: {rule}\n")));
 
     text += &format!("{passed} passed, {failed} failed");
     let others = [
@@ -153,11 +153,13 @@ fn candidates_in(folder: &Path) -> io::Result<BTreeSet<PathBuf>> {
 
 /// The rules that none of the fixtures fired in code that was checked for meaning, each after its pass. A rule that
 /// several passes share, with one name and one summary, needs to fire in only one of them.
-pub fn unfired_rules<'a>(verdicts: impl IntoIterator<Item = &'a Verdict>) -> Vec<(&'static str, &'static str)> {
+pub fn unfired_rules<'a>(verdicts: impl IntoIterator<Item = &'a Verdict>) -> Vec<(PassOf, &'static str)> {
     let passing = verdicts.into_iter().filter(|verdict| verdict.outcome.is_ok());
     let fired: BTreeSet<_> = passing.flat_map(|verdict| &verdict.fired).map(|(pass, rule)| (*pass, &**rule)).collect();
-    let (covered, others): (Vec<_>, Vec<_>) =
-        Pipeline::standard().rules().partition(|(pass, rule)| fired.contains(&(*pass, rule.name)));
+    let (covered, others): (Vec<_>, Vec<_>) = all_rules()
+        .into_iter()
+        .map(|(isa, pass, rule)| ((isa, pass), rule))
+        .partition(|(pass, rule)| fired.contains(&(*pass, rule.name)));
     let covered: BTreeSet<_> = covered.iter().map(|(_, rule)| (rule.name, &rule.summary)).collect();
     let unfired = others.iter().filter(|(_, rule)| !covered.contains(&(rule.name, &rule.summary)));
     unfired.map(|(pass, rule)| (*pass, rule.name)).collect()
