@@ -110,10 +110,12 @@ impl Judge {
                 let finding = match report.verdict {
                     Verdict::Agree => {
                         let (values, trials) = (report.values, report.trials);
-                        Finding::new(
-                            Kind::Agrees,
-                            format!(" on {values} values in {trials} runs, {}", reaching(coverage)),
-                        )
+                        let forced = match report.forced_trials {
+                            0 => String::new(),
+                            count => format!(" ({count} of them forced through branches)"),
+                        };
+                        let text = format!(" on {values} values in {trials} runs{forced}, {}", reaching(coverage));
+                        Finding::new(Kind::Agrees, text)
                     }
                     Verdict::Differ(text) => {
                         let pass = pipeline.map(|pipeline| checker.first_differing_pass(target, pipeline, before));

@@ -135,10 +135,13 @@ impl Control {
                 let tested = cx.wave.read(register, 0, 0, if register == reg::SCC { 1 } else { cx.wave.size });
                 let undefined = || Fault::undefined("the condition", tested.undefined_bits().trailing_zeros());
                 let is_zero = tested.is_zero().known().ok_or_else(undefined)? == 1;
-                return Ok(if is_zero == if_zero { Flow::Jump(target) } else { Flow::Next });
+                return Ok(cx.jump_if(is_zero == if_zero, target));
             }
             Control::If(target) => {
-                let taken = cx.read_mask(1) & active;
+                let mut taken = cx.read_mask(1) & active;
+                if let Some(skipping) = (active ^ taken).known() {
+                    taken = active ^ active.like(cx.branching(target, skipping));
+                }
                 cx.write_mask(0, active ^ taken);
                 cx.wave.set_active(taken);
                 flow = unless_any(taken, target);

@@ -47,7 +47,10 @@ pub(super) enum State {
 }
 
 /// LLVM's numbers for `sub0` and those after it.
-const WORD_INDICES: [i64; 1] = [3];
+const WORD_INDICES: [i64; 32] = [
+    3, 11, 21, 31, 41, 51, 61, 71, 81, 91, 101, 111, 121, 131, 141, 151, 161, 171, 180, 189, 198, 207, 216, 225, 234,
+    243, 251, 259, 266, 272, 277, 281,
+];
 
 /// Some bits of the mode register.
 #[derive(Clone, Copy)]

@@ -70,6 +70,11 @@ impl Subject for Side<'_> {
             .precision()
     }
 
+    fn is_plain_branch(&self, branch: Inst) -> bool {
+        let is_structuring = |inst| matches!(name_of(self.func, inst), "else" | "loop");
+        !self.func.insts(self.func.block_of(branch)).any(is_structuring)
+    }
+
     fn run(&self, dispatch: &Dispatch, host: &mut dyn Host) -> Result<Memory, Fault> {
         let mut memory = self.memory.clone()?;
         self.simulator.run(0, dispatch, &[], &mut memory, host)?;

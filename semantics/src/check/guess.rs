@@ -3,16 +3,20 @@
 //! Each instruction on the way is inverted in one of its inputs, with the others as they were in an earlier run. That
 //! ignores all other ways in which those loads matter, so it is a guess, which the next run confirms or not.
 
-use gmir::{FloatFormat, Function, Inst, IntPredicate, Operand, Props, Reg, bits::mask, op};
+use gmir::{Block, FloatFormat, Function, Inst, IntPredicate, Operand, Props, Reg, bits::mask, op};
 use index_vec::IndexVec;
 
 use super::Rng;
 use super::inputs::Patch;
-use super::steer::Trace;
+use super::steer::Edge;
+use super::trace::Trace;
 use crate::{Value, Word};
 
 /// How many instructions one guess looks at, which also bounds its recursion.
 const MAX_STEPS: u32 = 300;
+const PHI_HEIGHT: u32 = 8;
+/// An input that is so much further from its sources than the other, as a hash is, is not worth inverting.
+const HOPELESS_HEIGHT: u32 = 40;
 
 pub(super) struct Guesser<'a> {
     func: &'a Function,
@@ -26,14 +30,17 @@ impl<'a> Guesser<'a> {
         // The second sweep passes heights round loops.
         for inst in func.all_insts().chain(func.all_insts()) {
             let above = func.used_regs(inst).filter_map(|input| heights[input]).max().map(|height| height + 1);
+            // Even a phi of constants depends on the branches before it.
+            let above = above.or(func.opcode(inst).is_phi().then_some(PHI_HEIGHT));
             func.defined_regs(inst).for_each(|reg| heights[reg] = if is_source(func, inst) { Some(0) } else { above });
         }
         Guesser { func, heights }
     }
 
-    pub fn guess(&self, trace: &Trace, rng: &mut Rng, condition: Reg, wanted: bool) -> Vec<Patch> {
+    /// Inputs with which the run of `trace` might take the edge.
+    pub fn guess(&self, trace: &Trace, rng: &mut Rng, edge: Edge) -> Vec<Patch> {
         let mut guess = Guess { func: self.func, heights: &self.heights, trace, rng, patches: Vec::new(), steps: 0 };
-        guess.want(condition, 0, Word::constant(1, wanted.into()));
+        guess.want_edge(edge);
         guess.patches
     }
 }
@@ -55,29 +62,66 @@ struct Guess<'a> {
 }
 
 impl Guess<'_> {
-    /// What the earlier run had there. A phi first had the first of its inputs that had been computed.
-    fn value(&self, mut reg: Reg, offset: u32, width: u32) -> Word {
-        for _ in 0..8 {
-            let Some(phi) = self.func.def(reg).filter(|&def| self.func.opcode(def).is_phi()) else { break };
-            reg = self.reached_incoming(phi).first().copied().unwrap_or(reg);
-        }
+    /// What the earlier run had there.
+    fn value(&self, reg: Reg, offset: u32, width: u32) -> Word {
         self.trace.value(reg, offset, width).unwrap_or(Word::constant(width, 0))
     }
 
-    fn reached_incoming(&self, phi: Inst) -> Vec<Reg> {
-        let func = self.func;
-        let is_reached = |block| {
-            func.insts(block)
-                .find(|&inst| !func.opcode(inst).is_phi())
-                .is_none_or(|first| self.trace.reached[first.index()])
-        };
-        func.incoming(phi).filter(|&(reg, from)| is_reached(from) && !func.is_undef(reg)).map(|(reg, _)| reg).collect()
+    fn want_edge(&mut self, edge: Edge) -> bool {
+        self.want(edge.condition, 0, Word::constant(1, edge.wanted.into()))
     }
 
-    /// The positions of two inputs, mostly with the one that is nearer to its sources first.
-    fn easier_first(&mut self, [a, b]: [Reg; 2]) -> [usize; 2] {
-        let height = |reg: Reg| self.heights[reg].unwrap_or(u32::MAX);
-        if (height(a) <= height(b)) != self.rng.one_in(4) { [0, 1] } else { [1, 0] }
+    /// Asks that control pass from one block to the next.
+    fn want_path(&mut self, from: Block, to: Block) -> bool {
+        self.steps += 1;
+        let func = self.func;
+        let edge = Edge::between(func, from, to).filter(|edge| self.trace.truth(edge.condition) != Some(edge.wanted));
+        match func.predecessors(from) {
+            _ if self.trace.has_entered(func, from) && func.terminators(from).next().is_some() => {
+                edge.is_some_and(|edge| self.want_edge(edge))
+            }
+            earlier if earlier.is_empty() || self.steps >= MAX_STEPS => false,
+            earlier => {
+                let entered = earlier.iter().copied().find(|&block| self.trace.has_entered(func, block));
+                let before = entered.unwrap_or_else(|| self.rng.pick(earlier));
+                self.want_path(before, from)
+            }
+        }
+    }
+
+    /// Either the input that the phi had gets the value, or control comes from an input that may have it.
+    fn want_phi(&mut self, phi: Inst, offset: u32, value: Word) -> bool {
+        let (func, trace, width) = (self.func, self.trace, value.width());
+        let had = trace.value(func.result(phi, 0), offset, width);
+        let mut incoming = Vec::from_iter(func.incoming(phi).filter(|&(reg, _)| !func.is_undef(reg)));
+        let first = self.rng.below(incoming.len() as u32);
+        incoming.rotate_left(first as usize);
+        let was_taken = |&(reg, from): &(Reg, Block)| {
+            trace.has_entered(func, from)
+                && trace.value(reg, offset, width).zip(had).is_none_or(|(own, had)| own == had)
+        };
+        let is_bold = self.rng.one_in(4);
+        incoming.sort_by_key(|input| was_taken(input) == is_bold);
+        incoming.into_iter().any(|input @ (reg, from)| {
+            let constant = func.unsigned_constant(reg).filter(|_| offset == 0).map(|bits| value.like(bits));
+            match constant.or(trace.value(reg, offset, width)) {
+                Some(own) if own == value => self.want_path(from, func.block_of(phi)),
+                _ if constant.is_some() => false,
+                _ if was_taken(&input) => self.want(reg, offset, value),
+                _ => self.want(reg, offset, value) && self.want_path(from, func.block_of(phi)),
+            }
+        })
+    }
+
+    /// The positions of the inputs to try, mostly with the one that is nearer to its sources first.
+    fn easier_first(&mut self, inputs: [Reg; 2]) -> Vec<usize> {
+        let heights = inputs.map(|reg| self.heights[reg].unwrap_or(u32::MAX));
+        let easier = usize::from(heights[1] < heights[0]);
+        match heights[0].abs_diff(heights[1]) > HOPELESS_HEIGHT {
+            true => vec![easier],
+            false if self.rng.one_in(4) => vec![1 - easier, easier],
+            false => vec![easier, 1 - easier],
+        }
     }
 
     /// Asks that `reg` have `value` from bit `offset` on, and says whether that led to a source.
@@ -100,12 +144,7 @@ impl Guess<'_> {
         }
         match opcode {
             _ if opcode.is_merge_like() => self.want(inputs[index as usize], within, value),
-            _ if opcode.is_phi() => {
-                let mut incoming = if self.rng.one_in(2) { self.reached_incoming(inst) } else { inputs };
-                let first = if self.rng.one_in(2) { 0 } else { self.rng.below(incoming.len() as u32) };
-                incoming.rotate_left(first as usize);
-                incoming.into_iter().any(|input| self.want(input, offset, value))
-            }
+            _ if opcode.is_phi() => self.want_phi(inst, offset, value),
             op::COPY | op::G_BITCAST => self.want(inputs[0], offset, value),
             op::G_UNMERGE_VALUES => {
                 self.want(inputs[0], func.result_index(reg).unwrap_or(0) as u32 * ty.bits() + offset, value)
@@ -143,7 +182,8 @@ impl Guess<'_> {
         let [bits, chosen] = [value.bits(), mask(value.width())].map(|bits| u128::from(bits) << (offset % 32));
         for word in (0..3).filter(|word| (chosen >> (32 * word)) as u32 != 0) {
             let [bits, chosen] = [bits, chosen].map(|bits| (bits >> (32 * word)) as u32);
-            self.patches.push(Patch { reg, word: offset / 32 + word, bits, chosen });
+            let (reg, word) = self.trace.origin(reg, offset / 32 + word);
+            self.patches.push(Patch { reg, word, bits, chosen });
         }
     }
 
@@ -242,16 +282,29 @@ impl Guess<'_> {
         let Operand::IntPredicate(predicate) = self.func.inputs(element.inst)[0] else { return false };
         let now = inputs.map(|input| self.input(element, input));
         self.easier_first(inputs).into_iter().any(|side| {
-            let (other, far) = (now[1 - side], self.rng.pick(&[1, 1, 1, 2, 4, 16, 64]));
+            let (other, far) = (now[1 - side], self.rng.pick(&[0, 0, 0, 0, 1, 1, 1, 2, 4, 16, 64]));
             let holds = |&value: &Word| {
                 let [a, b] = if side == 0 { [value, other] } else { [other, value] };
                 a.compare(predicate, b) == wanted
             };
             // Small numbers keep loops short, so an unequal one is best taken near zero.
-            let small = matches!(predicate, IntPredicate::Eq | IntPredicate::Ne).then(|| other.like(far as u64));
+            let tested = self.tested_bits(element, inputs[side]).filter(|_| other.bits() == 0);
+            let small = matches!(predicate, IntPredicate::Eq | IntPredicate::Ne).then(|| other.like(far.max(1) as u64));
             let near = [far, -far, 0, 1, -1].map(|distance: i64| other + other.like(distance as u64));
-            small.into_iter().chain(near).find(holds).is_some_and(|value| self.want_input(element, inputs[side], value))
+            tested
+                .into_iter()
+                .chain(small)
+                .chain(near)
+                .find(holds)
+                .is_some_and(|value| self.want_input(element, inputs[side], value))
         })
+    }
+
+    /// If `reg` is an `and`, the bits that it tests in the easier of its inputs.
+    fn tested_bits(&mut self, element: Element, reg: Reg) -> Option<Word> {
+        let inputs = self.func.input_regs(self.func.def(reg).filter(|&def| self.func.opcode(def) == op::G_AND)?);
+        let mask = inputs[1 - self.easier_first(inputs)[0]];
+        Some(self.input(element, mask)).filter(|_| self.heights[mask].is_some())
     }
 
     /// Makes a float, or one that it comes from, a value that the comparison may single out.

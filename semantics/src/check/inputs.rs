@@ -17,8 +17,8 @@ pub(super) struct Trial {
     pub dispatch: Dispatch,
     /// Later ones win.
     pub patches: Vec<Patch>,
-    /// Conditions that are given a value when they are first computed, to see what lies behind them.
-    pub forced: Vec<(Reg, bool)>,
+    /// The numbers of blocks that the branch before them enters whatever its condition is.
+    pub forced: Vec<u32>,
 }
 
 /// Gives some bits in a word of a load or of an argument a chosen value.

@@ -14,9 +14,11 @@ mod report;
 mod rng;
 mod roles;
 mod run;
+mod search;
 mod steer;
+mod trace;
 
-use gmir::{Function, Inst, PhysReg, Props, op};
+use gmir::{Function, Inst, PhysReg, op};
 
 pub use report::{Report, Verdict};
 pub use rng::Rng;
@@ -26,8 +28,7 @@ use self::inputs::{Style, Trial};
 use self::latitude::{NUDGES, Nudge};
 use self::roles::Roles;
 use self::run::{Filled, Run};
-use self::steer::{Steering, Trace};
-use crate::interface::{Interface, outlets};
+use crate::interface::Interface;
 use crate::machine::{Dispatch, Fault, FaultKind, Host, Memory, Space};
 
 /// One side of a comparison: a function on its target. It must [check promises](crate::machine::Options).
@@ -46,6 +47,9 @@ pub trait Subject {
 
     /// Whether the instruction is one of the target's that compute floats, and if so, how precisely.
     fn precision(&self, inst: Inst) -> Option<Precision>;
+
+    /// Whether a `G_BRCOND` is that of an `if`, and not one that finishes what an earlier branch has begun.
+    fn is_plain_branch(&self, branch: Inst) -> bool;
 
     /// Runs it on memory that holds only the module's variables. Callees are left to the host.
     fn run(&self, dispatch: &Dispatch, host: &mut dyn Host) -> Result<Memory, Fault>;
@@ -71,20 +75,10 @@ impl Default for Options {
     }
 }
 
-/// How long a search goes on at the usual effort. Work is counted in instructions of one lane of the first side.
-const LEAST_TRIALS: u64 = 6;
-const MOST_TRIALS: u64 = 96;
-const RANDOM_WORK: u64 = 150_000;
-const MOST_STEERED_TRIALS: u64 = 600;
-const STEERED_WORK: u64 = 3_000_000;
-/// A few steered trials that are cut off in new code get this many more steps, with one lane.
-const LONG_TRIALS: u64 = 4;
-const LONG_FACTOR: u64 = 16;
-/// So many trials are made, whatever they cost, before a function is given up.
-const MOST_FAILED_TRIALS: u64 = 48;
-
-/// The second side may take this many steps for each of the first, as a wide division does.
-const MOST_EXPANSION: u64 = 400;
+/// The second side's limit of steps is only there to end a loop that a pass has made endless. The spare ones allow for
+/// divisions of very wide integers.
+const USUAL_EXPANSION: u64 = 400;
+const SPARE_STEPS: u64 = 5_000_000;
 
 pub fn compare(before: &dyn Subject, after: &dyn Subject, options: &Options) -> Report {
     let func = before.function();
@@ -101,14 +95,7 @@ pub fn compare(before: &dyn Subject, after: &dyn Subject, options: &Options) -> 
         has_branches: func.all_insts().any(|inst| func.opcode(inst) == op::G_BRCOND),
         has_latitude: latitude::exists(before),
     };
-    let mut search =
-        Search { pair: &pair, steering: Steering::new(func), counted: 0, values: 0, work: 0, obstacle: None };
-    let verdict = match search.explore(options) {
-        Err(verdict) => verdict,
-        Ok(()) => search.conclusion(),
-    };
-    let (reached, instructions) = search.steering.share();
-    Report { verdict, trials: search.counted, values: search.values, reached, instructions }
+    search::search(&pair, options)
 }
 
 /// The two sides, and what is known of the first without running it.
@@ -132,18 +119,11 @@ enum Outcome {
 }
 
 impl Pair<'_> {
-    /// Runs one trial. The trace is that of the first side.
-    fn try_out(&self, trial: &Trial) -> (Outcome, Trace) {
-        let mut filled = Filled::default();
-        let first = Run::first(self, trial, &mut filled, None);
-        (self.judge(trial, &first, &mut filled), first.trace)
-    }
-
     fn judge(&self, trial: &Trial, first: &Run, filled: &mut Filled) -> Outcome {
         if let Some(fault) = first.fault.as_ref().filter(|fault| fault.kind != FaultKind::Trap) {
             return Outcome::Void(fault.error.to_string());
         }
-        let second = Run::second(self, trial, filled, 10_000 + first.steps * MOST_EXPANSION);
+        let second = Run::second(self, trial, filled, SPARE_STEPS + first.steps * USUAL_EXPANSION);
         let difference = match (&first.fault, &second.fault) {
             (_, Some(fault)) if fault.kind == FaultKind::Unsupported => {
                 return Outcome::Final(Verdict::Unknown(format!("in the second side, {fault}")));
@@ -236,94 +216,3 @@ enum Difference {
 
 /// Moving a float within its bounds changes where the first side goes or stores.
 struct Unstable;
-
-struct Search<'a> {
-    pair: &'a Pair<'a>,
-    steering: Steering<'a>,
-    /// The trials that have counted, and the values that they have compared.
-    counted: u64,
-    values: u64,
-    work: u64,
-    /// Why the latest trial that did not count did not.
-    obstacle: Option<String>,
-}
-
-impl Search<'_> {
-    fn explore(&mut self, options: &Options) -> Result<(), Verdict> {
-        let scaled = |amount: u64| (amount * u64::from(options.effort)).div_ceil(100);
-        let rng = &mut Rng::new(options.seed);
-        for number in 0.. {
-            let is_too_few = self.counted < scaled(LEAST_TRIALS) && number < MOST_FAILED_TRIALS + self.counted;
-            if !is_too_few && (number >= scaled(MOST_TRIALS) || self.work >= scaled(RANDOM_WORK)) {
-                break;
-            }
-            self.attempt(self.pair.random_trial(number, rng))?;
-        }
-        let work_limit = self.work + scaled(STEERED_WORK);
-        let mut long_trials = scaled(LONG_TRIALS);
-        for _ in 0..scaled(MOST_STEERED_TRIALS) {
-            let Some(trial) = self.steering.next_trial(rng).filter(|_| self.work < work_limit) else { break };
-            if let Some(mut trial) = self.follow(trial)?.filter(|_| long_trials > 0) {
-                long_trials -= 1;
-                trial.dispatch.lanes &= trial.dispatch.lanes.wrapping_neg();
-                trial.dispatch.max_steps = self.pair.usual_steps() * LONG_FACTOR;
-                self.follow(trial)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Runs a steered trial, and the second side only if the first has got somewhere new. Gives the trial back if it
-    /// ran out of steps there.
-    fn follow(&mut self, trial: Trial) -> Result<Option<Trial>, Verdict> {
-        let mut filled = Filled::default();
-        let first = Run::first(self.pair, &trial, &mut filled, None);
-        self.work += first.trace.work;
-        match &first.fault {
-            _ if !self.steering.is_new(&first.trace) => {}
-            _ if first.trace.needed_force => self.steering.record(trial, first.trace),
-            Some(fault) if fault.kind == FaultKind::Limit => return Ok(Some(trial)),
-            _ => {
-                let outcome = self.pair.judge(&trial, &first, &mut filled);
-                self.record(trial, outcome, first.trace)?;
-            }
-        }
-        Ok(None)
-    }
-
-    fn attempt(&mut self, trial: Trial) -> Result<(), Verdict> {
-        let (outcome, trace) = self.pair.try_out(&trial);
-        self.work += trace.work;
-        self.record(trial, outcome, trace)
-    }
-
-    fn record(&mut self, trial: Trial, outcome: Outcome, trace: Trace) -> Result<(), Verdict> {
-        match outcome {
-            Outcome::Same(values) => {
-                (self.counted, self.values) = (self.counted + 1, self.values + values);
-                self.steering.record(trial, trace);
-            }
-            Outcome::Void(reason) => self.obstacle = Some(reason),
-            Outcome::Final(verdict) => return Err(verdict),
-        }
-        Ok(())
-    }
-
-    fn conclusion(&mut self) -> Verdict {
-        let func = self.pair.before.function();
-        let has_effect =
-            |inst| func.info(inst).has(Props::STORE) && func.memory(inst).is_some() || !outlets(func, inst).is_empty();
-        let has_effects = !self.pair.interface.results.is_empty() || func.all_insts().any(has_effect);
-        let (reached, instructions) = self.steering.share();
-        let is_meant_undefined = reached == instructions
-            && func.all_insts().any(|inst| matches!(func.opcode(inst), op::G_IMPLICIT_DEF | op::IMPLICIT_DEF));
-        match self.obstacle.take() {
-            _ if self.values > 0 => Verdict::Agree,
-            _ if self.counted > 0 && (!has_effects || is_meant_undefined) => Verdict::Agree,
-            Some(obstacle) => Verdict::Unknown(format!(
-                "no input was found on which the first side has a result; on the last, {obstacle}"
-            )),
-            None => Verdict::Unknown("the first side had no defined result on any input".to_owned()),
-        }
-    }
-}

@@ -23,9 +23,11 @@ pub struct Report {
     pub verdict: Verdict,
     /// The number of runs on which the first side was defined.
     pub trials: u64,
+    /// How many of those forced both sides through a branch, because no input was found that leads to an effect.
+    pub forced_trials: u64,
     /// The number of defined values that those runs have compared.
     pub values: u64,
-    /// How many instructions of the first side those runs have executed.
+    /// How many instructions of the first side the runs without force have executed.
     pub reached: usize,
     /// How many it has, not counting phis and debug instructions.
     pub instructions: usize,

@@ -3,7 +3,7 @@
 //! Types do not say: a kernel loads its pointers as a vector of integers, and its floats as `s32`. So roles flow
 //! backwards, from the instructions that use a value to those that produce it.
 
-use gmir::{Function, Inst, Opcode, Reg, op};
+use gmir::{Function, Inst, InstFlags, Opcode, Reg, op};
 use index_vec::IndexVec;
 use smallvec::SmallVec;
 
@@ -118,6 +118,9 @@ impl Roles {
                 let lane = func.unsigned_constant(index).unwrap_or(0).min(func.ty(vector).lanes().into()) as u32;
                 self.pass(result, 0, vector, lane * bits(result));
                 self.give(func, index, Role::Size, Role::SizeHigh);
+            }
+            (op::G_TRUNC, _) if func.flags(inst).intersects(InstFlags::NUW | InstFlags::NSW) => {
+                inputs.for_each(|input| self.give(func, input, Role::Size, Role::SizeHigh));
             }
             (_, Some(result)) if keeps_bits(opcode) => {
                 inputs.filter(|&input| bits(input) != 1).for_each(|input| self.pass(result, 0, input, 0));

@@ -1,13 +1,13 @@
 //! One run of one side: the host that feeds it its inputs and notes what it does.
 
-use gmir::{Inst, Operand, PhysReg, Props, Reg};
+use gmir::{Block, Inst, Operand, PhysReg, Props, Reg};
 use smallvec::SmallVec;
 
 use super::effects::{Effects, Place, Store};
 use super::inputs::{LENT_STACK, Trial};
 use super::latitude::Nudge;
 use super::roles::Role;
-use super::steer::Trace;
+use super::trace::Trace;
 use super::{Pair, Rng};
 use crate::interface::{is_truth_value, outlets};
 use crate::machine::{Access, Address, Dispatch, Fault, Host, Memory, Running, Space, Wave, lanes};
@@ -102,6 +102,12 @@ impl<'a> Recorder<'a> {
         self.trial.word(role, reg.map(|reg| (reg, word)), place, &self.pair.constants)
     }
 
+    /// The result of a load that runs for the first time, where a guess may want to know of it.
+    fn steered_load(&self, access: &Access<'_>) -> Option<Reg> {
+        let is_wanted = self.is_first && self.pair.has_branches && !self.run.trace.has_run(access.inst);
+        access.func.defined_regs(access.inst).next().filter(|_| is_wanted)
+    }
+
     fn note_outlets(&mut self, running: &mut Running<'_>) {
         let (func, inst) = (running.func, running.inst);
         let outlets = outlets(func, inst);
@@ -148,6 +154,9 @@ impl Host for Recorder<'_> {
     }
 
     fn allows(&mut self, access: &Access<'_>) -> bool {
+        if let Some(reg) = self.steered_load(access) {
+            self.run.trace.note_load(reg, access.address);
+        }
         let end = access.address.offset.saturating_add(access.bytes);
         match access.address.space {
             // The second side may widen a load. Its stores are judged by what they leave.
@@ -171,6 +180,9 @@ impl Host for Recorder<'_> {
                 let fresh = self.word(reg, word, region.wrapping_add(address.offset / 4));
                 value = value.like(value.bits() | u64::from(fresh) & value.undefined_bits());
                 self.filled.memory.write(address, value);
+                if let Some(reg) = self.steered_load(access) {
+                    self.run.trace.note_origin(address, reg, word);
+                }
             }
             chunk.copy_from_slice(&value.bits().to_le_bytes()[..chunk.len()]);
         }
@@ -199,8 +211,17 @@ impl Host for Recorder<'_> {
         if let Some(nudge) = self.nudge {
             nudge.apply(running, self.pair.before.precision(inst));
         } else if self.is_first {
-            self.run.trace.note(running, self.trial, self.pair.has_branches);
+            self.run.trace.note(running, self.pair.has_branches);
         }
+    }
+
+    fn overrule(&mut self, running: &Running<'_>, target: Block, jumping: u64) -> u64 {
+        let func = running.func;
+        let is_forced = |&block: &Block| self.trial.forced.contains(&func.blocks[block].number);
+        let Some(forced) = func.successors(func.block_of(running.inst)).find(is_forced) else { return jumping };
+        let overruled = if forced == target { running.active } else { 0 };
+        self.run.trace.needed_force |= overruled != jumping;
+        overruled
     }
 
     /// Every callee is checked by itself, so here it is any function: its results are fresh inputs.

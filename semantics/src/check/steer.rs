@@ -2,166 +2,249 @@
 //!
 //! It picks an edge from a block that has been reached to one that has not, and [guesses](super::guess) at inputs that
 //! turn the branch. Where that keeps failing, it turns the branch by force and explores what lies behind: the inputs
-//! that pass a later test, such as the right digest of a hash, often pass the earlier ones too. A run counts only if
-//! force changed nothing in it.
+//! that pass a later test, such as the right digest of a hash, often pass the earlier ones too. Code counts as reached
+//! only by a run in which force changed nothing.
 
 use gmir::{Block, Function, Inst, Props, Reg, op};
-use hashbrown::HashMap;
+use index_vec::IndexVec;
 
-use super::Rng;
 use super::guess::Guesser;
 use super::inputs::Trial;
-use crate::machine::Running;
-use crate::{Lane, Value, Word};
+use super::trace::Trace;
+use super::{Rng, Subject};
+use crate::machine::loop_depths;
 
-const MAX_ATTEMPTS: u32 = 12;
+const MAX_ATTEMPTS: u32 = 16;
 /// The attempt at an edge that uses force.
-const FORCED_ATTEMPT: u32 = 4;
-const MAX_FORCED: usize = 4;
+const FORCED_ATTEMPT: u32 = 5;
+const MAX_FORCED: usize = 24;
 
-/// What a run of the first side did.
-#[derive(Default)]
-pub(super) struct Trace {
-    /// By instruction id.
-    pub reached: Vec<bool>,
-    /// The instructions that all lanes have executed together.
-    pub work: u64,
-    pub needed_force: bool,
-    /// What each register first held in the lowest active lane, as the place of its words in `words`.
-    starts: HashMap<Reg, u32>,
-    words: Vec<u64>,
+/// Whether the instruction counts in the share that is reached. A phi is part of an edge, and a debug instruction does
+/// nothing.
+pub(super) fn counts(func: &Function, inst: Inst) -> bool {
+    !func.opcode(inst).is_phi() && !func.info(inst).has(Props::DEBUG)
 }
 
-impl Trace {
-    pub fn new(func: &Function) -> Trace {
-        Trace { reached: vec![false; func.num_inst_ids()], ..Trace::default() }
-    }
+/// One way out of a conditional branch.
+#[derive(Clone, Copy)]
+pub(super) struct Edge {
+    pub branch: Inst,
+    pub condition: Reg,
+    pub wanted: bool,
+    pub target: Block,
+}
 
-    /// Notes an instruction that has just run, and forces its result if the trial says so.
-    pub fn note(&mut self, running: &mut Running<'_>, trial: &Trial, with_values: bool) {
-        let (func, inst, active) = (running.func, running.inst, running.active);
-        self.work += u64::from(active.count_ones());
-        if std::mem::replace(&mut self.reached[inst.index()], true) || !with_values {
-            return;
-        }
-        for (position, reg) in
-            func.results(inst).iter().enumerate().filter_map(|(at, result)| Some((at, result.reg()?)))
-        {
-            let mut view = running.lane(active.trailing_zeros());
-            if let Some(&(_, wanted)) = trial.forced.iter().find(|forced| forced.0 == reg) {
-                self.needed_force |= view.read(position, 1).known() != Some(wanted.into());
-                view.write(position, Word::constant(1, wanted.into()));
-            }
-            self.starts.insert(reg, self.words.len() as u32);
-            self.words
-                .extend((0..func.ty(reg).bits()).step_by(64).map(|offset| view.read_part(position, offset, 64).bits()));
-        }
+impl Edge {
+    pub fn between(func: &Function, from: Block, target: Block) -> Option<Edge> {
+        let branch = func.terminators(from).find(|&inst| func.opcode(inst) == op::G_BRCOND)?;
+        let wanted = func.inputs(branch)[1].block() == Some(target);
+        Some(Edge { branch, condition: func.input(branch, 0), wanted, target })
     }
+}
 
-    /// Up to 64 bits within a register's type. Phis have no value here.
-    pub fn value(&self, reg: Reg, offset: u32, width: u32) -> Option<Word> {
-        let first = (*self.starts.get(&reg)? + offset / 64) as usize;
-        let [low, high] =
-            [first, first + 1].map(|index| Word::constant(64, self.words.get(index).copied().unwrap_or(0)));
-        Some(low.concat(high).extract(offset % 64, width))
-    }
+/// A trial that is derived from one of the pool to take an edge.
+pub(super) struct Attempt {
+    pub trial: Trial,
+    pub edge: Edge,
+    parent: usize,
+}
+
+struct Region {
+    block: Block,
+    first: Inst,
+    size: u32,
+    entries: Vec<Edge>,
 }
 
 pub(super) struct Steering<'a> {
+    subject: &'a dyn Subject,
     func: &'a Function,
     guesser: Guesser<'a>,
+    /// The blocks that have instructions, in layout order.
+    regions: Vec<Region>,
+    loop_exits: Vec<Edge>,
     /// By the runs that count.
     reached: Vec<bool>,
-    /// By those, or with force.
+    /// By the trials of the pool that needed no force, and by all of them.
+    explored: Vec<bool>,
     glimpsed: Vec<bool>,
-    /// The trials that got somewhere new.
+    /// The trials from which others are derived.
     pool: Vec<(Trial, Trace)>,
-    attempts: HashMap<Block, u32>,
+    /// Those with many lanes or rounds, which join the pool when it is exhausted.
+    reserve: Vec<(Trial, Trace)>,
+    attempts: IndexVec<Block, u32>,
 }
 
 impl<'a> Steering<'a> {
-    pub fn new(func: &'a Function) -> Self {
+    pub fn new(subject: &'a dyn Subject) -> Self {
+        let func = subject.function();
+        let entries = |block| func.predecessors(block).iter().filter_map(move |&from| Edge::between(func, from, block));
+        let region = |block| {
+            let mut insts = func.insts(block).filter(|&inst| counts(func, inst));
+            Some(Region {
+                block,
+                first: insts.next()?,
+                size: 1 + insts.count() as u32,
+                entries: entries(block).collect(),
+            })
+        };
+        let depths = loop_depths(func);
+        let leaves_loop = |edge: &Edge| depths[edge.target] < depths[func.block_of(edge.branch)];
         let none = vec![false; func.num_inst_ids()];
         Steering {
+            subject,
             func,
             guesser: Guesser::new(func),
+            regions: func.layout().filter_map(region).collect(),
+            loop_exits: func.layout().flat_map(entries).filter(leaves_loop).collect(),
             reached: none.clone(),
+            explored: none.clone(),
             glimpsed: none,
+            reserve: Vec::new(),
             pool: Vec::new(),
-            attempts: HashMap::new(),
+            attempts: index_vec::index_vec![0; func.blocks.len()],
         }
-    }
-
-    /// The instructions that count: a phi is part of an edge, and a debug instruction does nothing.
-    fn counted(&self, block: Block) -> impl Iterator<Item = Inst> + use<'a> {
-        let func = self.func;
-        func.insts(block).filter(|&inst| !func.opcode(inst).is_phi() && !func.info(inst).has(Props::DEBUG))
     }
 
     /// How many instructions have been reached, and how many there are.
     pub fn share(&self) -> (usize, usize) {
-        let all = self.func.layout().flat_map(|block| self.counted(block));
+        let all = self.func.all_insts().filter(|&inst| counts(self.func, inst));
         all.fold((0, 0), |(reached, total), inst| (reached + usize::from(self.reached[inst.index()]), total + 1))
     }
 
-    pub fn is_new(&self, trace: &Trace) -> bool {
-        let known = if trace.needed_force { &self.glimpsed } else { &self.reached };
-        std::iter::zip(&trace.reached, known).any(|(&now, &before)| now && !before)
+    /// Whether a run has got where none that counts has.
+    pub fn reaches_more(&self, trace: &Trace) -> bool {
+        !trace.needed_force && exceeds(trace, &self.reached)
     }
 
-    /// Takes a trial that counts, or one that needed force.
-    pub fn record(&mut self, trial: Trial, trace: Trace) {
-        if self.is_new(&trace) {
-            for (index, _) in trace.reached.iter().enumerate().filter(|(_, is_reached)| **is_reached) {
-                self.glimpsed[index] = true;
-                self.reached[index] |= !trace.needed_force;
-            }
-            self.pool.push((trial, trace));
+    /// Whether it has got where no parent of its kind has.
+    pub fn is_new(&self, trace: &Trace) -> bool {
+        exceeds(trace, if trace.needed_force { &self.glimpsed } else { &self.explored })
+    }
+
+    /// Notes a run that counts.
+    pub fn record(&mut self, trace: &Trace) {
+        include(&mut self.reached, trace);
+    }
+
+    pub fn add_parent(&mut self, trial: Trial, trace: Trace) {
+        include(&mut self.glimpsed, &trace);
+        if !trace.needed_force {
+            include(&mut self.explored, &trace);
         }
+        self.pool.push((trial, trace));
+    }
+
+    pub fn add_reserve(&mut self, trial: Trial, trace: Trace) {
+        self.reserve.push((trial, trace));
+    }
+
+    pub fn forced_trials(&self) -> Vec<Trial> {
+        self.pool.iter().filter(|(_, trace)| trace.needed_force).map(|(trial, _)| trial.clone()).collect()
+    }
+
+    /// The trial with one lane, and with inputs that may end its loops after their first round. A guess knows only the
+    /// first value of each register, so it does best on such a run.
+    pub fn shortened(&self, trial: &Trial, trace: &Trace, lane: u32, rng: &mut Rng) -> Trial {
+        let mut short = trial.clone();
+        short.dispatch.lanes = 1 << lane;
+        for exit in self.loop_exits.iter().filter(|exit| trace.truth(exit.condition) == Some(!exit.wanted)) {
+            short.patches.extend(self.guesser.guess(trace, rng, *exit));
+        }
+        short
     }
 
     /// `None` when every edge has been taken or given up.
-    pub fn next_trial(&mut self, rng: &mut Rng) -> Option<Trial> {
-        let (branch, wanted, target) = self.best_edge(rng)?;
-        let attempt = self.attempts.entry(target).and_modify(|attempts| *attempts += 1).or_insert(1);
-        let mut parents = Vec::from_iter(self.pool.iter().filter(|(_, trace)| trace.reached[branch.index()]));
-        parents.retain(|(_, trace)| !trace.needed_force || !self.reached[branch.index()]);
-        let ((parent, trace), condition) = (rng.pick(&parents), self.func.input(branch, 0));
-        let mut trial = parent.clone();
-        if *attempt == FORCED_ATTEMPT && trial.forced.len() < MAX_FORCED {
-            trial.forced.push((condition, wanted));
-            return Some(trial);
+    pub fn next_attempt(&mut self, rng: &mut Rng) -> Option<Attempt> {
+        loop {
+            let Some(edge) = self.best_edge(rng) else {
+                let (trial, trace) = self.reserve.pop()?;
+                if self.is_new(&trace) {
+                    self.add_parent(trial, trace);
+                }
+                continue;
+            };
+            self.attempts[edge.target] += 1;
+            if let Some(attempt) = self.attempt(edge, rng) {
+                return Some(attempt);
+            }
         }
-        let patches = self.guesser.guess(trace, rng, condition, wanted);
-        if patches.is_empty() || *attempt > FORCED_ATTEMPT && rng.one_in(4) {
-            trial.seed = rng.word();
-        }
-        trial.patches.extend(patches);
-        Some(trial)
     }
 
-    /// The branch with the most unreached code behind it for the attempts so far, and the way that it should go.
-    fn best_edge(&self, rng: &mut Rng) -> Option<(Inst, bool, Block)> {
-        let func = self.func;
+    fn attempt(&self, edge: Edge, rng: &mut Rng) -> Option<Attempt> {
+        let (parent, number) = (self.parent_for(edge, rng)?, self.attempts[edge.target]);
+        let (mut trial, trace) = (self.pool[parent].0.clone(), &self.pool[parent].1);
+        if number == FORCED_ATTEMPT && trial.forced.len() < MAX_FORCED && self.can_force(edge) {
+            trial.forced.push(self.func.blocks[edge.target].number);
+        } else {
+            let patches = self.guesser.guess(trace, rng, edge);
+            match number > FORCED_ATTEMPT && rng.one_in(4) {
+                true => trial.seed = rng.word(),
+                false if patches.is_empty() => return None,
+                false => {}
+            }
+            trial.patches.extend(patches);
+        }
+        Some(Attempt { trial, edge, parent })
+    }
+
+    fn can_force(&self, edge: Edge) -> bool {
+        self.func.predecessors(edge.target).len() == 1 && self.subject.is_plain_branch(edge.branch)
+    }
+
+    /// A trial that gets to the branch, and most often a cheap one.
+    fn parent_for(&self, edge: Edge, rng: &mut Rng) -> Option<usize> {
+        let fits =
+            |trace: &Trace| trace.has_run(edge.branch) && !(trace.needed_force && self.explored[edge.branch.index()]);
+        let mut parents = Vec::from_iter((0..self.pool.len()).filter(|&index| fits(&self.pool[index].1)));
+        let least = parents.iter().map(|&index| self.pool[index].1.work).min()?;
+        if !rng.one_in(8) {
+            parents.retain(|&index| self.pool[index].1.work <= 2 * least);
+        }
+        Some(rng.pick(&parents))
+    }
+
+    /// Turns back the first branch at which an attempt has left its parent's path too early. False if it finds no way.
+    pub fn repair(&self, attempt: &mut Attempt, trace: &Trace, rng: &mut Rng) -> bool {
+        let parent = &self.pool[attempt.parent].1;
+        let is_missed = |edge: &&Edge| {
+            [parent, trace].map(|run| run.truth(edge.condition)) == [Some(edge.wanted), Some(!edge.wanted)]
+                && !trace.has_entered(self.func, edge.target)
+        };
+        let edges = self.regions.iter().flat_map(|region| &region.entries);
+        let missed = edges.filter(is_missed).min_by_key(|edge| trace.time_of(edge.condition));
+        let patches = missed.map_or(Vec::new(), |&edge| self.guesser.guess(trace, rng, edge));
+        attempt.trial.patches.extend(&patches);
+        !patches.is_empty()
+    }
+
+    /// The edge with the most unreached code behind it for the attempts so far.
+    fn best_edge(&self, rng: &mut Rng) -> Option<Edge> {
         let (mut best, mut unreached) = (None, 0);
-        for block in Vec::from_iter(func.layout()).into_iter().rev() {
-            let Some(first) = self.counted(block).next() else { continue };
-            if self.reached[first.index()] {
-                unreached = 0;
+        for region in self.regions.iter().rev() {
+            let own = if self.reached[region.first.index()] { 0 } else { region.size };
+            unreached = if self.explored[region.first.index()] { 0 } else { unreached + own };
+            let attempts = self.attempts[region.block];
+            if unreached == 0 || attempts >= MAX_ATTEMPTS {
                 continue;
             }
-            unreached += self.counted(block).count() as u32;
-            let attempts = self.attempts.get(&block).copied().unwrap_or(0);
-            for &from in func.predecessors(block).iter().filter(|_| attempts < MAX_ATTEMPTS) {
-                let is_open = |&inst: &Inst| func.opcode(inst) == op::G_BRCOND && self.glimpsed[inst.index()];
-                let Some(branch) = func.terminators(from).find(is_open) else { continue };
-                let promise = if self.reached[branch.index()] { 4.0 } else { 1.0 } + f64::from(rng.below(100)) * 1e-3;
+            for &edge in region.entries.iter().filter(|edge| self.glimpsed[edge.branch.index()]) {
+                let promise =
+                    if self.explored[edge.branch.index()] { 4.0 } else { 1.0 } + f64::from(rng.below(100)) * 1e-3;
                 let score = promise * f64::from(unreached) / f64::from((attempts + 1).pow(2));
                 if best.is_none_or(|(most, _)| score > most) {
-                    best = Some((score, (branch, func.inputs(branch)[1].block() == Some(block), block)));
+                    best = Some((score, edge));
                 }
             }
         }
         best.map(|(_, edge)| edge)
     }
+}
+
+fn exceeds(trace: &Trace, known: &[bool]) -> bool {
+    std::iter::zip(trace.reached(), known).any(|(&now, &before)| now && !before)
+}
+
+fn include(known: &mut [bool], trace: &Trace) {
+    std::iter::zip(known, trace.reached()).for_each(|(before, &now)| *before |= now);
 }

@@ -6,6 +6,7 @@ use gmir::{Block, Function, Inst, InstFlags, Operand, PhysReg, Props, Reg, SubRe
 use index_vec::IndexVec;
 
 use super::access::MemoryOp;
+use super::loops::{loop_depths, post_order};
 use super::registers::{Slot, SlotKind};
 use super::{Layout, Options, Processor, Symbols};
 use crate::Word;
@@ -283,39 +284,4 @@ impl<T> Code<T> {
 
 fn bit_kind(func: &Function) -> SlotKind {
     SlotKind::MaskBit { keeps_inactive: !func.stage.banks_selected }
-}
-
-/// The search takes the last of a block's `successors` first.
-fn post_order(func: &Function, successors: impl Fn(Block) -> Vec<Block>) -> Vec<Block> {
-    let (mut order, mut seen) = (Vec::new(), index_vec::index_vec![false; func.blocks.len()]);
-    let mut stack: Vec<_> = func.entry().map(|entry| (entry, successors(entry))).into_iter().collect();
-    while let Some((block, rest)) = stack.last_mut() {
-        seen[*block] = true;
-        match rest.pop() {
-            Some(next) if !seen[next] => stack.push((next, successors(next))),
-            Some(_) => {}
-            None => order.extend(stack.pop().map(|(block, _)| block)),
-        }
-    }
-    order
-}
-
-/// How many loops each block is in. The simulator has its own search, so as not to share a fault with the passes.
-fn loop_depths(func: &Function) -> IndexVec<Block, u32> {
-    let order = post_order(func, |block| func.successors(block).collect());
-    let mut finish = index_vec::index_vec![usize::MAX; func.blocks.len()];
-    order.iter().enumerate().for_each(|(index, &block)| finish[block] = index);
-    let mut depths = index_vec::index_vec![0; func.blocks.len()];
-    let mut counted_for: IndexVec<Block, _> = index_vec::index_vec![None; func.blocks.len()];
-    for &header in &order {
-        let inside = |block| func.predecessors(block).iter().copied().filter(|&from| finish[from] <= finish[header]);
-        let mut pending: Vec<Block> = inside(header).collect();
-        while let Some(block) = pending.pop() {
-            if counted_for[block].replace(header) != Some(header) {
-                depths[block] += 1;
-                pending.extend(inside(block));
-            }
-        }
-    }
-    depths
 }

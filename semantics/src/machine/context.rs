@@ -3,11 +3,11 @@
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
-use gmir::{Function, Inst, Operand};
+use gmir::{Block, Function, Inst, Operand};
 
 use super::code::Places;
 use super::registers::{Slot, SlotKind};
-use super::{Access, Address, Fault, FaultKind, Host, LaneView, Memory, Space, Wave, lanes};
+use super::{Access, Address, Fault, FaultKind, Flow, Host, LaneView, Memory, Space, Wave, lanes};
 use crate::number::Storage;
 use crate::{Lane, Value, Word};
 
@@ -170,6 +170,20 @@ impl<'a> Context<'a> {
         }
         let verb = if is_store { "stores" } else { "loads" };
         Err(Fault::new(FaultKind::OutOfBounds, format!("lane {lane} {verb} {bytes} bytes out of bounds, at {address}")))
+    }
+
+    /// The lanes that a conditional branch sends to `target`: `jumping`, unless the host [overrules](Host::overrule) it.
+    pub fn branching(&mut self, target: Block, jumping: u64) -> u64 {
+        self.host.overrule(&self.running, target, jumping)
+    }
+
+    /// Likewise for a branch that the whole wave takes, or none of it.
+    pub fn jump_if(&mut self, condition: bool, target: Block) -> Flow {
+        let jumps = match self.active {
+            0 => condition,
+            active => self.branching(target, if condition { active } else { 0 }) != 0,
+        };
+        if jumps { Flow::Jump(target) } else { Flow::Next }
     }
 
     /// Makes bytes ready to be read by [`loaded`](Self::loaded), and returns their full address.

@@ -315,11 +315,13 @@ fn act<P: Processor>(processor: &P, action: &Action<P::Op>, cx: &mut Context<'_>
         }
         &Action::Jump(target) => return Ok(Flow::Jump(target)),
         &Action::Branch(target) if cx.is_uniform(0) => {
-            return Ok(if cx.known(None, 0, 1, "the condition")? == 1 { Flow::Jump(target) } else { Flow::Next });
+            let condition = cx.known(None, 0, 1, "the condition")?;
+            return Ok(cx.jump_if(condition == 1, target));
         }
         &Action::Branch(target) => {
             let votes = lanes(cx.active).map(|lane| Ok(cx.known(Some(lane), 0, 1, "the condition")? << lane));
-            return Ok(Flow::Branch(votes.sum::<Result<u64, Fault>>()?, target));
+            let jumping = votes.sum::<Result<u64, Fault>>()?;
+            return Ok(Flow::Branch(cx.branching(target, jumping), target));
         }
         Action::Allocate => allocate(cx)?,
         Action::SaveStack => {

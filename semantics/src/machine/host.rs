@@ -1,5 +1,7 @@
 //! The world around a run.
 
+use gmir::Block;
+
 use super::{Access, Fault, Running, Wave};
 use crate::Word;
 
@@ -28,6 +30,11 @@ pub trait Host {
     /// An instruction other than a phi has run; a branch, call or return has yet to pass control on. The host may
     /// change its results.
     fn executed(&mut self, running: &mut Running<'_>) {}
+
+    /// The lanes that a conditional branch is to send to `target`, where its condition would send `jumping`.
+    fn overrule(&mut self, running: &Running<'_>, target: Block, jumping: u64) -> u64 {
+        jumping
+    }
 
     /// Stands in for a callee without a body, which has a name unless the call is indirect. False refuses.
     fn call(&mut self, running: &mut Running<'_>, name: Option<&str>) -> bool {
