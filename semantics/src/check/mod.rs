@@ -49,7 +49,9 @@ pub trait Subject {
     fn precision(&self, inst: Inst) -> Option<Precision>;
 
     /// Whether a `G_BRCOND` is that of an `if`, and not one that finishes what an earlier branch has begun.
-    fn is_plain_branch(&self, branch: Inst) -> bool;
+    fn is_plain_branch(&self, _branch: Inst) -> bool {
+        true
+    }
 
     /// Runs it on memory that holds only the module's variables. Callees are left to the host.
     fn run(&self, dispatch: &Dispatch, host: &mut dyn Host) -> Result<Memory, Fault>;
