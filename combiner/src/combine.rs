@@ -144,6 +144,11 @@ impl<T: CombineTarget> Combine<'_, T> {
         self.allows(opcode, self.ty).then_some(())
     }
 
+    /// `reg`, with some fixed value in place of poison.
+    pub fn frozen(&mut self, reg: Reg) -> Reg {
+        if self.func.splat_constant(reg).is_some() { reg } else { self.unary(op::G_FREEZE, reg) }
+    }
+
     /// `reg`, or a copy of it, in the bank of the result.
     pub fn in_result_bank(&mut self, reg: Reg) -> Reg {
         let ty = self.ty(reg);

@@ -13,12 +13,13 @@ impl CombineTarget for Subtarget {
             G_CONSTANT => matches!(ty, Ty::S1 | Ty::S16 | Ty::S32 | Ty::S64),
             G_SELECT | G_SHL | G_UITOFP | G_SITOFP | G_LSHR => matches!(ty, Ty::S16 | Ty::S32 | Ty::S64),
             G_SUB | G_UMIN | G_UMAX | G_SMIN | G_SMAX => matches!(ty, Ty::S16 | Ty::S32) || packed,
+            G_ASHR => matches!(ty, Ty::S16 | Ty::S32 | Ty::S64) || packed,
             G_FMA => {
                 matches!(ty, Ty::S16 | Ty::S32 | Ty::S64) || packed || ty == Ty::V2S32 && self.has(Feature::PackedF32)
             }
             G_FMAD => matches!(ty, Ty::S16 | Ty::S32),
             G_UBFX | G_SBFX | G_SEXT_INREG => matches!(ty, Ty::S32 | Ty::S64),
-            G_FSHR | G_SEXTLOAD | G_ZEXTLOAD => ty == Ty::S32,
+            G_ABS | G_FSHR | G_SEXTLOAD | G_ZEXTLOAD => ty == Ty::S32,
             _ => false,
         }
     }

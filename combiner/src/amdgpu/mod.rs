@@ -4,14 +4,13 @@ mod floats;
 mod hooks;
 mod medians;
 mod packed;
+mod scalar_bytes;
 mod scalar_loads;
 mod wide_sums;
 
-use gmir::pass::RuleInfo;
-use gmir::{Function, Pass, PassContext, Result};
 use gmir_amdgpu::Subtarget;
 
-use crate::{BatchRule, Engine, Phases, Table};
+use crate::{BatchRule, Phases, Table};
 
 type Rule = crate::Rule<Subtarget>;
 type Combine<'a> = crate::Combine<'a, Subtarget>;
@@ -25,6 +24,7 @@ const GROUPS: &[&[Rule]] = &[
     Rule::CASTS,
     Rule::COMPARES,
     Rule::SELECTS,
+    Rule::SIGNS,
     Rule::DIVISION,
     Rule::HALVES,
     Rule::MULTIPLIES,
@@ -34,43 +34,22 @@ const GROUPS: &[&[Rule]] = &[
     floats::RULES,
     medians::RULES,
     packed::RULES,
+    scalar_bytes::RULES,
     wide_sums::RULES,
 ];
 
 const BATCHES: &[BatchRule<Subtarget>] = &[BatchRule::THREAD_JUMPS, scalar_loads::MERGE];
 
-macro_rules! combiners {
-    ($($(#[$doc:meta])* $pass:ident $name:literal $phase:ident;)*) => {$(
-        $(#[$doc])*
-        #[derive(Default)]
-        pub struct $pass(Engine);
-
-        const _: () = {
-            static TABLE: Table<Subtarget> = Table::new(Phases::$phase, GROUPS).with_batch(BATCHES);
-
-            impl Pass<Subtarget> for $pass {
-                fn name(&self) -> &'static str {
-                    $name
-                }
-
-                fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, Subtarget>) -> Result<()> {
-                    self.0.run(&TABLE, func, context);
-                    Ok(())
-                }
-
-                fn rules(&self) -> Vec<RuleInfo> {
-                    TABLE.list()
-                }
-            }
-        };
-    )*};
+const fn table(phase: Phases) -> Table<Subtarget> {
+    Table::new(phase, GROUPS).with_batch(BATCHES)
 }
 
-combiners! {
+crate::combiners! {
+    for Subtarget:
     /// Finds the idioms that must be seen whole, such as wide multiplies and divisions by a constant.
-    PreLegalizerCombiner "amdgpu-prelegalizer-combiner" GENERIC;
+    PreLegalizerCombiner "amdgpu-prelegalizer-combiner" table(Phases::GENERIC);
     /// Cleans up after the legalizer, and forms bitfield extracts.
-    PostLegalizerCombiner "amdgpu-postlegalizer-combiner" LEGAL;
-    /// Forms what only the vector unit has: 24-bit multiplies, medians and clamps.
-    BankCombiner "amdgpu-regbank-combiner" BANKED;
+    PostLegalizerCombiner "amdgpu-postlegalizer-combiner" table(Phases::LEGAL);
+    /// Forms what depends on the unit: 24-bit multiplies, medians, 64-bit sums and wide scalar loads.
+    BankCombiner "amdgpu-regbank-combiner" table(Phases::BANKED);
 }

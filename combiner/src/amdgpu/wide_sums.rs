@@ -14,6 +14,8 @@ pub const RULES: &[Rule] = rules! {
     "wide-multiply-add" BANKED [G_UADDE] => multiply_add_words;
     /// A 64-bit product takes the pointer that it is added to as its addend.
     "wide-multiply-address" BANKED [G_PTR_ADD] => multiply_address;
+    /// A 64-bit product of which only the high word is read is a high multiply.
+    "high-word-of-product" LEGAL [G_UNMERGE_VALUES] => high_word_of_product;
     /// An add and an add with carry are one 64-bit add, where putting the words in pairs costs less than that saves.
     "rejoin-wide-add" BANKED [G_UADDE] => rejoin;
 };
@@ -115,7 +117,7 @@ impl Product {
         if let Some(words) = c.matches_once(value, G_MERGE_VALUES) {
             return Product::of_words(c, words);
         }
-        let def = c.def(value).filter(|_| c.func.has_one_use(value) && c.func.bank(value) == Some(bank::VGPR))?;
+        let def = c.def(value).filter(|_| c.func.has_one_use(value) && !is_scalar(c, value))?;
         let signed = [G_AMDGPU_MAD_U64_U32, G_AMDGPU_MAD_I64_I32].iter().position(|&it| it == c.func.opcode(def))? == 1;
         let [a, b, addend] = c.func.input_regs(def);
         (c.func.constant(addend) == Some(0) && c.func.use_count(c.func.result(def, 1)) == 0).then(|| Product {
@@ -187,4 +189,13 @@ fn multiply_address(c: &mut Combine) -> Option<Reg> {
     let words = product.plus(c, addend);
     let sum = c.merge(Ty::S64, &words);
     Some(c.cast(G_INTTOPTR, ty, sum))
+}
+
+fn high_word_of_product(c: &mut Combine) -> Option<Reg> {
+    let (inst, whole) = (c.inst, c.input(0));
+    (c.ty == Ty::S32 && c.func.use_count(c.result) == 0 && c.opcode_of(whole)?.is_target()).then_some(())?;
+    let Product { factors: [a, b], signed, .. } = Product::of_value(c, whole)?;
+    let high = c.binary(if signed { G_SMULH } else { G_UMULH }, a, b);
+    c.replace(inst, &[high, high]);
+    c.changed()
 }

@@ -110,6 +110,7 @@ fn narrow_compare<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let (predicate, half) = match predicate {
         _ if known.iter().all(|known| known.unsigned_width() <= 32) => (predicate.unsigned(), 0),
         _ if known.iter().all(|known| known.signed_width() <= 32) => (predicate, 0),
+        _ if bound.is_some() && known[0].trunc(32).value() == known[1].trunc(32).value() => (predicate, 1),
         // No low word can tip the balance against such a bound.
         Slt | Sge | Ult | Uge if bound == Some(0) => (predicate, 1),
         Sgt | Sle | Ugt | Ule if bound == Some(u32::MAX) => (predicate, 1),

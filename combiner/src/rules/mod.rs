@@ -11,4 +11,5 @@ mod memory;
 mod multiplies;
 mod selects;
 mod shifts;
+mod signs;
 mod threading;

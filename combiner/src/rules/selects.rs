@@ -17,6 +17,8 @@ impl<T: CombineTarget> Rule<T> {
         "select-idle-arm" GENERIC | LEGAL [G_SELECT] => select_idle_arm;
         /// select (x < y), x, y → min x, y
         "select-min-max" GENERIC | LEGAL [G_SELECT] => select_min_max;
+        /// select (x >= y), x - y, x → umin x, x - y
+        "select-reduced" GENERIC | LEGAL [G_SELECT] => select_reduced;
         /// An operation on a constant and a choice of two constants is a choice of two constants.
         "into-constant-select" GENERIC | LEGAL
             [G_ADD, G_MUL, G_AND, G_OR, G_XOR, G_SHL, G_LSHR, G_ASHR] => into_constant_select;
@@ -73,6 +75,23 @@ fn select_min_max<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
         Eq | Ne => return None,
     };
     (c.ty.address_space().is_none() && c.target.is_legal(opcode, c.ty)).then(|| c.binary(opcode, if_true, if_false))
+}
+
+fn select_reduced<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let [condition, if_true, if_false] = c.inputs();
+    let (x, y, reduced) = match compare_of(c, condition).filter(|_| c.func.has_one_use(condition))? {
+        (Uge, x, y) if x == if_false => (x, y, if_true),
+        (Ult, x, y) if x == if_true => (x, y, if_false),
+        _ => return None,
+    };
+    let negated = c.func.constant(y).map(i64::wrapping_neg);
+    let is_difference = c.matches(reduced, G_SUB) == Some([x, y])
+        || negated.is_some_and(|negated| c.matches_imm(reduced, G_ADD) == Some((x, negated)));
+    (is_difference && c.is_wholly_read(reduced) && c.target.is_legal(G_UMIN, c.ty)).then_some(())?;
+    // The difference is now read where it wraps.
+    let difference = c.def(reduced)?;
+    c.func.set_flags(difference, gmir::InstFlags::empty());
+    Some(c.binary(G_UMIN, x, reduced))
 }
 
 fn into_constant_select<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {

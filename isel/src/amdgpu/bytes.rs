@@ -76,7 +76,8 @@ fn shuffle_bytes(cx: &mut Cx, inst: Inst) -> Selected {
         cx.has(Gfx9) && inner.any(|def| matches!(cx.func.opcode(def), G_SHL | G_AND | G_OR))
     };
     let pays = map.replaced > 2 || map.replaced == 2 && !(matches!(shuffle, Shuffle::Permute(..)) && is_fused_anyway());
-    pays.then(|| cx.shuffle(cx.result(), shuffle))
+    let reads_constant = map.words()?.iter().flatten().any(|word| cx.trace(word.reg).constant.is_some());
+    (pays && !(reads_constant && map.replaced == 2)).then(|| cx.shuffle(cx.result(), shuffle))
 }
 
 impl Cx<'_> {

@@ -31,6 +31,8 @@ fn conditional_branch(cx: &mut Cx, inst: Inst) -> Selected {
 }
 
 fn call(cx: &mut Cx, inst: Inst) -> Selected {
+    // Without this, the function would get no frame, and the callee would write over what it keeps on the stack.
+    cx.func.frame.has_calls = true;
     cx.keep_as(SI_CALL)?;
     cx.fit_operands(inst);
     Some(())

@@ -46,9 +46,25 @@ impl Source {
 struct Bus {
     room: u32,
     has_literal: bool,
+    /// LLVM 22 folds a constant addend into a multiply-add without checking that a constant factor is inline, unless
+    /// that factor is in a register that it cannot see through.
+    hides_constants: bool,
     /// What has been asked for, and what the instruction reads for it. One value takes the bus once.
     placed: SmallVec<[(Operand, Operand); 4]>,
 }
+
+const MULTIPLY_ADDS: [Opcode; 10] = [
+    V_FMA_F16_e64,
+    V_FMA_F32_e64,
+    V_FMA_F64_e64,
+    V_FMAC_F16_e64,
+    V_FMAC_F32_e64,
+    V_FMAC_F64_e64,
+    V_MAD_F16_e64,
+    V_MAD_F32_e64,
+    V_MAC_F16_e64,
+    V_MAC_F32_e64,
+];
 
 fn sign_bits(sign: Sign) -> i64 {
     (if sign.neg { modifier::NEG } else { 0 }) | if sign.abs { modifier::ABS } else { 0 }
@@ -109,6 +125,8 @@ impl Cx<'_> {
         let info = self.func.isa.opcode(opcode);
         let slots = &desc.operands()[info.num_defs.into()..];
         let mut bus = self.bus_of(opcode, desc, slots);
+        bus.hides_constants =
+            MULTIPLY_ADDS.contains(&opcode) && args.last().is_some_and(|&addend| self.is_constant(addend));
         let mut inputs = SmallVec::<[Operand; 16]>::new();
         for (index, slot) in slots.iter().enumerate() {
             let input = match (slot.role, args) {
@@ -146,10 +164,14 @@ impl Cx<'_> {
         inst
     }
 
+    fn is_constant(&self, arg: Arg) -> bool {
+        arg.operand.reg().is_none_or(|reg| self.trace(reg).constant.is_some())
+    }
+
     /// The bus, less what the instruction must read from scalar registers.
     #[inline]
     fn bus_of(&self, opcode: Opcode, desc: &Desc, slots: &[OperandDesc]) -> Bus {
-        let mut bus = Bus { room: u32::MAX, has_literal: false, placed: SmallVec::new() };
+        let mut bus = Bus { room: u32::MAX, has_literal: false, hides_constants: false, placed: SmallVec::new() };
         if desc.encoding.is_valu() {
             let implicit = self.func.isa.opcode(opcode).implicit_uses.iter();
             let taken = implicit.filter(|&&read| read == reg::VCC || read == reg::M0).count()
@@ -366,7 +388,12 @@ impl Cx<'_> {
                 Operand::Imm(value) => {
                     let can_be_literal =
                         slot.takes_constant && self.target.takes_literal(desc, slot) && slot.ty.fits_literal(value);
-                    if can_be_literal && !std::mem::replace(&mut bus.has_literal, true) {
+                    if bus.hides_constants && bits == 64 {
+                        let words = [value, value >> 32].map(|word| self.constant_in(bank::SGPR, 32, word));
+                        let pair = self.new_sgpr(64);
+                        self.sequence(pair, &words);
+                        pair.into()
+                    } else if can_be_literal && !bus.hides_constants && !std::mem::replace(&mut bus.has_literal, true) {
                         wanted
                     } else {
                         self.constant_in(bank::SGPR, bits.max(32), value).into()

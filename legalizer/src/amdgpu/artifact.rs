@@ -67,7 +67,10 @@ pub(super) const RULES: Chapter = Chapter {
                 otherwise(Lower(&vector::INDEX_BY_SELECTS)),
             ],
         ),
-        (&[G_SHUFFLE_VECTOR], &[otherwise(Lower(&vector::SHUFFLE))]),
+        (
+            &[G_SHUFFLE_VECTOR],
+            &[rule(&[VectorOf(0, Ty::S8)], Lower(&lower::bytes::SHUFFLE)), otherwise(Lower(&vector::SHUFFLE))],
+        ),
         (&[G_VECTOR_COMPRESS], &[otherwise(Lower(&vector::COMPRESS))]),
         (&[G_VECREDUCE_SEQ_FADD, G_VECREDUCE_SEQ_FMUL], &[otherwise(Lower(&vector::REDUCE_IN_ORDER))]),
         (

@@ -15,7 +15,10 @@ pub const UNSIGNED: GpuLowering = custom("divide-by-reciprocal", "multiplies by 
         by_reciprocal(cx, operands, estimate, 2)
     } else {
         let words = operands.map(|operand| cx.trunc(S32, operand));
-        let narrow = if dividend_bits <= EXACT_IN_FLOATS {
+        let narrow = if let Some(divisor @ 2..) = cx.known(words[1]).value() {
+            let quotient = cx.binary_imm(G_UMULH, words[0], ((1 << WORD) / divisor) as i64);
+            correct(cx, words, quotient, 1)
+        } else if dividend_bits <= EXACT_IN_FLOATS {
             in_floats(cx, words, false)
         } else {
             let estimate = reciprocal_of_word(cx, words[1]);

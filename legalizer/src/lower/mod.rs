@@ -1,6 +1,7 @@
 //! Lowerings in generic opcodes, for any target's table. One module has one family of operations.
 
 pub mod artifact;
+pub mod bytes;
 pub mod convert;
 pub mod divide;
 pub mod float;

@@ -1,0 +1,32 @@
+//! Byte shuffles on the scalar unit, which has no instruction for them.
+
+use gmir::idioms::{ByteMap, ByteMoves, Signs, Word};
+use gmir::op::*;
+use gmir::{Builder, Reg, Ty};
+use gmir_amdgpu::bank;
+
+use super::{Combine, Rule};
+use crate::rules;
+
+pub const RULES: &[Rule] = rules! {
+    /// A uniform word that is put together from bytes is made again, if that takes fewer shifts and masks.
+    "scalar-bytes" BANKED [G_OR] => scalar_bytes;
+};
+
+fn scalar_bytes(c: &mut Combine) -> Option<Reg> {
+    (c.ty == Ty::S32 && c.func.bank(c.result) == Some(bank::SGPR)).then_some(())?;
+    let [left, right] = c.inputs().map(|input| c.known(input));
+    let (func, bits) = (&*c.builder.func, &mut *c.bits);
+    let map = left
+        .is_disjoint_from(right)
+        .then(|| ByteMap::of(func, c.result, Signs::Stop, &mut |reg| bits.known(func, c.target, reg)))??;
+    let is_scalar =
+        |Word { reg, .. }| func.bank(reg) == Some(bank::SGPR) && matches!(func.ty(reg).bits(), 16 | 32 | 64);
+    let mut sources = map.bytes().iter().filter_map(|byte| byte.place());
+    let plan = ByteMoves::of(&map, false).filter(|plan| plan.cost() < map.replaced)?;
+    sources.all(|(word, _)| is_scalar(word) && func.ty(word.reg).is_scalar()).then(|| plan.build(c, word_of))
+}
+
+fn word_of(builder: &mut Builder<'_>, Word { reg, index }: Word) -> Reg {
+    if builder.ty(reg) == Ty::S64 { builder.halves(reg)[usize::from(index)] } else { builder.anyext(Ty::S32, reg) }
+}
