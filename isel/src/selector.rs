@@ -79,7 +79,11 @@ impl<M: Machine> Pass<M> for Selector<M> {
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        let one_line = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        // `stringify!` spaces the tokens in its own way.
+        let one_line = |text: &str| {
+            let spaced = text.replace("=>", " => ").replace(")if", ") if");
+            spaced.split_whitespace().collect::<Vec<_>>().join(" ").replace(" (", "(").replace(" :", ":")
+        };
         M::table().rules().map(|rule| RuleInfo { name: rule.name, summary: one_line(rule.text) }).collect()
     }
 }

@@ -77,7 +77,11 @@ pub(super) fn split_load(e: &mut Emitter<'_>, inst: Inst) {
 pub(super) fn vector_buffer_load(e: &mut Emitter<'_>, inst: Inst) {
     const MOST_OFFSET: i64 = 4095 - 64;
     let ([resource, offset], cache_policy) = (e.func().input_regs(inst), e.func().input_imm(inst, 2));
-    let (memory, ty, zero) = (memory_of(e, inst), e.ty(e.func().result(inst, 0)), e.constant(Ty::S32, 0));
+    let (ty, zero) = (e.ty(e.func().result(inst, 0)), e.constant(Ty::S32, 0));
+    // Only the shared opcodes must have a memory operand.
+    let implied =
+        MemOperand::new(MemFlags::LOAD | MemFlags::INVARIANT | MemFlags::DEREFERENCEABLE, ty, 0, Align::of(4));
+    let memory = e.func().memory(inst).copied().unwrap_or(implied);
     let (base, constant) = constant_part(e.func(), offset, MOST_OFFSET);
     let (lane_offset, wave_offset) = if e.is_scalar(base) { (zero, base) } else { (base, zero) };
     let (total, mut words) = (ty.bits() / 32, Parts::new());

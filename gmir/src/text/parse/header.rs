@@ -244,7 +244,12 @@ pub(super) fn any_yaml(file: &str, range: Range<usize>) -> Result<serde_yaml::Va
             return Err(past_limit(range.start + at, "the depth of nesting", limits::NESTING));
         }
     }
-    serde_yaml::from_str(text).map_err(|error| {
+    // It takes no tab at the end of a line. A space in its place keeps the offsets.
+    let spaced = |line: &str| {
+        let (content, end) = line.split_at(line.trim_ascii_end().len());
+        content.to_owned() + &end.replace('\t', " ")
+    };
+    serde_yaml::from_str(&text.split_inclusive('\n').map(spaced).collect::<String>()).map_err(|error| {
         let message = error.to_string();
         let cause = message.split(" at line ").next().unwrap_or_default();
         error_at(range.start + error.location().map_or(0, |place| place.index()), format!("invalid YAML: {cause}"))

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::{io, panic};
 
-use gmir::Function;
+use gmir::{Function, IrModule};
 use gmir_amdgpu::Subtarget;
 use gmir_filetest::{Fixture, Output, Stop, Tools};
 
@@ -46,9 +46,15 @@ pub struct Verdict {
 }
 
 pub fn run_fixture(path: &Path, mode: Mode) -> Verdict {
+    run_judged(path, mode, meaning::compare)
+}
+
+type Judge = fn(&Target, &IrModule, &Function, &Function) -> Agreement;
+
+fn run_judged(path: &Path, mode: Mode, judge: Judge) -> Verdict {
     rule_log::enable();
     let verdict = Verdict { outcome: Ok(()), is_rewritten: false, passes: BTreeSet::new(), fired: BTreeSet::new() };
-    let mut runner = Runner { mode, compares: false, compared: 0, unknown: None, verdict };
+    let mut runner = Runner { mode, judge, compares: false, compared: 0, unknown: None, verdict };
     let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| runner.run_file(path)));
     let outcome =
         outcome.unwrap_or_else(|payload| Err(Stop::Failed(format!("internal error: {}", panic_message(&*payload)))));
@@ -63,6 +69,7 @@ impl From<Failure> for Stop {
 
 struct Runner {
     mode: Mode,
+    judge: Judge,
     compares: bool,
     /// How many functions were found to keep their meaning.
     compared: usize,
@@ -131,7 +138,7 @@ impl Runner {
                 outcome => outcome.map_err(|error| source.failure(&error))?,
             }
             let name = &before.name;
-            match (meaning::compare(&target, &program.module, before, &after), self.mode) {
+            match ((self.judge)(&target, &program.module, before, &after), self.mode) {
                 (Agreement::Same, _) => {
                     self.compared += 1;
                     self.verdict.fired.extend(fired.0.into_iter().map(|(pass, rule)| ((isa, pass), rule)));
@@ -209,5 +216,35 @@ impl Observer for FiredRules {
 
     fn after_pass(&mut self, pass: &'static str, _: &Function) {
         self.0.extend(rule_log::finish().into_iter().map(|firing| (pass, firing.rule)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    /// Judges as if the passes had turned each addition into a subtraction.
+    fn with_planted_fault(target: &Target, module: &IrModule, before: &Function, after: &Function) -> Agreement {
+        let mut wrong = after.clone();
+        let sums = after.all_insts().filter(|&inst| after.opcode(inst) == gmir::op::G_ADD);
+        sums.for_each(|sum| wrong.set_opcode(sum, gmir::op::G_SUB));
+        meaning::compare(target, module, before, &wrong)
+    }
+
+    #[test]
+    fn output_with_another_meaning_is_neither_blessed_nor_passed() {
+        let text = "# RUN: llc -mcpu=gfx900 -run-pass=legalizer %s -o - | FileCheck %s\n---\nname: f\nbody: |\n  bb.0:\n    \
+                    %0:_(s32) = COPY $vgpr0\n    %1:_(s32) = G_ADD %0, %0\n    $vgpr0 = COPY %1\n";
+        let path = std::env::temp_dir().join(format!("gmirc-planted-{}.mir", std::process::id()));
+        fs::write(&path, text).unwrap();
+        let outcomes = [Mode::Bless, Mode::Meaning].map(|mode| run_judged(&path, mode, with_planted_fault).outcome);
+        let left = fs::read_to_string(&path).unwrap();
+        fs::remove_file(path).unwrap();
+        for outcome in outcomes {
+            assert!(matches!(outcome, Err(Stop::Failed(report)) if report.contains("change the meaning of 'f'")));
+        }
+        assert_eq!(left, text);
     }
 }

@@ -1,0 +1,89 @@
+//! Files as editors save them, and files that must be refused.
+
+use std::{fs, io};
+
+use gmirc::cli::test::find_fixtures;
+use gmirc::cli::{self, Console};
+use gmirc::{ErrorKind, Pipeline, Program, Target};
+
+use crate::{assert_has, function, gmirc, scratch_file};
+
+#[test]
+fn the_way_a_file_is_saved_changes_nothing() {
+    let variants: [fn(&str) -> String; 4] = [
+        |text| text.replace('\n', "\r\n"),
+        |text| format!("\u{feff}{text}"),
+        |text| text.replace('\n', " \t\n"),
+        |text| text.trim_end().to_owned(),
+    ];
+    let paths = find_fixtures(&["fixtures/reading".into(), "../examples".into()]).unwrap();
+    for text in paths.iter().map(|path| fs::read_to_string(path).unwrap()) {
+        let compile = |text: &str| {
+            let outcome = gmirc(&["-mcpu=gfx950"], text.as_bytes());
+            assert_eq!(outcome.status, 0, "{}", outcome.stderr);
+            Vec::from_iter(outcome.stdout.lines().map(|line| line.trim_end().to_owned()))
+        };
+        variants.iter().for_each(|variant| assert_eq!(compile(&variant(&text)), compile(&text)));
+    }
+}
+
+#[test]
+fn broken_code_is_refused_with_its_position() {
+    let cases = [
+        ("%1:_(s64) = G_ADD %0, %0", "6:5: error: %0 has type s32, where s64 is needed"),
+        ("%0:_(s32) = G_ADD %0, %0", "6:5: error: %0 is defined twice"),
+        ("%1:_(s32) = G_ADD %0, %2", "6:5: error: %2 is never defined"),
+        ("%1:_(s32) = G_ADD %0, %1", "6:5: error: the definition of %1 is not on every path"),
+        ("%1:_(s32) = G_ADD %0", "6:5: error: the number of inputs is 1, but the opcode takes 2"),
+        ("%1:_(s64) = G_TRUNC %0", "6:5: error: it cannot turn s32 into s64"),
+        ("%1:_(s64) = COPY $vgpr1", "6:5: error: the register has 32 bits, and not those of s64"),
+        ("%1:_(s32) = G_LOAD %0 :: (load (s32))", "6:5: error: the address has type s32, which is no pointer"),
+        ("%1:_(s32) = G_ADDD %0, %0", "6:17: error: unknown opcode 'G_ADDD'"),
+        ("G_BR %bb.7", "6:10: error: there is no block bb.7"),
+    ];
+    for (line, message) in cases {
+        let outcome = gmirc(&["-mcpu=gfx900"], function(&format!("%0:_(s32) = COPY $vgpr0\n{line}")).as_bytes());
+        assert_eq!((outcome.status, &*outcome.stdout), (1, ""));
+        assert_has(&outcome.stderr, message);
+    }
+}
+
+#[test]
+fn each_limit_is_an_error_of_its_own_kind() {
+    let texts = [
+        function("%4000000000:_(s32) = COPY $vgpr0"),
+        function("G_BR %bb.4000000000"),
+        function("%0:_(s65537) = G_IMPLICIT_DEF"),
+        function("%0:_(<4097 x s1>) = G_IMPLICIT_DEF"),
+        format!("---\nname: f\nmachineFunctionInfo: {}\n", "[".repeat(100_000)),
+        format!("--- |\n  @x = global {}i8{} undef\n...\n", "[1 x ".repeat(100_000), "]".repeat(100_000)),
+    ];
+    let target = Target::new("gfx900").unwrap();
+    for text in texts {
+        let outcome = Program::parse(&text, &target).and_then(|mut it| Pipeline::standard().compile(&target, &mut it));
+        assert_eq!(outcome.map_err(|error| error.kind()), Err(ErrorKind::LimitExceeded), "{text:.80}");
+    }
+}
+
+#[test]
+fn text_that_is_not_utf8_is_named() {
+    assert_has(&gmirc(&[], b"---\nname: \xff\n").stderr, "2:7: error: the text is not UTF-8");
+    assert_has(&gmirc(&[], b"\xff\xfe-\0-\0-\0").stderr, "is in UTF-16");
+}
+
+#[test]
+fn a_failed_compilation_leaves_the_old_output() {
+    let output = scratch_file("kept-output.mir", "old");
+    let text = function("S_ENDPGM 0") + &function("%0:_(s32) = G_ADD %1, %1").replace("name: f", "name: g");
+    assert_eq!(gmirc(&["-mcpu=gfx900", "-o", &output], text.as_bytes()).status, 1);
+    assert_eq!(fs::read_to_string(output).unwrap(), "old");
+}
+
+#[test]
+fn output_that_cannot_be_written_is_a_plain_error() {
+    let (text, mut room, mut stderr) = (function("S_ENDPGM 0"), [0; 8], Vec::new());
+    let stdout = &mut io::Cursor::new(&mut room[..]);
+    let console = &mut Console { stdin: &mut text.as_bytes(), stdout, stderr: &mut stderr, is_terminal: false };
+    assert_eq!(cli::main(["gmirc", "-mcpu=gfx900"], console), 1);
+    assert_has(&String::from_utf8_lossy(&stderr), "error: cannot write to standard output");
+}

@@ -1,0 +1,43 @@
+//! The commands of `gmirc`, used as a person would. What a RUN line can say is in `fixtures/command-line` instead.
+
+mod bad_input;
+mod r600;
+mod reduce;
+mod runner;
+mod view;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use gmirc::cli::{self, Console};
+
+struct Outcome {
+    status: u8,
+    stdout: String,
+    stderr: String,
+}
+
+fn gmirc(arguments: &[&str], mut stdin: &[u8]) -> Outcome {
+    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+    let console = &mut Console { stdin: &mut stdin, stdout: &mut stdout, stderr: &mut stderr, is_terminal: false };
+    let status = cli::main(["gmirc"].iter().chain(arguments), console);
+    Outcome { status, stdout: String::from_utf8(stdout).unwrap(), stderr: String::from_utf8(stderr).unwrap() }
+}
+
+/// A file of one function with these lines as its only block. The first of them is line 5.
+fn function(lines: &str) -> String {
+    let body: String = lines.lines().map(|line| format!("    {}\n", line.trim())).collect();
+    format!("---\nname: f\nbody: |\n  bb.0:\n{body}")
+}
+
+/// Writes a file that only one test knows by this name.
+fn scratch_file(name: &str, contents: &str) -> String {
+    let path: PathBuf = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    fs::write(&path, contents).unwrap();
+    path.display().to_string()
+}
+
+#[track_caller]
+fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "'{part}' is not in:\n{text}");
+}
