@@ -1,8 +1,11 @@
 //! `mutate FIRST_SEED COUNT FOLDER [PATH…]` compiles mutants of the fixtures, or of the given files, and writes the
-//! smallest of each kind on which something broke down to the folder.
+//! smallest of each kind on which something broke down to the folder. After an abort or a hang, the culprit is
+//! `current.mir` there.
 
 use std::collections::BTreeMap;
 use std::error::Error;
+use std::fs::File;
+use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{self, ExitCode};
 use std::sync::Mutex;
@@ -16,6 +19,7 @@ use gmirc::cli::test::find_fixtures;
 
 /// A mutant that takes longer counts as a hang.
 const PATIENCE: Duration = Duration::from_secs(30);
+const CURRENT: &str = "current.mir";
 
 static LAST_PANIC: Mutex<Option<String>> = Mutex::new(None);
 
@@ -35,10 +39,9 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
 
     let (started, watched) = mpsc::channel();
     let (fates, findings) = thread::scope(|scope| {
-        let mutator = &mutator;
-        scope.spawn(move || watch(&watched, mutator, folder));
-        let seeds = (first..first + count).inspect(move |&seed| _ = started.send(seed));
-        try_all(seeds, mutator, folder)
+        scope.spawn(move || watch(&watched));
+        let seeds = (first..first + count).inspect(move |_| _ = started.send(()));
+        try_all(seeds, &mutator, folder)
     })?;
     for (cause, Finding { count, seed, .. }) in &findings {
         println!("{count:6} {seed}.mir {cause}");
@@ -58,8 +61,13 @@ type Tally = (BTreeMap<Fate, u64>, BTreeMap<String, Finding>);
 fn try_all(seeds: impl Iterator<Item = u64>, mutator: &Mutator, folder: &Path) -> std::io::Result<Tally> {
     let (mut fates, mut findings) = Tally::default();
     let mut context = Context::new();
+    let mut current = File::create(folder.join(CURRENT))?;
     for seed in seeds {
         let mutant = mutator.mutant(seed);
+        let fixture = mutant.fixture();
+        current.rewind()?;
+        current.write_all(fixture.as_bytes())?;
+        current.set_len(fixture.len() as u64)?;
         match mutant.compile(&mut context) {
             Ok(fate) => *fates.entry(fate).or_default() += 1,
             Err(report) => {
@@ -69,11 +77,12 @@ fn try_all(seeds: impl Iterator<Item = u64>, mutator: &Mutator, folder: &Path) -
                 if mutant.text.len() < finding.size {
                     _ = fs::remove_file(folder.join(format!("{}.mir", finding.seed)));
                     (finding.seed, finding.size) = (seed, mutant.text.len());
-                    fs::write(folder.join(format!("{seed}.mir")), mutant.fixture())?;
+                    fs::write(folder.join(format!("{seed}.mir")), fixture)?;
                 }
             }
         }
     }
+    fs::remove_file(folder.join(CURRENT))?;
     Ok((fates, findings))
 }
 
@@ -83,15 +92,13 @@ fn kind_of(report: &str) -> String {
     words.filter(|word| !word.contains(|c: char| c.is_ascii_digit() || c == '\'')).collect::<Vec<_>>().join(" ")
 }
 
-fn watch(started: &mpsc::Receiver<u64>, mutator: &Mutator, folder: &Path) {
-    let mut current = 0;
+fn watch(started: &mpsc::Receiver<()>) {
     loop {
         match started.recv_timeout(PATIENCE) {
-            Ok(seed) => current = started.try_iter().last().unwrap_or(seed),
+            Ok(()) => started.try_iter().for_each(drop),
             Err(RecvTimeoutError::Disconnected) => return,
             Err(RecvTimeoutError::Timeout) => {
-                _ = fs::write(folder.join(format!("{current}.mir")), mutator.mutant(current).fixture());
-                eprintln!("{current}.mir hangs");
+                eprintln!("{CURRENT} hangs");
                 process::exit(1);
             }
         }
