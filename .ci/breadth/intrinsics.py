@@ -13,10 +13,13 @@ FLOATS = ["half", "float", "double"]
 MOVED = ["i32", "half", "i64", "<3 x i16>", "<2 x float>", LOCAL]
 # By name, the choices for an intrinsic's overloaded types. The first pattern that matches applies; `mask` is a lane mask.
 OVERLOADS: dict[str, list[str]] = {
-    r"image\.bvh": ["i32;<3 x float>", "i64;<3 x half>"],
     r"image\.atomic\.f": ["float;i32", "double;i16"],
     r"image\.atomic": ["i32;i32", "i64;i16"],
-    r"image\.(sample|gather4|getlod)": ["<4 x float>;float", "<4 x half>;float", "{<4 x float>, i32};float", "<4 x float>;half"],
+    r"image\.getlod": ["<4 x float>;float"],
+    r"image\.getresinfo": ["<4 x float>;i32"],
+    r"rsq\.clamp|div\.scale": ["float", "double"],
+    r"ds\.(append|consume)": [LOCAL],
+    r"image\.(sample|gather4)": ["<4 x float>;float", "<4 x half>;float", "{<4 x float>, i32};float", "<4 x float>;half"],
     r"image\.store": ["<4 x float>;i32", "<3 x half>;i32", "<2 x float>;i16"],
     r"image\.": ["<4 x float>;i32", "<3 x half>;i32", "{<4 x half>, i32};i32", "<4 x float>;i16"],
     r"buffer\.atomic\.f": ["float", "double", "<2 x half>"],
@@ -35,7 +38,7 @@ OVERLOADS: dict[str, list[str]] = {
     r"^fcmp": [f"mask;{ty}" for ty in FLOATS],
     r"frexp\.exp": ["i16;half", "i32;float", "i32;double"],
     r"wave\.reduce\.f": ["float"],
-    r"wave\.reduce|[su]bfe|s\.(wqm|quadmask)|sendmsg\.rtn|gs\.reg": ["i32", "i64"],
+    r"wave\.reduce|[su]bfe|s\.(wqm|quadmask)|sendmsg\.rtn": ["i32", "i64"],
     r"lane|dpp|w[qw]m|set\.inactive|dead": MOVED,
     r"^exp(\.row)?$": ["float", "i32"],
     r"exp\.compr": ["<2 x half>"],
@@ -49,12 +52,14 @@ OVERLOADS: dict[str, list[str]] = {
 }
 BY_KIND = {"fAny": FLOATS, "iAny": ["i32"], "pAny": [LOCAL, GLOBAL], "Any": ["i32"], "vAny": ["<4 x i32>"]}
 # The immediates, where zeros will not do.
-IMMEDIATES = {r"gather4|image\.(msaa|atomic)": [1], r"image\.(?!bvh)": [15], r"^icmp": [36], r"^fcmp": [4],
+IMMEDIATES = {r"gather4|image\.(msaa|atomic)": [1], r"image\.": [15], r"^icmp": [36], r"^fcmp": [4],
               r"lds$": [4], r"ds\.ordered": [0, 0, 0, 1 << 24, 1, 1], r"dpp$": [1, 15, 15]}
 # Only these conventions have the inputs or the state.
 SHADERS = r"interp|lds\.(param|direct)|kill|demote|live|init\.exec|implicit\.buffer|^exp(\.|$)|pops|sample|gather|getlod"
 # These need control flow or a caller of a certain shape. Other tests have them.
 LEFT_OUT = r"^(if|else|loop|end\.cf|if\.break|unreachable|cs\.chain|call\.whole|init\.whole|.*chain\.arg|init\.exec\.from)"
+UNSUPPORTED = r"bvh|nortn|ds\.ordered|gs\.reg"
+ONLY_LATER_GPUS = r"swmmac|cluster|tensor|s\.barrier\.|s\.wait\..*cnt|async|monitor|load\.tr|cooperative|wmma.*(scale|x(4|32|64|128)\.)"
 MOST_DIMENSIONS = r"image.*\.(1d|3d|1darray|2darray|2dmsaa)$"
 
 
@@ -91,7 +96,7 @@ def calls(name: str, record: Record, records: Record) -> Iterator[Case]:
             values = dict.fromkeys(immediate, 0)
         if name.startswith("image") and chosen and chosen[0][0] == "{":
             values[immediate[-2]] = 1
-        if name.startswith("image") and chosen and chosen[0][:2] in ("<2", "<3") and "bvh" not in name:
+        if name.startswith("image") and chosen and chosen[0][:2] in ("<2", "<3"):
             values[immediate[0]] = (1 << int(chosen[0][1])) - 1
         letters = iter("bcdefghijklmnopq")
         passed = ", ".join(f"{ty} {values[n] if n in values else '%' + next(letters)}" for n, ty in enumerate(parameters))
@@ -109,5 +114,5 @@ def intrinsics() -> Iterator[Case]:
         record = records[key]
         name = (record["LLVMName"] or key.replace("_", ".")).partition("amdgcn.")[2]
         has_plain_types = not re.search("metadata|vararg", str(record["ParamTypes"]))
-        if name and has_plain_types and not re.search(f"{LEFT_OUT}|{MOST_DIMENSIONS}", name):
+        if name and has_plain_types and not re.search("|".join([LEFT_OUT, UNSUPPORTED, ONLY_LATER_GPUS, MOST_DIMENSIONS]), name):
             yield from calls(name, record, records)

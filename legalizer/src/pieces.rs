@@ -42,7 +42,8 @@ impl Cx<'_> {
         if let Some(known) = self.evident_field(source, offset, ty) {
             return known;
         }
-        if self.holds(from) && from.bits() == ty.bits() {
+        // A bitcast cannot take a pointer, so a vector gets its words.
+        if self.holds(from) && from.bits() == ty.bits() && !(from.is_pointer() && ty.is_vector()) {
             return if ty == Ty::S32 && from.is_vector() {
                 self.piece(source, 0, ty)
             } else {

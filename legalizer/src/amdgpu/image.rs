@@ -121,6 +121,9 @@ fn load(cx: &mut Cx<'_>, gpu: &Subtarget, image: &Image, dmask: usize, mut input
         count => count,
     };
     let elements = Elements::new(gpu, ty, count);
+    if elements.is_d16 && matches!(image.op, ImageOp::GetLod | ImageOp::GetResInfo) {
+        return Err(cx.unsupported("a question about an image has no answer in 16 bits"));
+    }
     let opcode = if elements.is_d16 { G_AMDGPU_INTRIN_IMAGE_LOAD_D16 } else { G_AMDGPU_INTRIN_IMAGE_LOAD };
     let writes_status = inputs[image.fail_control] != Operand::Imm(0);
     if has_status && !writes_status {

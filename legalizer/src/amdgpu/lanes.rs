@@ -31,9 +31,16 @@ pub(super) const RULES: Chapter = Chapter {
             &[intrinsic::WQM, SOFTWQM, WWM, intrinsic::STRICT_WWM, intrinsic::STRICT_WQM],
             &[rule(&[Is(0, &[S32, S64, V2S16])], Legal), otherwise(Custom(&WORD_BY_WORD))],
         ),
+        (&[DEAD], &[otherwise(Custom(&NO_VALUE))]),
+        (&[intrinsic::DS_APPEND, intrinsic::DS_CONSUME], &[rule(&[Space(1, &[space::LOCAL, space::REGION])], Legal)]),
     ],
     ..Chapter::EMPTY
 };
+
+const NO_VALUE: GpuLowering = custom("dead-value", "makes a value that nothing may read", |cx, _| {
+    let ty = cx.result_ty();
+    value(cx.undef(ty))
+});
 
 const WORD_BY_WORD: GpuLowering = custom("lanes-word-by-word", "moves each word of a value by itself", |cx, _| {
     let (ty, opcode) = (cx.result_ty(), cx.opcode);

@@ -83,9 +83,8 @@ fn dpp8(cx: &mut Cx, _: Inst) -> Selected {
 
 /// The modifiers of the first two sources hold whether inactive lanes are read, and the bound control.
 fn permute_16(cx: &mut Cx, inst: Inst) -> Selected {
-    let (opcode, &[old, source, low, high, ..]) = (namesake(cx.func.intrinsic(inst)?)?, cx.arguments(inst)) else {
-        return None;
-    };
+    let &[old, source, low, high, ..] = cx.arguments(inst) else { return None };
+    let opcode = if cx.func.intrinsic(inst)? == PERMLANE16 { V_PERMLANE16_B32_e64 } else { V_PERMLANEX16_B32_e64 };
     let (inactive, bound) = (cx.bits_if(4, modifier::OP_SEL_0)?, cx.bits_if(5, modifier::OP_SEL_0)?);
     let permute = cx.alu(opcode, &[cx.result()], &args![source, low, high, old]);
     cx.set_bits(permute, Role::Src0Modifiers, inactive)?;
