@@ -39,8 +39,13 @@ impl<'a> Guesser<'a> {
 
     /// Inputs with which the run of `trace` might take the edge.
     pub fn guess(&self, trace: &Trace, rng: &mut Rng, edge: Edge) -> Vec<Patch> {
+        self.guess_value(trace, rng, edge.condition, Word::constant(1, edge.wanted.into()))
+    }
+
+    /// Inputs that might give a register this value.
+    pub fn guess_value(&self, trace: &Trace, rng: &mut Rng, reg: Reg, value: Word) -> Vec<Patch> {
         let mut guess = Guess { func: self.func, heights: &self.heights, trace, rng, patches: Vec::new(), steps: 0 };
-        guess.want_edge(edge);
+        guess.want(reg, 0, value);
         guess.patches
     }
 }

@@ -94,7 +94,7 @@ pub fn compare(before: &dyn Subject, after: &dyn Subject, options: &Options) -> 
         roles: Roles::of(before),
         constants: inputs::constants_of(func),
         size: func.all_insts().count() as u64,
-        has_branches: func.all_insts().any(|inst| func.opcode(inst) == op::G_BRCOND),
+        is_steerable: func.all_insts().any(|inst| matches!(func.opcode(inst), op::G_BRCOND | op::G_FRAME_INDEX)),
         has_latitude: latitude::exists(before),
     };
     search::search(&pair, options)
@@ -108,7 +108,8 @@ struct Pair<'a> {
     roles: Roles,
     constants: Vec<u64>,
     size: u64,
-    has_branches: bool,
+    /// It has a branch to turn, or a stack object that an access could miss.
+    is_steerable: bool,
     has_latitude: bool,
 }
 

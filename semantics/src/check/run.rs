@@ -104,7 +104,7 @@ impl<'a> Recorder<'a> {
 
     /// The result of a load that runs for the first time, where a guess may want to know of it.
     fn steered_load(&self, access: &Access<'_>) -> Option<Reg> {
-        let is_wanted = self.is_first && self.pair.has_branches && !self.run.trace.has_run(access.inst);
+        let is_wanted = self.is_first && self.pair.is_steerable && !self.run.trace.has_run(access.inst);
         access.func.defined_regs(access.inst).next().filter(|_| is_wanted)
     }
 
@@ -192,6 +192,13 @@ impl Host for Recorder<'_> {
         true
     }
 
+    fn expects(&mut self, access: &Access<'_>, value: Word) {
+        let is_open = self.is_first && !self.filled.memory.is_present(access.address, 1);
+        if is_open && value.is_defined() && Rng::keyed(&[self.trial.seed, access.address.offset]).one_in(2) {
+            self.filled.memory.write(access.address, value);
+        }
+    }
+
     fn stored(&mut self, access: &Access<'_>, value: Word) -> Result<(), Fault> {
         let &Access { func, inst, lane, address, .. } = access;
         let is_atomic = func.info(inst).has(Props::LOAD) && func.memory_operands(inst).len() < 2;
@@ -211,7 +218,7 @@ impl Host for Recorder<'_> {
         if let Some(nudge) = self.nudge {
             nudge.apply(running, self.pair.before.precision(inst));
         } else if self.is_first {
-            self.run.trace.note(running, self.pair.has_branches);
+            self.run.trace.note(running, self.pair.is_steerable);
         }
     }
 

@@ -8,7 +8,7 @@ use super::steer::{Attempt, Steering};
 use super::trace::Trace;
 use super::{Options, Outcome, Pair, Report, Rng, Verdict};
 use crate::interface::outlets;
-use crate::machine::{FaultKind, lanes};
+use crate::machine::{Fault, FaultKind, lanes};
 
 // The limits at the usual effort. Work is counted in instructions of one lane of the first side.
 const LEAST_TRIALS: u64 = 6;
@@ -16,11 +16,17 @@ const MOST_TRIALS: u64 = 96;
 const RANDOM_WORK: u64 = 150_000;
 const MOST_STEERED_TRIALS: u64 = 3000;
 const STEERED_WORK: u64 = 5_000_000;
-/// So many trials are made, whatever they cost, before a function is given up.
+/// The most that is spent on getting the least number of random trials to count.
 const MOST_FAILED_TRIALS: u64 = 48;
+const FAILED_WORK: u64 = 3_000_000;
+/// How many of those that stop early are pursued.
+const MOST_RESCUES: usize = 4;
 /// A trial that is cut off in new code may get this many times the usual steps.
 const LONG_FACTOR: u64 = 8;
+/// The steps of the one run that is made if none has come to an end.
+const LONGEST_STEPS: u64 = 20_000_000;
 const MOST_REPAIRS: u32 = 4;
+const MOST_MISSED_ACCESSES: u32 = 64;
 
 pub(super) fn search(pair: &Pair<'_>, options: &Options) -> Report {
     let (steering, rng) = (Steering::new(pair.before), Rng::new(options.seed));
@@ -48,8 +54,8 @@ struct Started {
 }
 
 impl Started {
-    fn is_cut_off(&self) -> bool {
-        self.first.fault.as_ref().is_some_and(|fault| fault.kind == FaultKind::Limit)
+    fn fault(&self, kind: FaultKind) -> Option<&Fault> {
+        self.first.fault.as_ref().filter(|fault| fault.kind == kind)
     }
 }
 
@@ -70,9 +76,11 @@ struct Search<'a> {
 impl Search<'_> {
     fn explore(&mut self, effort: u64) -> Result<(), Verdict> {
         let scaled = |amount: u64| (amount * effort).div_ceil(100);
-        let (mut parents, mut cut_off) = (Vec::new(), None);
+        let (mut parents, mut stopped) = (Vec::new(), Vec::new());
         for number in 0.. {
-            let is_too_few = self.counted < scaled(LEAST_TRIALS) && number < MOST_FAILED_TRIALS + self.counted;
+            let is_too_few = self.counted < scaled(LEAST_TRIALS)
+                && number < MOST_FAILED_TRIALS + self.counted
+                && (number == 0 || self.work < FAILED_WORK);
             if !is_too_few && (number >= scaled(MOST_TRIALS) || self.work >= scaled(RANDOM_WORK)) {
                 break;
             }
@@ -81,7 +89,9 @@ impl Search<'_> {
             let is_new = self.steering.reaches_more(&started.first.trace);
             match self.finish(&mut started)? {
                 true if is_new => parents.push((started.trial, started.first.trace)),
-                false if is_new && started.is_cut_off() => cut_off = Some(started),
+                false if is_new && started.first.fault.is_some() && stopped.len() < MOST_RESCUES => {
+                    stopped.push(started)
+                }
                 _ => {}
             }
         }
@@ -92,7 +102,7 @@ impl Search<'_> {
 
         let work_limit = self.work + scaled(STEERED_WORK);
         parents.into_iter().try_for_each(|(trial, trace)| self.adopt(trial, trace))?;
-        cut_off.into_iter().try_for_each(|started| self.follow(started))?;
+        stopped.into_iter().try_for_each(|started| self.follow(started))?;
         for _ in 0..scaled(MOST_STEERED_TRIALS) {
             match self.steering.next_attempt(&mut self.rng) {
                 Some(attempt) if self.work < work_limit => self.pursue(attempt)?,
@@ -156,13 +166,26 @@ impl Search<'_> {
         self.follow(started)
     }
 
-    /// Goes on with a trial if it has got somewhere new.
+    /// Goes on with a trial if it has got somewhere new. If it has stopped there, it is first helped to its end.
     fn follow(&mut self, mut started: Started) -> Result<(), Verdict> {
-        for is_long in [false, true, true] {
-            if started.is_cut_off() && self.steering.is_new(&started.first.trace) {
-                let lane = started.trial.dispatch.lanes.trailing_zeros();
-                let mut trial = self.steering.shortened(&started.trial, &started.first.trace, lane, &mut self.rng);
-                trial.dispatch.max_steps = self.pair.usual_steps() * if is_long { LONG_FACTOR } else { 1 };
+        for _ in 0..MOST_MISSED_ACCESSES {
+            let Started { trial, first: Run { trace, .. }, .. } = &started;
+            let access = started.fault(FaultKind::OutOfBounds).and_then(|fault| fault.inst);
+            let Some(access) = access.filter(|_| self.steering.is_new(trace)) else { break };
+            let Some(trial) = self.steering.brought_in_bounds(trial, trace, access, &mut self.rng) else { break };
+            started = self.start(trial);
+            if started.first.fault.as_ref().is_some_and(|fault| fault.inst == Some(access)) {
+                break;
+            }
+        }
+        let (usual, is_desperate) = (self.pair.usual_steps(), self.counted == 0 && self.work < LONGEST_STEPS);
+        let longest = is_desperate.then_some(LONGEST_STEPS);
+        for steps in [usual, usual * LONG_FACTOR, usual * LONG_FACTOR].into_iter().chain(longest) {
+            let Started { trial, first: Run { trace, .. }, .. } = &started;
+            if started.fault(FaultKind::Limit).is_some() && self.steering.is_new(trace) {
+                let lane = trial.dispatch.lanes.trailing_zeros();
+                let mut trial = self.steering.shortened(trial, trace, lane, &mut self.rng);
+                trial.dispatch.max_steps = steps;
                 started = self.start(trial);
             }
         }

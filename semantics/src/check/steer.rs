@@ -154,6 +154,17 @@ impl<'a> Steering<'a> {
         short
     }
 
+    /// The trial with inputs that may bring an access back to the start of the object that it has missed.
+    pub fn brought_in_bounds(&self, trial: &Trial, trace: &Trace, access: Inst, rng: &mut Rng) -> Option<Trial> {
+        let func = self.func;
+        let pointer = func.used_regs(access).filter(|&reg| func.ty(reg).address_space().is_some()).last()?;
+        let base_of = |&reg: &Reg| Some(func.input(func.def(reg).filter(|&def| func.opcode(def) == op::G_PTR_ADD)?, 0));
+        let base = std::iter::successors(Some(pointer), base_of).last()?;
+        let start = trace.value(base, 0, func.ty(base).bits().min(64))?;
+        let patches = Some(self.guesser.guess_value(trace, rng, pointer, start)).filter(|all| !all.is_empty())?;
+        Some(Trial { patches: [&trial.patches[..], &patches].concat(), ..trial.clone() })
+    }
+
     /// `None` when every edge has been taken or given up.
     pub fn next_attempt(&mut self, rng: &mut Rng) -> Option<Attempt> {
         loop {

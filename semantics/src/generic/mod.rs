@@ -149,7 +149,8 @@ impl Elementwise {
             return true;
         }
         let immediate = if self.widths[0] > 64 { self.scalar.immediate.min(1) } else { self.scalar.immediate };
-        let scalar = Scalar { widths: self.scalar.widths.map(cut), immediate, ..self.scalar };
+        let scalar =
+            Scalar { widths: self.scalar.widths.map(cut), immediate, flags: InstFlags::empty(), ..self.scalar };
         let last = usize::from(self.num_inputs.max(1) - 1);
         let inputs = [0, 1, 2].map(|index: usize| Word::undefined(cut(self.widths[index.min(last)])));
         scalar.evaluate(FloatMode::default(), inputs).is_some()

@@ -95,6 +95,10 @@ impl Context<'_> {
         atomic: Atomic,
         [operand, expected]: [Word; 2],
     ) -> Result<Word, Fault> {
+        if atomic == Atomic::CompareExchange {
+            let access = self.access(lane, address, (operand.width() / 8).into(), false)?;
+            self.host.expects(&access, expected);
+        }
         let old = self.load(lane, address, operand.width() / 8)?;
         if atomic != Atomic::CompareExchange || old.equals(expected).known() != Some(0) {
             self.store(lane, address, atomic.apply(self.wave.float_mode, old, operand, expected))?;

@@ -152,7 +152,13 @@ impl DerefMut for Context<'_> {
 impl<'a> Context<'a> {
     /// Checks an access. Only the first byte of a load must be in bounds, since an aligned load may be widened; the
     /// bytes past the end are undefined.
-    fn access(&mut self, lane: Option<u32>, address: Address, bytes: u64, is_store: bool) -> Result<Access<'a>, Fault> {
+    pub(super) fn access(
+        &mut self,
+        lane: Option<u32>,
+        address: Address,
+        bytes: u64,
+        is_store: bool,
+    ) -> Result<Access<'a>, Fault> {
         let lane = lane.unwrap_or(self.active.trailing_zeros() % 64);
         let owner = if address.space == Space::Private { self.wave.first_item + lane } else { 0 };
         let address = Address { owner, ..address };

@@ -25,6 +25,7 @@ pub struct Fault {
     pub kind: FaultKind,
     /// The message, with the function, the instruction and its place in the text.
     pub error: Error,
+    pub(crate) inst: Option<Inst>,
 }
 
 impl Fault {
@@ -35,7 +36,7 @@ impl Fault {
             FaultKind::Unsupported => ErrorKind::Unsupported,
             _ => ErrorKind::Invalid,
         };
-        Fault { kind, error: Error::new(error_kind, message) }
+        Fault { kind, error: Error::new(error_kind, message), inst: None }
     }
 
     #[cold]
@@ -44,7 +45,7 @@ impl Fault {
     }
 
     pub(crate) fn at(self, func: &Function, inst: Inst) -> Fault {
-        Fault { error: self.error.at_inst(func, inst), ..self }
+        Fault { error: self.error.at_inst(func, inst), inst: Some(inst), ..self }
     }
 }
 

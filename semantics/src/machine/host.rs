@@ -22,6 +22,9 @@ pub trait Host {
         false
     }
 
+    /// A compare-and-exchange is about to load, and hopes for this value.
+    fn expects(&mut self, access: &Access<'_>, value: Word) {}
+
     /// A store of up to eight bytes. A longer one comes in parts.
     fn stored(&mut self, access: &Access<'_>, value: Word) -> Result<(), Fault> {
         Ok(())

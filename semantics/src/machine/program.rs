@@ -222,7 +222,8 @@ impl<'a, P: Processor> Program<'a, P> {
             memory.map(start, variable.size);
             if variable.is_initialized {
                 let initializer = symbols.module.initializer(id);
-                let initializer = initializer.map_err(|error| Fault { kind: FaultKind::Unsupported, error })?;
+                let initializer =
+                    initializer.map_err(|error| Fault { kind: FaultKind::Unsupported, error, inst: None })?;
                 memory.write_bytes(start, &initializer.bytes);
                 for relocation in initializer.relocations {
                     let target = symbols.address(relocation.target).wrapping_add_signed(relocation.addend);
