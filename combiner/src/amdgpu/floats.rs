@@ -2,7 +2,7 @@
 
 use gmir::idioms::{Byte, ByteMap, Signs};
 use gmir::op::*;
-use gmir::{FloatFormat, Reg, Ty};
+use gmir::{FloatFormat, InstFlags, Reg, Ty};
 use gmir_amdgpu::intrinsic;
 use gmir_amdgpu::op::*;
 
@@ -16,6 +16,10 @@ pub const RULES: &[Rule] = rules! {
     "byte-to-float" LEGAL [G_UITOFP, G_SITOFP] => byte_to_float;
     /// An integer that fits 16 bits becomes a half in one step.
     "short-to-half" LEGAL [G_UITOFP, G_SITOFP] => short_to_half;
+    /// A half becomes an integer of less than 16 bits by the 16-bit conversion.
+    "half-to-byte" GENERIC [G_FPTOSI, G_FPTOUI] => half_to_byte;
+    /// 1 / sqrt x → rsq x, for halves, where the flags allow the two to be contracted.
+    "reciprocal-root" GENERIC [G_FDIV] => reciprocal_root;
 };
 
 fn idle_canonicalize(c: &mut Combine) -> Option<Reg> {
@@ -101,4 +105,21 @@ fn short_to_half(c: &mut Combine) -> Option<Reg> {
     let width = if opcode == G_SITOFP { known.signed_width() } else { known.unsigned_width() };
     let short = (width <= 16).then(|| c.trunc(Ty::S16, value))?;
     c.rewrite(opcode, &[short.into()])
+}
+
+fn half_to_byte(c: &mut Combine) -> Option<Reg> {
+    let (value, opcode, ty) = (c.input(0), c.opcode, c.ty);
+    let shorts = Some(c.ty(value)).filter(|halves| halves.element() == Ty::S16 && ty.element_bits() < 16)?;
+    let converted = c.op(opcode, shorts, &[value.into()]);
+    Some(c.trunc(ty, converted))
+}
+
+fn reciprocal_root(c: &mut Combine) -> Option<Reg> {
+    let ([one, root], ty) = (c.inputs(), c.ty);
+    let [value] =
+        c.matches_once(root, G_FSQRT).filter(|_| ty.element() == Ty::S16 && float_value(c, one) == Some(1.0))?;
+    c.float_flags = Some(c.flags() & c.func.flags(c.def(root)?)).filter(|flags| flags.contains(InstFlags::CONTRACT))?;
+    let mut lanes = c.unmerge(Ty::S16, value);
+    lanes.iter_mut().for_each(|lane| *lane = c.intrinsic(intrinsic::RSQ, Ty::S16, &[(*lane).into()]));
+    Some(c.merge(ty, &lanes))
 }

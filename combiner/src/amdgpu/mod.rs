@@ -1,6 +1,7 @@
 //! The three combiners for AMD GPUs.
 
 mod floats;
+mod half_loads;
 mod hooks;
 mod medians;
 mod packed;
@@ -25,6 +26,7 @@ const GROUPS: &[&[Rule]] = &[
     Rule::COMPARES,
     Rule::SELECTS,
     Rule::SIGNS,
+    Rule::SHORT_LANES,
     Rule::DIVISION,
     Rule::HALVES,
     Rule::MULTIPLIES,
@@ -33,6 +35,7 @@ const GROUPS: &[&[Rule]] = &[
     Rule::FLOATS,
     floats::RULES,
     medians::RULES,
+    half_loads::RULES,
     packed::RULES,
     scalar_bytes::RULES,
     wide_sums::RULES,

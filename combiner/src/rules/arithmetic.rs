@@ -26,6 +26,8 @@ impl<T: CombineTarget> Rule<T> {
         "gather-constants" GENERIC | LEGAL [G_ADD, G_MUL, G_AND, G_OR, G_XOR] => gather_constants;
         /// x + (0 - y) → x - y, and x - (0 - y) → x + y
         "add-negation" GENERIC | LEGAL [G_ADD, G_SUB] => add_negation;
+        /// x - !y → x + y + 1
+        "sub-complement" GENERIC | LEGAL [G_SUB] => sub_complement;
         /// (x + y) - y → x, and (x - y) + y → x
         "cancel-term" GENERIC | LEGAL [G_ADD, G_SUB] => cancel_term;
         /// (x + (y - z)) - y → x - z
@@ -111,6 +113,13 @@ fn add_negation<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let (orders, opposite) = if c.opcode == G_ADD { (2, G_SUB) } else { (1, G_ADD) };
     let (x, y) = c.commuted()[..orders].iter().find_map(|&[x, y]| Some((x, negated(c, y)?)))?;
     c.rewrite(opposite, &operands![x, y])
+}
+
+fn sub_complement<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let [x, complement] = c.inputs();
+    let y = c.width().and(c.matches_not(complement)).filter(|_| c.func.has_one_use(complement))?;
+    let sum = c.add(y, x);
+    Some(c.binary_imm(G_ADD, sum, 1))
 }
 
 fn cancel_term<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {

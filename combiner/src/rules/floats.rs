@@ -1,7 +1,7 @@
 //! Floats. No rule here changes a result, but for the contraction that the flags allow.
 
 use gmir::op::*;
-use gmir::{FloatFormat, InstFlags, Operand, Reg, operands};
+use gmir::{FloatFormat, FloatPredicate, InstFlags, Operand, Reg, Ty, operands};
 
 use crate::{Combine, CombineTarget, Rule, rules};
 
@@ -11,6 +11,10 @@ impl<T: CombineTarget> Rule<T> {
         "multiply-add" GENERIC | LEGAL [G_FADD, G_FSUB] => multiply_add;
         /// Two changes of sign are one or none, and that of a constant is a constant.
         "sign-of-sign" GENERIC | LEGAL [G_FNEG, G_FABS] => sign_of_sign;
+        /// The extension of a constant is a constant.
+        "extended-constant" GENERIC | LEGAL [G_FPEXT] => extended_constant;
+        /// One compare tells whether either of two values is a NaN.
+        "test-two-for-nan" GENERIC | LEGAL [G_OR, G_AND] => test_two_for_nan;
     };
 }
 
@@ -44,4 +48,29 @@ fn sign_of_sign<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
         }
         _ => None,
     }
+}
+
+/// The value of a constant that is no NaN.
+fn number<T: CombineTarget>(c: &Combine<T>, reg: Reg) -> Option<f64> {
+    let constant = c.def(reg).filter(|&def| c.func.opcode(def) == G_FCONSTANT)?;
+    let &[Operand::Float(format, bits)] = c.func.inputs(constant) else { return None };
+    Some(format.decode(bits)).filter(|value| !value.is_nan())
+}
+
+fn extended_constant<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    // No float type has a denormal this large, so the function's mode does not matter.
+    let (value, ty) = (number(c, c.input(0)).filter(|&value| value == 0.0 || value.abs() >= 1e-4)?, c.ty);
+    matches!(ty, Ty::S32 | Ty::S64).then(|| c.float_constant(ty, value))
+}
+
+fn test_two_for_nan<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    (c.ty == Ty::S1).then_some(())?;
+    let predicate = if c.opcode == G_OR { FloatPredicate::Uno } else { FloatPredicate::Ord };
+    let [x, y] = c.inputs().map(|test| {
+        let compare = c.def(test).filter(|&def| c.func.inputs(def).first() == Some(&predicate.into()))?;
+        let (value, other) = (c.func.input(compare, 1), c.func.input(compare, 2));
+        (c.func.has_one_use(test) && (value == other || number(c, other).is_some())).then_some(value)
+    });
+    let (x, y) = (x?, y?);
+    (c.ty(x) == c.ty(y)).then(|| c.fcmp(predicate, x, y))
 }

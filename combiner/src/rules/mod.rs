@@ -11,5 +11,6 @@ mod memory;
 mod multiplies;
 mod selects;
 mod shifts;
+mod short_lanes;
 mod signs;
 mod threading;

@@ -138,7 +138,10 @@ impl BitsQuery<'_> {
             G_ICMP | G_FCMP => at_most(1),
             G_ZEXTLOAD => at_most(crate::bits::mask(func.memory(inst)?.ty.element_bits())),
             G_SEXTLOAD => unknown.with_sign_bits((width + 1).saturating_sub(func.memory(inst)?.ty.element_bits())),
-            G_MERGE_VALUES => func.used_regs(inst).map(|part| self.known(part)).reduce(KnownBits::concat)?,
+            G_MERGE_VALUES => match sign_extended_word(func, inst) {
+                Some(low) => self.known(low).sext(width),
+                None => func.used_regs(inst).map(|part| self.known(part)).reduce(KnownBits::concat)?,
+            },
             G_UNMERGE_VALUES => self.of_part(func.input(inst, 0), func.result_index(reg)? as u32, reg)?,
             G_EXTRACT_VECTOR_ELT => self.input(inst, 0),
             G_BUILD_VECTOR | G_CONCAT_VECTORS | G_PHI => {
@@ -183,4 +186,11 @@ impl BitsQuery<'_> {
         }
         Some(self.known(whole).field(index * part_ty.bits(), part_ty.bits()))
     }
+}
+
+/// The low half of a merge whose high half is the sign of it.
+fn sign_extended_word(func: &Function, merge: Inst) -> Option<Reg> {
+    let [low, high] = (func.inputs(merge).len() == 2).then(|| func.input_regs(merge).map(|half| func.resolve(half)))?;
+    let [shifted, amount] = func.input_regs(func.def_with(high, G_ASHR)?);
+    (shifted == low && func.constant(amount) == Some(i64::from(func.ty(low).bits()) - 1)).then_some(low)
 }

@@ -197,7 +197,7 @@ impl Cx<'_> {
         let def = self.func.def(reg).filter(|_| self.is(reg, V16));
         def.is_some_and(|def| match self.func.opcode(def) {
             G_FADD | G_FSUB | G_FMUL | G_FMA | G_FMAD | G_FPTRUNC | G_FCANONICALIZE | G_SITOFP | G_UITOFP => true,
-            _ => false,
+            _ => matches!(self.func.intrinsic(def), Some(RCP | RSQ | SQRT | DIV_FIXUP)),
         })
     }
 }

@@ -119,6 +119,7 @@ impl Machine for Subtarget {
 
     fn finish(cx: &mut Cx) {
         memory::set_lds_limit(cx);
+        moves::order_argument_copies(cx.func);
     }
 
     #[inline]

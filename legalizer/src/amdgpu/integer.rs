@@ -54,7 +54,7 @@ pub(super) const RULES: Chapter = Chapter {
             &[
                 rule(&[Is(0, &[S32, S1, S64, S16, V2S16])], Legal),
                 rule(&[VectorOf(0, S16)], FewerElements(2)),
-                rule(&[VectorOf(0, Ty::S8)], Bitcast(0)),
+                rule(&[VectorOf(0, Ty::S8), Test(has_packed_input)], Bitcast(0)),
                 SCALARIZE,
                 rule(&[Below(0, 32)], Widen(0, 32)),
                 WORD_BY_WORD,
@@ -211,6 +211,11 @@ pub(super) const RULES: Chapter = Chapter {
     ],
     ..Chapter::EMPTY
 };
+
+/// Lanes that were computed one by one are not packed for the sake of one operation.
+fn has_packed_input(_: &Subtarget, func: &Function, inst: Inst) -> bool {
+    func.used_regs(inst).any(|input| func.def_with(input, G_BUILD_VECTOR).is_none())
+}
 
 /// A shift of two words by a word or more is a shift of one.
 fn may_keep_both_words(_: &Subtarget, func: &Function, shift: Inst) -> bool {

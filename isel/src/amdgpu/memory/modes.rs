@@ -111,7 +111,11 @@ impl Cx<'_> {
     /// Each register of a scratch address is taken as unsigned, so none may be negative.
     fn scratch_mode(&mut self, pointer: Reg) -> Mode {
         let address = self.displaced_within(pointer, 0..self.target.flat_offsets().end);
-        let can_fold = address.stays_in_bounds || self.known(address.base).is_non_negative();
+        let origin =
+            self.func.def_with(self.trace(address.base).reg, COPY).and_then(|it| self.func.inputs(it)[0].phys());
+        let can_fold = address.stays_in_bounds
+            || origin == Some(self.target.stack_pointer)
+            || self.known(address.base).is_non_negative();
         let Displaced { base, offset, .. } = if can_fold { address } else { Displaced::whole(pointer) };
         let mode = |form| Mode::new(Unit::Scratch, form).with(Role::Offset, offset);
         if let Some(scalar) = self.scalar_stack_address(base) {
