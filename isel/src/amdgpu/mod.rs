@@ -57,6 +57,8 @@ pub struct Scratch {
     logic: LogicMapper,
     copies: vector_copies::Copies,
     uses_lds: bool,
+    /// The function returns at least four registers.
+    returns_many: bool,
 }
 
 impl Machine for Subtarget {
@@ -114,12 +116,15 @@ impl Machine for Subtarget {
 
     fn begin(cx: &mut Cx) {
         cx.scratch.copies.clear();
+        (cx.scratch.uses_lds, cx.scratch.returns_many) = (false, false);
         logic::map_networks(cx);
     }
 
     fn finish(cx: &mut Cx) {
         memory::set_lds_limit(cx);
-        moves::order_argument_copies(cx.func);
+        if cx.scratch.returns_many {
+            moves::order_argument_copies(cx.func);
+        }
     }
 
     #[inline]
@@ -141,6 +146,7 @@ impl Machine for Subtarget {
     }
 
     fn adopt(cx: &mut Cx, inst: Inst) {
+        cx.scratch.returns_many |= cx.func.opcode(inst) == SI_RETURN && cx.func.inputs(inst).len() >= 4;
         cx.fit_operands(inst);
     }
 }
