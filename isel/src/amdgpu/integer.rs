@@ -20,7 +20,7 @@ pub const FUSED: Rules = rules! {
     "mad-32" G_ADD(G_MUL(a, b), c) if InnerOnSameUnit, FitsBus => V32: by(mad_32);
     "add-condition-carry-out" G_UADDO(a, SHARED(G_SELECT(b, 1, 0))) if Is(b, MASK) => V32: V_ADDC_U32_e64(0, a, b);
     "add-condition" G_ADD(a, SHARED(G_SELECT(b, 1, 0))) if Is(b, MASK) => V32: V_ADDC_U32_e64(0, a, b);
-    "scalar-add-condition" G_ADD(a, G_SELECT(b, 1, 0)) => S32: by(scalar_add_condition);
+    "scalar-add-condition" G_ADD(a, SHARED(G_ICMP(b, c, d))) => S32: by(scalar_add_condition);
     "add-minus-condition" G_ADD(a, SHARED(G_SELECT(b, ONES, 0))) if Is(b, MASK) => V32: V_SUBB_U32_e64(a, 0, b);
     "sub-condition" G_SUB(a, SHARED(G_SELECT(b, 1, 0))) if Is(b, MASK) => V32: V_SUBB_U32_e64(a, 0, b);
     "sub-minus-condition" G_SUB(a, SHARED(G_SELECT(b, ONES, 0))) if Is(b, MASK) => V32: V_ADDC_U32_e64(0, a, b);
@@ -102,13 +102,10 @@ pub const PLAIN: Rules = rules! {
     "leading-sign-bits" SFFBH(a) => S32 from B32: S_FLBIT_I32, V32 from B32: V_FFBH_I32_e64;
 };
 
-fn scalar_add_condition(cx: &mut Cx, _: Inst) -> Selected {
-    let [value, condition] = cx.bound_regs();
-    if cx.set_scc(condition) {
-        cx.select_as(S_ADDC_U32, &args![value, 0])
-    } else {
-        cx.select_as(S_SUBB_U32, &args![value, -1])
-    }
+fn scalar_add_condition(cx: &mut Cx, inst: Inst) -> Selected {
+    let ([value], [first, second]) = (cx.bound_regs(), cx.func.input_regs(inst));
+    cx.set_scc_exactly(if first == value { second } else { first });
+    cx.select_as(S_ADDC_U32, &args![value, 0])
 }
 
 fn scalar_shl_add(cx: &mut Cx, _: Inst) -> Selected {

@@ -7,7 +7,7 @@ use gmir_amdgpu::intrinsic::{
     S_SENDMSGHALT, S_TTRACEDATA,
 };
 use gmir_amdgpu::op::{S_MEMREALTIME, S_MEMTIME};
-use gmir_amdgpu::{Os, Role, intrinsic, op};
+use gmir_amdgpu::{Os, intrinsic, op};
 
 use crate::amdgpu::prelude::*;
 use crate::rule::{Key, Rule};
@@ -155,7 +155,13 @@ fn global_wave_sync(cx: &mut Cx, inst: Inst) -> Selected {
     let inputs: SmallVec<[Operand; 2]> =
         data.into_iter().chain([(resource.constant.unwrap_or(0) & 63).into()]).collect();
     let sync = cx.emit(opcode, &[], &inputs);
-    cx.align_operand(sync, Role::Vdata);
+    // Where tuples are aligned, the word must be the low one of a pair.
+    if let Some(word) = cx.func.inputs(sync)[0].reg().filter(|_| cx.has(AlignedVgprs)) {
+        cx.inst = sync;
+        let pair = cx.widened(word, 64);
+        cx.inst = inst;
+        cx.func.set_input(sync, 0, pair);
+    }
     cx.func.share_memory(sync, inst);
     Some(())
 }
