@@ -13,6 +13,9 @@ pub trait Machine: Target + Sized + 'static {
     /// What the target's hand-written rules keep during one function.
     type Scratch: Default + Send;
 
+    /// The size of the largest register class. No rule ever sees a wider value.
+    const MOST_BITS: u32;
+
     fn table() -> Table<Self>;
 
     /// The shape of a register: the target's summary of its bank and type.

@@ -8,6 +8,8 @@ use crate::rule::{Action, Form, Shapes, Variable};
 use crate::table::Table;
 use crate::{Machine, Selection};
 
+const NO_CLASS: &str = "no register class holds the result";
+
 /// The pass `instruction-select`.
 pub struct Selector<M: Machine> {
     blocks: Vec<Block>,
@@ -33,6 +35,10 @@ impl<M: Machine> Pass<M> for Selector<M> {
     }
 
     fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, M>) -> Result<()> {
+        let too_wide = func.regs.iter_enumerated().filter(|(_, reg)| reg.ty.bits() > M::MOST_BITS);
+        if let Some(def) = too_wide.filter_map(|(reg, _)| func.def(reg)).find(|&def| !func.is_dead(def)) {
+            return Err(Error::unsupported(func, def, NO_CLASS));
+        }
         self.blocks.clear();
         self.blocks.extend_from_slice(context.analyses.cfg(func).order());
         self.debug_insts.clear();
@@ -155,7 +161,7 @@ fn assign_classes<M: Machine>(func: &mut Function, target: &M) -> Result<()> {
         if !matches!(func.constraint(reg), Constraint::Class(_)) {
             let Some(def) = func.def(reg) else { continue };
             let Some(class) = target.class(func, reg) else {
-                return Err(Error::unsupported(func, def, "no register class holds the result"));
+                return Err(Error::unsupported(func, def, NO_CLASS));
             };
             func.regs[reg].constraint = Constraint::Class(class);
         }

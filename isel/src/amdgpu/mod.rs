@@ -65,6 +65,8 @@ impl Machine for Subtarget {
     type Predicate = predicates::Predicate;
     type Scratch = Scratch;
 
+    const MOST_BITS: u32 = 1024;
+
     fn table() -> Table<Subtarget> {
         crate::table!(Subtarget:
             compare::RULES,

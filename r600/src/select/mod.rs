@@ -163,6 +163,8 @@ impl Machine for Gpu {
     type Predicate = Predicate;
     type Scratch = ();
 
+    const MOST_BITS: u32 = 128;
+
     fn table() -> Table<Gpu> {
         gmir_isel::table!(Gpu: VALUES, INTEGERS, COMPARES, FLOATS, memory::RULES)
     }
