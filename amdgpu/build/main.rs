@@ -24,24 +24,32 @@ fn main() -> io::Result<()> {
     let opcodes = instructions::generate(instructions);
     fs::write(out.join("op.rs"), opcodes.constants)?;
     fs::write(out.join("desc.rs"), opcodes.tables)?;
-    fs::write(out.join("intrinsic.rs"), intrinsics(&read(&["intrinsics"])?, &opcodes.operations))?;
+    fs::write(
+        out.join("intrinsic.rs"),
+        intrinsics(&read(&["intrinsics"])?, &read(&["signatures"])?, &opcodes.operations),
+    )?;
     fs::write(out.join("class.rs"), registers::classes(&read(&["classes"])?))?;
     fs::write(out.join("sub.rs"), registers::sub_registers())
 }
 
-fn intrinsics(table: &str, operations: &[(String, String)]) -> String {
+fn intrinsics(table: &str, signatures: &str, operations: &[(String, String)]) -> String {
     let letters = |name: &str| name.replace('_', "");
     let vector_opcodes: HashMap<_, _> =
         operations.iter().filter_map(|(name, opcode)| Some((letters(name.strip_prefix("V_")?), opcode))).collect();
+    let mut signatures: HashMap<_, _> = rows::read(signatures).into_iter().map(|row| (row.name, row.fields)).collect();
     let mut namesakes = String::new();
     let (mut out, mut infos, mut divergences, mut names) = (String::new(), String::new(), String::new(), Vec::new());
     for (number, Row { name, fields, .. }) in rows::read(table).into_iter().enumerate() {
+        let signature = signatures.remove(&name).unwrap_or_default().concat();
         let constant = name.trim_start_matches("llvm.").replace('.', "_").to_uppercase();
         let name = if name.starts_with("llvm.") { name } else { format!("llvm.amdgcn.{name}") };
         let (lanes, props): (Vec<&str>, Vec<&str>) =
             fields[0].split_whitespace().partition(|word| matches!(*word, "divergent" | "uniform"));
         out += &format!("pub const {constant}: Intrinsic = Intrinsic({number});\n");
-        infos += &format!("IntrinsicInfo {{ name: {name:?}, props: {} }},\n", props_source(&props));
+        infos += &format!(
+            "IntrinsicInfo {{ name: {name:?}, signature: {signature:?}, props: {} }},\n",
+            props_source(&props)
+        );
         divergences += match lanes.first() {
             Some(&"divergent") => "AlwaysDivergent, ",
             Some(_) => "AlwaysUniform, ",
@@ -51,6 +59,7 @@ fn intrinsics(table: &str, operations: &[(String, String)]) -> String {
         namesakes += &namesake.map_or("None, ".to_owned(), |opcode| format!("Some(crate::op::{opcode}), "));
         names.push(name);
     }
+    assert!(signatures.is_empty(), "these have a signature, but are no intrinsics: {:?}", signatures.keys());
     out += &format!("pub(crate) static INFO: &[IntrinsicInfo] = &[{infos}];\n");
     out += &format!("static DIVERGENCE: &[Divergence] = &[{divergences}];\n");
     out += &format!("static NAMESAKES: &[Option<Opcode>] = &[{namesakes}];\n");

@@ -65,6 +65,8 @@ pub struct Isa {
 pub struct IntrinsicInfo {
     /// Such as `llvm.amdgcn.ubfe`.
     pub name: &'static str,
+    /// Its results and arguments, spelled as an [opcode's](OpcodeInfo::signature). Empty leaves them unchecked.
+    pub signature: &'static str,
     /// Of these, `LOAD`, `STORE`, `SIDE_EFFECTS` and `CONVERGENT` apply.
     pub props: Props,
 }

@@ -54,7 +54,10 @@ impl Context {
         for step in pipeline.steps.iter().filter(|step| entry <= step.latest_entry) {
             let Some(maker) = T::maker(step) else { continue };
             function.header.as_read = false;
-            if step.needs_banks && !function.stage.banks_selected {
+            if !step.needs_banks && !step.is_custom {
+                // What such a pass builds has no bank.
+                function.stage.banks_selected = false;
+            } else if step.needs_banks && !function.stage.banks_selected {
                 // Fixtures often leave the flag out, so the banks themselves decide.
                 function.stage.banks_selected = true;
                 self.verify(function, target).map_err(|error| error.in_pass(step.name))?;

@@ -1,6 +1,6 @@
 //! All that the engine knows of a target.
 
-use gmir::{Function, Inst, Opcode, Operand, Reg, RegClass, Target};
+use gmir::{Function, Inst, Opcode, Operand, Reg, RegClass, Target, Ty};
 
 use crate::Selection;
 use crate::rule::{Modifiers, Shapes};
@@ -13,10 +13,10 @@ pub trait Machine: Target + Sized + 'static {
     /// What the target's hand-written rules keep during one function.
     type Scratch: Default + Send;
 
-    /// The size of the largest register class. No rule ever sees a wider value.
-    const MOST_BITS: u32;
-
     fn table() -> Table<Self>;
+
+    /// Whether a register could hold the type at all. No rule ever sees another.
+    fn can_hold(ty: Ty) -> bool;
 
     /// The shape of a register: the target's summary of its bank and type.
     fn shape(&self, func: &Function, reg: Reg) -> Shapes;

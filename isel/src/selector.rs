@@ -35,8 +35,8 @@ impl<M: Machine> Pass<M> for Selector<M> {
     }
 
     fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, M>) -> Result<()> {
-        let too_wide = func.regs.iter_enumerated().filter(|(_, reg)| reg.ty.bits() > M::MOST_BITS);
-        if let Some(def) = too_wide.filter_map(|(reg, _)| func.def(reg)).find(|&def| !func.is_dead(def)) {
+        let homeless = func.regs.iter_enumerated().filter(|(_, reg)| !M::can_hold(reg.ty));
+        if let Some(def) = homeless.filter_map(|(reg, _)| func.def(reg)).find(|&def| !func.is_dead(def)) {
             return Err(Error::unsupported(func, def, NO_CLASS));
         }
         self.blocks.clear();

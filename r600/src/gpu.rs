@@ -60,7 +60,7 @@ impl Target for Gpu {
         let (opcode, operands) = (func.opcode(inst), func.operands(inst));
         let is_word = |reg| func.ty(reg) == gmir::Ty::S32;
         let is_well_formed = match op::format(opcode) {
-            _ if opcode.is_intrinsic() => matches!(*operands, [Operand::Reg(result, _), _] if is_word(result)),
+            _ if opcode.is_intrinsic() => is_word(func.result(inst, 0)),
             Some(Format::Generic) => is_word(func.result(inst, 0)),
             _ => operands.iter().zip(func.info(inst).operands).all(|(operand, info)| match operand {
                 Operand::Reg(..) | Operand::Phys(..) => info.class.is_some(),

@@ -94,7 +94,8 @@ pub struct OpcodeInfo {
     /// The explicit operands of a generic opcode, one letter each, with `=` after the results.
     ///
     /// A digit is a register of that type index: `0=01` is a shift. `i` is an immediate, `p` a predicate, `b` a block,
-    /// and `?` anything. `*` repeats the letter before it any number of times.
+    /// and `?` anything. `*` repeats the letter before it any number of times. `r` is any register, `B` a boolean,
+    /// and `W`, `D` and `Q` are registers of one, two and four words.
     pub signature: &'static str,
     /// For each type index of the signature, the position of the first operand that has it, or [`Self::NO_OPERAND`].
     /// Results that repeat count as one.

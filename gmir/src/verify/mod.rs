@@ -83,7 +83,7 @@ impl Verifier {
                 check_home(func, reg)?;
             } else if self.defined_in[reg] != Packed::some(block)
                 && !opcode.is_phi()
-                && !how.flags.contains(RegFlags::UNDEF)
+                && !(how.flags.contains(RegFlags::UNDEF) && func.ty(reg).is_none())
             {
                 self.reaches(func, reg, block, dominators)?;
             }
@@ -108,7 +108,12 @@ impl Verifier {
 fn check_home(func: &Function, reg: Reg) -> Verdict {
     let Stage { banks_selected, selected, failed, .. } = func.stage;
     match func.constraint(reg) {
-        Constraint::Class(_) => return Ok(()),
+        Constraint::Class(class) => {
+            let (ty, class) = (func.ty(reg), func.isa.classes[class.index()]);
+            let fits = ty.bits() <= 1 || ty.bits() <= class.bits && class.bits <= ty.bits().next_multiple_of(32);
+            require!(fits, "the class {} does not hold {ty}", class.name);
+            return Ok(());
+        }
         _ if failed => return Ok(()),
         _ if selected => return Err(format!("{} has no register class in a selected function", name(func, reg))),
         Constraint::None => require!(!banks_selected, "{} has no bank after bank selection", name(func, reg)),

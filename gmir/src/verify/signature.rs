@@ -13,13 +13,16 @@ pub(super) fn check(func: &Function, inst: Inst, info: &OpcodeInfo) -> Result<[T
         inputs = explicit;
     }
     let mut matcher = Matcher { func, types: [Ty::NONE; 3] };
-    let letters = info.signature.as_bytes();
-    match letters.iter().position(|&letter| letter == b'=') {
-        Some(equals) => {
-            matcher.list(&letters[..equals], results, "results")?;
-            matcher.list(&letters[equals + 1..], inputs, "inputs")?;
-        }
-        None => check_machine(info, results, inputs)?,
+    match info.signature {
+        "" => check_machine(info, results, inputs)?,
+        signature => matcher.both(signature, results, inputs)?,
+    }
+    if let (true, [Operand::Intrinsic(callee), arguments @ ..]) = (func.opcode(inst).is_intrinsic(), inputs) {
+        Matcher { func, types: [Ty::NONE; 3] }.both(
+            func.isa.intrinsics[callee.index()].signature,
+            results,
+            arguments,
+        )?;
     }
     if info.has(Props::GENERIC) {
         let is_whole = |operand: &Operand| !matches!(operand, Operand::Reg(_, how) if how.sub != SubReg::WHOLE);
@@ -40,6 +43,14 @@ struct Matcher<'f> {
 
 impl Matcher<'_> {
     #[inline]
+    fn both(&mut self, signature: &str, results: &[Operand], inputs: &[Operand]) -> Verdict {
+        let letters = signature.as_bytes();
+        let Some(equals) = letters.iter().position(|&letter| letter == b'=') else { return Ok(()) };
+        self.list(&letters[..equals], results, "results")?;
+        self.list(&letters[equals + 1..], inputs, "inputs")
+    }
+
+    #[inline]
     fn list(&mut self, letters: &[u8], operands: &[Operand], what: &str) -> Verdict {
         let (fixed, repeated) = match letters {
             [fixed @ .., repeated, b'*'] => (fixed, Some(repeated)),
@@ -59,7 +70,8 @@ impl Matcher<'_> {
                     self.unify(usize::from(letter - b'0'), reg)?;
                     continue;
                 }
-                (b'0'..=b'2', _) => (false, "a virtual register"),
+                (b'r' | b'B' | b'W' | b'D' | b'Q', Operand::Reg(reg, _)) => self.size(letter, reg)?,
+                (b'0'..=b'2' | b'r' | b'B' | b'W' | b'D' | b'Q', _) => (false, "a virtual register"),
                 (b'i', _) => (operand.imm().is_some(), "an immediate"),
                 (b'b', _) => (operand.block().is_some(), "a block"),
                 (b'p', _) => (matches!(operand, Operand::IntPredicate(_) | Operand::FloatPredicate(_)), "a predicate"),
@@ -68,6 +80,20 @@ impl Matcher<'_> {
             require!(fits, "number {} of the {what} must be {kind}", index + 1);
         }
         Ok(())
+    }
+
+    fn size(&self, letter: u8, reg: Reg) -> Result<(bool, &'static str), String> {
+        let (func, ty) = (self.func, self.func.ty(reg));
+        require!(!ty.is_none(), "{}", untyped(func, reg));
+        let words = if ty == Ty::S1 { 0 } else { ty.bits().div_ceil(32) };
+        Ok(match letter {
+            // With banks, a uniform boolean is a word.
+            b'B' => (words == 0 || ty == Ty::S32 && func.bank(reg).is_some(), "a boolean"),
+            b'W' => (words == 1, "one word"),
+            b'D' => (words == 2, "two words"),
+            b'Q' => (words == 4, "four words"),
+            _ => (true, ""),
+        })
     }
 
     #[inline]

@@ -14,6 +14,9 @@ pub(super) fn check(func: &Function, inst: Inst, types: [Ty; 3]) -> Verdict {
         let is_shared = matches!(opcode, G_SELECT | G_FPOWI | G_SBFX | G_UBFX) && !second.is_vector();
         require!(is_shared, "{first} and {second} differ in their number of lanes");
     }
+    if (G_ADD..=G_STRICT_FLDEXP).contains(&opcode) {
+        arithmetic(opcode, first, second)?;
+    }
     match opcode {
         PHI | G_PHI | COPY | REG_SEQUENCE => pseudo(func, inst),
         G_CONSTANT | G_FCONSTANT | G_FRAME_INDEX | G_GLOBAL_VALUE => leaf(func, inst, first),
@@ -24,6 +27,7 @@ pub(super) fn check(func: &Function, inst: Inst, types: [Ty; 3]) -> Verdict {
         }
         G_ASSERT_ZEXT | G_ASSERT_SEXT | G_SEXT_INREG => {
             let width = func.input_imm(inst, 1);
+            require!(opcode != G_SEXT_INREG || !is_pointers(first), "{NO_POINTERS}");
             require!((1..=first.element_bits().into()).contains(&width), "{first} has no field of {width} bits");
             Ok(())
         }
@@ -48,6 +52,23 @@ pub(super) fn check(func: &Function, inst: Inst, types: [Ty; 3]) -> Verdict {
     }
 }
 
+const NO_POINTERS: &str = "it does not work on pointers";
+
+#[inline]
+fn arithmetic(opcode: Opcode, first: Ty, second: Ty) -> Verdict {
+    require!(!is_pointers(first) || matches!(opcode, G_PTR_ADD | G_PTRMASK), "{NO_POINTERS}");
+    require!(!is_pointers(second) || opcode == G_ICMP, "{NO_POINTERS}");
+    let floats = match opcode {
+        G_FPEXT | G_FPTRUNC | G_INTRINSIC_FPTRUNC_ROUND | G_FCOPYSIGN => [first, second],
+        G_SITOFP | G_UITOFP => [first; 2],
+        _ if opcode == G_FCMP || (G_FPTOSI..=G_IS_FPCLASS).contains(&opcode) => [second; 2],
+        _ if opcode >= G_FADD => [first; 2],
+        _ => return Ok(()),
+    };
+    let odd = floats.into_iter().find(|ty| !matches!(ty.element_bits(), 16 | 32 | 64 | 80 | 128));
+    odd.map_or(Ok(()), |ty| Err(format!("{ty} holds no float")))
+}
+
 fn is_pointers(ty: Ty) -> bool {
     ty.address_space().is_some()
 }
@@ -67,7 +88,7 @@ fn pseudo(func: &Function, inst: Inst) -> Verdict {
             if let (Operand::Phys(phys, _), other) | (other, Operand::Phys(phys, _)) = (result, inputs[0]) {
                 // A truth value may be a whole lane mask, and a narrow value has the low bits of a word.
                 let (ty, bits) = (ty_of(other), (func.isa.phys_reg_bits)(phys));
-                let fits = ty.is_none() || ty == Ty::S1 || ty.bits().div_ceil(32) == bits.div_ceil(32);
+                let fits = ty.is_none() || ty == Ty::S1 && bits <= 64 || ty.bits().div_ceil(32) == bits.div_ceil(32);
                 require!(fits, "the register has {bits} bits, and not those of {ty}");
             }
         }
@@ -173,7 +194,9 @@ fn access(func: &Function, inst: Inst, [first, second, third]: [Ty; 3]) -> Verdi
         }
         _ => require!(operands.len() == 1, "it needs one memory operand"),
     }
-    let stored = operands[0].ty;
+    let (stored, is_load) = (operands[0].ty, matches!(opcode, G_LOAD | G_SEXTLOAD | G_ZEXTLOAD));
+    require!(!is_load || operands[0].flags.contains(MemFlags::LOAD), "its memory operand is no load");
+    require!(opcode != G_STORE || operands[0].flags.contains(MemFlags::STORE), "its memory operand is no store");
     match opcode {
         G_LOAD | G_STORE => {
             require!(!stored.is_none() && stored.bytes() <= first.bytes(), "{first} cannot hold {stored}")

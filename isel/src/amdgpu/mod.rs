@@ -65,8 +65,6 @@ impl Machine for Subtarget {
     type Predicate = predicates::Predicate;
     type Scratch = Scratch;
 
-    const MOST_BITS: u32 = 1024;
-
     fn table() -> Table<Subtarget> {
         crate::table!(Subtarget:
             compare::RULES,
@@ -91,6 +89,11 @@ impl Machine for Subtarget {
             intrinsics::wave::RULES,
             intrinsics::graphics::RULES,
         )
+    }
+
+    #[inline]
+    fn can_hold(ty: Ty) -> bool {
+        ty.bits() <= 1024 && (!ty.is_vector() || ty.element_bits().is_multiple_of(8))
     }
 
     #[inline]

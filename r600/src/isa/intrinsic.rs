@@ -26,7 +26,7 @@ macro_rules! along_each_axis {
 }
 
 const fn info(name: &'static str) -> IntrinsicInfo {
-    IntrinsicInfo { name, props: Props::empty() }
+    IntrinsicInfo { name, signature: "W=", props: Props::empty() }
 }
 
 /// In the order of [`Query::ALL`].

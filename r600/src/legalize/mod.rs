@@ -175,8 +175,8 @@ const FLOATS: Chapter<Gpu> = Chapter {
             &[
                 WORD_FROM_WORD,
                 SCALARIZE,
-                rule(&[Is(1, &[S1])], Lower(&convert::FROM_BOOLEAN)),
-                RAISE_SECOND,
+                rule(&[Pair(&[(S32, S1)])], Lower(&convert::FROM_BOOLEAN)),
+                rule(&[Is(0, &[S32]), Below(1, WORD)], Widen(1, WORD)),
                 otherwise(Refuse("R600 converts only between words and floats of 32 bits")),
             ],
         ),

@@ -163,10 +163,12 @@ impl Machine for Gpu {
     type Predicate = Predicate;
     type Scratch = ();
 
-    const MOST_BITS: u32 = 128;
-
     fn table() -> Table<Gpu> {
         gmir_isel::table!(Gpu: VALUES, INTEGERS, COMPARES, FLOATS, memory::RULES)
+    }
+
+    fn can_hold(ty: Ty) -> bool {
+        ty.bits() <= 32
     }
 
     fn shape(&self, func: &Function, reg: Reg) -> Shapes {
