@@ -132,6 +132,15 @@ impl Trial {
                     _ => integers.word(&mut rng),
                 }
             }
+            Role::Amount | Role::AmountHigh if style.sizes == Integers::Any && shared.one_in(4) => {
+                style.data.word(&mut rng)
+            }
+            Role::Amount if rng.one_in(2) => rng.pick(&[0, 0, 0, 1, 1, 7, 8, 15, 16, 24, 31, 32, 33, 63, 64]),
+            Role::Amount => {
+                let bound = rng.pick(&[8, 32, 64, 130]);
+                rng.below(bound)
+            }
+            Role::AmountHigh => 0,
             Role::Halves => {
                 (self.float(FloatFormat::Half, &mut rng) << 16 | self.float(FloatFormat::Half, &mut rng)) as u32
             }

@@ -23,6 +23,9 @@ pub(super) enum Role {
     Single,
     DoubleLow,
     DoubleHigh,
+    /// It counts bits, so that most values would leave a result undefined.
+    Amount,
+    AmountHigh,
     /// An assertion says that it has been extended from so many bits.
     Extended {
         bits: u8,
@@ -97,6 +100,18 @@ impl Roles {
             (op::G_ICMP, _) => inputs.for_each(|input| self.give(func, input, Role::Size, Role::SizeHigh)),
             (op::G_PTR_ADD | op::G_MEMCPY | op::G_MEMMOVE | op::G_MEMSET | op::G_DYN_STACKALLOC, _) => {
                 inputs.last().into_iter().for_each(|size| self.give(func, size, Role::Size, Role::SizeHigh));
+            }
+            (
+                op::G_SHL | op::G_LSHR | op::G_ASHR | op::G_USHLSAT | op::G_SSHLSAT | op::G_UBFX | op::G_SBFX,
+                Some(result),
+            ) => {
+                if keeps_size(opcode) && self.get(result, 0) == Role::Size {
+                    self.give(func, func.input(inst, 0), Role::Size, Role::SizeHigh);
+                }
+                let amounts = inputs
+                    .skip(1)
+                    .filter(|&amount| !func.ty(amount).is_vector() || func.ty(amount).element_bits() >= 32);
+                amounts.for_each(|amount| self.give(func, amount, Role::Amount, Role::AmountHigh));
             }
             (op::G_ASSERT_ZEXT | op::G_ASSERT_SEXT, _) => {
                 let (input, bits) = (func.input(inst, 0), func.input_imm(inst, 1) as u32);

@@ -9,6 +9,7 @@ use gmir::{Function, IrModule};
 use gmir_amdgpu::Subtarget;
 use gmir_filetest::{Fixture, Output, Stop, Tools};
 
+use crate::check::{Proof, Prover};
 use crate::cli::meaning::{self, Agreement};
 use crate::cli::{self, Cli, Console, Failure, Source, compile, files, rule_log};
 use crate::context::panic_message;
@@ -43,18 +44,34 @@ pub struct Verdict {
     pub(super) passes: BTreeSet<PassOf>,
     /// The passes and rules that fired in functions whose meaning was compared.
     pub(super) fired: BTreeSet<(PassOf, String)>,
+    /// Those that fired in functions that were proved, and the outcome of each attempt.
+    pub(super) proved: BTreeSet<(PassOf, String)>,
+    pub(super) proofs: Vec<(String, Proof)>,
 }
 
 pub fn run_fixture(path: &Path, mode: Mode) -> Verdict {
-    run_judged(path, mode, meaning::compare)
+    run_judged(path, mode, meaning::compare, None)
+}
+
+/// Also tries to prove each function that keeps its meaning.
+pub(super) fn run_and_prove(path: &Path, mode: Mode, prover: Option<&Prover>) -> Verdict {
+    run_judged(path, mode, meaning::compare, prover)
 }
 
 type Judge = fn(&Target, &IrModule, &Function, &Function) -> Agreement;
 
-fn run_judged(path: &Path, mode: Mode, judge: Judge) -> Verdict {
+fn run_judged(path: &Path, mode: Mode, judge: Judge, prover: Option<&Prover>) -> Verdict {
     rule_log::enable();
-    let verdict = Verdict { outcome: Ok(()), is_rewritten: false, passes: BTreeSet::new(), fired: BTreeSet::new() };
-    let mut runner = Runner { mode, judge, compares: false, compared: 0, unknown: None, verdict };
+    let verdict = Verdict {
+        outcome: Ok(()),
+        is_rewritten: false,
+        passes: BTreeSet::new(),
+        fired: BTreeSet::new(),
+        proved: BTreeSet::new(),
+        proofs: Vec::new(),
+    };
+    let mut runner =
+        Runner { mode, judge, prover: prover.cloned(), compares: false, compared: 0, unknown: None, verdict };
     let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| runner.run_file(path)));
     let outcome =
         outcome.unwrap_or_else(|payload| Err(Stop::Failed(format!("internal error: {}", panic_message(&*payload)))));
@@ -70,6 +87,7 @@ impl From<Failure> for Stop {
 struct Runner {
     mode: Mode,
     judge: Judge,
+    prover: Option<Prover>,
     compares: bool,
     /// How many functions were found to keep their meaning.
     compared: usize,
@@ -141,7 +159,11 @@ impl Runner {
             match ((self.judge)(&target, &program.module, before, &after), self.mode) {
                 (Agreement::Same, _) => {
                     self.compared += 1;
-                    self.verdict.fired.extend(fired.0.into_iter().map(|(pass, rule)| ((isa, pass), rule)));
+                    let fired = Vec::from_iter(fired.0.into_iter().map(|(pass, rule)| ((isa, pass), rule)));
+                    if self.proves(&target, &program.module, before, &after)? {
+                        self.verdict.proved.extend(fired.iter().cloned());
+                    }
+                    self.verdict.fired.extend(fired);
                 }
                 (Agreement::Different(report), _) => {
                     return Err(Stop::Failed(format!("the passes change the meaning of '{name}':\n{report}")));
@@ -157,6 +179,23 @@ impl Runner {
             }
         }
         Ok(())
+    }
+
+    fn proves(
+        &mut self,
+        target: &Target,
+        module: &IrModule,
+        before: &Function,
+        after: &Function,
+    ) -> Result<bool, Stop> {
+        let Some(prover) = &self.prover else { return Ok(false) };
+        let proof = prover.prove(target, (module, before), (module, after));
+        let proof = proof.map_err(|error| Stop::Failed(error.to_string()))?;
+        if let Proof::Counterexample(report) = proof {
+            return Err(Stop::Failed(format!("the passes change the meaning of '{}':\n{report}", before.name)));
+        }
+        self.verdict.proofs.push((before.name.clone(), proof.clone()));
+        Ok(proof == Proof::Proved)
     }
 }
 
@@ -239,7 +278,8 @@ mod tests {
                     %0:_(s32) = COPY $vgpr0\n    %1:_(s32) = G_ADD %0, %0\n    $vgpr0 = COPY %1\n";
         let path = std::env::temp_dir().join(format!("gmirc-planted-{}.mir", std::process::id()));
         fs::write(&path, text).unwrap();
-        let outcomes = [Mode::Bless, Mode::Meaning].map(|mode| run_judged(&path, mode, with_planted_fault).outcome);
+        let outcomes =
+            [Mode::Bless, Mode::Meaning].map(|mode| run_judged(&path, mode, with_planted_fault, None).outcome);
         let left = fs::read_to_string(&path).unwrap();
         fs::remove_file(path).unwrap();
         for outcome in outcomes {

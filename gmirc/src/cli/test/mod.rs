@@ -1,19 +1,22 @@
 //! `gmirc test`: runs fixtures.
 
+mod coverage;
 mod fixture;
 
 use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
+use std::time::Duration;
 use std::{fs, io, thread};
 
+pub use coverage::unfired_rules;
 pub use fixture::{Mode, PassOf, Verdict, run_fixture};
 pub use gmir_filetest::Stop;
 
-use super::flags::all_rules;
 use super::parallel::Threads;
 use super::{Console, Failure, rule_log};
+use crate::check::{Proof, Prover};
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -32,6 +35,12 @@ pub struct Flags {
     /// Like --strict, and fail for each rule of the fixtures' passes that no fixture checked for meaning fires
     #[arg(long, group = "mode")]
     unfired: bool,
+    /// Like --strict, and prove what z3 can; then count the rules that are proved, only tested, and neither
+    #[arg(long, group = "mode")]
+    prove: bool,
+    /// The time that the solver may take for each function
+    #[arg(long, value_name = "SECONDS", default_value_t = 5, requires = "prove", value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: u32,
     /// Also list the fixtures that pass
     #[arg(short, long)]
     verbose: bool,
@@ -44,7 +53,7 @@ impl Flags {
         match self {
             Flags { bless: true, .. } => Mode::Bless,
             Flags { semantic: true, .. } => Mode::Meaning,
-            Flags { strict: true, .. } | Flags { unfired: true, .. } => Mode::Strict,
+            Flags { strict: true, .. } | Flags { unfired: true, .. } | Flags { prove: true, .. } => Mode::Strict,
             _ => Mode::Text,
         }
     }
@@ -52,7 +61,8 @@ impl Flags {
 
 pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
     let paths = find_fixtures(&flags.paths)?;
-    let verdicts = run_all(&paths, flags, console);
+    let prover = flags.prove.then(|| Prover::new(Duration::from_secs(flags.timeout.into())));
+    let verdicts = run_all(&paths, flags, prover.transpose().map_err(Failure::new)?.as_ref(), console);
 
     let mut text = String::new();
     let [mut passed, mut failed, mut expected, mut unsupported, mut rewritten] = [0; 5];
@@ -67,10 +77,20 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
         *count += 1;
         rewritten += usize::from(verdict.is_rewritten);
         text.extend(line);
+        for (function, proof) in verdict.proofs.iter().filter(|_| flags.verbose) {
+            match proof {
+                Proof::TimedOut => text += &format!("  {function}: timed out\n"),
+                Proof::NotExpressible(reason) => text += &format!("  {function}: not expressible: {reason}\n"),
+                Proof::Proved | Proof::Counterexample(_) => {}
+            }
+        }
     }
     let mut unfired = if flags.unfired { unfired_rules(&verdicts) } else { Vec::new() };
     unfired.retain(|(pass, _)| verdicts.iter().any(|verdict| verdict.passes.contains(pass)));
     text.extend(unfired.iter().map(|((isa, pass), rule)| format!("UNFIRED {isa} {pass}: {rule}\n")));
+    if flags.prove {
+        text += &coverage::table(&verdicts);
+    }
 
     text += &format!("{passed} passed, {failed} failed");
     let others = [
@@ -84,11 +104,11 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
     Ok(u8::from(failed > 0 || !unfired.is_empty() || unsupported == paths.len()))
 }
 
-fn run_all(paths: &[PathBuf], flags: &Flags, console: &mut Console) -> Vec<Verdict> {
+fn run_all(paths: &[PathBuf], flags: &Flags, prover: Option<&Prover>, console: &mut Console) -> Vec<Verdict> {
     rule_log::enable();
     let (failures, finished) = mpsc::channel();
     let run = move |_: &mut (), index: usize| {
-        let verdict = run_fixture(&paths[index], flags.mode());
+        let verdict = fixture::run_and_prove(&paths[index], flags.mode(), prover);
         _ = failures.send(matches!(verdict.outcome, Err(Stop::Failed(_))));
         verdict
     };
@@ -149,18 +169,4 @@ fn candidates_in(folder: &Path) -> io::Result<BTreeSet<PathBuf>> {
         _ => path.extension().is_some_and(|extension| extension == "mir"),
     });
     Ok(paths)
-}
-
-/// The rules that none of the fixtures fired in code that was checked for meaning, each after its pass. A rule that
-/// several passes share, with one name and one summary, needs to fire in only one of them.
-pub fn unfired_rules<'a>(verdicts: impl IntoIterator<Item = &'a Verdict>) -> Vec<(PassOf, &'static str)> {
-    let passing = verdicts.into_iter().filter(|verdict| verdict.outcome.is_ok());
-    let fired: BTreeSet<_> = passing.flat_map(|verdict| &verdict.fired).map(|(pass, rule)| (*pass, &**rule)).collect();
-    let (covered, others): (Vec<_>, Vec<_>) = all_rules()
-        .into_iter()
-        .map(|(isa, pass, rule)| ((isa, pass), rule))
-        .partition(|(pass, rule)| fired.contains(&(*pass, rule.name)));
-    let covered: BTreeSet<_> = covered.iter().map(|(_, rule)| (rule.name, &rule.summary)).collect();
-    let unfired = others.iter().filter(|(_, rule)| !covered.contains(&(rule.name, &rule.summary)));
-    unfired.map(|(pass, rule)| (*pass, rule.name)).collect()
 }
