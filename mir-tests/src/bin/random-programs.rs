@@ -18,6 +18,9 @@ struct Flags {
     /// The seed of the first; it also chooses the GPU
     #[arg(long, default_value_t = 0)]
     seed: u64,
+    /// Use this GPU for all of them
+    #[arg(long, value_parser = Gpu::named)]
+    gpu: Option<Gpu>,
     /// End the pipeline with this pass
     #[arg(long, value_name = "PASS")]
     stop_after: Option<String>,
@@ -36,6 +39,10 @@ struct Flags {
 }
 
 impl Flags {
+    fn gpu(&self, seed: u64) -> Gpu {
+        self.gpu.unwrap_or(Gpu::of_seed(seed))
+    }
+
     fn pipeline(&self) -> gmirc::Result<Pipeline> {
         let standard = Pipeline::standard();
         let pipeline = self.stop_after.iter().try_fold(standard, |pipeline, pass| pipeline.stop_after(pass))?;
@@ -48,9 +55,7 @@ fn main() -> ExitCode {
     let flags = Flags::parse();
     let seeds = flags.seed..flags.seed.saturating_add(flags.count);
     if flags.print {
-        seeds.for_each(|seed| {
-            print!("# {}\n{}", Gpu::of_seed(seed), Program::generate(seed, Gpu::of_seed(seed).wave_size))
-        });
+        seeds.for_each(|seed| print!("# {}\n{}", flags.gpu(seed), Program::generate(seed, flags.gpu(seed).wave_size)));
         return ExitCode::SUCCESS;
     }
     let pipeline = match flags.pipeline() {
@@ -65,7 +70,7 @@ fn main() -> ExitCode {
         let mut tester = Tester::new(pipeline.clone());
         let own_seeds = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
         for seed in own_seeds.take_while(|seed| seeds.contains(seed) && failed.load(Relaxed) < flags.max_failures) {
-            let outcome = tester.test(seed, Gpu::of_seed(seed)).inspect_err(|failure| println!("{failure}"));
+            let outcome = tester.test(seed, flags.gpu(seed)).inspect_err(|failure| println!("{failure}"));
             if outcome.is_ok() { &passed } else { &failed }.fetch_add(1, Relaxed);
         }
     };

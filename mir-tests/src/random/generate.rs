@@ -49,7 +49,7 @@ impl Program {
         }
         let last = generator.operand(generator.palette[0]);
         generator.body.push(Stmt::Output(last));
-        Program { wave_size, values: generator.values, body: without_dead_code(generator.body) }
+        Program { seed, wave_size, values: generator.values, body: without_dead_code(generator.body) }
     }
 }
 
@@ -210,6 +210,14 @@ impl Generator {
             std::cmp::Ordering::Greater => "G_TRUNC",
         };
         self.op_to(ty, opcode, &[value])
+    }
+
+    /// Makes values that no other recipe may use, such as pointers and values with undefined bits.
+    pub fn hidden<T>(&mut self, make: impl FnOnce(&mut Generator) -> T) -> T {
+        let visible = self.scope.len();
+        let result = make(self);
+        self.scope.truncate(visible);
+        result
     }
 
     /// The values from this place in the scope on that nothing reads yet.

@@ -1,6 +1,9 @@
 //! Seeded random programs, compiled and compared with what they were.
 
+mod floats;
 mod generate;
+mod intrinsics;
+mod memory;
 mod print;
 mod program;
 mod recipes;
@@ -48,6 +51,11 @@ pub const GPUS: &[Gpu] = &[
 impl Gpu {
     pub fn of_seed(seed: u64) -> Gpu {
         GPUS[(seed % GPUS.len() as u64) as usize]
+    }
+
+    /// The first of [`GPUS`] with this name.
+    pub fn named(name: &str) -> Result<Gpu, String> {
+        GPUS.iter().copied().find(|gpu| gpu.name == name).ok_or(format!("no random programs are made for '{name}'"))
     }
 
     fn target(self) -> gmirc::Result<Target> {

@@ -42,7 +42,7 @@ impl fmt::Display for Program {
         printer.statements(&self.body);
         printer.finish();
 
-        writeln!(f, "---\nname: random\ntracksRegLiveness: true")?;
+        writeln!(f, "---\nname: random_{}\ntracksRegLiveness: true", self.seed)?;
         if printer.windows.contains_key(&Space::Private) {
             writeln!(f, "stack:\n  - {{ id: 0, size: {}, alignment: 16 }}", Space::WINDOW_BYTES)?;
         }
@@ -114,7 +114,7 @@ impl Printer<'_> {
                     }));
                     self.line(format!("{} = {opcode} {}", results.join(", "), args.join(", ")));
                 }
-                Stmt::Memory { result, opcode, data, access } => self.memory(*result, opcode, *data, access),
+                Stmt::Memory { result, opcode, data, access } => self.memory(*result, opcode, data, access),
                 Stmt::If { condition, arms, joins } if self.program.values[*condition].uniform => {
                     self.uniform_if(*condition, arms, joins);
                 }
@@ -247,23 +247,35 @@ impl Printer<'_> {
         self.emit(pointer, format!("G_PTR_ADD {base}, {offset}"))
     }
 
-    fn memory(&mut self, result: Option<Value>, opcode: &str, data: Option<Value>, access: &Access) {
+    fn memory(&mut self, result: Option<Value>, opcode: &str, data: &[Value], access: &Access) {
         let pointer = access.space.pointer();
         let mut address = self.windows[&access.space].clone();
+        let detour = gmir::bits::sign_extend(access.detour as u64, pointer.bits());
+        if detour != 0 {
+            let away = self.constant(pointer.as_scalar(), detour);
+            let away = self.emit(pointer.as_scalar(), format!("G_CONSTANT_FOLD_BARRIER {away}"));
+            address = self.emit(pointer, format!("G_PTR_ADD {address}, {away}"));
+        }
         if let Some(index) = access.index {
             let mask = self.constant(Ty::S32, 0x30);
             let offset = self.emit(Ty::S32, format!("G_AND {index}, {mask}"));
             address = self.add_to_pointer(pointer, &address, offset);
         }
-        if access.offset != 0 {
-            let offset = self.constant(pointer.as_scalar(), access.offset.into());
+        if access.offset != 0 || detour != 0 {
+            let offset = self.constant(
+                pointer.as_scalar(),
+                gmir::bits::sign_extend((i64::from(access.offset) - detour) as u64, pointer.bits()),
+            );
             address = self.emit(pointer, format!("G_PTR_ADD {address}, {offset}"));
         }
-        let (operands, kind) = match (result, data) {
-            (_, None) if access.space == Space::Table => (address, "invariant load"),
-            (_, None) => (address, "load"),
-            (None, Some(data)) => (format!("{data}, {address}"), "store"),
-            (Some(_), Some(data)) => (format!("{address}, {data}"), "load store monotonic"),
+        let values = Vec::from_iter(data.iter().map(Value::to_string)).join(", ");
+        let (operands, kind) = match opcode {
+            "G_STORE" => (format!("{values}, {address}"), "store"),
+            "G_MEMSET" => (format!("{address}, {values}, 0"), "store"),
+            "G_ATOMIC_CMPXCHG" => (format!("{address}, {values}"), "load store monotonic monotonic"),
+            _ if !data.is_empty() => (format!("{address}, {values}"), "load store monotonic"),
+            _ if access.space == Space::Table => (address, "invariant load"),
+            _ => (address, "load"),
         };
         let def = result.map_or(String::new(), |value| self.def(value) + " = ");
         let Access { ty, align, space, .. } = *access;

@@ -18,6 +18,7 @@ pub(super) struct Facts {
 /// A function in generic MIR. Its [`Display`](std::fmt::Display) form is the text of a `.mir` file.
 #[derive(Clone, Debug)]
 pub struct Program {
+    pub(super) seed: u64,
     pub(super) wave_size: u32,
     pub(super) values: IndexVec<Value, Facts>,
     pub(super) body: Vec<Stmt>,
@@ -39,7 +40,7 @@ pub(super) enum Stmt {
     Memory {
         result: Option<Value>,
         opcode: &'static str,
-        data: Option<Value>,
+        data: Vec<Value>,
         access: Access,
     },
     If {
@@ -102,6 +103,8 @@ pub(super) struct Access {
     /// An `s32` whose bits 4 and 5 add to the offset.
     pub index: Option<Value>,
     pub align: u32,
+    /// The address first moves away by this, in a way that the compiler cannot see, and then back by a constant.
+    pub detour: i64,
 }
 
 impl Stmt {

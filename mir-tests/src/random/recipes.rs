@@ -1,63 +1,37 @@
 //! The pieces that random programs are made of. Each guards its own operands against undefined behaviour.
 
-use gmir::{FloatFormat, Ty};
+use gmir::Ty;
 
 use super::generate::Generator;
 use super::program::*;
+use super::{floats, intrinsics, memory};
 
 pub(super) type Recipe = fn(&mut Generator);
 
 /// The commoner ones are listed more than once.
+#[rustfmt::skip]
 pub(super) const RECIPES: &[Recipe] = &[
-    arithmetic,
-    arithmetic,
-    arithmetic,
-    saturating,
-    shift,
-    shift,
-    funnel,
-    divide,
-    unary,
-    overflow,
-    select,
-    select,
-    cast,
-    bit_field,
-    logic_network,
-    logic_network,
-    byte_shuffle,
-    narrow_multiply,
-    promised,
-    clamp,
-    vector,
-    vector,
-    regroup,
-    memory,
-    memory,
-    atomic,
-    cross_lane,
-    float_arithmetic,
-    float_arithmetic,
-    float_conversion,
+    arithmetic, arithmetic, arithmetic, saturating, shift, shift, funnel, divide, unary, overflow, select, select, cast,
+    bit_field, logic_network, logic_network, byte_shuffle, narrow_multiply, promised, clamp, vector, vector, regroup,
+    carry_chain, reduction, part, partly_undefined, pointer_arithmetic, shift_pair, boolean_arithmetic,
+    memory::transfer, memory::transfer, memory::transfer, memory::atomic, memory::block,
+    intrinsics::cross_lane, intrinsics::integer,
+    floats::arithmetic, floats::arithmetic, floats::conversion, floats::clamp, floats::mixed_precision, floats::parts,
 ];
 
-const FLOAT_WIDTHS: &[u32] = &[16, 32, 32, 64];
 const INT_PREDICATES: &[&str] = &["eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge"];
-const FLOAT_PREDICATES: &[&str] =
-    &["oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule", "une"];
-
 impl Generator {
-    fn binary(&mut self, ty: Ty, opcodes: &[&str]) -> Value {
+    pub(super) fn binary(&mut self, ty: Ty, opcodes: &[&str]) -> Value {
         let (opcode, inputs) = (self.rng.pick(opcodes), [self.variable(ty), self.operand(ty)]);
         if self.rng.one_in(8) { self.op(opcode, &[inputs[1], inputs[0]]) } else { self.op(opcode, &inputs) }
     }
 
-    fn with_constant(&mut self, opcode: &str, value: Value, constant: i128) -> Value {
+    pub(super) fn with_constant(&mut self, opcode: &str, value: Value, constant: i128) -> Value {
         let constant = self.constant(self.ty(value), constant);
         self.op(opcode, &[value, constant])
     }
 
-    fn intrinsic(&mut self, ty: Ty, name: &str, inputs: &[Value]) -> Value {
+    pub(super) fn intrinsic(&mut self, ty: Ty, name: &str, inputs: &[Value]) -> Value {
         self.emit(ty, "G_INTRINSIC", intrinsic_args(name, inputs))
     }
 
@@ -77,7 +51,7 @@ impl Generator {
     }
 
     /// A number below `bound` in each lane: a constant, or a masked variable.
-    fn below(&mut self, ty: Ty, bound: u32) -> Value {
+    pub(super) fn below(&mut self, ty: Ty, bound: u32) -> Value {
         if self.rng.one_in(2) {
             let round = |rng: &mut gmir_semantics::check::Rng| if rng.one_in(3) { !7 } else { !0 };
             return self.constants(ty, |rng| (rng.below(bound) & round(rng)).into());
@@ -87,7 +61,7 @@ impl Generator {
     }
 
     /// A value that is known to fit `bits` bits.
-    fn narrowed(&mut self, ty: Ty, bits: u32, signed: bool) -> Value {
+    pub(super) fn narrowed(&mut self, ty: Ty, bits: u32, signed: bool) -> Value {
         let (value, spare) = (self.variable(ty), i128::from(ty.element_bits() - bits));
         match (signed, self.rng.below(3)) {
             (true, 0) => self.emit(ty, "G_SEXT_INREG", vec![value.into(), bits.to_string().into()]),
@@ -100,41 +74,9 @@ impl Generator {
             }
         }
     }
-
-    /// A float operand, at times with what could become a source modifier.
-    fn float(&mut self, ty: Ty) -> Value {
-        if self.rng.one_in(5) {
-            return self.by_lanes(ty, true, |this| this.float_constant(ty.element()));
-        }
-        let mut value = self.variable(ty);
-        for opcode in ["G_FABS", "G_FNEG"] {
-            if self.rng.one_in(5) {
-                value = self.op(opcode, &[value]);
-            }
-        }
-        value
-    }
-
-    fn float_constant(&mut self, ty: Ty) -> Value {
-        let value = self.rng.pick(&[0.0, -0.0, 0.5, 1.0, 1.0, -1.0, 2.0, -4.0, 0.375, 3.0, 1024.0, f64::INFINITY]);
-        let text = match ty.bits() {
-            16 => format!("half 0xH{:04X}", FloatFormat::Half.encode(value)),
-            32 => format!("float 0x{:016X}", value.to_bits()),
-            _ => format!("double 0x{:016X}", value.to_bits()),
-        };
-        self.emit(ty, "G_FCONSTANT", vec![text.into()])
-    }
-
-    /// A place for a value of type `ty`, with some alignment that is true of it.
-    fn access(&mut self, spaces: &[Space], ty: Ty, least_align: u32) -> Access {
-        let align = (1 << self.rng.below(5)).max(least_align);
-        let index = (ty.bytes() <= 64 && self.rng.one_in(4)).then(|| self.variable(Ty::S32));
-        let room = Space::WINDOW_BYTES - ty.bytes() - if index.is_some() { 0x30 } else { 0 };
-        Access { space: self.rng.pick(spaces), ty, offset: self.rng.between(0, room) / align * align, index, align }
-    }
 }
 
-fn intrinsic_args(name: &str, inputs: &[Value]) -> Vec<Arg> {
+pub(super) fn intrinsic_args(name: &str, inputs: &[Value]) -> Vec<Arg> {
     std::iter::once(format!("intrinsic(@llvm.amdgcn.{name})").into())
         .chain(inputs.iter().map(|&input| input.into()))
         .collect()
@@ -147,7 +89,21 @@ fn arithmetic(g: &mut Generator) {
 
 fn saturating(g: &mut Generator) {
     let ty = g.some_type();
-    g.binary(ty, &["G_UADDSAT", "G_SADDSAT", "G_USUBSAT", "G_SSUBSAT", "G_SMIN", "G_SMAX", "G_UMIN", "G_UMAX"]);
+    g.binary(
+        ty,
+        &[
+            "G_UADDSAT",
+            "G_SADDSAT",
+            "G_USUBSAT",
+            "G_SSUBSAT",
+            "G_SMIN",
+            "G_SMAX",
+            "G_UMIN",
+            "G_UMAX",
+            "G_ABDS",
+            "G_ABDU",
+        ],
+    );
 }
 
 fn shift(g: &mut Generator) {
@@ -171,15 +127,17 @@ fn funnel(g: &mut Generator) {
 }
 
 fn divide(g: &mut Generator) {
-    let ty = g.some_type_of(&[3, 8, 13, 16, 24, 32, 32, 33, 48, 64]);
+    let ty = g.some_type_of(&[3, 8, 13, 16, 16, 24, 32, 32, 32, 33, 48, 64, 64, 65, 128]);
     let (ty, width) = (ty.with_lanes(ty.lanes().min(2)), ty.element_bits());
-    let dividend = g.variable(ty);
+    let known_bits = g.rng.between(1, width.min(40) - 1);
+    let is_signed = g.rng.one_in(2);
+    let dividend = if g.rng.one_in(3) { g.narrowed(ty, known_bits, is_signed) } else { g.variable(ty) };
     let divisor = if g.rng.one_in(2) {
-        let is_safe = |value: &u64| *value != 0 && *value != gmir::bits::mask(width);
+        let is_safe = |value: &u64| *value != 0 && *value != gmir::bits::mask(width.min(64));
         g.constants(ty, |rng| Some(rng.edge_integer(width)).filter(is_safe).unwrap_or(3).into())
     } else {
         // Neither 0 nor -1.
-        let value = g.variable(ty);
+        let value = if g.rng.one_in(3) { g.narrowed(ty, known_bits, is_signed) } else { g.variable(ty) };
         let odd = g.with_constant("G_OR", value, 1);
         g.with_constant("G_AND", odd, !2)
     };
@@ -381,126 +339,121 @@ fn regroup(g: &mut Generator) {
     }
 }
 
-fn memory(g: &mut Generator) {
-    const WRITABLE: &[Space] = &[Space::Global, Space::Global, Space::Flat, Space::Local, Space::Private];
-    let ty = g.some_type();
-    // The bits that pad a value to whole bytes are unspecified, so there are none.
-    let ty = ty.with_element(Ty::scalar(ty.element_bits().next_multiple_of(8)));
-    if g.rng.one_in(2) {
-        let (data, access) = (g.operand(ty), g.access(WRITABLE, ty, 1));
-        return g.push(Stmt::Memory { result: None, opcode: "G_STORE", data: Some(data), access });
+fn carry_chain(g: &mut Generator) {
+    let ty = g.some_type().element();
+    let mut carry = g.condition(1);
+    for _ in 0..g.rng.between(1, 2) {
+        let opcode = g.rng.pick(&["G_UADDE", "G_UADDE", "G_USUBE", "G_USUBE", "G_SADDE", "G_SSUBE"]);
+        let args = vec![g.variable(ty).into(), g.operand(ty).into(), carry.into()];
+        carry = g.emit_many(&[ty, Ty::S1], opcode, args)[1];
     }
-    let spaces = if g.rng.one_in(3) { &[Space::Table] } else { WRITABLE };
-    let (opcode, stored) = match g.rng.pick(&["G_LOAD", "G_LOAD", "G_ZEXTLOAD", "G_SEXTLOAD"]) {
-        opcode if opcode != "G_LOAD" && ty.is_scalar() && ty.bits() > 16 => (opcode, g.rng.pick(&[Ty::S8, Ty::S16])),
-        _ => ("G_LOAD", ty),
-    };
-    let access = g.access(spaces, stored, 1);
-    let uniform = access.space == Space::Table && access.index.is_none_or(|index| g.is_uniform(index));
-    let result = Some(g.new_value(ty, uniform));
-    g.push(Stmt::Memory { result, opcode, data: None, access });
 }
 
-fn atomic(g: &mut Generator) {
-    const OPCODES: &[&str] = &[
-        "G_ATOMICRMW_XCHG",
-        "G_ATOMICRMW_ADD",
-        "G_ATOMICRMW_SUB",
-        "G_ATOMICRMW_AND",
-        "G_ATOMICRMW_OR",
-        "G_ATOMICRMW_XOR",
-        "G_ATOMICRMW_MAX",
-        "G_ATOMICRMW_MIN",
-        "G_ATOMICRMW_UMAX",
-        "G_ATOMICRMW_UMIN",
-        "G_ATOMICRMW_UINC_WRAP",
-        "G_ATOMICRMW_UDEC_WRAP",
-    ];
-    let ty = g.some_type_of(&[32, 64]).element();
-    let (data, access) = (g.operand(ty), g.access(&[Space::Global, Space::Flat, Space::Local], ty, ty.bytes()));
-    let (opcode, result) = (g.rng.pick(OPCODES), Some(g.new_value(ty, false)));
-    g.push(Stmt::Memory { result, opcode, data: Some(data), access });
+fn reduction(g: &mut Generator) {
+    let element = Ty::scalar(g.some_type().element_bits().min(64));
+    let lanes = g.rng.pick(&[2, 3, 4, 5, 8]);
+    let value = g.variable(element.with_lanes(lanes));
+    let name = g.rng.pick(&["ADD", "MUL", "AND", "OR", "XOR", "SMAX", "SMIN", "UMAX", "UMIN"]);
+    g.op_to(element, &format!("G_VECREDUCE_{name}"), &[value]);
 }
 
-fn cross_lane(g: &mut Generator) {
-    let (name, input, ty) = match g.rng.one_in(2) {
-        true => ("ballot", g.condition(1), Ty::scalar(g.wave_size)),
-        false => ("readfirstlane", g.variable(Ty::S32), Ty::S32),
-    };
-    let results = vec![g.new_value(ty, true)];
-    g.push(Stmt::Pure { results, opcode: "G_INTRINSIC_CONVERGENT".into(), args: intrinsic_args(name, &[input]) });
-}
-
-fn float_arithmetic(g: &mut Generator) {
-    const BY_ARITY: [&[&str]; 3] = [
-        &[
-            "G_FNEG",
-            "G_FABS",
-            "G_FFLOOR",
-            "G_FCEIL",
-            "G_FRINT",
-            "G_INTRINSIC_TRUNC",
-            "G_INTRINSIC_ROUND",
-            "G_FSQRT",
-            "G_FCANONICALIZE",
-        ],
-        &[
-            "G_FADD",
-            "G_FADD",
-            "G_FSUB",
-            "G_FMUL",
-            "G_FMUL",
-            "G_FDIV",
-            "G_FMINNUM",
-            "G_FMAXNUM",
-            "G_FMINIMUM",
-            "G_FMAXIMUM",
-            "G_FCOPYSIGN",
-        ],
-        &["G_FMA"],
-    ];
-    let (ty, arity) = (g.some_type_of(FLOAT_WIDTHS), g.rng.pick(&[1, 2, 2, 2, 3]));
-    let inputs = Vec::from_iter((0..arity).map(|_| g.float(ty)));
-    let opcode = g.rng.pick(BY_ARITY[arity - 1]);
-    g.op(opcode, &inputs);
-}
-
-fn float_conversion(g: &mut Generator) {
-    let ty = g.some_type_of(FLOAT_WIDTHS);
-    let (boolean, integer) =
-        (ty.with_element(Ty::S1), ty.with_element(Ty::scalar(g.rng.pick(&[8, 16, 32, 32, 40, 64]))));
-    let value = g.float(ty);
-    match g.rng.below(6) {
-        0 => {
-            let predicate = format!("floatpred({})", g.rng.pick(FLOAT_PREDICATES));
-            let other = g.float(ty);
-            let holds = g.emit(boolean, "G_FCMP", vec![predicate.into(), value.into(), other.into()]);
-            g.op_to(ty, "G_SELECT", &[holds, value, other])
-        }
-        1 => {
-            let classes = g.rng.between(1, 1022);
-            g.emit(boolean, "G_IS_FPCLASS", vec![value.into(), classes.to_string().into()])
-        }
-        2 => {
-            let (opcode, source) = (g.rng.pick(&["G_SITOFP", "G_UITOFP"]), g.variable(integer));
-            g.op_to(ty, opcode, &[source])
-        }
-        3 => {
-            let opcode = g.rng.pick(&["G_FPTOSI_SAT", "G_FPTOUI_SAT"]);
-            g.op_to(integer, opcode, &[value])
-        }
-        4 => {
-            let exponent = g.operand(ty.with_element(Ty::S32));
-            g.op("G_FLDEXP", &[value, exponent])
+/// Some bits of a scalar, taken out or put in.
+fn part(g: &mut Generator) {
+    let ty = g.some_type().element();
+    let (whole, grain) = (g.variable(ty), g.rng.pick(&[1, 8, 16, 32]));
+    let count = ty.bits() / grain;
+    if count < 2 {
+        return;
+    }
+    let width = grain * g.rng.between(1, count - 1);
+    let (piece, offset) = (Ty::scalar(width), (grain * g.rng.between(0, (ty.bits() - width) / grain)).to_string());
+    match g.rng.below(3) {
+        0 => _ = g.emit(piece, "G_EXTRACT", vec![whole.into(), offset.into()]),
+        1 if ty.bits() % width == 0 && ty.bits() / width <= 8 => {
+            let mut pieces =
+                g.emit_many(&vec![piece; (ty.bits() / width) as usize], "G_UNMERGE_VALUES", vec![whole.into()]);
+            pieces.rotate_left(1);
+            pieces[0] = g.operand(piece);
+            g.op_to(ty, "G_MERGE_VALUES", &pieces);
         }
         _ => {
-            let others = Vec::from_iter([16, 32, 64].into_iter().filter(|&width| width != ty.element_bits()));
-            let width = g.rng.pick(&others);
-            g.op_to(
-                ty.with_element(Ty::scalar(width)),
-                if width > ty.element_bits() { "G_FPEXT" } else { "G_FPTRUNC" },
-                &[value],
-            )
+            let args = vec![whole.into(), g.operand(piece).into(), offset.into()];
+            g.emit(ty, "G_INSERT", args);
         }
+    }
+}
+
+/// Undefined bits that pass through an operation, and are then cut or masked off.
+fn partly_undefined(g: &mut Generator) {
+    let ty = g.some_type();
+    let (value, bits) = (g.variable(ty), ty.element_bits());
+    let wide =
+        ty.with_element(Ty::scalar(if bits < 32 { g.rng.pick(&[32, 64]) } else { bits + g.rng.pick(&[16, 32]) }));
+    let (opcode, other) = (g.rng.pick(&["G_ADD", "G_SUB", "G_MUL", "G_AND", "G_OR", "G_XOR"]), g.operand(wide));
+    let mixed = g.hidden(|g| {
+        let extended = g.op_to(wide, "G_ANYEXT", &[value]);
+        g.op(opcode, &[extended, other])
+    });
+    match g.rng.below(4) {
+        0 if bits < 100 => g.with_constant("G_AND", mixed, (1 << bits) - 1),
+        1 => g.emit(wide, "G_SEXT_INREG", vec![mixed.into(), bits.to_string().into()]),
+        2 => g.with_constant("G_SHL", mixed, (wide.element_bits() - bits).into()),
+        _ => g.op_to(ty, "G_TRUNC", &[mixed]),
     };
+}
+
+fn pointer_arithmetic(g: &mut Generator) {
+    let pointer = g.rng.pick(&[Space::Flat, Space::Global, Space::Local, Space::Private]).pointer();
+    let (ty, start) = (pointer.as_scalar(), g.variable(pointer.as_scalar()));
+    let inputs = [g.operand(ty), g.operand(ty)];
+    let (end, end_ty) = g.hidden(|g| {
+        let start = g.op_to(pointer, "G_INTTOPTR", &[start]);
+        let end = inputs.into_iter().fold(start, |address, input| {
+            let opcode = g.rng.pick(&["G_PTR_ADD", "G_PTR_ADD", "G_PTRMASK"]);
+            g.op(opcode, &[address, input])
+        });
+        let other = if pointer.bits() == 32 { Space::Flat.pointer() } else { Space::Local.pointer() };
+        match pointer == Space::Global.pointer() || g.rng.one_in(2) {
+            true => (end, ty),
+            false => (g.op_to(other, "G_ADDRSPACE_CAST", &[end]), other.as_scalar()),
+        }
+    });
+    g.op_to(end_ty, "G_PTRTOINT", &[end]);
+}
+
+/// Shifts and masks in a row, as the combiners look for them.
+fn shift_pair(g: &mut Generator) {
+    let ty = g.some_type_of(&[16, 32, 32, 64]);
+    let (mut value, bits) = (g.variable(ty), ty.element_bits());
+    for _ in 0..g.rng.between(2, 4) {
+        let amount =
+            if g.rng.one_in(2) { g.rng.below(bits) } else { g.rng.pick(&[1, 8, 16, 24, 31, 32, 48, 63]) % bits };
+        value = match g.rng.pick(&["G_SHL", "G_LSHR", "G_ASHR", "G_AND", "G_AND", "G_OR", "G_ADD", "G_MUL", "G_XOR"]) {
+            opcode @ ("G_SHL" | "G_LSHR" | "G_ASHR") => g.with_constant(opcode, value, amount.into()),
+            opcode => {
+                let run = ((1 << amount) - i128::from(g.rng.below(2))) << g.rng.pick(&[0, 0, 0, 8, 16]);
+                let constant = if g.rng.one_in(4) { !run } else { run };
+                g.with_constant(opcode, value, constant)
+            }
+        };
+    }
+}
+
+/// Booleans as numbers and numbers as booleans.
+fn boolean_arithmetic(g: &mut Generator) {
+    let ty = g.some_type_of(&[8, 16, 32, 32, 64]);
+    let condition = g.condition(ty.lanes());
+    let number = if g.rng.one_in(2) {
+        g.resize(condition, ty)
+    } else {
+        let arms = [(); 2].map(|()| g.constants(ty, |rng| rng.pick(&[0, 0, 1, -1, 2, 3])));
+        g.op_to(ty, "G_SELECT", &[condition, arms[0], arms[1]])
+    };
+    let (opcode, other) = (g.rng.pick(&["G_ADD", "G_SUB", "G_AND", "G_XOR", "G_MUL", "G_ICMP"]), g.variable(ty));
+    if opcode == "G_ICMP" {
+        let (predicate, bound) = (g.rng.pick(INT_PREDICATES), g.constants(ty, |rng| rng.pick(&[0, 1, -1])));
+        g.emit(g.ty(condition), opcode, vec![format!("intpred({predicate})").into(), number.into(), bound.into()]);
+    } else {
+        g.op(opcode, &[other, number]);
+    }
 }

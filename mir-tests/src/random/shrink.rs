@@ -31,7 +31,7 @@ impl Program {
         let weight = |stmt: &Stmt| match stmt {
             Stmt::Input(_) | Stmt::Output(_) => 1,
             Stmt::Pure { args, .. } => 1 + args.len(),
-            Stmt::Memory { access, .. } => 8 + usize::from(access.index.is_some()),
+            Stmt::Memory { access, .. } => 8 + usize::from(access.index.is_some()) + usize::from(access.detour != 0),
             Stmt::If { joins, .. } => 8 + 3 * joins.len(),
             Stmt::Loop(inner) => 12 + 3 * (inner.carried.len() + inner.escapes.len()),
         };
@@ -74,8 +74,9 @@ impl Program {
                     args.iter().filter_map(Arg::value).filter(fits).map(|arg| vec![Stmt::copy(results[0], arg)]),
                 );
             }
-            &Stmt::Memory { result, opcode, data, access } => {
-                options.push(vec![Stmt::Memory { result, opcode, data, access: Access { index: None, ..access } }]);
+            &Stmt::Memory { result, opcode, ref data, access } => {
+                let simpler = [Access { index: None, ..access }, Access { detour: 0, ..access }];
+                options.extend(simpler.map(|access| vec![Stmt::Memory { result, opcode, data: data.clone(), access }]));
             }
             Stmt::If { arms, joins, .. } => {
                 options.extend([0, 1].map(|side| [arms[side].clone(), copies(joins, side)].concat()));
@@ -125,7 +126,8 @@ pub(super) fn without_dead_code(mut body: Vec<Stmt>) -> Vec<Stmt> {
 }
 
 fn is_needed(stmt: &Stmt, live: &BTreeSet<Value>) -> bool {
-    matches!(stmt, Stmt::Output(_) | Stmt::Memory { data: Some(_), .. })
+    matches!(stmt, Stmt::Output(_))
+        || matches!(stmt, Stmt::Memory { data, .. } if !data.is_empty())
         || stmt.results().iter().any(|value| live.contains(value))
         || stmt.children().iter().flatten().any(|child| is_needed(child, live))
 }

@@ -12,10 +12,13 @@ type Rules = BTreeSet<(PassOf, String)>;
 /// share, with one name and one summary, needs to fire in only one of them.
 fn missing<'a>(
     verdicts: impl IntoIterator<Item = &'a Verdict>,
-    among: fn(&Verdict) -> &Rules,
+    among: &[fn(&Verdict) -> &Rules],
 ) -> Vec<(PassOf, &'static str)> {
     let passing = verdicts.into_iter().filter(|verdict| verdict.outcome.is_ok());
-    let fired: BTreeSet<_> = passing.flat_map(among).map(|(pass, rule)| (*pass, &**rule)).collect();
+    let fired: BTreeSet<_> = passing
+        .flat_map(|verdict| among.iter().flat_map(|rules| rules(verdict)))
+        .map(|(pass, rule)| (*pass, &**rule))
+        .collect();
     let (covered, others): (Vec<_>, Vec<_>) = all_rules()
         .into_iter()
         .map(|(isa, pass, rule)| ((isa, pass), rule))
@@ -25,14 +28,14 @@ fn missing<'a>(
     unfired.map(|(pass, rule)| (*pass, rule.name)).collect()
 }
 
-/// The rules that none of the fixtures fired in code that was checked for meaning.
+/// The rules that none of the fixtures fired in code that was checked for meaning, or that says why it cannot be.
 pub fn unfired_rules<'a>(verdicts: impl IntoIterator<Item = &'a Verdict>) -> Vec<(PassOf, &'static str)> {
-    missing(verdicts, |verdict| &verdict.fired)
+    missing(verdicts, &[|verdict| &verdict.fired, |verdict| &verdict.excused])
 }
 
 /// For each pass that ran, how many of its rules are proved, only tested, and neither.
 pub(super) fn table(verdicts: &[Verdict]) -> String {
-    let (unfired, unproved) = (unfired_rules(verdicts), missing(verdicts, |verdict| &verdict.proved));
+    let (unfired, unproved) = (missing(verdicts, &[|it| &it.fired]), missing(verdicts, &[|it| &it.proved]));
     let mut text = format!("{:50} {:>7} {:>7} {:>7}\n", "rules of", "proved", "tested", "neither");
     let mut add_row = |name: &str, [all, unproved, unfired]: [usize; 3]| {
         text += &format!("{name:50} {:7} {:7} {unfired:7}\n", all - unproved, unproved - unfired);

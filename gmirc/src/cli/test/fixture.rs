@@ -44,6 +44,8 @@ pub struct Verdict {
     pub(super) passes: BTreeSet<PassOf>,
     /// The passes and rules that fired in functions whose meaning was compared.
     pub(super) fired: BTreeSet<(PassOf, String)>,
+    /// Those that fired in a fixture that says why its meaning cannot be checked.
+    pub(super) excused: BTreeSet<(PassOf, String)>,
     /// Those that fired in functions that were proved, and the outcome of each attempt.
     pub(super) proved: BTreeSet<(PassOf, String)>,
     pub(super) proofs: Vec<(String, Proof)>,
@@ -67,11 +69,12 @@ fn run_judged(path: &Path, mode: Mode, judge: Judge, prover: Option<&Prover>) ->
         is_rewritten: false,
         passes: BTreeSet::new(),
         fired: BTreeSet::new(),
+        excused: BTreeSet::new(),
         proved: BTreeSet::new(),
         proofs: Vec::new(),
     };
     let mut runner =
-        Runner { mode, judge, prover: prover.cloned(), compares: false, compared: 0, unknown: None, verdict };
+        Runner { mode, judge, prover: prover.cloned(), is_excused: false, compared: 0, unknown: None, verdict };
     let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| runner.run_file(path)));
     let outcome =
         outcome.unwrap_or_else(|payload| Err(Stop::Failed(format!("internal error: {}", panic_message(&*payload)))));
@@ -88,7 +91,7 @@ struct Runner {
     mode: Mode,
     judge: Judge,
     prover: Option<Prover>,
-    compares: bool,
+    is_excused: bool,
     /// How many functions were found to keep their meaning.
     compared: usize,
     /// Why the first function that could not be compared could not.
@@ -104,7 +107,7 @@ impl Runner {
         if excuse == Some("") {
             return Err(Stop::Failed(format!("{UNCHECKED} needs a reason")));
         }
-        self.compares = self.mode != Mode::Text && excuse.is_none();
+        self.is_excused = excuse.is_some();
         match self.mode {
             Mode::Text | Mode::Strict => fixture.run(self)?,
             Mode::Meaning => {
@@ -126,6 +129,10 @@ impl Runner {
             }
         }
         Ok(())
+    }
+
+    fn recompiles(&self) -> bool {
+        self.mode == Mode::Strict || self.mode != Mode::Text && !self.is_excused
     }
 
     /// Compiles the input again, with the verifier on, and compares each function with what it was.
@@ -155,11 +162,15 @@ impl Runner {
                 Err(error) if compile::is_declined(&error) => continue,
                 outcome => outcome.map_err(|error| source.failure(&error))?,
             }
+            let fired = Vec::from_iter(fired.0.into_iter().map(|(pass, rule)| ((isa, pass), rule)));
+            if self.is_excused {
+                self.verdict.excused.extend(fired);
+                continue;
+            }
             let name = &before.name;
             match ((self.judge)(&target, &program.module, before, &after), self.mode) {
                 (Agreement::Same, _) => {
                     self.compared += 1;
-                    let fired = Vec::from_iter(fired.0.into_iter().map(|(pass, rule)| ((isa, pass), rule)));
                     if self.proves(&target, &program.module, before, &after)? {
                         self.verdict.proved.extend(fired.iter().cloned());
                     }
@@ -220,7 +231,7 @@ impl Tools for Runner {
         let mut output = Output::default();
         let (stdout, stderr) = (&mut output.stdout, &mut output.stderr);
         output.status = cli::main(arguments, &mut Console { stdin: &mut &*stdin, stdout, stderr, is_terminal: false });
-        if let Some(flags) = compilation.filter(|_| self.compares && output.status == 0) {
+        if let Some(flags) = compilation.filter(|_| self.recompiles() && output.status == 0) {
             self.compare(&flags, stdin)?;
         }
         Ok(output)
