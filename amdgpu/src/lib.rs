@@ -18,6 +18,7 @@ pub mod reg;
 pub mod space;
 pub mod sub;
 mod subtarget;
+mod verify;
 
 pub use desc::{Desc, Encoding, Form, OperandDesc, Role, ValueType};
 pub use feature::{Feature, Features, Needs};

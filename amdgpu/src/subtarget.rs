@@ -315,6 +315,11 @@ impl Target for Subtarget {
     }
 
     fn verify(&self, func: &Function, inst: Inst) -> Result<(), String> {
-        if self.has_opcode(func.opcode(inst)) { Ok(()) } else { Err(format!("{} lacks this opcode", self.gpu.name())) }
+        self.check(func, inst)
+    }
+
+    #[inline]
+    fn can_hold(&self, reg: &RegData) -> bool {
+        crate::verify::can_hold(reg)
     }
 }

@@ -20,6 +20,11 @@ pub trait Target {
 
     /// The target's own invariants for one instruction, beyond those that its description states.
     fn verify(&self, func: &Function, inst: Inst) -> Result<(), String>;
+
+    /// Whether the hardware has any place for such a register. The passes after bank selection never see another.
+    fn can_hold(&self, _reg: &RegData) -> bool {
+        true
+    }
 }
 
 /// How a value relates to the lanes that compute it.

@@ -5,7 +5,7 @@ use std::panic::{self, AssertUnwindSafe};
 
 use gmir::analysis::Analyses;
 use gmir::verify::Verifier;
-use gmir::{Error, ErrorKind, Function, IrModule, PassContext, Result};
+use gmir::{Constraint, Error, ErrorKind, Function, Inst, IrModule, PassContext, Result, op};
 
 use crate::family::{Family, Maker, Passes};
 use crate::pipeline::Progress;
@@ -51,6 +51,9 @@ impl Context {
             return Ok(());
         }
         let entry = Progress::of(function.stage);
+        if !pipeline.steps.is_empty() {
+            make_phis_generic(function);
+        }
         for step in pipeline.steps.iter().filter(|step| entry <= step.latest_entry) {
             let Some(maker) = T::maker(step) else { continue };
             function.header.as_read = false;
@@ -109,6 +112,17 @@ impl Context {
             *self = Context::new();
             Err(Error::new(ErrorKind::Internal, format!("internal error: {}", panic_message(&*payload))))
         })
+    }
+}
+
+/// LLVM takes a `PHI` of values without a class for a `G_PHI`. The passes know only the latter.
+fn make_phis_generic(function: &mut Function) {
+    let has_no_class = |&phi: &Inst| !matches!(function.constraint(function.result(phi, 0)), Constraint::Class(_));
+    let phis = function.layout().flat_map(|block| function.phis(block));
+    for phi in Vec::from_iter(phis.filter(|&phi| function.opcode(phi) == op::PHI).filter(has_no_class)) {
+        if function.used_regs(phi).all(|value| !function.ty(value).is_none()) {
+            function.set_opcode(phi, op::G_PHI);
+        }
     }
 }
 

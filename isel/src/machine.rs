@@ -1,6 +1,6 @@
 //! All that the engine knows of a target.
 
-use gmir::{Function, Inst, Opcode, Operand, Reg, RegClass, Target, Ty};
+use gmir::{Function, Inst, Opcode, Operand, Reg, RegClass, Target};
 
 use crate::Selection;
 use crate::rule::{Modifiers, Shapes};
@@ -14,9 +14,6 @@ pub trait Machine: Target + Sized + 'static {
     type Scratch: Default + Send;
 
     fn table() -> Table<Self>;
-
-    /// Whether a register could hold the type at all. No rule ever sees another.
-    fn can_hold(ty: Ty) -> bool;
 
     /// The shape of a register: the target's summary of its bank and type.
     fn shape(&self, func: &Function, reg: Reg) -> Shapes;

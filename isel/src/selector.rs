@@ -8,8 +8,6 @@ use crate::rule::{Action, Form, Shapes, Variable};
 use crate::table::Table;
 use crate::{Machine, Selection};
 
-const NO_CLASS: &str = "no register class holds the result";
-
 /// The pass `instruction-select`.
 pub struct Selector<M: Machine> {
     blocks: Vec<Block>,
@@ -35,10 +33,7 @@ impl<M: Machine> Pass<M> for Selector<M> {
     }
 
     fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, M>) -> Result<()> {
-        let homeless = func.regs.iter_enumerated().filter(|(_, reg)| !M::can_hold(reg.ty));
-        if let Some(def) = homeless.filter_map(|(reg, _)| func.def(reg)).find(|&def| !func.is_dead(def)) {
-            return Err(Error::unsupported(func, def, NO_CLASS));
-        }
+        gmir::verify::require_registers(func, context.target)?;
         self.blocks.clear();
         self.blocks.extend_from_slice(context.analyses.cfg(func).order());
         self.debug_insts.clear();
@@ -161,7 +156,7 @@ fn assign_classes<M: Machine>(func: &mut Function, target: &M) -> Result<()> {
         if !matches!(func.constraint(reg), Constraint::Class(_)) {
             let Some(def) = func.def(reg) else { continue };
             let Some(class) = target.class(func, reg) else {
-                return Err(Error::unsupported(func, def, NO_CLASS));
+                return Err(Error::unsupported(func, def, "no register class holds the result"));
             };
             func.regs[reg].constraint = Constraint::Class(class);
         }

@@ -2,7 +2,7 @@
 
 use gmir::analysis::{BitsQuery, KnownBits};
 use gmir::target::Divergence;
-use gmir::{Function, Inst, Isa, Operand, Reg, Target};
+use gmir::{Function, Inst, Isa, Operand, Reg, RegData, Target};
 
 use crate::isa::intrinsic::Query;
 use crate::isa::op::{self, Format};
@@ -54,6 +54,10 @@ impl Target for Gpu {
             (_, op::G_R600_MULHI_U24) => KnownBits::at_most(width, u16::MAX.into()),
             _ => KnownBits::unknown(width),
         }
+    }
+
+    fn can_hold(&self, reg: &RegData) -> bool {
+        reg.ty.bits() <= 32
     }
 
     fn verify(&self, func: &Function, inst: Inst) -> Result<(), String> {

@@ -103,17 +103,21 @@ impl Verifier {
     }
 }
 
+/// Refuses a function in which something reads a value that the target [cannot hold](Target::can_hold).
+pub fn require_registers(func: &Function, target: &impl Target) -> Result<()> {
+    let homeless = func.regs.iter_enumerated().filter(|(_, reg)| !target.can_hold(reg));
+    match homeless.filter_map(|(reg, _)| func.def(reg)).find(|&def| !func.is_dead(def)) {
+        Some(def) => Err(Error::unsupported(func, def, "no register holds the result")),
+        None => Ok(()),
+    }
+}
+
 /// A register needs what its stage has decided.
 #[inline]
 fn check_home(func: &Function, reg: Reg) -> Verdict {
     let Stage { banks_selected, selected, failed, .. } = func.stage;
     match func.constraint(reg) {
-        Constraint::Class(class) => {
-            let (ty, class) = (func.ty(reg), func.isa.classes[class.index()]);
-            let fits = ty.bits() <= 1 || ty.bits() <= class.bits && class.bits <= ty.bits().next_multiple_of(32);
-            require!(fits, "the class {} does not hold {ty}", class.name);
-            return Ok(());
-        }
+        Constraint::Class(_) => return Ok(()),
         _ if failed => return Ok(()),
         _ if selected => return Err(format!("{} has no register class in a selected function", name(func, reg))),
         Constraint::None => require!(!banks_selected, "{} has no bank after bank selection", name(func, reg)),

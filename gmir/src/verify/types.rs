@@ -90,6 +90,12 @@ fn pseudo(func: &Function, inst: Inst) -> Verdict {
                 let (ty, bits) = (ty_of(other), (func.isa.phys_reg_bits)(phys));
                 let fits = ty.is_none() || ty == Ty::S1 && bits <= 64 || ty.bits().div_ceil(32) == bits.div_ceil(32);
                 require!(fits, "the register has {bits} bits, and not those of {ty}");
+            } else if let (Operand::Reg(source, how), ty) = (inputs[0], ty_of(result))
+                && let (Ty::NONE, Constraint::Class(class), 2..) = (ty_of(inputs[0]), func.constraint(source), ty.bits())
+            {
+                let is_whole = how.sub == SubReg::WHOLE;
+                let bits = if is_whole { func.isa.classes[class.index()].bits } else { func.isa.sub_regs[how.sub.index()].bits };
+                require!(bits == ty.bits() || bits == 32 && ty == Ty::S16, "the source has {bits} bits, and not those of {ty}");
             }
         }
         REG_SEQUENCE => {
@@ -188,6 +194,9 @@ fn access(func: &Function, inst: Inst, [first, second, third]: [Ty; 3]) -> Verdi
     let operands = func.memory_operands(inst);
     match opcode {
         G_PREFETCH => return Ok(()),
+        G_ATOMIC_CMPXCHG_WITH_SUCCESS if first.is_vector() || second != Ty::S1 => {
+            return Err("it gives a scalar or a pointer, and a boolean".to_owned());
+        }
         G_MEMCPY | G_MEMMOVE | G_MEMCPY_INLINE => {
             require!(second.is_pointer() && third.is_scalar(), "it takes two pointers and a size");
             require!(operands.len() == 2, "it needs two memory operands, the store and the load");

@@ -92,11 +92,6 @@ impl Machine for Subtarget {
     }
 
     #[inline]
-    fn can_hold(ty: Ty) -> bool {
-        ty.bits() <= 1024 && (!ty.is_vector() || ty.element_bits().is_multiple_of(8))
-    }
-
-    #[inline]
     fn shape(&self, func: &Function, reg: Reg) -> Shapes {
         let ty = match (func.ty(reg), func.constraint(reg)) {
             (Ty::NONE, gmir::Constraint::Class(class)) => Ty::scalar(class::bits(class)),

@@ -167,10 +167,6 @@ impl Machine for Gpu {
         gmir_isel::table!(Gpu: VALUES, INTEGERS, COMPARES, FLOATS, memory::RULES)
     }
 
-    fn can_hold(ty: Ty) -> bool {
-        ty.bits() <= 32
-    }
-
     fn shape(&self, func: &Function, reg: Reg) -> Shapes {
         match func.ty(reg) {
             Ty::S1 => BOOL,

@@ -66,6 +66,7 @@ pub struct LegalizeEngine {
 impl LegalizeEngine {
     pub fn run<T: BankRules>(&mut self, func: &mut Function, context: &mut PassContext<'_, T>) -> Result<()> {
         let target = context.target;
+        gmir::verify::require_registers(func, target)?;
         self.bits.clear();
         self.plan.make(&mut Query { func, target, bits: &mut self.bits })?;
         self.notes.reset(func);

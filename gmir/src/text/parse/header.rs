@@ -90,6 +90,9 @@ impl<'a> Reader<'a> {
             return Ok(());
         }
         let fields = any_yaml(self.text, range.clone())?;
+        if let Some(key) = LISTS.into_iter().chain(["body"]).find(|&key| fields.get(key).is_some()) {
+            return Err(error_at(range.start, format!("the key '{key}' must start a line")));
+        }
         if !yaml::in_llc_form(&fields).is_some_and(|text| self.func.header.append(&text)) {
             return Err(error_at(range.start, "expected fields with plain keys, nested at most 16 deep"));
         }

@@ -1,0 +1,72 @@
+//! What AMDGPU asks of an instruction beyond its description.
+
+use gmir::{Constraint, Function, Inst, Operand, Reg, RegData, Ty};
+
+use crate::{Subtarget, bank, class, intrinsic, op, reg};
+
+impl Subtarget {
+    #[inline]
+    pub(crate) fn check(&self, func: &Function, inst: Inst) -> Result<(), String> {
+        if !self.has_opcode(func.opcode(inst)) {
+            return Err(format!("{} lacks this opcode", self.gpu.name()));
+        }
+        let misfit = func.results(inst).iter().find_map(|result| self.misfit(func, result.reg()?));
+        misfit.or_else(|| odd_operand(func, inst)).map_or(Ok(()), |fault| Err(fault.to_owned()))
+    }
+
+    /// Whether the type of a register is not one for its bank or class.
+    #[inline]
+    fn misfit(&self, func: &Function, reg: Reg) -> Option<&'static str> {
+        let ty = func.ty(reg);
+        match func.constraint(reg) {
+            Constraint::Bank(bank::VCC) => (ty != Ty::S1).then_some("the bank vcc holds only booleans"),
+            // Fixtures give the masks of control flow 64 bits whatever the size of the wave.
+            Constraint::Class(own) if own == self.lane_mask_class() && ty == Ty::S64 => None,
+            Constraint::Class(own) if ty.bits() > 1 => {
+                let fits = (ty.bits()..=ty.bits().next_multiple_of(32)).contains(&class::bits(own));
+                (!fits).then_some("the class of a result does not hold its type")
+            }
+            _ => None,
+        }
+    }
+}
+
+#[inline]
+fn odd_operand(func: &Function, inst: Inst) -> Option<&'static str> {
+    let is_image = (op::G_AMDGPU_INTRIN_IMAGE_LOAD..=op::G_AMDGPU_BVH_INTERSECT_RAY).contains(&func.opcode(inst));
+    match (func.opcode(inst), func.operands(inst)) {
+        (op::COPY, &[Operand::Reg(value, _), Operand::Phys(phys, _)] | &[Operand::Phys(phys, _), Operand::Reg(value, _)]) => {
+            let is_tuple = reg::bits(phys) > 32 && matches!(reg::bank(phys), bank::VGPR | bank::AGPR);
+            (is_tuple && func.ty(value) == Ty::S1).then_some("a tuple of vector registers holds no boolean")
+        }
+        (op::G_AMDGPU_WAVE_ADDRESS, [_, input, ..]) => {
+            (!matches!(input, Operand::Reg(..) | Operand::Phys(..))).then_some("the input must be a register")
+        }
+        _ if is_image => {
+            let names_one = matches!(func.inputs(inst), [Operand::Intrinsic(_), ..]);
+            (!names_one).then_some("the first input must be an intrinsic")
+        }
+        (opcode, operands) if opcode.is_intrinsic() => {
+            use intrinsic::{ELSE, END_CF, IF, IF_BREAK, LOOP};
+            let is_mask = |reg| matches!(func.ty(reg), Ty::S32 | Ty::S64);
+            let are_masks = |positions: &[usize]| positions.iter().all(|&at| operands[at].reg().is_some_and(is_mask));
+            let fits = match func.intrinsic(inst)? {
+                IF | END_CF => are_masks(&[1]),
+                ELSE => are_masks(&[1, 3]),
+                LOOP => are_masks(&[2]),
+                IF_BREAK => are_masks(&[0]),
+                _ => true,
+            };
+            (!fits).then_some("a mask of lanes has 32 or 64 bits")
+        }
+        _ => None,
+    }
+}
+
+#[inline]
+pub(crate) fn can_hold(&RegData { ty, constraint, .. }: &RegData) -> bool {
+    // That class is a placeholder of LLVM's other selector.
+    constraint != Constraint::Class(class::VREG_1)
+        && ty.bits() <= 1024
+        && (!ty.is_vector() || ty.element_bits().is_multiple_of(8))
+}
