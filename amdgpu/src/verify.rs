@@ -35,7 +35,10 @@ impl Subtarget {
 fn odd_operand(func: &Function, inst: Inst) -> Option<&'static str> {
     let is_image = (op::G_AMDGPU_INTRIN_IMAGE_LOAD..=op::G_AMDGPU_BVH_INTERSECT_RAY).contains(&func.opcode(inst));
     match (func.opcode(inst), func.operands(inst)) {
-        (op::COPY, &[Operand::Reg(value, _), Operand::Phys(phys, _)] | &[Operand::Phys(phys, _), Operand::Reg(value, _)]) => {
+        (
+            op::COPY,
+            &[Operand::Reg(value, _), Operand::Phys(phys, _)] | &[Operand::Phys(phys, _), Operand::Reg(value, _)],
+        ) => {
             let is_tuple = reg::bits(phys) > 32 && matches!(reg::bank(phys), bank::VGPR | bank::AGPR);
             (is_tuple && func.ty(value) == Ty::S1).then_some("a tuple of vector registers holds no boolean")
         }

@@ -35,8 +35,16 @@ impl Verifier {
         let (cfg, dominators) = analyses.dominators(func);
         self.defined_in.clear();
         self.defined_in.resize(func.regs.len(), Packed::NONE);
-        for reg in func.live_ins.iter().filter_map(|live_in| live_in.reg).filter(|&reg| func.def(reg).is_none()) {
-            self.defined_in[reg] = func.entry().into();
+        for (phys, reg) in func.live_ins.iter().filter_map(|live_in| Some((live_in.phys, live_in.reg?))) {
+            if let Constraint::Class(class) = func.constraint(reg)
+                && func.isa.classes[class.index()].bits.div_ceil(32) != (func.isa.phys_reg_bits)(phys).div_ceil(32)
+            {
+                let message = format!("the class of the live-in {} has not the size of its register", name(func, reg));
+                return Err(Error::new(ErrorKind::Invalid, message));
+            }
+            if func.def(reg).is_none() {
+                self.defined_in[reg] = func.entry().into();
+            }
         }
         self.edges.start(func);
         // In this order a definition is met before the uses that it dominates.

@@ -91,11 +91,19 @@ fn pseudo(func: &Function, inst: Inst) -> Verdict {
                 let fits = ty.is_none() || ty == Ty::S1 && bits <= 64 || ty.bits().div_ceil(32) == bits.div_ceil(32);
                 require!(fits, "the register has {bits} bits, and not those of {ty}");
             } else if let (Operand::Reg(source, how), ty) = (inputs[0], ty_of(result))
-                && let (Ty::NONE, Constraint::Class(class), 2..) = (ty_of(inputs[0]), func.constraint(source), ty.bits())
+                && let (Ty::NONE, Constraint::Class(class), 2..) =
+                    (ty_of(inputs[0]), func.constraint(source), ty.bits())
             {
                 let is_whole = how.sub == SubReg::WHOLE;
-                let bits = if is_whole { func.isa.classes[class.index()].bits } else { func.isa.sub_regs[how.sub.index()].bits };
-                require!(bits == ty.bits() || bits == 32 && ty == Ty::S16, "the source has {bits} bits, and not those of {ty}");
+                let bits = if is_whole {
+                    func.isa.classes[class.index()].bits
+                } else {
+                    func.isa.sub_regs[how.sub.index()].bits
+                };
+                require!(
+                    bits == ty.bits() || bits == 32 && ty == Ty::S16,
+                    "the source has {bits} bits, and not those of {ty}"
+                );
             }
         }
         REG_SEQUENCE => {

@@ -1,6 +1,4 @@
-//! `mutate FIRST_SEED COUNT FOLDER [PATH…]` compiles mutants of the fixtures, or of the given files, and writes the
-//! smallest of each kind on which something broke down to the folder. After an abort or a hang, the culprit is
-//! `current.mir` there.
+//! Compiles mutants of the fixtures, and keeps the smallest of each kind on which something breaks down.
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -11,10 +9,12 @@ use std::process::{self, ExitCode};
 use std::sync::Mutex;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
-use std::{env, fs, panic, thread};
+use std::{fs, panic, thread};
 
+use clap::Parser;
 use gmir_mir_tests::mutate::{Fate, Mutator};
 use gmirc::Context;
+use gmirc::check::Checker;
 use gmirc::cli::test::find_fixtures;
 
 /// A mutant that takes longer counts as a hang.
@@ -23,13 +23,22 @@ const CURRENT: &str = "current.mir";
 
 static LAST_PANIC: Mutex<Option<String>> = Mutex::new(None);
 
+#[derive(Parser)]
+struct Flags {
+    first_seed: u64,
+    count: u64,
+    /// Where the findings go. After an abort or a hang, the culprit is current.mir there
+    folder: PathBuf,
+    /// The files to damage, or folders of them [default: the fixtures and the examples]
+    paths: Vec<PathBuf>,
+    /// Also compare the meaning of each mutant that goes through the whole pipeline
+    #[arg(long)]
+    check: bool,
+}
+
 fn main() -> Result<ExitCode, Box<dyn Error>> {
-    let arguments: Vec<String> = env::args().skip(1).collect();
-    let [first, count, folder, paths @ ..] = &arguments[..] else {
-        return Err("usage: mutate FIRST_SEED COUNT FOLDER [PATH…]".into());
-    };
-    let (first, count, folder) = (first.parse::<u64>()?, count.parse::<u64>()?, Path::new(folder));
-    let mut paths: Vec<_> = paths.iter().map(PathBuf::from).collect();
+    let Flags { first_seed: first, count, ref folder, mut paths, check } = Flags::parse();
+    let checker = check.then(|| Checker::new().with_effort(10));
     if paths.is_empty() {
         paths = ["fixtures", "../examples"].map(|path| Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).into();
     }
@@ -41,7 +50,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     let (fates, findings) = thread::scope(|scope| {
         scope.spawn(move || watch(&watched));
         let seeds = (first..first + count).inspect(move |_| _ = started.send(()));
-        try_all(seeds, &mutator, folder)
+        try_all(seeds, &mutator, checker.as_ref(), folder)
     })?;
     for (cause, Finding { count, seed, .. }) in &findings {
         println!("{count:6} {seed}.mir {cause}");
@@ -58,7 +67,7 @@ struct Finding {
 
 type Tally = (BTreeMap<Fate, u64>, BTreeMap<String, Finding>);
 
-fn try_all(seeds: impl Iterator<Item = u64>, mutator: &Mutator, folder: &Path) -> std::io::Result<Tally> {
+fn try_all(seeds: impl Iterator<Item = u64>, mutator: &Mutator, checker: Option<&Checker>, folder: &Path) -> std::io::Result<Tally> {
     let (mut fates, mut findings) = Tally::default();
     let mut context = Context::new();
     let mut current = File::create(folder.join(CURRENT))?;
@@ -68,7 +77,7 @@ fn try_all(seeds: impl Iterator<Item = u64>, mutator: &Mutator, folder: &Path) -
         current.rewind()?;
         current.write_all(fixture.as_bytes())?;
         current.set_len(fixture.len() as u64)?;
-        match mutant.compile(&mut context) {
+        match mutant.compile(&mut context, checker) {
             Ok(fate) => *fates.entry(fate).or_default() += 1,
             Err(report) => {
                 let cause = LAST_PANIC.lock().unwrap().take().unwrap_or_else(|| kind_of(&report));
@@ -88,7 +97,7 @@ fn try_all(seeds: impl Iterator<Item = u64>, mutator: &Mutator, folder: &Path) -
 
 /// The report without its registers, numbers and names.
 fn kind_of(report: &str) -> String {
-    let words = report.split(' ').take_while(|word| !word.starts_with(['%', '$']) && *word != "(in");
+    let words = report.lines().take(1).flat_map(|line| line.split(' ')).take_while(|word| !word.starts_with(['%', '$']) && *word != "(in");
     words.filter(|word| !word.contains(|c: char| c.is_ascii_digit() || c == '\'')).collect::<Vec<_>>().join(" ")
 }
 
