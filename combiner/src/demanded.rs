@@ -24,6 +24,11 @@ impl DemandedBits {
         self.bits.get(reg).copied().unwrap_or(ALL)
     }
 
+    /// Makes everything demanded.
+    pub fn clear(&mut self) {
+        self.bits.clear();
+    }
+
     /// It also drops the promises, such as `nsw`, that a change in unread bits could break.
     pub fn compute(&mut self, func: &mut Function, cfg: &Cfg, target: &impl CombineTarget) {
         self.bits.clear();
@@ -51,6 +56,9 @@ impl DemandedBits {
     #[inline]
     fn propagate(&mut self, func: &mut Function, inst: Inst, target: &impl CombineTarget) -> Option<()> {
         let opcode = func.opcode(inst);
+        if opcode == G_CONSTANT {
+            return Some(());
+        }
         let first = func.operands(inst).first()?.reg()?;
         let ty = func.ty(first);
         if !ty.is_scalar() || ty.bits() > 64 {
@@ -71,8 +79,11 @@ impl DemandedBits {
         let signed_field = |size: u32| out & mask(size) | u64::from(out & !mask(size) != 0) << (size - 1);
         let up_to_highest = mask(64 - out.leading_zeros());
         let mut demand = |masks: &[u64]| {
-            let masks = masks.iter().chain(std::iter::repeat(&ALL));
-            func.used_regs(inst).zip(masks).for_each(|(reg, bits)| self.bits[reg] |= bits);
+            for (index, input) in func.inputs(inst).iter().enumerate() {
+                if let Some(reg) = input.used_reg() {
+                    self.bits[reg] |= masks.get(index).unwrap_or(&ALL);
+                }
+            }
         };
         match opcode {
             G_AND => demand(&[out & constant(1).unwrap_or(ALL), out]),

@@ -16,4 +16,4 @@ mod table;
 pub use batch::{Batch, BatchRule};
 pub use combine::{Combine, CombineTarget};
 pub use engine::Engine;
-pub use table::{Phases, Rule, Table};
+pub use table::{Clues, Phases, Rule, Table};

@@ -1,7 +1,7 @@
 //! Rules, and the index that finds them by opcode.
 
 use gmir::pass::RuleInfo;
-use gmir::{Opcode, Reg};
+use gmir::{Function, Opcode, Reg, Ty};
 
 use crate::{BatchRule, Combine};
 
@@ -24,19 +24,68 @@ pub struct Rule<T> {
     pub summary: &'static str,
     pub phases: Phases,
     pub opcodes: &'static [Opcode],
+    /// The rule is tried only on an instruction that has one of these.
+    pub clues: Clues,
     /// Returns the value that replaces the first result, or [`Combine::changed`]. With `None` it has built nothing.
     pub apply: fn(&mut Combine<'_, T>) -> Option<Reg>,
 }
 
-/// A list of [`Rule`]s. A row is a summary, a name, phases, opcodes and the function that applies it.
+/// What can be seen of an instruction at a glance, in one word. Opcodes may share a bit.
+#[derive(Clone, Copy)]
+pub struct Clues(u64);
+
+impl Clues {
+    /// Every instruction has this.
+    pub const ANY: Clues = Clues(1 << 63);
+    /// The result or an input has more than 32 bits.
+    pub const WIDE: Clues = Clues(1 << 62);
+
+    /// An input is defined by one of these.
+    pub const fn of_inputs(mut opcodes: &[Opcode]) -> Clues {
+        let mut bits = 0;
+        while let [opcode, rest @ ..] = opcodes {
+            (bits, opcodes) = (bits | Clues::bit(opcode.tag()), rest);
+        }
+        Clues(bits)
+    }
+
+    const fn bit(tag: u8) -> u64 {
+        1 << (tag % 62)
+    }
+
+    #[inline]
+    pub(crate) fn of(func: &Function, ty: Ty, inputs: &[Reg]) -> Clues {
+        let wide = |ty: Ty| if ty.bits() > 32 { Clues::WIDE.0 } else { 0 };
+        let of_input = |&input: &Reg| Clues::bit(func.def_tag(input)) | wide(func.ty(input));
+        Clues(inputs.iter().map(of_input).fold(Clues::ANY.0 | wide(ty), |all, more| all | more))
+    }
+
+    #[inline]
+    pub(crate) fn intersects(self, other: Clues) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    /// The last of a row's clues.
+    #[doc(hidden)]
+    pub const fn last(clues: &[Clues]) -> Clues {
+        clues[clues.len() - 1]
+    }
+}
+
+/// A list of [`Rule`]s. A row is a summary, a name, phases, opcodes and the function that applies it. After the opcodes,
+/// `of [..]` says that one of those must define an input, or `if WIDE` that a value must have more than 32 bits.
 #[macro_export]
 macro_rules! rules {
-    ($(#[doc = $summary:literal] $name:literal $($phase:ident)|+ [$($opcode:expr),+] => $apply:expr;)*) => {
+    ($(#[doc = $summary:literal] $name:literal $($phase:ident)|+ [$($opcode:expr),+]
+        $(of [$($input:expr),+])? $(if $clue:ident)? => $apply:expr;)*) => {
         &[$($crate::Rule {
             name: $name,
             summary: $summary.trim_ascii(),
             phases: $crate::Phases::empty()$(.union($crate::Phases::$phase))+,
             opcodes: &[$($opcode),+],
+            clues: $crate::Clues::last(&[
+                $crate::Clues::ANY $(, $crate::Clues::of_inputs(&[$($input),+]))? $(, $crate::Clues::$clue)?
+            ]),
             apply: $apply,
         }),*]
     };
@@ -44,7 +93,7 @@ macro_rules! rules {
 
 /// Room for the generic opcodes, a target's own included.
 const OPCODES: usize = 512;
-const RULES_PER_OPCODE: usize = 15;
+const RULES_PER_OPCODE: usize = 19;
 
 /// The rules of one phase by opcode, in the order of their groups. It is built at compile time.
 pub struct Table<T: 'static> {
@@ -91,6 +140,11 @@ impl<T> Table<T> {
             rules = rest;
         }
         self
+    }
+
+    #[inline]
+    pub(crate) fn has_rules_for(&self, opcode: Opcode) -> bool {
+        self.by_opcode.get(opcode.index()).is_some_and(|found| found.len > 0)
     }
 
     #[inline]

@@ -10,7 +10,7 @@ use crate::rules;
 
 pub const RULES: &[Rule] = rules! {
     /// A half that is loaded only to be packed is loaded into its place.
-    "load-into-half" BANKED [G_BUILD_VECTOR] => load_into_half;
+    "load-into-half" BANKED [G_BUILD_VECTOR] of [G_TRUNC] => load_into_half;
 };
 
 /// How far before a load the other half is looked for.

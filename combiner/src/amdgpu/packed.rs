@@ -9,9 +9,9 @@ use crate::rules;
 
 pub const RULES: &[Rule] = rules! {
     /// A packed operation whose inputs would have to be moved into pairs is two plain ones.
-    "unpack-scattered" LEGAL [G_FADD, G_FMUL, G_FMA] => unpack_scattered;
+    "unpack-scattered" LEGAL [G_FADD, G_FMUL, G_FMA] of [G_BUILD_VECTOR] => unpack_scattered;
     /// A packed operation of which one lane is read is a plain one.
-    "unpack-half-read" LEGAL [G_UNMERGE_VALUES] => unpack_half_read;
+    "unpack-half-read" LEGAL [G_UNMERGE_VALUES] of [G_FADD, G_FMUL, G_FMA] => unpack_half_read;
 };
 
 fn unpack_scattered(c: &mut Combine) -> Option<Reg> {

@@ -13,9 +13,11 @@ pub const RULES: &[Rule] = rules! {
     /// A 64-bit product takes what is added to it, in two words, as its addend.
     "wide-multiply-add" BANKED [G_UADDE] => multiply_add_words;
     /// A 64-bit product takes the pointer that it is added to as its addend.
-    "wide-multiply-address" BANKED [G_PTR_ADD] => multiply_address;
+    "wide-multiply-address" BANKED [G_PTR_ADD]
+        of [G_AMDGPU_MAD_U64_U32, G_AMDGPU_MAD_I64_I32, G_MERGE_VALUES] => multiply_address;
     /// A 64-bit product of which only the high word is read is a high multiply.
-    "high-word-of-product" LEGAL [G_UNMERGE_VALUES] => high_word_of_product;
+    "high-word-of-product" LEGAL [G_UNMERGE_VALUES]
+        of [G_AMDGPU_MAD_U64_U32, G_AMDGPU_MAD_I64_I32] => high_word_of_product;
     /// An add and an add with carry are one 64-bit add, where putting the words in pairs costs less than that saves.
     "rejoin-wide-add" BANKED [G_UADDE] => rejoin;
 };

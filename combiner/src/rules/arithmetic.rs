@@ -14,26 +14,27 @@ impl<T: CombineTarget> Rule<T> {
         "phi-of-one-value" GENERIC | LEGAL [G_PHI] => phi_of_one_value;
         /// A constant becomes the second input.
         "constant-last" GENERIC | LEGAL
-            [G_ADD, G_MUL, G_AND, G_OR, G_XOR, G_SMIN, G_SMAX, G_UMIN, G_UMAX, G_UMULH, G_SMULH, G_ICMP] => constant_last;
+            [G_ADD, G_MUL, G_AND, G_OR, G_XOR, G_SMIN, G_SMAX, G_UMIN, G_UMAX, G_UMULH, G_SMULH, G_ICMP]
+            of [G_CONSTANT, G_BUILD_VECTOR, G_FCONSTANT] => constant_last;
         /// A value whose demanded bits are all known is a constant.
         "known-value" GENERIC | LEGAL [G_AND, G_SHL, G_LSHR, G_ASHR, G_UBFX, G_UMULH, G_UNMERGE_VALUES] => known_value;
     };
 
     pub const ARITHMETIC: &[Rule<T>] = rules! {
         /// x - c → x + -c
-        "sub-constant" GENERIC | LEGAL [G_SUB] => sub_constant;
+        "sub-constant" GENERIC | LEGAL [G_SUB] of [G_CONSTANT] => sub_constant;
         /// (x op c1) op c2 → x op (c1 op c2)
-        "gather-constants" GENERIC | LEGAL [G_ADD, G_MUL, G_AND, G_OR, G_XOR] => gather_constants;
+        "gather-constants" GENERIC | LEGAL [G_ADD, G_MUL, G_AND, G_OR, G_XOR] of [G_CONSTANT] => gather_constants;
         /// x + (0 - y) → x - y, and x - (0 - y) → x + y
-        "add-negation" GENERIC | LEGAL [G_ADD, G_SUB] => add_negation;
+        "add-negation" GENERIC | LEGAL [G_ADD, G_SUB] of [G_SUB] => add_negation;
         /// x - !y → x + y + 1
-        "sub-complement" GENERIC | LEGAL [G_SUB] => sub_complement;
+        "sub-complement" GENERIC | LEGAL [G_SUB] of [G_XOR] => sub_complement;
         /// (x + y) - y → x, and (x - y) + y → x
-        "cancel-term" GENERIC | LEGAL [G_ADD, G_SUB] => cancel_term;
+        "cancel-term" GENERIC | LEGAL [G_ADD, G_SUB] of [G_ADD, G_SUB] => cancel_term;
         /// (x + (y - z)) - y → x - z
-        "cancel-inner-term" GENERIC | LEGAL [G_SUB] => cancel_inner_term;
+        "cancel-inner-term" GENERIC | LEGAL [G_SUB] of [G_ADD] => cancel_inner_term;
         /// c - x → !(x + !c), where that sum is there already and logic can take the `not` for free.
-        "complement-of-sum" GENERIC [G_SUB] => complement_of_sum;
+        "complement-of-sum" GENERIC [G_SUB] of [G_CONSTANT] => complement_of_sum;
         /// A minimum or maximum of which known bits tell the winner.
         "known-min-max" GENERIC | LEGAL [G_UMIN, G_UMAX, G_SMIN, G_SMAX] => known_min_max;
     };

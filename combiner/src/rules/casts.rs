@@ -11,7 +11,7 @@ impl<T: CombineTarget> Rule<T> {
         /// An extension whose new bits nothing reads may fill them with anything.
         "unread-extension" GENERIC | LEGAL [G_ZEXT, G_SEXT] => unread_extension;
         /// An extension that restores what a truncation dropped goes with it.
-        "restored-truncation" GENERIC | LEGAL | BANKED [G_ZEXT, G_SEXT] => restored_truncation;
+        "restored-truncation" GENERIC | LEGAL | BANKED [G_ZEXT, G_SEXT] of [G_TRUNC] => restored_truncation;
         /// A sign extension of a value that is not negative is a zero extension.
         "unsigned-extension" GENERIC | LEGAL [G_SEXT] => unsigned_extension;
     };

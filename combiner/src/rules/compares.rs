@@ -12,13 +12,13 @@ impl<T: CombineTarget> Rule<T> {
         /// A compare that known bits decide.
         "known-compare" GENERIC | LEGAL [G_ICMP] => known_compare;
         /// A compare of a value that a boolean chooses from two constants is that boolean.
-        "compare-of-boolean" GENERIC | LEGAL [G_ICMP] => compare_of_boolean;
+        "compare-of-boolean" GENERIC | LEGAL [G_ICMP] of [G_ZEXT, G_SEXT, G_SELECT] => compare_of_boolean;
         /// x - y == 0 → x == y, and likewise through xor and added constants.
-        "equal-difference" GENERIC | LEGAL [G_ICMP] => equal_difference;
+        "equal-difference" GENERIC | LEGAL [G_ICMP] of [G_ADD, G_SUB, G_XOR] => equal_difference;
         /// A 64-bit compare of values that fit 32 bits, or of a sign alone, reads one word.
-        "narrow-compare" GENERIC | LEGAL [G_ICMP] => narrow_compare;
+        "narrow-compare" GENERIC | LEGAL [G_ICMP] if WIDE => narrow_compare;
         /// The negation of a compare is the opposite compare.
-        "invert-compare" GENERIC | LEGAL [G_XOR] => invert_compare;
+        "invert-compare" GENERIC | LEGAL [G_XOR] of [G_ICMP, G_FCMP] => invert_compare;
         /// A branch on a negation branches the other way.
         "invert-branch" LEGAL [G_BRCOND] => invert_branch;
     };

@@ -8,13 +8,13 @@ use crate::{Combine, CombineTarget, Rule, rules};
 impl<T: CombineTarget> Rule<T> {
     pub const FLOATS: &[Rule<T>] = rules! {
         /// x * y ± z → one multiply-add
-        "multiply-add" GENERIC | LEGAL [G_FADD, G_FSUB] => multiply_add;
+        "multiply-add" GENERIC | LEGAL [G_FADD, G_FSUB] of [G_FMUL, G_FNEG] => multiply_add;
         /// Two changes of sign are one or none, and that of a constant is a constant.
         "sign-of-sign" GENERIC | LEGAL [G_FNEG, G_FABS] => sign_of_sign;
         /// The extension of a constant is a constant.
         "extended-constant" GENERIC | LEGAL [G_FPEXT] => extended_constant;
         /// One compare tells whether either of two values is a NaN.
-        "test-two-for-nan" GENERIC | LEGAL [G_OR, G_AND] => test_two_for_nan;
+        "test-two-for-nan" GENERIC | LEGAL [G_OR, G_AND] of [G_FCMP] => test_two_for_nan;
     };
 }
 

@@ -9,16 +9,17 @@ use crate::{Combine, CombineTarget, Rule, rules};
 impl<T: CombineTarget> Rule<T> {
     pub const HALVES: &[Rule<T>] = rules! {
         /// An operation whose high word is unread, or known to be zero, works on the low words.
-        "low-word-only" GENERIC | LEGAL [G_ADD, G_SUB, G_MUL, G_AND, G_OR, G_XOR, G_SHL, G_SELECT] => low_word_only;
+        "low-word-only" GENERIC | LEGAL [G_ADD, G_SUB, G_MUL, G_AND, G_OR, G_XOR, G_SHL, G_SELECT]
+            if WIDE => low_word_only;
         /// An operation on values that fit one word works on that word.
         "one-word-inputs" GENERIC | LEGAL
-            [G_LSHR, G_UDIV, G_UREM, G_UMIN, G_UMAX, G_SMIN, G_SMAX, G_UITOFP, G_SITOFP] => one_word_inputs;
+            [G_LSHR, G_UDIV, G_UREM, G_UMIN, G_UMAX, G_SMIN, G_SMAX, G_UITOFP, G_SITOFP] if WIDE => one_word_inputs;
         /// A shift by 32 or more moves one word.
-        "shift-across-words" GENERIC | LEGAL [G_SHL, G_LSHR, G_ASHR] => shift_across_words;
+        "shift-across-words" GENERIC | LEGAL [G_SHL, G_LSHR, G_ASHR] if WIDE => shift_across_words;
         /// A field that lies within one word is taken from that word.
-        "field-in-one-word" GENERIC | LEGAL [G_LSHR, G_UBFX, G_SBFX, G_SEXT_INREG] => field_in_one_word;
+        "field-in-one-word" GENERIC | LEGAL [G_LSHR, G_UBFX, G_SBFX, G_SEXT_INREG] if WIDE => field_in_one_word;
         /// Logic that leaves one word as it is, or makes it a constant, works on the other.
-        "logic-on-one-word" GENERIC | LEGAL [G_AND, G_OR, G_XOR] => logic_on_one_word;
+        "logic-on-one-word" GENERIC | LEGAL [G_AND, G_OR, G_XOR] if WIDE => logic_on_one_word;
         /// An add or subtract whose carries are unread or known needs none.
         "idle-carry" GENERIC | LEGAL [G_UADDO, G_USUBO, G_UADDE, G_USUBE] => idle_carry;
     };

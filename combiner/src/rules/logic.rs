@@ -11,19 +11,22 @@ impl<T: CombineTarget> Rule<T> {
         /// An input that changes no demanded bit of the other goes.
         "idle-mask" GENERIC | LEGAL | BANKED [G_AND, G_OR, G_XOR] => idle_mask;
         /// A network whose truth table is a constant, a copy or one operation becomes that.
-        "simple-truth-table" GENERIC | LEGAL [G_AND, G_OR, G_XOR] => simple_truth_table;
+        "simple-truth-table" GENERIC | LEGAL [G_AND, G_OR, G_XOR] of [G_AND, G_OR, G_XOR] => simple_truth_table;
         /// (x op z) logic (y op z) → (x logic y) op z, for a shift or an extension.
-        "logic-of-twins" GENERIC | LEGAL [G_AND, G_OR, G_XOR] => logic_of_twins;
+        "logic-of-twins" GENERIC | LEGAL [G_AND, G_OR, G_XOR]
+            of [G_SHL, G_LSHR, G_ASHR, G_ZEXT, G_SEXT] => logic_of_twins;
         /// A sum or difference without carries is logic, and joins the network that reads it.
-        "carry-free-input" GENERIC | LEGAL [G_AND, G_OR, G_XOR] => carry_free_input;
+        "carry-free-input" GENERIC | LEGAL [G_AND, G_OR, G_XOR] of [G_ADD, G_SUB] => carry_free_input;
         /// (x & c) | (y & !c) → ((x ^ y) & c) ^ y, which has three inputs and not four.
-        "merge-under-mask" LEGAL [G_OR] => merge_under_mask;
+        "merge-under-mask" LEGAL [G_OR] of [G_AND] => merge_under_mask;
     };
 }
 
 fn idle_mask<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     c.width()?;
     let demanded = c.demanded();
+    // Between two unknown values that are read in full, there is next to never anything to find.
+    (c.func.constant(c.input(1)).is_some() || !c.is_wholly_read(c.result) || c.ty.bits() == 1).then_some(())?;
     c.commuted().into_iter().find_map(|[kept, dropped]| {
         let (value, mask) = (c.known(kept), c.known(dropped));
         let unchanged = match c.opcode {

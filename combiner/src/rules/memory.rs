@@ -9,13 +9,13 @@ use crate::{Combine, CombineTarget, Rule, rules};
 impl<T: CombineTarget> Rule<T> {
     pub const MEMORY: &[Rule<T>] = rules! {
         /// A constant address, as those in local memory are, is an offset like any other.
-        "constant-address" GENERIC | LEGAL [G_PTR_ADD] => constant_address;
+        "constant-address" GENERIC | LEGAL [G_PTR_ADD] of [G_CONSTANT] => constant_address;
         /// Constant offsets move to the end of an address and add up there, where an access can take them.
-        "offset-last" GENERIC | LEGAL [G_PTR_ADD] => offset_last;
+        "offset-last" GENERIC | LEGAL [G_PTR_ADD] of [G_PTR_ADD] => offset_last;
         /// A constant term of an index, also under a shift, becomes an offset.
-        "offset-out-of-index" GENERIC | LEGAL [G_PTR_ADD] => offset_out_of_index;
+        "offset-out-of-index" GENERIC | LEGAL [G_PTR_ADD] of [G_SHL, G_ADD] => offset_out_of_index;
         /// A load does the extension that follows it.
-        "extending-load" LEGAL [G_AND, G_SEXT_INREG] => extending_load;
+        "extending-load" LEGAL [G_AND, G_SEXT_INREG] of [G_LOAD, G_ZEXTLOAD, G_SEXTLOAD] => extending_load;
     };
 }
 

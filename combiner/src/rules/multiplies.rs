@@ -17,7 +17,7 @@ impl<T: CombineTarget> Rule<T> {
         /// A multiply by a power of two is a shift, and by -1 a negation.
         "multiply-by-power-of-two" GENERIC | LEGAL [G_MUL] => multiply_by_power_of_two;
         /// A 64-bit product of 24-bit factors is a low and a high multiply of words.
-        "wide-mul24" GENERIC [G_MUL] => wide_mul24;
+        "wide-mul24" GENERIC [G_MUL] if WIDE => wide_mul24;
         /// A multiply of 24-bit factors uses the short multiplier, which needs no masks.
         "mul24" BANKED [G_MUL, G_UMULH, G_SMULH] => mul24;
     };

@@ -10,20 +10,21 @@ use crate::{Combine, CombineTarget, Rule, rules};
 impl<T: CombineTarget> Rule<T> {
     pub const SELECTS: &[Rule<T>] = rules! {
         /// select (not c), x, y → select c, y, x
-        "select-on-negation" GENERIC | LEGAL [G_SELECT] => select_on_negation;
+        "select-on-negation" GENERIC | LEGAL [G_SELECT] of [G_XOR] => select_on_negation;
         /// A select of booleans is mask logic.
         "select-of-booleans" GENERIC [G_SELECT] => select_of_booleans;
         /// An undefined arm, or one that selects on the same condition, goes.
-        "select-idle-arm" GENERIC | LEGAL [G_SELECT] => select_idle_arm;
+        "select-idle-arm" GENERIC | LEGAL [G_SELECT] of [G_IMPLICIT_DEF, G_SELECT] => select_idle_arm;
         /// select (x < y), x, y → min x, y
         "select-min-max" GENERIC | LEGAL [G_SELECT] => select_min_max;
         /// select (x >= y), x - y, x → umin x, x - y
-        "select-reduced" GENERIC | LEGAL [G_SELECT] => select_reduced;
+        "select-reduced" GENERIC | LEGAL [G_SELECT] of [G_ADD, G_SUB] => select_reduced;
         /// An operation on a constant and a choice of two constants is a choice of two constants.
         "into-constant-select" GENERIC | LEGAL
-            [G_ADD, G_MUL, G_AND, G_OR, G_XOR, G_SHL, G_LSHR, G_ASHR] => into_constant_select;
+            [G_ADD, G_MUL, G_AND, G_OR, G_XOR, G_SHL, G_LSHR, G_ASHR]
+            of [G_ZEXT, G_SEXT, G_SELECT] => into_constant_select;
         /// x & sext c → select c, x, 0, and so for x * zext c.
-        "mask-by-boolean" GENERIC | LEGAL [G_AND, G_MUL] => mask_by_boolean;
+        "mask-by-boolean" GENERIC | LEGAL [G_AND, G_MUL] of [G_ZEXT, G_SEXT, G_SELECT] => mask_by_boolean;
     };
 }
 

@@ -9,31 +9,32 @@ use crate::{Combine, CombineTarget, Rule, rules};
 impl<T: CombineTarget> Rule<T> {
     pub const SHIFTS: &[Rule<T>] = rules! {
         /// Two shifts the same way are one.
-        "shift-of-shift" GENERIC | LEGAL [G_SHL, G_LSHR, G_ASHR] => shift_of_shift;
+        "shift-of-shift" GENERIC | LEGAL [G_SHL, G_LSHR, G_ASHR] of [G_SHL, G_LSHR, G_ASHR] => shift_of_shift;
         /// An arithmetic shift whose copies of the sign are zero, or unread, is a logical one.
         "unsigned-shift" GENERIC | LEGAL [G_ASHR] => unsigned_shift;
         /// A shift there and back is a mask, or a shorter shift where no demanded bit is lost.
-        "shift-and-back" GENERIC | LEGAL [G_SHL, G_LSHR, G_ASHR] => shift_and_back;
+        "shift-and-back" GENERIC | LEGAL [G_SHL, G_LSHR, G_ASHR] of [G_SHL, G_LSHR] => shift_and_back;
         /// A sign extension of what is extended already, or into unread bits, goes.
         "idle-sign-extension" GENERIC | LEGAL | BANKED [G_SEXT_INREG] => idle_sign_extension;
         /// (x << c) | (y >> (width - c)) → fshr x, y, width - c
-        "funnel-shift" GENERIC [G_OR, G_XOR, G_ADD] => funnel_shift;
+        "funnel-shift" GENERIC [G_OR, G_XOR, G_ADD] of [G_SHL] => funnel_shift;
     };
 
     /// Part 1 of the idioms: they come last, since a bare shift is easier for other rules to read.
     pub const EXTRACTS: &[Rule<T>] = rules! {
         /// (x >> c) & low mask → ubfx
-        "extract-mask-of-shift" LEGAL [G_AND] => extract_mask_of_shift;
+        "extract-mask-of-shift" LEGAL [G_AND] of [G_LSHR, G_ASHR] => extract_mask_of_shift;
         /// (x & mask) >> c → ubfx
-        "extract-shift-of-mask" LEGAL [G_LSHR] => extract_shift_of_mask;
+        "extract-shift-of-mask" LEGAL [G_LSHR] of [G_AND] => extract_shift_of_mask;
         /// (x << a) >> b → ubfx or sbfx
-        "extract-shift-pair" LEGAL [G_LSHR, G_ASHR] => extract_shift_pair;
+        "extract-shift-pair" LEGAL [G_LSHR, G_ASHR] of [G_SHL] => extract_shift_pair;
         /// sext_inreg (x >> c) → sbfx
-        "extract-signed-field" LEGAL [G_SEXT_INREG] => extract_signed_field;
+        "extract-signed-field" LEGAL [G_SEXT_INREG] of [G_LSHR, G_ASHR] => extract_signed_field;
         /// An extract whose upper bits are right without it, or unread, is a shift.
         "extract-as-shift" GENERIC | LEGAL [G_UBFX, G_SBFX] => extract_as_shift;
         /// A field of a shifted value or of a field is a field of the source.
-        "extract-of-extract" LEGAL [G_UBFX, G_SBFX, G_LSHR, G_AND, G_SEXT_INREG] => extract_of_extract;
+        "extract-of-extract" LEGAL [G_UBFX, G_SBFX, G_LSHR, G_AND, G_SEXT_INREG]
+            of [G_UBFX, G_SBFX, G_LSHR, G_ASHR, G_AND, G_SEXT_INREG] => extract_of_extract;
     };
 }
 

@@ -8,9 +8,9 @@ use crate::{Combine, CombineTarget, Rule, rules};
 impl<T: CombineTarget> Rule<T> {
     pub const SHORT_LANES: &[Rule<T>] = rules! {
         /// Work on extended 16-bit lanes whose result is truncated again is done packed.
-        "keep-lanes-packed" GENERIC [G_TRUNC] => keep_lanes_packed;
+        "keep-lanes-packed" GENERIC [G_TRUNC] if WIDE => keep_lanes_packed;
         /// (x >> 1) + (y >> 1) + (x & y & 1) → the average, and with x | y the one that rounds up.
-        "average" GENERIC [G_ADD] => average;
+        "average" GENERIC [G_ADD] of [G_AND] => average;
     };
 }
 

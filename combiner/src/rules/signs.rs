@@ -10,9 +10,9 @@ use crate::{Combine, CombineTarget, Rule, rules};
 impl<T: CombineTarget> Rule<T> {
     pub const SIGNS: &[Rule<T>] = rules! {
         /// (x + sign) ^ sign → abs x, and so for (x ^ sign) - sign.
-        "absolute-value" GENERIC | LEGAL [G_XOR, G_SUB] => absolute_value;
+        "absolute-value" GENERIC | LEGAL [G_XOR, G_SUB] of [G_ASHR] => absolute_value;
         /// The extension of x < 0 is a shift of x.
-        "extended-sign" GENERIC [G_SEXT, G_ZEXT] => extended_sign;
+        "extended-sign" GENERIC [G_SEXT, G_ZEXT] of [G_ICMP] => extended_sign;
         /// A choice between packed lanes by their signs takes a mask, and no compare for each lane.
         "select-by-signs" GENERIC [G_SELECT] => select_by_signs;
     };

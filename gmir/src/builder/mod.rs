@@ -111,6 +111,9 @@ impl<'f> Builder<'f> {
     /// Folds an existing instruction, before which the builder stands. If it returns true, the instruction is gone.
     pub fn refold(&mut self, inst: Inst) -> bool {
         let opcode = self.func.opcode(inst);
+        if !self.may_fold(inst, opcode) {
+            return false;
+        }
         let &[Operand::Reg(result, _), ..] = self.func.results(inst) else { return false };
         if opcode == op::G_UNMERGE_VALUES {
             let parts = self.fold_unmerge(self.ty(result), self.func.input(inst, 0));
@@ -121,6 +124,19 @@ impl<'f> Builder<'f> {
         }
         let inputs = SmallVec::<[Operand; 8]>::from_slice(self.func.inputs(inst));
         self.fold(opcode, self.ty(result), &inputs).map(|value| self.replace(inst, &[value])).is_some()
+    }
+
+    /// Turns away most arithmetic at a glance: it folds only with a constant or with two equal inputs.
+    #[inline]
+    fn may_fold(&self, inst: Inst, opcode: Opcode) -> bool {
+        let is_arithmetic = (op::G_ADD..=op::G_CTPOP).contains(&opcode);
+        match *self.func.inputs(inst) {
+            _ if artifacts::is_artifact(opcode) || opcode == op::G_UNMERGE_VALUES => true,
+            [Operand::Reg(a, _), Operand::Reg(b, _)] => {
+                is_arithmetic && (a == b || self.func.constant(a).is_some() || self.func.constant(b).is_some())
+            }
+            _ => is_arithmetic || matches!(opcode, op::G_SELECT | op::G_ICMP | op::G_SEXT_INREG),
+        }
     }
 
     /// Erases `inst`, whose results take these values. A builder that stood before it stays at that place.

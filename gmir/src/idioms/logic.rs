@@ -21,6 +21,22 @@ pub struct Cut {
     pub size: u8,
 }
 
+/// For each set of columns, every table with its inputs moved to those columns, in order.
+static SPREAD: [[TruthTable; 256]; 8] = {
+    let mut spread = [[TruthTable::FALSE; 256]; 8];
+    let mut entry = 0;
+    while entry < 8 * 256 {
+        let (mut inputs, mut columns, mut input) = ([TruthTable::FALSE; 3], entry / 256usize, 0);
+        while columns != 0 {
+            inputs[input] = TruthTable::INPUTS[columns.trailing_zeros() as usize];
+            (columns, input) = (columns & (columns - 1), input + 1);
+        }
+        spread[entry / 256][entry % 256] = TruthTable(entry as u8).compose(inputs);
+        entry += 1;
+    }
+    spread
+};
+
 impl Cut {
     /// The inputs of the table, in the order of its columns.
     pub fn leaves(&self) -> &[Reg] {
@@ -39,13 +55,20 @@ impl Cut {
 
     /// The cut of a logic instruction whose inputs have these cuts, if they have at most three leaves between them.
     pub fn join(opcode: crate::Opcode, left: &Cut, right: &Cut) -> Option<Cut> {
-        let mut joined = Cut { size: left.size.saturating_add(right.size).saturating_add(1), ..*left };
-        for &leaf in right.leaves().iter().filter(|leaf| !left.leaves().contains(leaf)) {
+        let mut joined = Cut { size: left.size.saturating_add(right.size).saturating_add(1), len: 0, ..*left };
+        // The two sorted lists are merged, noting which columns each side gets.
+        let (mut rest, mut columns) = ([left.leaves(), right.leaves()], [0; 2]);
+        while let Some(&leaf) = rest.iter().filter_map(|leaves| leaves.first()).min() {
             *joined.leaves.get_mut(joined.len as usize)? = leaf;
+            for (leaves, columns) in rest.iter_mut().zip(&mut columns) {
+                if let Some(later) = leaves.strip_prefix(&[leaf]) {
+                    (*leaves, *columns) = (later, *columns | 1 << joined.len);
+                }
+            }
             joined.len += 1;
         }
-        joined.leaves[..joined.len as usize].sort_unstable();
-        joined.table = TruthTable::of_opcode(opcode, left.table_over(&joined), right.table_over(&joined))?;
+        let spread = |cut: &Cut, columns: usize| SPREAD[columns][usize::from(cut.table.0)];
+        joined.table = TruthTable::of_opcode(opcode, spread(left, columns[0]), spread(right, columns[1]))?;
         Some(joined.without_ignored_leaves())
     }
 
@@ -69,12 +92,15 @@ impl Cut {
     }
 
     fn without_ignored_leaves(self) -> Cut {
+        if (0..self.len as usize).all(|column| self.table.depends_on(column)) {
+            return self;
+        }
         let mut kept = Cut { len: 0, ..self };
         for column in (0..self.len as usize).filter(|&column| self.table.depends_on(column)) {
             kept.leaves[kept.len as usize] = self.leaves[column];
             kept.len += 1;
         }
-        if kept.len == self.len { self } else { Cut { table: self.table_over(&kept), ..kept } }
+        Cut { table: self.table_over(&kept), ..kept }
     }
 }
 
@@ -178,9 +204,10 @@ impl LogicMapper {
 
     fn cuts_of_input(&self, func: &Function, user: Inst, input: Reg) -> SmallVec<[Cut; CUTS_KEPT + 1]> {
         // Two copies of one value are one leaf.
-        let mut cuts = SmallVec::from_slice(&[Cut::of_value(func, func.through_copies(input))]);
+        let mut cuts = SmallVec::new();
+        cuts.push(Cut::of_value(func, func.through_copies(input)));
         if let Some(node) = self.inner_node(func, user, input) {
-            cuts.extend_from_slice(&node.cuts);
+            cuts.extend(node.cuts.iter().copied());
         }
         cuts
     }

@@ -21,9 +21,10 @@ impl Function {
         origin: OriginId,
     ) -> Inst {
         let first = self.operand_pool.len();
-        self.operand_pool.extend(results);
+        // A loop beats a call to `memcpy` for so few.
+        results.into_iter().for_each(|result| self.operand_pool.push(result));
         let num_defs = (self.operand_pool.len() - first) as u16;
-        self.operand_pool.extend(inputs);
+        inputs.into_iter().for_each(|input| self.operand_pool.push(input));
         let inst = self.insts.push(InstData {
             opcode,
             num_defs,
@@ -93,16 +94,16 @@ impl Function {
         }
         data.num_operands += 1;
         self.operand_pool.push(operand);
-        self.attach(inst, operand);
+        self.has_replacements |= attach(&mut self.regs, inst, self.insts[inst].opcode, &operand);
     }
 
     /// Sets an operand by its position among all operands.
     #[inline]
     pub fn set_operand(&mut self, inst: Inst, position: usize, operand: Operand) {
         let old = self.operands(inst)[position];
-        self.detach(inst, old);
+        detach(&mut self.regs, inst, &old);
         self.operand_pool[self.insts[inst].first_operand as usize + position] = operand;
-        self.attach(inst, operand);
+        self.has_replacements |= attach(&mut self.regs, inst, self.insts[inst].opcode, &operand);
     }
 
     #[inline]
@@ -117,7 +118,14 @@ impl Function {
 
     #[inline]
     pub fn set_opcode(&mut self, inst: Inst, opcode: Opcode) {
-        self.insts[inst].opcode = opcode;
+        let data = &mut self.insts[inst];
+        data.opcode = opcode;
+        let operands = &self.operand_pool[data.first_operand as usize..][..data.num_operands as usize];
+        for reg in operands.iter().filter_map(|operand| operand.defined_reg()) {
+            if self.regs[reg].def == Packed::some(inst) {
+                self.regs[reg].def_tag = opcode.tag();
+            }
+        }
     }
 
     #[inline]
@@ -196,46 +204,51 @@ impl Function {
 
     #[inline]
     fn attach_operands(&mut self, inst: Inst) {
-        let InstData { first_operand, num_operands, .. } = self.insts[inst];
-        for slot in first_operand..first_operand + num_operands {
-            self.attach(inst, self.operand_pool[slot as usize]);
+        let InstData { opcode, first_operand, num_operands, .. } = self.insts[inst];
+        for operand in &self.operand_pool[first_operand as usize..][..num_operands as usize] {
+            self.has_replacements |= attach(&mut self.regs, inst, opcode, operand);
         }
     }
 
     #[inline]
     fn detach_operands(&mut self, inst: Inst) {
         let InstData { first_operand, num_operands, .. } = self.insts[inst];
-        for slot in first_operand..first_operand + num_operands {
-            self.detach(inst, self.operand_pool[slot as usize]);
+        for operand in &self.operand_pool[first_operand as usize..][..num_operands as usize] {
+            detach(&mut self.regs, inst, operand);
         }
     }
+}
 
-    #[inline]
-    fn attach(&mut self, inst: Inst, operand: Operand) {
-        match operand {
-            Operand::Reg(reg, how) if how.is_def() => self.regs[reg].def = Packed::some(inst),
-            Operand::Reg(reg, how) if !how.flags.contains(RegFlags::DEBUG) => {
-                let current = self.resolve(reg);
-                self.has_replacements |= current != reg;
-                self.regs[current].uses += 1;
-            }
-            _ => {}
+type Regs = index_vec::IndexVec<Reg, RegData>;
+
+/// Returns whether the operand names a register that has been replaced.
+#[inline(always)]
+fn attach(regs: &mut Regs, inst: Inst, opcode: Opcode, operand: &Operand) -> bool {
+    let &Operand::Reg(named, how) = operand else { return false };
+    let mut reg = named;
+    if how.is_def() {
+        let data = &mut regs[reg];
+        (data.def, data.def_tag) = (Packed::some(inst), opcode.tag());
+    } else if !how.flags.contains(RegFlags::DEBUG) {
+        while let Some(replacement) = regs[reg].replacement.get() {
+            reg = replacement;
         }
+        regs[reg].uses += 1;
     }
+    reg != named
+}
 
-    #[inline]
-    fn detach(&mut self, inst: Inst, operand: Operand) {
-        match operand {
-            Operand::Reg(reg, how) if how.is_def() => {
-                if self.def(reg) == Some(inst) {
-                    self.regs[reg].def = Packed::NONE;
-                }
-            }
-            Operand::Reg(reg, how) if !how.flags.contains(RegFlags::DEBUG) => {
-                let current = self.resolve(reg);
-                self.regs[current].uses -= 1;
-            }
-            _ => {}
+#[inline(always)]
+fn detach(regs: &mut Regs, inst: Inst, operand: &Operand) {
+    let &Operand::Reg(mut reg, how) = operand else { return };
+    if how.is_def() {
+        if regs[reg].def == Packed::some(inst) {
+            regs[reg].def = Packed::NONE;
         }
+    } else if !how.flags.contains(RegFlags::DEBUG) {
+        while let Some(replacement) = regs[reg].replacement.get() {
+            reg = replacement;
+        }
+        regs[reg].uses -= 1;
     }
 }

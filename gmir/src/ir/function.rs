@@ -276,8 +276,14 @@ impl Function {
             && (info.has(Props::GENERIC) || !self.operands(inst).iter().any(writes_phys))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_dead(&self, inst: Inst) -> bool {
+        let data = &self.insts[inst];
+        let first = self.operand_pool.get(data.first_operand as usize).filter(|_| data.num_defs > 0);
+        !matches!(first, Some(&Operand::Reg(reg, _)) if self.use_count(reg) > 0) && self.is_unread_and_removable(inst)
+    }
+
+    fn is_unread_and_removable(&self, inst: Inst) -> bool {
         self.results(inst).iter().all(|result| result.reg().is_some_and(|reg| self.use_count(reg) == 0))
             && self.is_removable(inst)
             && self.defined_regs(inst).all(|reg| self.use_count(reg) == 0)
@@ -315,7 +321,13 @@ impl Function {
     /// The instruction that defines the register, if it has this opcode.
     #[inline]
     pub fn def_with(&self, reg: Reg, opcode: Opcode) -> Option<Inst> {
-        self.def(reg).filter(|&inst| self.opcode(inst) == opcode)
+        (self.def_tag(reg) == opcode.tag()).then(|| self.def(reg))?.filter(|&inst| self.opcode(inst) == opcode)
+    }
+
+    /// The [tag](Opcode::tag) of the opcode that defines `reg`; any tag if nothing does.
+    #[inline]
+    pub fn def_tag(&self, reg: Reg) -> u8 {
+        self.regs[reg].def_tag
     }
 
     /// Which result of its instruction the register is.
@@ -342,8 +354,12 @@ impl Function {
 
     /// The source of a plain `COPY` between virtual registers of one type. A copy with an implicit operand is not
     /// plain: it depends on where it stands, and nothing may look through it.
-    #[inline]
+    #[inline(always)]
     pub fn copied_from(&self, reg: Reg) -> Option<Reg> {
+        (self.def_tag(reg) == op::COPY.tag()).then(|| self.source_of_copy(reg))?
+    }
+
+    fn source_of_copy(&self, reg: Reg) -> Option<Reg> {
         match *self.inputs(self.def_with(reg, op::COPY)?) {
             [Operand::Reg(source, how)] if how.sub == SubReg::WHOLE && self.ty(source) == self.ty(reg) => Some(source),
             _ => None,
@@ -361,8 +377,14 @@ impl Function {
 
     /// The bits of an integer or float constant, through copies, sign-extended from its width. `None` also where
     /// they do not fit.
-    #[inline]
+    #[inline(always)]
     pub fn constant(&self, reg: Reg) -> Option<i64> {
+        let tag = self.def_tag(reg);
+        let may_be = tag == op::G_CONSTANT.tag() || tag == op::COPY.tag() || tag == op::G_FCONSTANT.tag();
+        may_be.then(|| self.find_constant(reg))?
+    }
+
+    fn find_constant(&self, reg: Reg) -> Option<i64> {
         let def = self.def(self.through_copies(reg))?;
         match (self.opcode(def), self.inputs(def).first()?) {
             (op::G_CONSTANT, &Operand::Imm(value)) => Some(value),

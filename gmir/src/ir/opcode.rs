@@ -7,6 +7,12 @@ use super::{PhysReg, RegClass, op};
 pub struct Opcode(pub u16);
 
 impl Opcode {
+    /// One byte in which most opcodes differ.
+    #[inline]
+    pub const fn tag(self) -> u8 {
+        self.0 as u8
+    }
+
     /// The first opcode of a target. A target numbers its own generic opcodes first, so that rule tables stay dense.
     pub const FIRST_TARGET: u16 = op::INFO.len() as u16;
 

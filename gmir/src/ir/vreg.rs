@@ -23,6 +23,8 @@ pub struct RegData {
     pub constraint: Constraint,
     /// The text form listed it under `registers:`, and no pass has run since.
     pub listed: bool,
+    /// The [tag](super::Opcode::tag) of the opcode of `def`, which answers most questions about that in one load.
+    pub(super) def_tag: u8,
     pub(super) def: Packed<Inst>,
     pub(super) uses: u32,
     pub(super) replacement: Packed<Reg>,

@@ -145,8 +145,17 @@ impl Cx<'_> {
     }
 
     /// Restricts a register to a class, if that leaves it in its bank.
-    #[inline]
+    #[inline(always)]
     fn narrow(&mut self, reg: Reg, class: RegClass) -> bool {
+        let is_word_within = |own| self.func.ty(reg).bits() == 32 && class::is_subclass(own, class);
+        match self.func.constraint(reg) {
+            Constraint::Bank(bank::VGPR) if is_word_within(class::VGPR_32) => true,
+            Constraint::Bank(bank::SGPR) if class != class::SREG_1 && is_word_within(class::SREG_32) => true,
+            _ => self.narrow_any(reg, class),
+        }
+    }
+
+    fn narrow_any(&mut self, reg: Reg, class: RegClass) -> bool {
         let (class, Some(own)) = (self.target.operand_class(class), self.target.class(self.func, reg)) else {
             return false;
         };

@@ -141,6 +141,8 @@ impl Cx<'_> {
                     args = rest;
                     if slot.class.is_none() {
                         self.operand_constant(arg.operand).map_or(arg.operand, Operand::Imm)
+                    } else if self.is_ready(arg, desc, slot) {
+                        arg.operand
                     } else {
                         let takes_modifiers = index > 0 && is_modifiers(slots[index - 1].role);
                         let source = self.source(opcode, desc, slot, arg, takes_modifiers);
@@ -162,6 +164,18 @@ impl Cx<'_> {
             self.func.set_flags(inst, flags);
         }
         inst
+    }
+
+    /// The commonest source: a vector register that has been computed, in which there is nothing to fold.
+    #[inline(always)]
+    fn is_ready(&self, arg: Arg, desc: &Desc, slot: &OperandDesc) -> bool {
+        let Operand::Reg(reg, how) = arg.operand else { return false };
+        matches!(slot.ty, ValueType::I32 | ValueType::F32 | ValueType::I64 | ValueType::F64)
+            && arg.modifiers == Modifiers::NONE
+            && how.sub == gmir::SubReg::WHOLE
+            && desc.encoding != Encoding::Vop3p
+            && self.is_computed(reg)
+            && self.func.constraint(reg) == gmir::Constraint::Bank(bank::VGPR)
     }
 
     fn is_constant(&self, arg: Arg) -> bool {

@@ -32,9 +32,53 @@ pub struct Sign {
     pub neg: bool,
 }
 
+/// By tag, the opcodes that a [`Trace`] looks into, and those that change only a sign.
+static DISGUISES: [bool; 256] = {
+    let mut opcodes: &[Opcode] = &[
+        COPY,
+        G_BITCAST,
+        G_INTTOPTR,
+        G_PTRTOINT,
+        G_ASSERT_ZEXT,
+        G_ASSERT_SEXT,
+        G_ASSERT_ALIGN,
+        G_TRUNC,
+        G_ANYEXT,
+        G_CONSTANT,
+        G_FCONSTANT,
+        G_MERGE_VALUES,
+        G_BUILD_VECTOR,
+        G_BUILD_VECTOR_TRUNC,
+        G_FNEG,
+        G_FABS,
+    ];
+    let mut table = [false; 256];
+    while let [opcode, rest @ ..] = opcodes {
+        (table[opcode.tag() as usize], opcodes) = (true, rest);
+    }
+    table
+};
+
 impl Cx<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn trace(&self, start: Reg) -> Trace {
+        if self.is_computed(start) {
+            return Trace {
+                reg: start,
+                vgpr: (self.func.bank(start) == Some(bank::VGPR)).then_some(start),
+                constant: None,
+            };
+        }
+        self.follow(start)
+    }
+
+    /// Whether a glance shows that the value is no other value in disguise.
+    #[inline(always)]
+    pub fn is_computed(&self, reg: Reg) -> bool {
+        !DISGUISES[usize::from(self.func.def_tag(reg))]
+    }
+
+    fn follow(&self, start: Reg) -> Trace {
         let func = &*self.func;
         let mut trace = Trace { reg: start, vgpr: None, constant: None };
         loop {
