@@ -11,7 +11,7 @@ impl Subtarget {
             return Err(format!("{} lacks this opcode", self.gpu.name()));
         }
         let misfit = func.results(inst).iter().find_map(|result| self.misfit(func, result.reg()?));
-        misfit.or_else(|| odd_operand(func, inst)).map_or(Ok(()), |fault| Err(fault.to_owned()))
+        misfit.or_else(|| odd_operand(self, func, inst)).map_or(Ok(()), |fault| Err(fault.to_owned()))
     }
 
     /// Whether the type of a register is not one for its bank or class.
@@ -32,26 +32,27 @@ impl Subtarget {
 }
 
 #[inline]
-fn odd_operand(func: &Function, inst: Inst) -> Option<&'static str> {
+fn odd_operand(target: &Subtarget, func: &Function, inst: Inst) -> Option<&'static str> {
     let is_image = (op::G_AMDGPU_INTRIN_IMAGE_LOAD..=op::G_AMDGPU_BVH_INTERSECT_RAY).contains(&func.opcode(inst));
     match (func.opcode(inst), func.operands(inst)) {
         (
             op::COPY,
             &[Operand::Reg(value, _), Operand::Phys(phys, _)] | &[Operand::Phys(phys, _), Operand::Reg(value, _)],
         ) => {
-            let is_tuple = reg::bits(phys) > 32 && matches!(reg::bank(phys), bank::VGPR | bank::AGPR);
-            (is_tuple && func.ty(value) == Ty::S1).then_some("a tuple of vector registers holds no boolean")
+            let is_vector = || matches!(reg::bank(phys), bank::VGPR | bank::AGPR);
+            (func.ty(value) == Ty::S1 && is_vector()).then_some("a vector register holds a word, and not a boolean")
         }
         (op::G_AMDGPU_WAVE_ADDRESS, [_, input, ..]) => {
             (!matches!(input, Operand::Reg(..) | Operand::Phys(..))).then_some("the input must be a register")
         }
         _ if is_image => {
-            let names_one = matches!(func.inputs(inst), [Operand::Intrinsic(_), ..]);
-            (!names_one).then_some("the first input must be an intrinsic")
+            let names_one =
+                matches!(func.inputs(inst), &[Operand::Intrinsic(it), ..] if intrinsic::name(it).contains(".image."));
+            (!names_one).then_some("the first input must be an image intrinsic")
         }
         (opcode, operands) if opcode.is_intrinsic() => {
             use intrinsic::{ELSE, END_CF, IF, IF_BREAK, LOOP};
-            let is_mask = |reg| matches!(func.ty(reg), Ty::S32 | Ty::S64);
+            let is_mask = |reg| [target.lane_mask_ty(), Ty::S64].contains(&func.ty(reg));
             let are_masks = |positions: &[usize]| positions.iter().all(|&at| operands[at].reg().is_some_and(is_mask));
             let fits = match func.intrinsic(inst)? {
                 IF | END_CF => are_masks(&[1]),
@@ -60,7 +61,7 @@ fn odd_operand(func: &Function, inst: Inst) -> Option<&'static str> {
                 IF_BREAK => are_masks(&[0]),
                 _ => true,
             };
-            (!fits).then_some("a mask of lanes has 32 or 64 bits")
+            (!fits).then_some("the mask has not one bit for each lane")
         }
         _ => None,
     }

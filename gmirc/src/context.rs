@@ -71,6 +71,10 @@ impl Context {
                 .in_scope(|| self.contain_panic(|context| context.run_pass(maker, pipeline, target, module, function)));
             outcome.map_err(|error| error.in_pass(step.name).in_function(&function.name))?;
             observer.after_pass(step.name, function);
+            // A front end knows more of uniformity than MIR can show, so its branches are taken on trust.
+            if pipeline.selects_after_banks(step) && module.function(&function.name).is_none() {
+                T::admit(function).map_err(|error| error.in_pass(step.name))?;
+            }
             if pipeline.verifies_each {
                 self.verify(function, target).map_err(|error| error.made_by(step.name))?;
             }

@@ -2,8 +2,8 @@
 
 use std::any::TypeId;
 
-use gmir::{Function, Opcode, Pass};
-use gmir_amdgpu::Subtarget;
+use gmir::{Error, Function, Inst, Opcode, Pass, Result};
+use gmir_amdgpu::{Subtarget, bank, op};
 
 use crate::handover;
 use crate::pipeline::Step;
@@ -44,12 +44,17 @@ pub(crate) trait Family: gmir::Target + Sized + 'static {
 
     fn made(passes: &mut Passes) -> &mut Vec<(TypeId, BoxedPass<Self>)>;
 
+    /// Looks at hand-written code that has got its banks and is to be selected.
+    fn admit(_function: &Function) -> Result<()> {
+        Ok(())
+    }
+
     /// Adds what llc needs to finish a function that has just been selected.
     fn hand_over(&self, _function: &mut Function) {}
 }
 
 impl Family for Subtarget {
-    const READER: Opcode = gmir_amdgpu::op::S_NOP;
+    const READER: Opcode = op::S_NOP;
 
     fn maker(step: &Step) -> Option<&Maker<Self>> {
         Some(&step.amdgcn)
@@ -59,13 +64,23 @@ impl Family for Subtarget {
         &mut passes.amdgcn
     }
 
+    /// A plain branch takes the whole wave one way, so it would be wrong where the lanes differ.
+    fn admit(function: &Function) -> Result<()> {
+        const ADVICE: &str = "the lanes of a wave can differ on this branch, so it needs llvm.amdgcn.if or its like";
+        let is_divergent = |&branch: &Inst| {
+            function.opcode(branch) == op::G_BRCOND && function.bank(function.input(branch, 0)) != Some(bank::SGPR)
+        };
+        let mut branches = function.layout().flat_map(|block| function.terminators(block));
+        branches.find(is_divergent).map_or(Ok(()), |branch| Err(Error::unsupported(function, branch, ADVICE)))
+    }
+
     fn hand_over(&self, function: &mut Function) {
         handover::keep_user_sgpr_padding(function, self);
     }
 }
 
 impl Family for gmir_r600::Gpu {
-    const READER: Opcode = gmir::op::FAKE_USE;
+    const READER: Opcode = op::FAKE_USE;
 
     fn maker(step: &Step) -> Option<&Maker<Self>> {
         step.r600.as_ref()

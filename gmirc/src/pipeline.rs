@@ -215,6 +215,11 @@ impl Pipeline {
         self.passes().all(|pass| OLD_BANK_SELECT.1.contains(&pass) || pass.ends_with("divergence-lowering"))
     }
 
+    /// Whether this step chooses the banks, and the pipeline goes on to select instructions.
+    pub(crate) fn selects_after_banks(&self, step: &Step) -> bool {
+        step.name == OLD_BANK_SELECT.1[0] && self.passes().any(|pass| pass == "instruction-select")
+    }
+
     /// Whoever names the first pass knows what the functions need, whatever their headers say.
     fn start_at(mut self, first: usize) -> Pipeline {
         self.steps.drain(..first);

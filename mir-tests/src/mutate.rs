@@ -181,7 +181,8 @@ impl Mutator {
             }
             22.. => {
                 let registers = own_words.iter().copied().filter(|own| kind(own) == b'%');
-                let used = pick_among(rng, registers.clone().filter(|own| !text[range_of(own, text).end..].starts_with(':')))?;
+                let used =
+                    pick_among(rng, registers.clone().filter(|own| !text[range_of(own, text).end..].starts_with(':')))?;
                 let earlier = registers.take_while(|own| own.as_ptr() < used.as_ptr());
                 splice(range_of(used, text), pick_among(rng, earlier)?)
             }

@@ -35,7 +35,7 @@ fn select_on_negation<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
 }
 
 fn select_of_booleans<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
-    let [condition, if_true, if_false] = (c.ty == Ty::S1).then(|| c.inputs())?;
+    let [condition, if_true, if_false] = (c.ty == Ty::S1 && c.ty(c.input(0)) == Ty::S1).then(|| c.inputs())?;
     let when_true = c.and(condition, if_true);
     if c.func.constant(if_true) == Some(-1) {
         return Some(c.or(condition, if_false));

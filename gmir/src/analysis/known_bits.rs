@@ -178,7 +178,8 @@ impl KnownBits {
 
     fn shift_range(self, amount: KnownBits) -> (u32, u32) {
         let limit = u64::from(self.width - 1);
-        (amount.ones.min(limit) as u32, amount.max().min(limit) as u32)
+        // An amount that is surely too great promises nothing.
+        (if amount.ones > limit { 0 } else { amount.ones as u32 }, amount.max().min(limit) as u32)
     }
 
     /// The sum with a carry into bit 0.

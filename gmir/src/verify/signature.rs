@@ -31,7 +31,8 @@ pub(super) fn check(func: &Function, inst: Inst, info: &OpcodeInfo) -> Result<[T
             results.iter().all(|result| result.reg().is_some()) || info.has(Props::CALL),
             "a result is not virtual"
         );
-        require!(inputs.iter().all(|input| input.defined_reg().is_none()), "an input is marked as a definition");
+        let is_plain = |input: &Operand| input.defined_reg().is_none() && !input.is_implicit();
+        require!(inputs.iter().all(is_plain), "an input is marked as a definition or as implicit");
     }
     Ok(matcher.types)
 }

@@ -35,6 +35,10 @@ pub(super) fn check(func: &Function, inst: Inst, types: [Ty; 3]) -> Verdict {
             require!(is_pointers(first) && !is_pointers(second), "it takes a pointer and an integer");
             Ok(())
         }
+        G_DYN_STACKALLOC => {
+            require!(first.is_pointer() && second.is_scalar(), "it takes a size and gives a pointer");
+            Ok(())
+        }
         G_BSWAP => {
             require!(first.element_bits() % 16 == 0, "{first} has no even number of bytes");
             Ok(())
@@ -90,20 +94,9 @@ fn pseudo(func: &Function, inst: Inst) -> Verdict {
                 let (ty, bits) = (ty_of(other), (func.isa.phys_reg_bits)(phys));
                 let fits = ty.is_none() || ty == Ty::S1 && bits <= 64 || ty.bits().div_ceil(32) == bits.div_ceil(32);
                 require!(fits, "the register has {bits} bits, and not those of {ty}");
-            } else if let (Operand::Reg(source, how), ty) = (inputs[0], ty_of(result))
-                && let (Ty::NONE, Constraint::Class(class), 2..) =
-                    (ty_of(inputs[0]), func.constraint(source), ty.bits())
-            {
-                let is_whole = how.sub == SubReg::WHOLE;
-                let bits = if is_whole {
-                    func.isa.classes[class.index()].bits
-                } else {
-                    func.isa.sub_regs[how.sub.index()].bits
-                };
-                require!(
-                    bits == ty.bits() || bits == 32 && ty == Ty::S16,
-                    "the source has {bits} bits, and not those of {ty}"
-                );
+            } else if ty_of(inputs[0]).is_none() {
+                let bits = ty_of(result).bits();
+                require!(matches!(bits, 1 | 16) || bits.is_multiple_of(32), "no register class has {bits} bits");
             }
         }
         REG_SEQUENCE => {

@@ -67,7 +67,12 @@ struct Finding {
 
 type Tally = (BTreeMap<Fate, u64>, BTreeMap<String, Finding>);
 
-fn try_all(seeds: impl Iterator<Item = u64>, mutator: &Mutator, checker: Option<&Checker>, folder: &Path) -> std::io::Result<Tally> {
+fn try_all(
+    seeds: impl Iterator<Item = u64>,
+    mutator: &Mutator,
+    checker: Option<&Checker>,
+    folder: &Path,
+) -> std::io::Result<Tally> {
     let (mut fates, mut findings) = Tally::default();
     let mut context = Context::new();
     let mut current = File::create(folder.join(CURRENT))?;
@@ -97,7 +102,11 @@ fn try_all(seeds: impl Iterator<Item = u64>, mutator: &Mutator, checker: Option<
 
 /// The report without its registers, numbers and names.
 fn kind_of(report: &str) -> String {
-    let words = report.lines().take(1).flat_map(|line| line.split(' ')).take_while(|word| !word.starts_with(['%', '$']) && *word != "(in");
+    let words = report
+        .lines()
+        .take(1)
+        .flat_map(|line| line.split(' '))
+        .take_while(|word| !word.starts_with(['%', '$']) && *word != "(in");
     words.filter(|word| !word.contains(|c: char| c.is_ascii_digit() || c == '\'')).collect::<Vec<_>>().join(" ")
 }
 

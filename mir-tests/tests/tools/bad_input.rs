@@ -39,12 +39,39 @@ fn broken_code_is_refused_with_its_position() {
         ("%1:_(s64) = COPY $vgpr1", "6:5: error: the register has 32 bits, and not those of s64"),
         ("%1:_(s32) = G_LOAD %0 :: (load (s32))", "6:5: error: the address has type s32, which is no pointer"),
         ("%1:_(s32) = G_ADDD %0, %0", "6:17: error: unknown opcode 'G_ADDD'"),
+        ("%1:_(s1) = COPY $vgpr1", "6:5: error: a vector register holds a word, and not a boolean"),
+        ("%1:vcc(s32) = COPY %0", "6:5: error: the bank vcc holds only booleans"),
+        ("%1:sreg_64(s32) = COPY %0", "6:5: error: the class of a result does not hold its type"),
+        ("%1:_(p3) = G_ICMP intpred(eq), %0, %0", "6:5: error: it does not work on pointers"),
+        ("%1:_(s8) = G_SITOFP %0", "6:5: error: s8 holds no float"),
+        ("%1:_(s32) = G_ADD implicit %0, %0", "6:5: error: an input is marked as a definition or as implicit"),
+        ("%1:_(s32) = G_ADD undef %2(s32), %0", "6:5: error: %2 is never defined"),
+        ("%1:_(s32) = G_INTRINSIC intrinsic(@llvm.amdgcn.ubfe), %0", "6:5: error: the number of inputs is 1, but"),
+        ("G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.s.sleep), %0", "the inputs must be an immediate"),
+        ("%1:_(s64) = G_INTRINSIC intrinsic(@llvm.amdgcn.workitem.id.x)", "the results must be one word"),
+        ("%1:_(s32) = G_AMDGPU_INTRIN_IMAGE_LOAD %0", "6:5: error: the first input must be an image intrinsic"),
         ("G_BR %bb.7", "6:10: error: there is no block bb.7"),
     ];
     for (line, message) in cases {
         let outcome = gmirc(&["-mcpu=gfx900"], function(&format!("%0:_(s32) = COPY $vgpr0\n{line}")).as_bytes());
         assert_eq!((outcome.status, &*outcome.stdout), (1, ""));
         assert_has(&outcome.stderr, message);
+    }
+}
+
+#[test]
+fn what_the_later_passes_cannot_take_is_unsupported() {
+    let cases = [
+        ("-O2", "%0:_(s32) = COPY $vgpr0\n%1:_(s1) = G_TRUNC %0\nG_BRCOND %1, %bb.1\nbb.1:", "needs llvm.amdgcn.if"),
+        (
+            "-run-pass=instruction-select",
+            "%0:sgpr(s4096) = G_CONSTANT i4096 5\nS_NOP 0, implicit %0",
+            "no register holds",
+        ),
+        ("-run-pass=regbankselect", "%0:_(<2 x s1>) = COPY $sgpr0\n$vgpr0 = COPY %0", "no register holds"),
+    ];
+    for (flag, lines, message) in cases {
+        assert_has(&gmirc(&["-mcpu=gfx900", flag], function(lines).as_bytes()).stderr, message);
     }
 }
 
