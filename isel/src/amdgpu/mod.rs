@@ -85,6 +85,8 @@ impl Machine for Subtarget {
             intrinsics::arithmetic::RULES,
             intrinsics::lanes::RULES,
             intrinsics::matrix::RULES,
+            intrinsics::small_floats::FAMILY,
+            intrinsics::small_floats::RULES,
             intrinsics::wave::FAMILY,
             intrinsics::wave::RULES,
             intrinsics::graphics::RULES,

@@ -38,8 +38,6 @@ pub const RULES: Rules = rules! {
     "cvt-off" CVT_OFF_F32_I4(a) => V32: V_CVT_OFF_F32_I4_e64;
     "ashr-pk-i8" ASHR_PK_I8_I32(a, b, c) => V16: V_ASHR_PK_I8_I32_e64;
     "ashr-pk-u8" ASHR_PK_U8_I32(a, b, c) => V16: V_ASHR_PK_U8_I32_e64;
-    "cvt-from-float8" CVT_F32_FP8 | CVT_F32_BF8 | CVT_PK_F32_FP8 | CVT_PK_F32_BF8 => VECTOR: by(from_float8);
-    "cvt-to-float8" CVT_PK_FP8_F32 | CVT_PK_BF8_F32 | CVT_SR_FP8_F32 | CVT_SR_BF8_F32 => V32: by(to_float8);
 };
 
 /// gfx11 has only the instruction with a sign for each factor.
@@ -61,24 +59,4 @@ fn dot_with_signs(cx: &mut Cx, opcode: Opcode, args: [Arg; 4], signs: [i64; 2]) 
     let dot = cx.alu(opcode, &[cx.result()], &args);
     cx.set_bits(dot, Role::Src0Modifiers, signs[0])?;
     cx.set_bits(dot, Role::Src1Modifiers, signs[1])
-}
-
-/// SDWA numbers the four bytes of a word, and then its two halves.
-fn from_float8(cx: &mut Cx, inst: Inst) -> Selected {
-    let opcode = namesake(cx.func.intrinsic(inst)?)?;
-    let part = if cx.is(cx.result(), WORD) { cx.immediate(1)? & 3 } else { 4 + cx.bits_if(1, 1)? };
-    cx.select_exactly(opcode, &operands![0, cx.argument(0)?, 0, 0, part])
-}
-
-/// The last argument says which half, or with stochastic rounding which byte, of the old value is replaced.
-fn to_float8(cx: &mut Cx, inst: Inst) -> Selected {
-    let intrinsic = cx.func.intrinsic(inst)?;
-    let (opcode, place) = (namesake(intrinsic)?, cx.immediate(3)?);
-    let convert = cx.alu(opcode, &[cx.result()], &args![cx.argument(0)?, cx.argument(1)?, cx.argument(2)?]);
-    let is_byte = matches!(intrinsic, CVT_SR_FP8_F32 | CVT_SR_BF8_F32);
-    if is_byte && place & 1 != 0 {
-        cx.set_bits(convert, Role::Src2Modifiers, modifier::OP_SEL_0)?;
-    }
-    let is_high = if is_byte { place & 2 != 0 } else { place != 0 };
-    cx.set_bits(convert, Role::Src0Modifiers, if is_high { modifier::DST_OP_SEL } else { 0 })
 }

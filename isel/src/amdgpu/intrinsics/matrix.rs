@@ -4,9 +4,10 @@ use gmir::Intrinsic;
 use gmir_amdgpu::field::modifier::{NEG, OP_SEL_0, OP_SEL_1};
 use gmir_amdgpu::{Desc, Form};
 
+use super::from;
 use crate::amdgpu::emit::slots;
 use crate::amdgpu::prelude::*;
-use crate::rule::{Key, Rule};
+use crate::rule::Rule;
 
 /// The first intrinsic of each family, in the order of the table, and the one after them all.
 const MFMA: Intrinsic = MFMA_F32_32X32X1F32;
@@ -25,15 +26,6 @@ pub const RULES: Rules = &[
     Rule { roots: &from::<{ WMMA.index() - SMFMAC.index() }>(SMFMAC), ..FOR_FIRST[1] },
     Rule { roots: &from::<{ END.index() - WMMA.index() }>(WMMA), ..FOR_FIRST[2] },
 ];
-
-const fn from<const N: usize>(first: Intrinsic) -> [Key; N] {
-    let (mut keys, mut index) = ([Key::Intrinsic(first); N], 0);
-    while index < N {
-        keys[index] = Key::Intrinsic(Intrinsic(first.0 + index as u16));
-        index += 1;
-    }
-    keys
-}
 
 fn dense(cx: &mut Cx, inst: Inst) -> Selected {
     let mut inputs = SmallVec::<[Operand; 9]>::from_slice(cx.arguments(inst));

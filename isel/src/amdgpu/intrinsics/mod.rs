@@ -4,9 +4,23 @@ pub mod arithmetic;
 pub mod graphics;
 pub mod lanes;
 pub mod matrix;
+pub mod small_floats;
 pub mod wave;
 
+use gmir::Intrinsic;
+
 use super::prelude::*;
+use crate::rule::Key;
+
+/// The intrinsics that follow each other in the table, from `first` on.
+const fn from<const N: usize>(first: Intrinsic) -> [Key; N] {
+    let (mut keys, mut index) = ([Key::Intrinsic(first); N], 0);
+    while index < N {
+        keys[index] = Key::Intrinsic(Intrinsic(first.0 + index as u16));
+        index += 1;
+    }
+    keys
+}
 
 impl Cx<'_> {
     /// An immediate argument of the current intrinsic, counted from 0.
