@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::{Constraint, Function, Inst, Operand};
 
+/// A value, or an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What a host can do about an error.
@@ -20,7 +21,8 @@ pub enum ErrorKind {
     Internal,
 }
 
-/// An error, boxed so that a `Result` on the hot path stays one word.
+/// Why a function could not be read, compiled or run. It is displayed with its pass, instruction and function.
+// It is boxed so that a `Result` on the hot path stays one word. What is hidden is not for the users of `gmirc`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error(Box<Details>);
 
@@ -35,6 +37,7 @@ struct Details {
 }
 
 impl Error {
+    /// An error that says no more than this.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
         let message = message.into();
@@ -42,17 +45,20 @@ impl Error {
     }
 
     #[cold]
+    #[doc(hidden)]
     pub fn invalid(func: &Function, inst: Inst, message: impl Into<String>) -> Error {
         Error::new(ErrorKind::Invalid, message).at_inst(func, inst)
     }
 
     #[cold]
+    #[doc(hidden)]
     pub fn unsupported(func: &Function, inst: Inst, message: impl Into<String>) -> Error {
         Error::new(ErrorKind::Unsupported, message).at_inst(func, inst)
     }
 
     /// Names the function and the instruction, with the type and bank of every register.
     #[cold]
+    #[doc(hidden)]
     pub fn at_inst(mut self, func: &Function, inst: Inst) -> Error {
         let offset = func.origins[func.origin(inst)].offset as usize;
         self.0.offset = (offset != 0).then_some(offset);
@@ -60,34 +66,50 @@ impl Error {
         self.in_function(&func.name)
     }
 
+    #[doc(hidden)]
     pub fn in_function(mut self, name: &str) -> Error {
         self.0.function = Some(name.to_owned());
         self
     }
 
     /// Blames a pass for what the verifier has found in its output.
+    #[doc(hidden)]
     pub fn made_by(mut self, pass: &'static str) -> Error {
         self.0.kind = ErrorKind::Internal;
         self.0.message.insert_str(0, "internal error: invalid output: ");
         self.in_pass(pass)
     }
 
+    #[doc(hidden)]
     pub fn in_pass(mut self, pass: &'static str) -> Error {
         self.0.pass = Some(pass);
         self
     }
 
+    #[doc(hidden)]
     pub fn at_offset(mut self, offset: usize) -> Error {
         self.0.offset = Some(offset);
         self
     }
 
+    /// What a host can do about it.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }
 
+    /// What is wrong, without where. The wording may change from one version to the next.
     pub fn message(&self) -> &str {
         &self.0.message
+    }
+
+    /// The pass that failed.
+    pub fn pass(&self) -> Option<&'static str> {
+        self.0.pass
+    }
+
+    /// The name of the function that it is about.
+    pub fn function(&self) -> Option<&str> {
+        self.0.function.as_deref()
     }
 
     /// The byte offset, in the input text, of the fault or of the instruction from which it descends.

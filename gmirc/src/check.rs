@@ -1,7 +1,7 @@
 //! Shows that compiled code computes what its input did, without a GPU.
 //!
 //! A [`Checker`] runs two functions on the same inputs, which it makes up. A [`Prover`] shows loop-free integer code
-//! equal for all inputs. Each side is a function with the module that it belongs to, and may be at any stage.
+//! equal for all inputs. Each side may be at any stage.
 //!
 //! ```
 //! use gmirc::check::{Checker, Verdict};
@@ -12,7 +12,7 @@
 //! };
 //! let target = Target::new("gfx950")?;
 //! let (right, wrong) = (Program::parse(&doubling("G_ADD"), &target)?, Program::parse(&doubling("G_MUL"), &target)?);
-//! let report = Checker::new().compare(&target, (&right.module, &right.functions[0]), (&wrong.module, &wrong.functions[0]))?;
+//! let report = Checker::new().compare(&target, right.function("f").unwrap(), wrong.function("f").unwrap())?;
 //! assert!(matches!(report.verdict, Verdict::Differ(_)));
 //! # Ok::<(), gmirc::Error>(())
 //! ```
@@ -20,14 +20,14 @@
 use std::io;
 use std::time::Duration;
 
-use gmir::{Error, ErrorKind, Function, IrModule, Result};
+use gmir::{Error, ErrorKind, Function, Result};
 use gmir_semantics::check::{self, Options};
 pub use gmir_semantics::check::{Report, Verdict};
 pub use gmir_semantics::prove::Proof;
 use gmir_semantics::prove::{self, Provable, Solver};
 
 use crate::target::Gpu;
-use crate::{Context, Observer, Pipeline, Target};
+use crate::{Context, Observer, Pipeline, Target, ir};
 
 /// Compares functions by running them. The same settings always give the same report.
 #[derive(Clone, Copy, Debug, Default)]
@@ -42,25 +42,21 @@ impl Checker {
     }
 
     /// Another seed gives other inputs.
+    #[must_use]
     pub fn with_seed(mut self, seed: u64) -> Checker {
         self.options.seed = seed;
         self
     }
 
     /// How much work to spend on each function, in percent of the usual.
+    #[must_use]
     pub fn with_effort(mut self, percent: u32) -> Checker {
         self.options.effort = percent.max(1);
         self
     }
 
-    /// Whether `after` has the effects of `before`, wherever those are defined. Both must have passed the verifier,
-    /// which any [`Pipeline`] runs.
-    pub fn compare(
-        &self,
-        target: &Target,
-        before: (&IrModule, &Function),
-        after: (&IrModule, &Function),
-    ) -> Result<Report> {
+    /// Whether `after` has the effects of `before`, wherever those are defined.
+    pub fn compare(&self, target: &Target, before: ir::Function<'_>, after: ir::Function<'_>) -> Result<Report> {
         judge(self, target, before, after)
     }
 
@@ -69,10 +65,12 @@ impl Checker {
         &self,
         target: &Target,
         pipeline: &Pipeline,
-        (module, function): (&IrModule, &Function),
+        function: ir::Function<'_>,
     ) -> Result<Option<&'static str>> {
-        for (pass, after) in stages(target, pipeline, (module, function))? {
-            if let Verdict::Differ(_) = self.compare(target, (module, function), (module, &after))?.verdict {
+        for (pass, after) in stages(target, pipeline, function)? {
+            if let Verdict::Differ(_) =
+                self.compare(target, function, ir::Function::new(function.module, &after))?.verdict
+            {
                 return Ok(Some(pass));
             }
         }
@@ -93,12 +91,7 @@ impl Prover {
     }
 
     /// Like [`Checker::compare`], for all inputs of one lane.
-    pub fn prove(
-        &self,
-        target: &Target,
-        before: (&IrModule, &Function),
-        after: (&IrModule, &Function),
-    ) -> Result<Proof> {
+    pub fn prove(&self, target: &Target, before: ir::Function<'_>, after: ir::Function<'_>) -> Result<Proof> {
         let proof = judge(self, target, before, after)?;
         proof.map_err(|error| Error::new(ErrorKind::Unsupported, format!("the solver failed: {error}")))
     }
@@ -108,10 +101,12 @@ impl Prover {
         &self,
         target: &Target,
         pipeline: &Pipeline,
-        (module, function): (&IrModule, &Function),
+        function: ir::Function<'_>,
     ) -> Result<Option<&'static str>> {
-        for (pass, after) in stages(target, pipeline, (module, function))? {
-            if let Proof::Counterexample(_) = self.prove(target, (module, function), (module, &after))? {
+        for (pass, after) in stages(target, pipeline, function)? {
+            if let Proof::Counterexample(_) =
+                self.prove(target, function, ir::Function::new(function.module, &after))?
+            {
                 return Ok(Some(pass));
             }
         }
@@ -145,29 +140,33 @@ impl Judge for Prover {
 fn judge<J: Judge>(
     judge: &J,
     target: &Target,
-    before: (&IrModule, &Function),
-    after: (&IrModule, &Function),
+    before: ir::Function<'_>,
+    after: ir::Function<'_>,
 ) -> Result<J::Finding> {
+    for side in [before, after] {
+        target.check_family(side.body)?;
+        if side.body.entry().is_none() && side.has_failed() {
+            return Err(Error::new(ErrorKind::Invalid, "it could not be compiled").in_function(side.name()));
+        }
+    }
     if let Gpu::R600(gpu) = target.gpu {
         use gmir_r600::semantics::Side;
-        return Ok(judge.judge(&Side::new(gpu, before.0, before.1), &Side::new(gpu, after.0, after.1)));
+        return Ok(judge.judge(&Side::new(gpu, before.module, before.body), &Side::new(gpu, after.module, after.body)));
     }
     use gmir_semantics::amdgpu::Side;
-    let subtargets = [target.subtarget(before.0, before.1)?, target.subtarget(after.0, after.1)?];
+    let subtargets = [target.subtarget(before.module, before.body)?, target.subtarget(after.module, after.body)?];
     if subtargets[0].wave_size() != subtargets[1].wave_size() {
-        return Err(
-            Error::new(ErrorKind::Invalid, "the two sides have waves of different sizes").in_function(&before.1.name)
-        );
+        return Err(Error::new(ErrorKind::Invalid, "the two sides have waves of different sizes")
+            .in_function(&before.body.name));
     }
-    Ok(judge.judge(&Side::new(before.0, before.1, &subtargets[0]), &Side::new(after.0, after.1, &subtargets[1])))
+    Ok(judge.judge(
+        &Side::new(before.module, before.body, &subtargets[0]),
+        &Side::new(after.module, after.body, &subtargets[1]),
+    ))
 }
 
 /// The function after each pass.
-fn stages(
-    target: &Target,
-    pipeline: &Pipeline,
-    (module, function): (&IrModule, &Function),
-) -> Result<Vec<(&'static str, Function)>> {
+fn stages(target: &Target, pipeline: &Pipeline, function: ir::Function<'_>) -> Result<Vec<(&'static str, Function)>> {
     struct Stages(Vec<(&'static str, Function)>);
 
     impl Observer for Stages {
@@ -177,6 +176,6 @@ fn stages(
     }
 
     let mut stages = Stages(Vec::new());
-    pipeline.run_observed(target, module, &mut function.clone(), &mut Context::new(), &mut stages)?;
+    pipeline.run_observed(target, function.module, &mut function.body.clone(), &mut Context::new(), &mut stages)?;
     Ok(stages.0)
 }

@@ -1,15 +1,18 @@
 //! What one thread needs to take functions through a pipeline.
 
 use std::any::Any;
+use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
 
 use gmir::analysis::Analyses;
 use gmir::verify::Verifier;
 use gmir::{Constraint, Error, ErrorKind, Function, Inst, IrModule, PassContext, Result, op};
 
-use crate::family::{Family, Maker, Passes};
-use crate::pipeline::Progress;
-use crate::{Pipeline, unused};
+use crate::family::{Family, Passes};
+use crate::ir::Stage;
+use crate::pass::Editor;
+use crate::pipeline::Step;
+use crate::{FunctionMut, Pipeline, Target, unused};
 
 /// Watches a function on its way through a [`Pipeline`]. `()` is the observer that does nothing.
 pub trait Observer {
@@ -37,6 +40,40 @@ impl Context {
         Context::default()
     }
 
+    /// Runs the passes on one function.
+    ///
+    /// After an error the function has no code left and is [marked as failed](crate::ir::Function::has_failed). The
+    /// other functions and this context are as good as before, so a host can give that one to another back end.
+    ///
+    /// ```
+    /// use gmirc::{Context, ErrorKind, Pipeline, Program, Target};
+    ///
+    /// let function = |name: &str, opcode: &str| {
+    ///     let code = format!("%0:_(s32) = COPY $vgpr0\n    %1:_(s32) = {opcode} %0\n    $vgpr0 = COPY %1");
+    ///     format!("---\nname: {name}\nbody: |\n  bb.0:\n    {code}\n")
+    /// };
+    /// let (target, pipeline, mut context) = (Target::new("gfx950")?, Pipeline::standard(), Context::new());
+    /// let mut program = Program::parse(&(function("tangent", "G_FTAN") + &function("sine", "G_FSIN")), &target)?;
+    ///
+    /// let mut left_over = Vec::new();
+    /// for function in program.functions_mut() {
+    ///     let name = function.as_function().name().to_owned();
+    ///     match context.compile(&pipeline, &target, function) {
+    ///         Err(error) if error.kind() == ErrorKind::Unsupported => left_over.push(name),
+    ///         outcome => outcome?,
+    ///     }
+    /// }
+    /// assert_eq!(left_over, ["tangent"]);
+    /// # Ok::<(), gmirc::Error>(())
+    /// ```
+    pub fn compile(&mut self, pipeline: &Pipeline, target: &Target, function: FunctionMut<'_>) -> Result<()> {
+        let FunctionMut { module, body } = function;
+        pipeline.run(target, module, body, self).inspect_err(|_| {
+            *body = Function::new(body.isa, &body.name);
+            body.stage.failed = true;
+        })
+    }
+
     pub(crate) fn run<T: Family>(
         &mut self,
         pipeline: &Pipeline,
@@ -50,14 +87,16 @@ impl Context {
         if function.stage.failed {
             return Ok(());
         }
-        let entry = Progress::of(function.stage);
+        let entry = Stage::of(function);
         if !pipeline.steps.is_empty() {
             make_phis_generic(function);
         }
         for step in pipeline.steps.iter().filter(|step| entry <= step.latest_entry) {
-            let Some(maker) = T::maker(step) else { continue };
+            if T::maker(step).is_none() && step.custom.is_none() {
+                continue;
+            }
             function.header.as_read = false;
-            if !step.needs_banks && !step.is_custom {
+            if !step.needs_banks && step.custom.is_none() {
                 // What such a pass builds has no bank.
                 function.stage.banks_selected = false;
             } else if step.needs_banks && !function.stage.banks_selected {
@@ -66,20 +105,20 @@ impl Context {
                 self.verify(function, target).map_err(|error| error.in_pass(step.name))?;
             }
             observer.before_pass(step.name, function);
-            let span = tracing::debug_span!("pass", name = step.name, function = function.name);
+            let span = tracing::debug_span!(target: "gmir::pass", "pass", name = step.name, function = function.name);
             let outcome = span
-                .in_scope(|| self.contain_panic(|context| context.run_pass(maker, pipeline, target, module, function)));
+                .in_scope(|| self.contain_panic(|context| context.run_pass(step, pipeline, target, module, function)));
             outcome.map_err(|error| error.in_pass(step.name).in_function(&function.name))?;
             observer.after_pass(step.name, function);
             // A front end knows more of uniformity than MIR can show, so its branches are taken on trust.
             if pipeline.selects_after_banks(step) && module.function(&function.name).is_none() {
                 T::admit(function).map_err(|error| error.in_pass(step.name))?;
             }
-            if pipeline.verifies_each {
+            if pipeline.verifies_each || step.custom.is_some() {
                 self.verify(function, target).map_err(|error| error.made_by(step.name))?;
             }
         }
-        if function.stage.selected && entry < Progress::Selected {
+        if function.stage.selected && entry < Stage::Selected {
             target.hand_over(function);
         }
         Ok(())
@@ -92,12 +131,16 @@ impl Context {
 
     fn run_pass<T: Family>(
         &mut self,
-        maker: &Maker<T>,
+        step: &Step,
         pipeline: &Pipeline,
         target: &T,
         module: &IrModule,
         function: &mut Function,
     ) -> Result<()> {
+        let Some(maker) = T::maker(step) else {
+            let editor = &mut Editor { module, body: function, analyses: &mut self.analyses };
+            return step.custom.iter().try_for_each(|pass| pass(editor));
+        };
         let passes = T::made(&mut self.passes);
         let index = passes.iter().position(|&(id, _)| id == maker.id).unwrap_or_else(|| {
             passes.push((maker.id, (maker.create)()));
@@ -116,6 +159,12 @@ impl Context {
             *self = Context::new();
             Err(Error::new(ErrorKind::Internal, format!("internal error: {}", panic_message(&*payload))))
         })
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context").finish_non_exhaustive()
     }
 }
 

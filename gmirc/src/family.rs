@@ -57,7 +57,7 @@ impl Family for Subtarget {
     const READER: Opcode = op::S_NOP;
 
     fn maker(step: &Step) -> Option<&Maker<Self>> {
-        Some(&step.amdgcn)
+        step.amdgcn.as_ref()
     }
 
     fn made(passes: &mut Passes) -> &mut Vec<(TypeId, BoxedPass<Self>)> {

@@ -1,37 +1,46 @@
 //! Compiles generic machine IR to selected instructions for AMD GPUs, as LLVM's GlobalISel does.
 //!
-//! A [`Target`] and a [`Pipeline`] are immutable, and all threads can share them. Each thread keeps one [`Context`],
-//! whose buffers serve function after function. The library neither prints nor exits, and bad input is an [`Error`].
-//!
-//! A [`Program`] comes from `.mir` text, as below, or from the typed builder in [`build`]. The module `simulate` runs
-//! it without a GPU, and [`ir`] reads the result.
+//! This program builds a kernel, compiles it, runs it on the simulator, and prints it as `llc` takes it:
 //!
 //! ```
-//! use gmirc::{Context, Pipeline, Program, Target};
+//! use gmirc::build::{Axis, ProgramBuilder};
+//! use gmirc::simulate::Launch;
+//! use gmirc::{Pipeline, Target};
 //!
-//! let text = "
-//! ---
-//! name: add
-//! body: |
-//!   bb.0:
-//!     %0:_(s32) = COPY $vgpr0
-//!     %1:_(s32) = COPY $vgpr1
-//!     %2:_(s32) = G_ADD %0, %1
-//!     $vgpr0 = COPY %2
-//! ";
-//! let target = Target::new("gfx950")?;
-//! let pipeline = Pipeline::standard();
-//! let mut context = Context::new();
+//! fn main() -> gmirc::Result<()> {
+//!     let target = Target::new("gfx950")?;
+//!     let mut builder = ProgramBuilder::new(&target);
+//!     builder.kernel("squares", |k| {
+//!         let i = k.global_id(Axis::X);
+//!         k.buffer::<u32>("out").store(i, i * i);
+//!     })?;
+//!     let mut program = builder.finish()?;
+//!     Pipeline::standard().compile(&target, &mut program)?;
 //!
-//! let mut program = Program::parse(text, &target)?;
-//! for function in &mut program.functions {
-//!     pipeline.run(&target, &program.module, function, &mut context)?;
+//!     let mut out = [0u32; 4];
+//!     Launch::new("squares", [4, 1, 1], [4, 1, 1]).buffer(&mut out).run(&target, &program)?;
+//!     assert_eq!(out, [0, 1, 4, 9]);
+//!     print!("{program}");
+//!     Ok(())
 //! }
-//! assert!(program.to_string().contains("V_ADD_U32"));
-//! # Ok::<(), gmirc::Error>(())
 //! ```
+//!
+//! A [`Program`] comes from the typed builder in [`build`], or from `.mir` text. A [`Pipeline`] compiles it for a
+//! [`Target`], with any passes of your own from [`pass`], and [`ir`] reads the result. With the feature `simulate`,
+//! the modules `simulate` and `check` test it without a GPU.
+//!
+//! All threads can share a target and a pipeline. Each keeps one [`Context`], whose buffers serve function after
+//! function. The library neither prints nor exits, and bad input is an [`Error`].
+//!
+//! # Tracing
+//!
+//! | Target | Level | What | Fields |
+//! |---|---|---|---|
+//! | `gmir::pass` | debug | a span around each pass | `name`, `function` |
+//! | `gmir::rule` | trace | an event for each rule that fires | `rule` |
 
 #![warn(missing_docs)]
+#![allow(clippy::needless_doctest_main, reason = "the first example is a whole program, to be copied")]
 
 pub mod build;
 #[cfg(feature = "simulate")]
@@ -42,6 +51,8 @@ pub mod cli;
 mod context;
 mod family;
 mod handover;
+pub mod ir;
+pub mod pass;
 mod pipeline;
 mod program;
 #[cfg(feature = "simulate")]
@@ -49,48 +60,10 @@ pub mod simulate;
 mod target;
 mod unused;
 
-pub use context::{Context, Observer};
-pub use gmir::{Error, ErrorKind, Function, IrModule, Result};
+pub use context::Context;
+#[doc(hidden)]
+pub use context::Observer;
+pub use gmir::{Error, ErrorKind, Result};
 pub use pipeline::Pipeline;
-pub use program::Program;
+pub use program::{FunctionMut, Program};
 pub use target::Target;
-
-/// The parts of a [`Function`], for reading the result or writing a pass.
-///
-/// ```
-/// # let target = gmirc::Target::new("gfx900")?;
-/// # let mut builder = gmirc::build::ProgramBuilder::new(&target);
-/// # builder.function("next", |f| f.argument::<u32>("x") + 1)?;
-/// # let mut program = builder.finish()?;
-/// # gmirc::Pipeline::standard().compile(&target, &mut program)?;
-/// use gmirc::ir::{Constraint, Operand};
-///
-/// let function = &program.functions[0];
-/// for block in function.layout() {
-///     for inst in function.insts(block) {
-///         println!("{}", function.info(inst).name);
-///         for operand in function.operands(inst) {
-///             if let Operand::Reg(reg, how) = *operand {
-///                 let Constraint::Class(class) = function.constraint(reg) else { panic!("not selected") };
-///                 let class = function.isa.classes[class.index()].name;
-///                 println!("  {reg:?} in {class}: written {}, tied to {:?}", how.is_def(), how.tied_to);
-///             }
-///         }
-///     }
-/// }
-/// # Ok::<(), gmirc::Error>(())
-/// ```
-pub mod ir {
-    pub use gmir::{
-        Align, AtomicOrdering, Bank, Block, Constraint, FloatPredicate, Inst, InstFlags, IntPredicate, Isa, MemFlags,
-        MemOperand, Opcode, OpcodeInfo, Operand, PhysReg, Props, Reg, RegClass, RegFlags, RegUse, Stage, SubReg, Ty,
-    };
-    pub use gmir_amdgpu::{bank, class, intrinsic, op, reg};
-}
-
-/// What it takes to write a pass of your own, for [`Pipeline::insert`]. The example `custom_pass` has one.
-pub mod pass {
-    pub use gmir::pass::{Pass, PassContext, RULE_EVENTS, RuleInfo, fired};
-    pub use gmir::{Builder, Sweep};
-    pub use gmir_amdgpu::Subtarget;
-}

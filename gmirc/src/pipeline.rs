@@ -2,51 +2,34 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 use gmir::pass::RuleInfo;
-use gmir::{Error, ErrorKind, Function, IrModule, Pass, Result, Stage};
+use gmir::{Error, ErrorKind, Function, IrModule, Pass, Result};
 use gmir_amdgpu::Subtarget;
 
 use crate::family::{Family, Maker};
+use crate::ir::Stage;
+use crate::pass::{CustomPass, Editor};
 use crate::target::Gpu;
 use crate::{Context, Observer, Program, Target};
-
-/// How far a function has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Progress {
-    Generic,
-    Legalized,
-    Banked,
-    Selected,
-}
-
-impl Progress {
-    pub fn of(stage: Stage) -> Progress {
-        match stage {
-            Stage { selected: true, .. } => Progress::Selected,
-            Stage { banks_selected: true, .. } => Progress::Banked,
-            Stage { legalized: true, .. } => Progress::Legalized,
-            _ => Progress::Generic,
-        }
-    }
-}
 
 #[derive(Clone)]
 pub(crate) struct Step {
     pub name: &'static str,
-    pub amdgcn: Maker<Subtarget>,
+    pub amdgcn: Option<Maker<Subtarget>>,
     pub r600: Option<Maker<gmir_r600::Gpu>>,
-    /// The user has added it.
-    pub is_custom: bool,
+    /// The user's own pass, which serves both families.
+    pub custom: Option<Arc<CustomPass>>,
     /// A function that enters the pipeline further along than this skips the pass.
-    pub latest_entry: Progress,
+    pub latest_entry: Stage,
     pub needs_banks: bool,
 }
 
 impl Step {
-    fn new<P: Pass<Subtarget> + Default + Send + 'static>(latest_entry: Progress) -> Step {
-        let (name, amdgcn) = (P::default().name(), Maker::of::<P>());
-        Step { name, amdgcn, r600: None, is_custom: false, latest_entry, needs_banks: false }
+    fn new<P: Pass<Subtarget> + Default + Send + 'static>(latest_entry: Stage) -> Step {
+        let (name, amdgcn) = (P::default().name(), Some(Maker::of::<P>()));
+        Step { name, amdgcn, r600: None, custom: None, latest_entry, needs_banks: false }
     }
 
     fn on_r600<P: Pass<gmir_r600::Gpu> + Default + Send + 'static>(self) -> Step {
@@ -79,7 +62,7 @@ impl Pipeline {
     /// All passes, from generic to selected instructions. A function that is already legalized, or has its banks,
     /// joins at that point.
     pub fn standard() -> Pipeline {
-        use Progress::{Banked, Generic, Legalized};
+        use Stage::{Banked, Generic, Legalized};
         use {gmir_combiner::amdgpu as combiner, gmir_r600 as r600, gmir_regbank::amdgpu as banks};
         let steps = vec![
             Step::new::<combiner::PreLegalizerCombiner>(Generic).on_r600::<r600::PreLegalizerCombiner>(),
@@ -134,25 +117,45 @@ impl Pipeline {
         Ok(self)
     }
 
-    /// Adds a pass of your own before the named one, or at the end. Each [`Context`] makes one value of it.
-    /// Such a pipeline does not serve R600.
-    pub fn insert<P>(mut self, before: Option<&str>) -> Result<Pipeline>
-    where
-        P: Pass<Subtarget> + Default + Send + 'static,
-    {
-        let place = before.map_or(Ok(self.steps.len()), |pass| self.position(pass).map(|place| place.start))?;
-        let latest_entry = self.steps.get(place).map_or(Progress::Selected, |next| next.latest_entry);
-        self.steps.insert(place, Step { is_custom: true, ..Step::new::<P>(latest_entry) });
-        Ok(self)
+    /// Adds a [pass of your own](crate::pass) under `name`, just before the pass `next`.
+    pub fn insert_before(
+        self,
+        next: &str,
+        name: &'static str,
+        pass: impl Fn(&mut Editor<'_>) -> Result<()> + Send + Sync + 'static,
+    ) -> Result<Pipeline> {
+        let place = self.position(next)?.start;
+        Ok(self.insert(place, name, Arc::new(pass)))
     }
 
-    /// Switches off an optional rule, one that only improves the code. Other rules ignore this.
+    /// Adds a [pass of your own](crate::pass) under `name`, just after the pass `previous`.
+    pub fn insert_after(
+        self,
+        previous: &str,
+        name: &'static str,
+        pass: impl Fn(&mut Editor<'_>) -> Result<()> + Send + Sync + 'static,
+    ) -> Result<Pipeline> {
+        let place = self.position(previous)?.end;
+        Ok(self.insert(place, name, Arc::new(pass)))
+    }
+
+    fn insert(mut self, place: usize, name: &'static str, pass: Arc<CustomPass>) -> Pipeline {
+        let latest_entry = self.steps.get(place).map_or(Stage::Selected, |next| next.latest_entry);
+        let step = Step { name, amdgcn: None, r600: None, custom: Some(pass), latest_entry, needs_banks: false };
+        self.steps.insert(place, step);
+        self
+    }
+
+    /// Switches off an optional rule, one that only improves the code. Any other name has no effect: rules come and go
+    /// from one version to the next, and `gmirc rules` lists those of this one.
+    #[must_use]
     pub fn without_rule(mut self, rule: &str) -> Pipeline {
         self.disabled_rules.push(rule.to_owned());
         self
     }
 
     /// Whether to verify a function after each pass, and not only before the first.
+    #[must_use]
     pub fn verify_each(self, verifies_each: bool) -> Pipeline {
         Pipeline { verifies_each, ..self }
     }
@@ -163,6 +166,7 @@ impl Pipeline {
     }
 
     /// Every rule of every pass for the target's family of GPUs, after the name of its pass.
+    #[doc(hidden)]
     pub fn rules(&self, target: &Target) -> Vec<(&'static str, RuleInfo)> {
         match target.gpu {
             Gpu::Amdgcn(_) => self.rules_of::<Subtarget>().collect(),
@@ -175,14 +179,15 @@ impl Pipeline {
         passes.flat_map(|(name, pass)| pass.rules().into_iter().map(move |rule| (name, rule)))
     }
 
-    /// [Runs](Self::run) the passes on each function in turn, with a context of its own, up to the first error.
+    /// [Compiles](Context::compile) each function in turn with a new context, up to the first error.
     pub fn compile(&self, target: &Target, program: &mut Program) -> Result<()> {
-        let (module, context) = (&program.module, &mut Context::new());
-        program.functions.iter_mut().try_for_each(|function| self.run(target, module, function, context))
+        let mut context = Context::new();
+        program.functions_mut().try_for_each(|function| context.compile(self, target, function))
     }
 
     /// Verifies a function of `module` and runs the passes on it. After an error the function is in no particular
     /// state, but the context can be used again.
+    #[doc(hidden)]
     pub fn run(
         &self,
         target: &Target,
@@ -194,6 +199,7 @@ impl Pipeline {
     }
 
     /// Like [`run`](Self::run), and shows the function to `observer` around each pass.
+    #[doc(hidden)]
     pub fn run_observed(
         &self,
         target: &Target,
@@ -202,11 +208,10 @@ impl Pipeline {
         context: &mut Context,
         observer: &mut dyn Observer,
     ) -> Result<()> {
+        target.check_family(function)?;
         match target.gpu {
-            Gpu::R600(gpu) if self.steps.iter().all(|step| !step.is_custom) => {
-                context.run(self, &gpu, module, function, observer)
-            }
-            _ => context.run(self, &target.subtarget(module, function)?, module, function, observer),
+            Gpu::R600(gpu) => context.run(self, &gpu, module, function, observer),
+            Gpu::Amdgcn(_) => context.run(self, &target.subtarget(module, function)?, module, function, observer),
         }
     }
 
@@ -223,7 +228,7 @@ impl Pipeline {
     /// Whoever names the first pass knows what the functions need, whatever their headers say.
     fn start_at(mut self, first: usize) -> Pipeline {
         self.steps.drain(..first);
-        self.steps.iter_mut().for_each(|step| step.latest_entry = step.latest_entry.max(Progress::Banked));
+        self.steps.iter_mut().for_each(|step| step.latest_entry = step.latest_entry.max(Stage::Banked));
         self
     }
 

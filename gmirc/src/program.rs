@@ -6,23 +6,45 @@ use std::fmt;
 use gmir::text::{MirFile, Parser, Printer};
 use gmir::{Error, ErrorKind, Function, IrModule, Result};
 
-use crate::Target;
+use crate::{Context, Pipeline, Target, ir};
 
 /// The functions of a `.mir` file, and the LLVM IR module that they refer to. It is displayed as `.mir` text.
 #[derive(Clone)]
 pub struct Program {
-    /// What the passes need to know of the module.
+    #[doc(hidden)]
     pub module: IrModule,
-    /// In the order of the file.
+    #[doc(hidden)]
     pub functions: Vec<Function>,
     pub(crate) module_text: Vec<u8>,
 }
 
 impl Program {
-    /// Reads LLVM 22's `.mir` format. [`Error::offset`](crate::Error::offset) says where the text is at fault.
+    /// Reads LLVM 22's `.mir` format, and verifies each function. [`Error::offset`] says where the text is at fault.
+    ///
+    /// ```
+    /// let text = "---\nname: f\nbody: |\n  bb.0:\n    %0:_(s32) = COPY $vgpr0\n    %1:_(s64) = G_ADD %0, %0\n";
+    /// let error = gmirc::Program::parse(text, &gmirc::Target::new("gfx950")?).unwrap_err();
+    /// assert_eq!((error.kind(), error.offset()), (gmirc::ErrorKind::Invalid, text.find("%1")));
+    /// # Ok::<(), gmirc::Error>(())
+    /// ```
     pub fn parse(text: &str, target: &Target) -> Result<Program> {
         let file = MirFile::split(text)?;
         Program::read(&file, file.read_module(target.isa())?, target)
+    }
+
+    /// The functions, in the order of the file or of the builder's calls.
+    pub fn functions(&self) -> impl ExactSizeIterator<Item = ir::Function<'_>> + Clone {
+        self.functions.iter().map(|body| ir::Function::new(&self.module, body))
+    }
+
+    /// The function with this name.
+    pub fn function(&self, name: &str) -> Option<ir::Function<'_>> {
+        self.functions().find(|function| function.name() == name)
+    }
+
+    /// The functions, for [`Context::compile`]. Each can go to a thread of its own.
+    pub fn functions_mut(&mut self) -> impl ExactSizeIterator<Item = FunctionMut<'_>> {
+        self.functions.iter_mut().map(|body| FunctionMut { module: &self.module, body })
     }
 
     pub(crate) fn new(module: IrModule, module_text: Vec<u8>, functions: Vec<Function>) -> Program {
@@ -36,9 +58,36 @@ impl Program {
             parser.parse(file, index, &module, function)?;
         }
         check_names(file, functions.iter().map(|function| function.name.as_str()))?;
+        let (verifier, mut context) = (Pipeline::of([])?, Context::new());
+        functions.iter_mut().try_for_each(|function| verifier.run(target, &module, function, &mut context))?;
         let mut module_text = Vec::new();
         file.print_module(&mut module_text);
         Ok(Program::new(module, module_text, functions))
+    }
+}
+
+/// One function of a [`Program`], to be compiled.
+pub struct FunctionMut<'p> {
+    pub(crate) module: &'p IrModule,
+    pub(crate) body: &'p mut Function,
+}
+
+impl FunctionMut<'_> {
+    /// The function as it is now.
+    pub fn as_function(&self) -> ir::Function<'_> {
+        ir::Function::new(self.module, self.body)
+    }
+}
+
+impl fmt::Debug for FunctionMut<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_function().fmt(f)
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.functions()).finish()
     }
 }
 

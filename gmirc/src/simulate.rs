@@ -75,6 +75,7 @@ impl<'a> Launch<'a> {
     /// Runs the kernel to its end.
     pub fn run(self, target: &Target, program: &Program) -> Result<()> {
         let Launch { kernel, dispatch, arguments, .. } = &self;
+        program.functions.iter().try_for_each(|function| target.check_family(function))?;
         let buffers = match target.gpu {
             Gpu::Amdgcn(_) => simulator(program, &subtargets(target, program)?).launch(kernel, dispatch, arguments),
             Gpu::R600(gpu) => {

@@ -44,7 +44,8 @@ impl Target {
         }
     }
 
-    /// Switches features on and off with a list such as `+wavefrontsize64,-real-true16`. None has an effect on R600.
+    /// Switches features on and off with a list such as `+wavefrontsize64,-real-true16`. LLVM has many that play no
+    /// part before register allocation, so a name that is not known has no effect. None has an effect on R600.
     pub fn with_features(self, features: &str) -> Result<Target> {
         let Gpu::Amdgcn(gpu) = self.gpu else { return Ok(self) };
         let is_known = |item: &&str| gmir_amdgpu::Gpu::unknown_attributes(item).next().is_none();
@@ -88,11 +89,21 @@ impl Target {
         }
     }
 
+    /// Opcodes and registers are numbers, which mean something else to the other family.
+    pub(crate) fn check_family(&self, function: &Function) -> Result<()> {
+        if std::ptr::eq(function.isa, self.isa()) {
+            return Ok(());
+        }
+        let message = format!("the code is for the family {}, and {} is not of it", function.isa.name, self.name());
+        Err(Error::new(ErrorKind::Invalid, message).in_function(&function.name))
+    }
+
     /// The target as one function sees it, for what only the family amdgcn has.
     pub(crate) fn subtarget(&self, module: &IrModule, function: &Function) -> Result<Subtarget> {
         let Gpu::Amdgcn(gpu) = &self.gpu else {
             return Err(Error::new(ErrorKind::Unsupported, "this is not supported for R600"));
         };
+        self.check_family(function)?;
         let mut subtarget = Subtarget::new(gpu, function, module).map_err(|error| error.in_function(&function.name))?;
         let modes = [&mut subtarget.mode.f32_denormals, &mut subtarget.mode.f64_f16_denormals];
         let attributes = [["denormal-fp-math", "denormal-fp-math-f32"].as_slice(), &["denormal-fp-math"]];

@@ -2,7 +2,7 @@
 
 use gmirc::build::{Axis, Body, ProgramBuilder, Scalar, Val};
 use gmirc::simulate::{Call, Launch};
-use gmirc::{Context, ErrorKind, Pipeline, Program, Target};
+use gmirc::{ErrorKind, Pipeline, Program, Target};
 
 const GPUS: [&str; 5] = ["gfx803", "gfx900", "gfx950", "gfx1030", "gfx1100"];
 
@@ -208,31 +208,4 @@ fn mistakes_are_errors() {
         out.store(1, inner.unwrap());
     };
     assert_eq!(kind("k", leaks_value), Err(ErrorKind::Invalid));
-}
-
-#[test]
-fn a_context_serves_again_after_an_error() {
-    let target = Target::new("gfx900").unwrap();
-    let function = |body: &str| {
-        let text =
-            format!("---\nname: f\nbody: |\n  bb.0:\n    %0:_(s32) = COPY $vgpr0\n    {body}\n    $vgpr0 = COPY %1\n");
-        Program::parse(&text, &target).unwrap()
-    };
-    let mut context = Context::new();
-    let mut compile = |mut program: Program| {
-        let outcome = Pipeline::standard().run(&target, &program.module, &mut program.functions[0], &mut context);
-        outcome.map(|()| program.to_string()).map_err(|error| error.kind())
-    };
-    let first = compile(function("%1:_(s32) = G_ADD %0, %0"));
-    assert_eq!(compile(function("%1:_(s32) = G_ZEXT %0")), Err(ErrorKind::Invalid));
-    assert_eq!(compile(function("%1:_(s32) = G_FTAN %0")), Err(ErrorKind::Unsupported));
-    assert!(first.is_ok() && compile(function("%1:_(s32) = G_ADD %0, %0")) == first);
-}
-
-#[test]
-fn what_threads_share_is_send_and_sync() {
-    fn shared<T: Send + Sync>() {}
-    fn moved<T: Send>() {}
-    shared::<(Target, Pipeline, Program, gmirc::Error)>();
-    moved::<Context>();
 }

@@ -11,7 +11,7 @@ use gmir::{Props, Stage};
 use gmir_amdgpu::ISA;
 use gmir_semantics::check::Rng;
 use gmirc::check::{Checker, Verdict};
-use gmirc::{Context, ErrorKind, Pipeline, Program, Target};
+use gmirc::{Context, ErrorKind, Pipeline, Program, Target, ir};
 
 const GPUS: [&str; 7] = ["gfx803", "gfx900", "gfx90a", "gfx950", "gfx1010", "gfx1030", "gfx1101"];
 const NUMBERS: &str =
@@ -46,10 +46,19 @@ pub struct Mutant {
 /// How far a mutant has come, where nothing broke down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fate {
-    Unreadable,
     Invalid,
     Declined,
     Compiled,
+}
+
+impl Fate {
+    fn of(error: &gmirc::Error) -> Result<Fate, String> {
+        match error.kind() {
+            ErrorKind::Invalid => Ok(Fate::Invalid),
+            ErrorKind::Unsupported | ErrorKind::LimitExceeded => Ok(Fate::Declined),
+            _ => Err(error.to_string()),
+        }
+    }
 }
 
 fn is_word_char(c: char) -> bool {
@@ -228,18 +237,19 @@ impl Mutant {
         let chosen =
             self.passes.as_ref().and_then(|passes| Pipeline::of(passes.split(',').filter(|&pass| pass != "none")).ok());
         let pipeline = chosen.unwrap_or_default().verify_each(true);
-        let Ok(mut program) = Program::parse(&self.text, &target) else { return Ok(Fate::Unreadable) };
+        let mut program = match Program::parse(&self.text, &target) {
+            Ok(program) => program,
+            Err(error) => return Fate::of(&error),
+        };
         for function in &mut program.functions {
             let is_whole_way = self.passes.is_none() && function.stage == Stage::default();
             let before = checker.filter(|_| is_whole_way).map(|checker| (checker, function.clone()));
-            match pipeline.run(&target, &program.module, function, context).map_err(|error| (error.kind(), error)) {
-                Ok(()) => {}
-                Err((ErrorKind::Invalid, _)) => return Ok(Fate::Invalid),
-                Err((ErrorKind::Unsupported | ErrorKind::LimitExceeded, _)) => return Ok(Fate::Declined),
-                Err((_, error)) => return Err(error.to_string()),
+            if let Err(error) = pipeline.run(&target, &program.module, function, context) {
+                return Fate::of(&error);
             }
-            if let Some((checker, before)) = before
-                && let Ok(report) = checker.compare(&target, (&program.module, &before), (&program.module, function))
+            let side = |body| ir::Function::new(&program.module, body);
+            if let Some((checker, before)) = &before
+                && let Ok(report) = checker.compare(&target, side(before), side(function))
                 && let Verdict::Differ(difference) = report.verdict
             {
                 return Err(format!("the meaning of {} changes\n{difference}", before.name));

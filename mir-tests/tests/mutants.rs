@@ -14,5 +14,5 @@ fn damaged_fixtures_compile_or_are_refused() {
         let mutant = mutator.mutant(seed);
         mutant.compile(&mut context, None).unwrap_or_else(|report| panic!("{report}\n{}", mutant.fixture()))
     };
-    assert_eq!((0..2000).map(fate).collect::<BTreeSet<_>>().len(), 4, "each fate is met");
+    assert_eq!((0..2000).map(fate).collect::<BTreeSet<_>>().len(), 3, "each fate is met");
 }

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use gmir::{Function, IrModule};
+use gmir::Function;
 
 use super::parallel::Threads;
 use super::{Console, Failure, PassFlags, Source, TargetFlags};
 use crate::check::{Checker, Proof, Prover, Verdict};
-use crate::{Context, Pipeline, Program, Target};
+use crate::{Context, Pipeline, Program, Target, ir};
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -99,8 +99,8 @@ impl Judge {
     fn judge(
         &self,
         target: &Target,
-        before: (&IrModule, &Function),
-        after: (&IrModule, &Function),
+        before: ir::Function<'_>,
+        after: ir::Function<'_>,
         pipeline: Option<&Pipeline>,
     ) -> gmir::Result<Finding> {
         Ok(match self {
@@ -156,13 +156,14 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
 
     let examine = |context: &mut Context, index: usize| {
         let (module, function) = (&before.module, functions[index]);
+        let before = ir::Function::new(module, function);
         let Some((_, after)) = &after else {
             let mut compiled = function.clone();
             pipeline.run(&target, module, &mut compiled, context)?;
-            return judge.judge(&target, (module, function), (module, &compiled), Some(&pipeline));
+            return judge.judge(&target, before, ir::Function::new(module, &compiled), Some(&pipeline));
         };
         match after.functions.iter().find(|other| other.name == function.name) {
-            Some(other) => judge.judge(&target, (module, function), (&after.module, other), None),
+            Some(other) => judge.judge(&target, before, ir::Function::new(&after.module, other), None),
             None => Err(gmir::Error::new(gmir::ErrorKind::Invalid, "the second file has no such function")
                 .in_function(&function.name)),
         }

@@ -2,8 +2,8 @@
 
 use gmir::{Function, IrModule};
 
-use crate::Target;
 use crate::check::{Checker, Verdict};
+use crate::{Target, ir};
 
 pub enum Agreement {
     Same,
@@ -14,10 +14,11 @@ pub enum Agreement {
 }
 
 pub fn compare(target: &Target, module: &IrModule, before: &Function, after: &Function) -> Agreement {
-    let report = match Checker::new().compare(target, (module, before), (module, after)) {
-        Ok(report) => report,
-        Err(error) => return Agreement::Unknown(error.to_string()),
-    };
+    let report =
+        match Checker::new().compare(target, ir::Function::new(module, before), ir::Function::new(module, after)) {
+            Ok(report) => report,
+            Err(error) => return Agreement::Unknown(error.to_string()),
+        };
     match report.verdict {
         // Two functions that throw their results away agree, but that shows nothing of the rules that made them.
         Verdict::Agree if report.values == 0 && before.all_insts().any(|inst| before.is_dead(inst)) => {

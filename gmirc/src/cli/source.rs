@@ -8,7 +8,7 @@ use gmir::text::{self, MirFile};
 use gmir::{Error, IrModule};
 
 use super::{Console, Failure, TargetFlags};
-use crate::{Context, Pipeline, Program, Target};
+use crate::{Program, Target};
 
 const MAX_BYTES: u64 = 512 << 20;
 /// How many characters of a long line an error shows on each side of the fault.
@@ -59,11 +59,7 @@ impl Source {
     /// Reads and verifies everything.
     pub fn program(&self, flags: &TargetFlags, console: &mut Console) -> Result<(Target, Program), Failure> {
         let (target, file, module) = self.open(flags, console)?;
-        let mut program = Program::read(&file, module, &target).map_err(|error| self.failure(&error))?;
-        let (verifier, mut context) = (Pipeline::of([])?, Context::new());
-        for function in &mut program.functions {
-            verifier.run(&target, &program.module, function, &mut context).map_err(|error| self.failure(&error))?;
-        }
+        let program = Program::read(&file, module, &target).map_err(|error| self.failure(&error))?;
         Ok((target, program))
     }
 

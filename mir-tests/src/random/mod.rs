@@ -137,7 +137,8 @@ impl Tester {
             let gmirc::Program { module, functions, .. } = &gmirc::Program::parse(&program.to_string(), &target)?;
             let mut compiled = functions[0].clone();
             self.pipeline.run(&target, module, &mut compiled, &mut self.context)?;
-            Ok(checker.compare(&target, (module, &functions[0]), (module, &compiled))?.verdict)
+            let [before, after] = [&functions[0], &compiled].map(|body| gmirc::ir::Function::new(module, body));
+            Ok(checker.compare(&target, before, after)?.verdict)
         };
         match verdict().map_err(Fault::Refused)? {
             Verdict::Agree => Ok(()),
@@ -154,6 +155,10 @@ impl Tester {
     ) -> gmirc::Result<Option<&'static str>> {
         let target = gpu.target()?;
         let parsed = gmirc::Program::parse(&program.to_string(), &target)?;
-        checker.first_differing_pass(&target, &self.pipeline, (&parsed.module, &parsed.functions[0]))
+        checker.first_differing_pass(
+            &target,
+            &self.pipeline,
+            gmirc::ir::Function::new(&parsed.module, &parsed.functions[0]),
+        )
     }
 }

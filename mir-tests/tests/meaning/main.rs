@@ -23,13 +23,9 @@ fn compile(target: &Target, pipeline: &Pipeline, text: &str) -> String {
     program.to_string()
 }
 
-fn sides<T>(
-    target: &Target,
-    texts: [&str; 2],
-    judge: impl FnOnce([(&gmirc::IrModule, &gmirc::Function); 2]) -> T,
-) -> T {
+fn sides<T>(target: &Target, texts: [&str; 2], judge: impl FnOnce([gmirc::ir::Function<'_>; 2]) -> T) -> T {
     let programs = texts.map(|text| Program::parse(text, target).unwrap());
-    judge(programs.each_ref().map(|program| (&program.module, &program.functions[0])))
+    judge(programs.each_ref().map(|program| program.functions().next().unwrap()))
 }
 
 /// How running two texts tells them apart, if it does.

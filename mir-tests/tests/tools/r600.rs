@@ -51,7 +51,7 @@ fn integer_operations_keep_their_meaning_at_every_width() -> gmirc::Result<()> {
             assert!(matches!(ty, "s64" | "s128") && error.message().contains("division"), "{error}\n{text}");
             continue;
         }
-        let [before, after] = [&before, &after].map(|program| (&program.module, &program.functions[0]));
+        let [before, after] = [&before, &after].map(|program| program.function("f").unwrap());
         let report = Checker::new().with_effort(10).compare(&target, before, after)?;
         assert!(matches!(report.verdict, Verdict::Agree), "{:?}\n{text}", report.verdict);
     }

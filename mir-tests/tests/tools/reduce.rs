@@ -1,38 +1,29 @@
 //! `gmirc reduce`, on a kernel that clang compiled.
 
 use gmirc::cli::reduce::reduce;
-use gmirc::ir::op;
-use gmirc::pass::{Pass, PassContext, RuleInfo, Subtarget};
-use gmirc::{Function, Pipeline, Program, Target};
+use gmirc::pass::Editor;
+use gmirc::{Pipeline, Program, Target};
 
 use crate::{assert_has, gmirc};
 
 const KERNEL: &str = include_str!("../../../examples/stamp.mir");
 
 /// The planted fault.
-#[derive(Default)]
-struct SignExtendFields;
-
-impl Pass<Subtarget> for SignExtendFields {
-    fn name(&self) -> &'static str {
-        "sign-extend-fields"
-    }
-
-    fn run(&mut self, function: &mut Function, _: &mut PassContext<'_, Subtarget>) -> gmirc::Result<()> {
-        let extracts = Vec::from_iter(function.all_insts().filter(|&inst| function.opcode(inst) == op::G_UBFX));
-        extracts.into_iter().for_each(|inst| function.set_opcode(inst, op::G_SBFX));
-        Ok(())
-    }
-
-    fn rules(&self) -> Vec<RuleInfo> {
-        Vec::new()
-    }
+fn sign_extend_fields(editor: &mut Editor<'_>) -> gmirc::Result<()> {
+    editor.for_each_instruction(|site| {
+        if site.instruction().opcode() != "G_UBFX" {
+            return Ok(());
+        }
+        let inputs = site.inputs::<3>()?;
+        let field = site.build("G_SBFX", site.type_of(inputs[0])?, &inputs.map(Into::into))?;
+        site.replace("sign-extend-field", &[field])
+    })
 }
 
 #[test]
 fn a_miscompiled_kernel_shrinks_to_the_fault() -> gmirc::Result<()> {
     let target = Target::new("gfx950")?;
-    let faulty = Pipeline::standard().insert::<SignExtendFields>(Some("amdgpu-regbankselect"))?;
+    let faulty = Pipeline::standard().insert_before("amdgpu-regbankselect", "faulty", sign_extend_fields)?;
     let reduction = reduce(&target, &Program::parse(KERNEL, &target)?, &faulty).unwrap();
     let [before, after] = reduction.instructions;
     assert!(before > 60 && after <= 20, "from {before} to {after}:\n{}", reduction.text);

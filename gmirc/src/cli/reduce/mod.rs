@@ -113,8 +113,7 @@ impl Judge<'_> {
     }
 
     fn examine_as_file(&mut self, function: &Function, is_bare: bool) -> Option<(Symptom, String)> {
-        let mut program = Program::parse(&self.text(function, is_bare), self.target).ok()?;
-        Pipeline::of([]).ok()?.compile(self.target, &mut program).ok()?;
+        let program = Program::parse(&self.text(function, is_bare), self.target).ok()?;
         self.examine(&program, program.functions.first()?)
     }
 }

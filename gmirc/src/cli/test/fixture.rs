@@ -15,7 +15,7 @@ use crate::cli::{self, Cli, Console, Failure, Source, compile, files, rule_log};
 use crate::context::panic_message;
 use crate::family::Family;
 use crate::target::Gpu;
-use crate::{Context, Observer, Target, unused};
+use crate::{Context, Observer, Target, ir, unused};
 
 /// What holds in `REQUIRES:` lines.
 const FEATURES: [&str; 3] = ["gmirc", "amdgpu-registered-target", "asserts"];
@@ -200,7 +200,7 @@ impl Runner {
         after: &Function,
     ) -> Result<bool, Stop> {
         let Some(prover) = &self.prover else { return Ok(false) };
-        let proof = prover.prove(target, (module, before), (module, after));
+        let proof = prover.prove(target, ir::Function::new(module, before), ir::Function::new(module, after));
         let proof = proof.map_err(|error| Stop::Failed(error.to_string()))?;
         if let Proof::Counterexample(report) = proof {
             return Err(Stop::Failed(format!("the passes change the meaning of '{}':\n{report}", before.name)));
