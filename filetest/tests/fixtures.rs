@@ -50,6 +50,7 @@ const CASES: &[[&str; 4]] = &[
     ["", "CHECK-DAG: ab|CHECK-DAG: ab", "ab ab", "ab"],
     ["", "CHECK-DAG: a|CHECK-NOT: x|CHECK-DAG: b", "a b x", "b a"],
     ["", "CHECK-LABEL: f:|CHECK: a|CHECK-LABEL: g:", "f: a g:", "f: g: a"],
+    ["", "CHECK-LABEL: f[[#]]:|CHECK: a", "f1: a", "f: a"],
     ["", "CHECK-COUNT-3: a|CHECK-NOT: a", "a a|a", "a a a a"],
     ["", "CHECK: x{{[0-9]+(,[a-c]{2})?}}y", "x12,aby", "x12,ay"],
     ["", "CHECK: {{^}}a{{$}}", "b|a|c", "ba|ac"],

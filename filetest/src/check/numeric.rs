@@ -88,7 +88,7 @@ const FUNCTIONS: [(&str, Operator); 6] = [
 ];
 
 #[derive(Clone, Debug)]
-enum Expression {
+pub(super) enum Expression {
     Number(i128),
     Variable(String),
     Apply(Operator, Box<[Expression; 2]>),
@@ -117,7 +117,7 @@ impl Expression {
 pub(super) struct NumericBlock {
     format: Option<Format>,
     pub defines: Option<String>,
-    expression: Option<Expression>,
+    pub expression: Option<Expression>,
     pub uses: Vec<String>,
 }
 

@@ -116,7 +116,12 @@ impl Pattern {
     }
 
     pub fn has_variables(&self) -> bool {
-        self.parts.iter().any(|(part, _)| !matches!(part, Part::Fixed(_)))
+        self.parts.iter().any(|(part, _)| match part {
+            Part::Fixed(_) => false,
+            // FileCheck lets a label match a number, and even name it.
+            Part::Numeric(block) => block.expression.is_some(),
+            Part::Define(..) | Part::Use(_) => true,
+        })
     }
 
     /// Finds the first match in `input[within]`, and sets the variables that the pattern defines.
