@@ -2,7 +2,7 @@
 
 use gmir::PhysReg;
 use gmir_amdgpu::abi::Preloaded;
-use gmir_amdgpu::{Subtarget, reg};
+use gmir_amdgpu::{Feature, Subtarget, reg};
 
 use crate::machine::{Address, Dispatch, Memory, Space, Wave, lanes};
 use crate::{Value, Word};
@@ -23,6 +23,8 @@ const HIDDEN_BYTES: usize = 256;
 pub(super) enum Input {
     ItemId(usize),
     GroupId(usize),
+    GroupCount(usize),
+    GroupSize(usize),
     Constant(u64),
     /// The register of a kernel has it after the explicit arguments.
     HiddenArguments,
@@ -51,13 +53,22 @@ const INPUTS: [(Preloaded, &str, Input); 15] = [
 
 impl Input {
     pub fn of_intrinsic(name: &str) -> Option<Input> {
-        INPUTS.iter().find(|input| input.1 == name).map(|input| input.2)
+        let Some((what, axis)) = name.strip_prefix("llvm.r600.read.").and_then(|rest| rest.rsplit_once('.')) else {
+            return INPUTS.iter().find(|input| input.1 == name).map(|input| input.2);
+        };
+        match (what, "xyz".find(axis)?) {
+            ("ngroups", axis) => Some(Input::GroupCount(axis)),
+            ("local.size", axis) => Some(Input::GroupSize(axis)),
+            _ => None,
+        }
     }
 
     pub fn value(self, wave: &Wave, lane: u32) -> u64 {
         match self {
             Input::ItemId(axis) => wave.item_id(lane)[axis].into(),
             Input::GroupId(axis) => wave.group_id[axis].into(),
+            Input::GroupCount(axis) => wave.dispatch.grid[axis].div_ceil(wave.dispatch.group[axis]).into(),
+            Input::GroupSize(axis) => wave.dispatch.group[axis].into(),
             Input::Constant(value) => value,
             Input::HiddenArguments => wave.read(reg::ttmp(0, 2), 0, 0, 64).bits(),
             Input::KernelId => wave.read(reg::ttmp(2, 1), 0, 0, 32).bits(),
@@ -86,7 +97,9 @@ impl Launch {
     /// The inputs of a function, each with its register and the mask of its bits there.
     pub fn registers(subtarget: &Subtarget) -> Vec<(Input, PhysReg, u64)> {
         let place = |&(value, _, input): &(Preloaded, &str, Input)| {
-            let argument = subtarget.argument(value)?;
+            // LLVM names a descriptor for the stack even where there is none, and passes arguments in its registers.
+            let is_real = value != Preloaded::PrivateSegmentBuffer || !subtarget.has(Feature::FlatScratch);
+            let argument = subtarget.argument(value).filter(|_| is_real)?;
             Some((input, argument.register()?, if argument.mask == u32::MAX { u64::MAX } else { argument.mask.into() }))
         };
         INPUTS.iter().filter_map(place).collect()
@@ -118,10 +131,14 @@ impl Launch {
         let put = |bytes: &mut [u8], offset: usize, size: usize, value: u64| {
             bytes[offset..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
         };
+        let mut sizes = [0; 36];
         let dimensions = dispatch.dimensions.into();
         let is_recent = self.code_object_version >= 5;
         for axis in 0..3 {
             let (grid, group) = (u64::from(dispatch.grid[axis]), u64::from(dispatch.group[axis]));
+            for (row, size) in [grid.div_ceil(group), grid, group].into_iter().enumerate() {
+                put(&mut sizes, 12 * row + 4 * axis, 4, size);
+            }
             put(&mut packet, 4 + 2 * axis, 2, group);
             put(&mut packet, 12 + 4 * axis, 4, grid);
             put(&mut hidden, if is_recent { 40 } else { 0 } + 8 * axis, 8, dispatch.offset[axis]);
@@ -145,6 +162,7 @@ impl Launch {
         memory.map_bytes(global(PACKET_ADDRESS), &packet);
         memory.map_bytes(global(QUEUE_ADDRESS), &queue);
         memory.map(global(KERNARG_ADDRESS), self.hidden_address() - KERNARG_ADDRESS + HIDDEN_BYTES as u64);
+        memory.write_bytes(global(KERNARG_ADDRESS), &sizes[..sizes.len().min(self.explicit_start as usize)]);
         memory.write_bytes(global(self.hidden_address()), &hidden);
     }
 }

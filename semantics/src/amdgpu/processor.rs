@@ -119,8 +119,7 @@ impl<'a> ComputeUnit<'a> {
 
     /// Scratch memory is interleaved by lane, and only scratch instructions hide that from the stack pointer.
     pub(super) fn stack_shift(&self) -> u32 {
-        let is_flat = self.gpu().has(Feature::FlatScratch) || self.gpu().has(Feature::ArchitectedFlatScratch);
-        if is_flat { 0 } else { self.wave_size().ilog2() }
+        if self.gpu().has(Feature::FlatScratch) { 0 } else { self.wave_size().ilog2() }
     }
 }
 

@@ -13,6 +13,7 @@ use crate::{Lane, Value, Word};
 pub(super) enum State {
     Input(Input),
     Constant(u64),
+    Undefined,
     /// Copies an operand that has up to 64 bits, shifted right.
     Copy(usize, u32),
     /// Copies this operand, of any size.
@@ -60,6 +61,9 @@ pub(super) struct Field {
 }
 
 impl Field {
+    /// What `G_GET_FPMODE` and `G_SET_FPMODE` move.
+    const FLOAT_MODE: Field = Field { offset: 0, width: 23 };
+
     /// `None` for another hardware register.
     fn of_selector(selector: i64) -> Option<Field> {
         let (register, offset, width) = (selector & 63, selector as u32 >> 6 & 31, (selector as u32 >> 11 & 31) + 1);
@@ -72,6 +76,8 @@ impl State {
     pub fn decode_generic(site: &Site<'_>) -> Option<State> {
         match site.func.opcode(site.inst) {
             op::G_READCYCLECOUNTER | op::G_READSTEADYCOUNTER => Some(State::Constant(0)),
+            op::G_GET_FPMODE => Some(State::GetMode(Field::FLOAT_MODE)),
+            op::G_SET_FPMODE => Some(State::SetMode(Field::FLOAT_MODE, 0)),
             op::COPY if site.operand(1)?.phys() == Some(reg::SCC) => Some(State::FromScc),
             op::COPY if site.operand(0)?.phys() == Some(reg::SCC) => {
                 Some(State::ToScc(crate::generic::register_bits(site.func, site.operand(1)?).min(64)))
@@ -89,6 +95,7 @@ impl State {
         };
         Some(match site.name {
             "wavefrontsize" => State::Constant(site.gpu.wave_size().into()),
+            "dead" => State::Undefined,
             "groupstaticsize" | "GET_GROUPSTATICSIZE" => State::Input(Input::StaticSharedBytes),
             "SI_PC_ADD_REL_OFFSET" => State::Copy(1, 0),
             "G_AMDGPU_WAVE_ADDRESS" => State::Copy(1, site.gpu.wave_size().ilog2().min(unit.stack_shift())),
@@ -156,6 +163,9 @@ impl State {
                 }
             }
             State::Constant(value) => cx.scalar().write(0, Word::constant(64, value)),
+            State::Undefined => cx.apply(|lane: &mut LaneView<'_>| {
+                (0..lane.width(0)).step_by(32).for_each(|offset| lane.write_part(0, offset, Word::undefined(32)));
+            }),
             State::Copy(operand, shift) => {
                 cx.apply(|lane: &mut LaneView<'_>| lane.write(0, lane.read(operand, lane.width(0).min(64)) >> shift));
             }

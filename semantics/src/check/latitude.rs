@@ -39,11 +39,16 @@ impl Nudge {
         }
     }
 
-    /// Changes the result of the instruction that has just run. `precision` is the target's word on it.
+    /// Changes the floats that the instruction has just computed. `precision` is the target's word on it.
     pub fn apply(self, running: &mut Running<'_>, precision: Option<Precision>) {
+        let floats = if matches!(running.func.opcode(running.inst), op::G_FSINCOS | op::G_FMODF) { 2 } else { 1 };
+        (0..floats).for_each(|position| self.apply_to(running, position, precision));
+    }
+
+    fn apply_to(self, running: &mut Running<'_>, position: usize, precision: Option<Precision>) {
         let is_approximate = precision == Some(Precision::Approximate);
         let (func, inst) = (running.func, running.inst);
-        let Some(result) = func.defined_regs(inst).next().map(|reg| func.ty(reg)) else { return };
+        let Some(result) = func.defined_regs(inst).nth(position).map(|reg| func.ty(reg)) else { return };
         let Some(format) =
             FloatFormat::of_width(result.element_bits()).filter(|_| precision.is_some() || rounds(func, inst))
         else {
@@ -60,14 +65,14 @@ impl Nudge {
         for (lane, element) in lanes(active).flat_map(|lane| (0..result.lanes()).map(move |element| (lane, element))) {
             let mut view = running.lane(lane);
             let read = |position, bits| view.read_part(position, element * bits, bits);
-            let Some(bits) = read(0, width).known() else { continue };
+            let Some(bits) = read(position, width).known() else { continue };
             let inputs = Vec::from_iter(
                 sources.iter().map(|&(position, float)| (float, read(position, float.format.bits()).bits())),
             );
             // Keyed by values, so that lanes which agree go on agreeing.
             let mut rng = Rng::keyed(&[if let Nudge::Random(seed) = self { seed } else { 0 }, inst.raw().into(), bits]);
             let freedom = Freedom::of(func, inst, is_approximate, mode.of(format), bits, &inputs);
-            view.write_part(0, element * width, self.choose(freedom, format, bits, &mut rng));
+            view.write_part(position, element * width, self.choose(freedom, format, bits, &mut rng));
         }
     }
 
@@ -159,6 +164,8 @@ impl Freedom {
                 Freedom::Distance((angle + 1.0) * 8.0 * 0.5f64.powi(float.format.fraction_bits() as i32))
             }
             _ if is_zero(&result) && inputs.iter().any(is_zero) => Freedom::Ulps(0),
+            // An underflow need not be flushed.
+            _ if is_zero(&result) && is_rough => Freedom::Bits(gmir::bits::mask(float.format.fraction_bits())),
             // The error of a logarithm grows on its way through the exponential.
             op::G_FPOW | op::G_FPOWI | op::G_FEXP | op::G_FEXP10 if is_rough => {
                 Freedom::Ulps(float.biased_exponent(float.infinity()).into())

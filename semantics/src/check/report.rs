@@ -52,7 +52,7 @@ pub(super) fn explain(pair: &Pair<'_>, trial: &Trial, first: &Run, filled: &Fill
         Difference::Values(mismatches) => {
             let (mut text, lane) = explain_mismatch(pair, first, &mismatches[0]);
             if mismatches.len() > 1 {
-                _ = writeln!(text, "{} more values differ", mismatches.len() - 1);
+                _ = writeln!(text, "{} values differ in all", mismatches.len());
             }
             (text, lane)
         }

@@ -247,8 +247,12 @@ impl Search<'_> {
 
     fn conclusion(&mut self) -> Verdict {
         let func = self.pair.before.function();
-        let has_effect =
-            |inst| func.info(inst).has(Props::STORE) && func.memory(inst).is_some() || !outlets(func, inst).is_empty();
+        let moves_nothing = |inst| {
+            matches!(func.opcode(inst), op::G_MEMCPY | op::G_MEMCPY_INLINE | op::G_MEMMOVE | op::G_MEMSET)
+                && func.constant(func.input(inst, 2)) == Some(0)
+        };
+        let stores = |inst| func.info(inst).has(Props::STORE) && func.memory(inst).is_some() && !moves_nothing(inst);
+        let has_effect = |inst| stores(inst) || !outlets(func, inst).is_empty();
         let has_effects = !self.pair.interface.results.is_empty() || func.all_insts().any(has_effect);
         let (reached, instructions) = self.steering.share();
         let is_meant_undefined = reached == instructions

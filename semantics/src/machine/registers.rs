@@ -77,7 +77,7 @@ impl Registers {
     }
 
     /// Up to 64 bits that lie within the slot, and which of them are defined.
-    #[inline]
+    #[inline(always)]
     fn get(&self, slot: &Slot, lane: u32, offset: u32, width: u32) -> (u64, u64) {
         let bit = slot.start + u64::from(offset);
         let ([kind, layout], index, stride) = self.locate(slot, lane, bit);
@@ -98,6 +98,10 @@ impl Registers {
         let bit = slot.start + u64::from(offset);
         let ([kind, layout], mut index, stride) = self.locate(slot, lane, bit);
         let (file, mut shift) = (&mut self.files[kind][layout], bit as u32 % 32);
+        if let (0, 32, Some(cell)) = (shift, width, file.get_mut(index)) {
+            *cell = bits & mask(32) | defined << 32;
+            return;
+        }
         while width > 0 {
             if index >= file.len() {
                 file.resize(index + 256, 0);

@@ -2,7 +2,7 @@
 
 use gmir::{IrArgument, PhysReg};
 use gmir_amdgpu::abi::CallingConvention;
-use gmir_amdgpu::{Subtarget, reg};
+use gmir_amdgpu::{Feature, Subtarget, reg};
 use gmir_semantics::amdgpu::{Argument, RegisterValues, Simulator};
 use gmir_semantics::{Value, Word};
 
@@ -130,13 +130,17 @@ impl Run<'_> {
 
     fn function(&self) -> Result<String, Failure> {
         let (mut inputs, mut first_ty) = (Vec::new(), None);
-        // An ordinary function has its scratch descriptor and the ABI's inputs in the first scalar registers.
-        let first_scalar = match self.subtarget.calling_convention {
-            CallingConvention::Ordinary => 16,
-            CallingConvention::Graphics => 4,
-            _ => 0,
+        // Arguments pass over the scratch descriptor, if there is one, and over the ABI's inputs after it.
+        let first_taken = if self.subtarget.has(Feature::FlatScratch) { 4 } else { 0 };
+        let taken = match self.subtarget.calling_convention {
+            CallingConvention::Ordinary => first_taken..16,
+            CallingConvention::Graphics => 0..4,
+            _ => 0..0,
         };
-        let (mut next_vector, mut next_scalar, mut parameters) = (0, first_scalar, self.parameters.iter());
+        let mut scalars =
+            (0..reg::file_size(reg::File::Sgpr)).filter(|index| !taken.contains(index)).map(|it| reg::sgpr(it, 1));
+        let mut vectors = (0..reg::file_size(reg::File::Vgpr)).map(|index| reg::vgpr(index, 1));
+        let mut parameters = self.parameters.iter();
         for (position, text) in self.flags.arguments.iter().enumerate() {
             let (named, text) = text.split_once('=').map_or((None, text.as_str()), |(name, rest)| (Some(name), rest));
             let place = |name: &str| reg::find(name.trim_start_matches('$')).ok_or(format!("'{name}' is no register"));
@@ -144,18 +148,23 @@ impl Run<'_> {
             let parameter = if named.is_none() { parameters.next() } else { None };
             let size = named.map(|register| u64::from(reg::bits(register) / 8)).or(parameter.map(|own| own.size));
             let list = List::parse(text, |_| size).map_err(bad_argument(position))?;
-            let words = list.ty.bits().div_ceil(32);
-            let take = |next: &mut u32| std::mem::replace(next, *next + words);
-            let register = match named {
-                Some(register) => register,
-                None if parameter.is_some_and(|own| own.is_inreg) => reg::sgpr(take(&mut next_scalar), words),
-                None => reg::vgpr(take(&mut next_vector), words),
+            let words = list.ty.bits().div_ceil(32) as usize;
+            let registers = match named {
+                Some(register) => vec![register],
+                None if parameter.is_some_and(|own| own.is_inreg) => scalars.by_ref().take(words).collect(),
+                None => vectors.by_ref().take(words).collect(),
             };
-            check_input(register, &list).map_err(bad_argument(position))?;
-            let widen = |&number: &u64| {
-                Word::constant(list.ty.bits(), number).extend(matches!(list.ty, NumberType::Signed(_)), 64)
-            };
-            inputs.push((register, list.numbers.iter().map(widen).collect::<Vec<_>>()));
+            if named.is_none() && registers.len() < words {
+                return Err(bad_argument(position)("there are no registers left for it".to_owned()));
+            }
+            for (word, register) in (0u32..).zip(registers) {
+                check_input(register, &list).map_err(bad_argument(position))?;
+                let widen = |&number: &u64| {
+                    let is_signed = matches!(list.ty, NumberType::Signed(_));
+                    Word::constant(list.ty.bits(), number).extend(is_signed, 64) >> (32 * word)
+                };
+                inputs.push((register, list.numbers.iter().map(widen).collect::<Vec<_>>()));
+            }
             first_ty = first_ty.or(Some(list.ty));
         }
         let longest = inputs.iter().map(|(_, values)| values.len() as u32).max().unwrap_or(1);
@@ -168,10 +177,8 @@ impl Run<'_> {
 }
 
 fn check_input(register: PhysReg, list: &List) -> Result<(), String> {
-    let place = reg::decode(register);
     Err(match () {
         () if list.is_buffer => "only a kernel takes a buffer",
-        () if place.index + place.bits / 32 > reg::file_size(place.file) => "there are no registers left for it",
         () if list.numbers.len() > 1 && reg::bank(register) == gmir_amdgpu::bank::SGPR => {
             "a scalar register has one value for all lanes"
         }
