@@ -28,6 +28,7 @@ impl Program {
     /// # Ok::<(), gmirc::Error>(())
     /// ```
     pub fn parse(text: &str, target: &Target) -> Result<Program> {
+        check_line_ends(text)?;
         let file = MirFile::split(text)?;
         Program::read(&file, file.read_module(target.isa())?, target)
     }
@@ -88,6 +89,14 @@ impl fmt::Debug for FunctionMut<'_> {
 impl fmt::Debug for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.functions()).finish()
+    }
+}
+
+/// With CR alone for a line end, a file would be one line, and most often a comment.
+pub(crate) fn check_line_ends(text: &str) -> Result<()> {
+    match text.lines().next().and_then(|line| line.trim_end().find('\r')) {
+        Some(at) => Err(Error::new(ErrorKind::Invalid, "the lines end in CR; save them with LF or CRLF").at_offset(at)),
+        None => Ok(()),
     }
 }
 

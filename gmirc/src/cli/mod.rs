@@ -68,27 +68,32 @@ impl Cli {
         let arguments = spelling::normalize(arguments, &command);
         Cli::from_arg_matches_mut(&mut command.try_get_matches_from(arguments)?)
     }
+
+    fn explain(arguments: &[OsString], error: &clap::Error) -> Failure {
+        let command = Cli::command();
+        (spelling::misspelled_command(arguments, &command))
+            .or_else(|| spelling::surplus_word(arguments, &command, error))
+            .unwrap_or_else(|| Failure::verbatim(error.to_string()))
+    }
 }
 
 /// Does what the arguments say, of which the first is the program's name, and returns the exit status.
 pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString>>, console: &mut Console) -> u8 {
     let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
-    let outcome =
-        match Cli::from_arguments(&arguments) {
-            Ok(cli) => match &cli.command {
-                None => compile::main(&cli.compile, console),
-                Some(Command::Run(flags)) => run::main(flags, console),
-                Some(Command::Check(flags)) => check::main(flags, console),
-                Some(Command::Test(flags)) => test::main(flags, console),
-                Some(Command::Explain(flags)) => explain::main(flags, console),
-                Some(Command::View(flags)) => view::main(flags, console),
-                Some(Command::Reduce(flags)) => reduce::main(flags, console),
-                Some(Command::Rules(flags)) => rules::main(flags, console),
-            },
-            Err(error) if error.use_stderr() => Err(spelling::misspelled_command(&arguments, &Cli::command())
-                .unwrap_or(Failure::verbatim(error.to_string()))),
-            Err(help) => console.print(help).map(|()| 0),
-        };
+    let outcome = match Cli::from_arguments(&arguments) {
+        Ok(cli) => match &cli.command {
+            None => compile::main(&cli.compile, console),
+            Some(Command::Run(flags)) => run::main(flags, console),
+            Some(Command::Check(flags)) => check::main(flags, console),
+            Some(Command::Test(flags)) => test::main(flags, console),
+            Some(Command::Explain(flags)) => explain::main(flags, console),
+            Some(Command::View(flags)) => view::main(flags, console),
+            Some(Command::Reduce(flags)) => reduce::main(flags, console),
+            Some(Command::Rules(flags)) => rules::main(flags, console),
+        },
+        Err(error) if error.use_stderr() => Err(Cli::explain(&arguments, &error)),
+        Err(help) => console.print(help).map(|()| 0),
+    };
     outcome.unwrap_or_else(|failure| {
         console.note(failure);
         // For `check`, 1 means that the two sides differ.

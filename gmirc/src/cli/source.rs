@@ -8,7 +8,7 @@ use gmir::text::{self, MirFile};
 use gmir::{Error, IrModule};
 
 use super::{Console, Failure, TargetFlags};
-use crate::{Program, Target};
+use crate::{Program, Target, program};
 
 const MAX_BYTES: u64 = 512 << 20;
 /// How many characters of a long line an error shows on each side of the fault.
@@ -22,6 +22,10 @@ pub struct Source {
 impl Source {
     /// Reads a file, or standard input for `-`.
     pub fn load(path: &Path, console: &mut Console) -> Result<Source, Failure> {
+        if path.extension().is_some_and(|extension| extension == "ll" || extension == "bc") {
+            let advice = "bring it to MIR with `llc -global-isel -stop-before=legalizer`";
+            return Err(Failure::new(format!("{} is LLVM IR; {advice}", path.display())));
+        }
         if path == "-" { Source::new("<stdin>".to_owned(), read_limited(console.stdin, 0)) } else { Source::read(path) }
     }
 
@@ -33,7 +37,11 @@ impl Source {
     fn new(name: String, bytes: io::Result<Vec<u8>>) -> Result<Source, Failure> {
         let bytes = bytes.map_err(|error| Failure::new(format!("cannot read {name}: {error}")))?;
         match String::from_utf8(bytes) {
-            Ok(text) => Ok(Source { name, text }),
+            Ok(text) => {
+                let source = Source { name, text };
+                program::check_line_ends(&source.text).map_err(|error| source.failure(&error))?;
+                Ok(source)
+            }
             Err(error) if matches!(error.as_bytes(), [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) => {
                 Err(Failure::new(format!("{name} is in UTF-16; save it as UTF-8")))
             }
@@ -48,6 +56,9 @@ impl Source {
     /// Reads all but the functions.
     pub fn open(&self, flags: &TargetFlags, console: &mut Console) -> Result<(Target, MirFile<'_>, IrModule), Failure> {
         let file = MirFile::split(&self.text).map_err(|error| self.failure(&error))?;
+        if file.num_functions() == 0 && file.module_range().is_none() {
+            console.warn(format_args!("{} holds no code", self.name));
+        }
         let read_module = |isa| file.read_module(isa).map_err(|error| self.failure(&error));
         let isa = flags.isa(file.triple());
         let module = read_module(isa)?;

@@ -3,6 +3,8 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+use clap::error::{ContextKind, ErrorKind};
+
 use super::Failure;
 
 /// Rewrites `-flag` to `--flag`, `--o` to `-o`, and `-switch=0` or `-switch=1` to nothing or `--switch`.
@@ -46,6 +48,15 @@ pub fn misspelled_command(arguments: &[OsString], command: &clap::Command) -> Op
     let mut names = command.get_subcommands().map(clap::Command::get_name);
     let meant = names.find(|name| strsim::damerau_levenshtein(word, name) == 1)?;
     Some(Failure::new(format!("unknown command '{word}'; did you mean '{meant}'?")))
+}
+
+/// A second word that is no flag, which clap can only take for a command.
+pub fn surplus_word(arguments: &[OsString], command: &clap::Command, error: &clap::Error) -> Option<Failure> {
+    let word = error.get(ContextKind::InvalidSubcommand).filter(|_| error.kind() == ErrorKind::ArgumentConflict)?;
+    Some(Failure::new(match arguments.iter().find_map(|argument| command.find_subcommand(argument)) {
+        Some(late) => format!("the command '{}' must come before its flags and files", late.get_name()),
+        None => format!("gmirc compiles one file at a time, and '{word}' is a second"),
+    }))
 }
 
 /// Says that `name` is not a known `kind` of thing, and which one was probably meant.
