@@ -31,6 +31,11 @@ pub(crate) fn divergence(intrinsic: Intrinsic) -> Divergence {
     DIVERGENCE[intrinsic.index()]
 }
 
+/// Whether it is a dense MFMA operation, whose third argument is the addend.
+pub const fn is_mfma(intrinsic: Intrinsic) -> bool {
+    MFMA_F32_32X32X1F32.0 <= intrinsic.0 && intrinsic.0 <= MFMA_SCALE_F32_32X32X64_F8F6F4.0
+}
+
 /// Whether it is an MFMA, SMFMAC or WMMA operation.
 pub const fn is_matrix(intrinsic: Intrinsic) -> bool {
     MFMA_F32_32X32X1F32.0 <= intrinsic.0 && intrinsic.0 <= WMMA_I32_16X16X16_IU4.0

@@ -40,7 +40,13 @@ fn odd_operand(target: &Subtarget, func: &Function, inst: Inst) -> Option<&'stat
             &[Operand::Reg(value, _), Operand::Phys(phys, _)] | &[Operand::Phys(phys, _), Operand::Reg(value, _)],
         ) => {
             let is_vector = || matches!(reg::bank(phys), bank::VGPR | bank::AGPR);
-            (func.ty(value) == Ty::S1 && is_vector()).then_some("a vector register holds a word, and not a boolean")
+            match func.ty(value) {
+                Ty::S1 if is_vector() => Some("a vector register holds a word, and not a boolean"),
+                Ty::S1 if func.constraint(value) == Constraint::Bank(bank::SGPR) && reg::bits(phys) > 32 => {
+                    Some("a pair of registers holds a mask of lanes, whose bank is vcc")
+                }
+                _ => None,
+            }
         }
         (op::G_AMDGPU_WAVE_ADDRESS, [_, input, ..]) => {
             (!matches!(input, Operand::Reg(..) | Operand::Phys(..))).then_some("the input must be a register")

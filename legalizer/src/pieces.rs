@@ -323,7 +323,8 @@ impl Cx<'_> {
             position += self.width(part);
         }
         let whole = whole.filter(|&whole| self.holds(self.ty(whole)) || self.ty(whole) == ty)?;
-        Some(self.recast(ty, whole))
+        // A vector is made from a pointer by this very merge of its words.
+        (!(self.ty(whole).is_pointer() && ty.is_vector())).then(|| self.recast(ty, whole))
     }
 
     /// The register of `bits` bits of which `part` is a field, and the offset.

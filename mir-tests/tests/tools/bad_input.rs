@@ -40,6 +40,7 @@ fn broken_code_is_refused_with_its_position() {
         ("%1:_(s32) = G_LOAD %0 :: (load (s32))", "6:5: error: the address has type s32, which is no pointer"),
         ("%1:_(s32) = G_ADDD %0, %0", "6:17: error: unknown opcode 'G_ADDD'"),
         ("%1:_(s1) = COPY $vgpr1", "6:5: error: a vector register holds a word, and not a boolean"),
+        ("%1:sgpr(s1) = COPY $sgpr0_sgpr1", "6:5: error: a pair of registers holds a mask of lanes"),
         ("%1:vcc(s32) = COPY %0", "6:5: error: the bank vcc holds only booleans"),
         ("%1:sreg_64(s32) = COPY %0", "6:5: error: the class of a result does not hold its type"),
         ("%1:_(p3) = G_ICMP intpred(eq), %0, %0", "6:5: error: it does not work on pointers"),
@@ -68,11 +69,20 @@ fn what_the_later_passes_cannot_take_is_unsupported() {
             "%0:sgpr(s4096) = G_CONSTANT i4096 5\nS_NOP 0, implicit %0",
             "no register holds",
         ),
+        ("-O2", "G_INTRINSIC_CONVERGENT_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.endpgm)\nS_NOP 0", "no rule selects"),
         ("-run-pass=regbankselect", "%0:_(<2 x s1>) = COPY $sgpr0\n$vgpr0 = COPY %0", "no register holds"),
     ];
     for (flag, lines, message) in cases {
         assert_has(&gmirc(&["-mcpu=gfx900", flag], function(lines).as_bytes()).stderr, message);
     }
+}
+
+#[test]
+fn the_bank_passes_read_one_lane_of_a_vector_that_fills_no_word() {
+    let lines = "%0:_(<3 x s8>) = COPY $vgpr0
+        %1:_(<3 x s8>) = G_INTRINSIC_CONVERGENT intrinsic(@llvm.amdgcn.permlane16), %0, %0, %0, %0, 0, 0";
+    let flags = ["-mcpu=gfx1101", "-run-pass=regbankselect", "-verify-machineinstrs"];
+    assert_has(&gmirc(&flags, function(lines).as_bytes()).stdout, "G_AMDGPU_READANYLANE");
 }
 
 #[test]
@@ -96,6 +106,13 @@ fn each_limit_is_an_error_of_its_own_kind() {
 fn text_that_is_not_utf8_is_named() {
     assert_has(&gmirc(&[], b"---\nname: \xff\n").stderr, "2:7: error: the text is not UTF-8");
     assert_has(&gmirc(&[], b"\xff\xfe-\0-\0-\0").stderr, "is in UTF-16");
+}
+
+#[test]
+fn lines_that_end_in_cr_are_not_taken_for_one_comment() {
+    let text = format!("# A comment.\n{}", function("S_ENDPGM 0")).replace('\n', "\r");
+    assert_has(&gmirc(&[], text.as_bytes()).stderr, "1:13: error: the lines end in CR");
+    assert!(Program::parse(&text, &Target::new("gfx900").unwrap()).is_err());
 }
 
 #[test]

@@ -104,7 +104,7 @@ impl Condition {
             Condition::NeedsAccumulators => {
                 target.has(Feature::Mai)
                     && !target.has(Feature::Gfx90a)
-                    && func.intrinsic(inst).is_some_and(intrinsic::is_matrix)
+                    && func.intrinsic(inst).is_some_and(intrinsic::is_mfma)
             }
         }
     }

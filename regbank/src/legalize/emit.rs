@@ -190,9 +190,11 @@ pub fn map_words<T: BankRules>(
 ) -> Reg {
     let ty = builder.ty(value);
     if ty.bits() < 32 {
-        let word = builder.in_bank(T::VECTOR).emit(op::G_ANYEXT, Ty::S32, &operands![value]);
+        let bits = builder.in_bank(T::VECTOR).reinterpret(ty.as_scalar(), value);
+        let word = builder.in_bank(T::VECTOR).emit(op::G_ANYEXT, Ty::S32, &operands![bits]);
         let word = read(builder, word);
-        return builder.emit(op::G_TRUNC, ty, &operands![word]);
+        let bits = builder.emit(op::G_TRUNC, ty.as_scalar(), &operands![word]);
+        return builder.reinterpret(ty, bits);
     }
     let words = builder.in_bank(T::VECTOR).unmerge(word_type(ty), value);
     let words: Parts = words.into_iter().map(|word| read(builder, word)).collect();

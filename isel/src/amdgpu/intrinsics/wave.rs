@@ -80,6 +80,10 @@ const GET_REAL_TIME: crate::rule::Term = crate::rule::Term::Constant(0x83);
 fn verbatim(cx: &mut Cx, inst: Inst) -> Selected {
     let intrinsic = cx.func.intrinsic(inst)?;
     let &(_, opcode) = VERBATIM.iter().find(|row| row.0 == intrinsic)?;
+    let is_terminator = |opcode| cx.func.isa.opcode(opcode).has(gmir::Props::TERMINATOR);
+    if is_terminator(opcode) && cx.func.next_inst(inst).is_some_and(|next| !is_terminator(cx.func.opcode(next))) {
+        return None;
+    }
     let args: SmallVec<[Arg; 3]> = cx.arguments(inst).iter().map(|&operand| operand.into()).collect();
     cx.alu(opcode, cx.func.defined_regs(inst).collect::<SmallVec<[Reg; 1]>>().as_slice(), &args);
     Some(())
