@@ -4,6 +4,7 @@ mod bad_input;
 mod r600;
 mod reduce;
 mod runner;
+mod supported;
 mod view;
 
 use std::fs;
