@@ -3,7 +3,8 @@
 use gmir::analysis::{BitsQuery, KnownBits};
 use gmir::bits::mask;
 use gmir::idioms::TruthTable;
-use gmir::{Inst, Intrinsic, Operand, Reg};
+use gmir::target::Field;
+use gmir::{Function, Inst, Intrinsic, Operand, Reg};
 
 use crate::intrinsic::*;
 use crate::op::*;
@@ -158,6 +159,18 @@ fn permuted(bytes: KnownBits, selectors: u32) -> KnownBits {
         _ => KnownBits::constant(8, 0xff),
     });
     b0.concat(b1).concat(b2).concat(b3)
+}
+
+/// `S_BFE` is selected early, by RegBankLegalize.
+pub(crate) fn as_field(func: &Function, inst: Inst) -> Option<Field> {
+    let is_signed = match func.opcode(inst) {
+        S_BFE_U32 | S_BFE_U64 => false,
+        S_BFE_I32 | S_BFE_I64 => true,
+        _ => return None,
+    };
+    let &[source, Operand::Imm(packed), ..] = func.inputs(inst) else { return None };
+    let value = source.reg().filter(|&value| source == value.into())?;
+    Some(Field { value, offset: packed as u32 & 63, bits: packed as u32 >> 16 & 127, is_signed })
 }
 
 #[cfg(test)]

@@ -314,6 +314,10 @@ impl Target for Subtarget {
         crate::known_bits::of_result(self, query, inst, reg)
     }
 
+    fn as_field(&self, func: &Function, inst: Inst) -> Option<gmir::target::Field> {
+        crate::known_bits::as_field(func, inst)
+    }
+
     fn verify(&self, func: &Function, inst: Inst) -> Result<(), String> {
         self.check(func, inst)
     }

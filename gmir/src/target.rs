@@ -18,6 +18,11 @@ pub trait Target {
     /// The known bits of `reg`, the result of an intrinsic, a target opcode, a frame index or a global's address.
     fn known_bits(&self, query: &mut BitsQuery<'_>, inst: Inst, reg: Reg) -> KnownBits;
 
+    /// A machine instruction as a bitfield extract, if it is one of a constant place.
+    fn as_field(&self, _func: &Function, _inst: Inst) -> Option<Field> {
+        None
+    }
+
     /// The target's own invariants for one instruction, beyond those that its description states.
     fn verify(&self, func: &Function, inst: Inst) -> Result<(), String>;
 
@@ -25,6 +30,15 @@ pub trait Target {
     fn can_hold(&self, _reg: &RegData) -> bool {
         true
     }
+}
+
+/// Some bits of a value, moved down and extended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Field {
+    pub value: Reg,
+    pub offset: u32,
+    pub bits: u32,
+    pub is_signed: bool,
 }
 
 /// How a value relates to the lanes that compute it.

@@ -20,6 +20,8 @@ pub const RULES: &[Rule] = rules! {
     "half-to-byte" GENERIC [G_FPTOSI, G_FPTOUI] => half_to_byte;
     /// 1 / sqrt x → rsq x, for halves, where the flags allow the two to be contracted.
     "reciprocal-root" GENERIC [G_FDIV] => reciprocal_root;
+    /// The reciprocal of a constant is a constant, and a fast division by one is a multiply.
+    "constant-reciprocal" GENERIC | LEGAL [G_INTRINSIC] of [G_FCONSTANT] => constant_reciprocal;
 };
 
 fn idle_canonicalize(c: &mut Combine) -> Option<Reg> {
@@ -90,7 +92,7 @@ fn byte_to_float(c: &mut Combine) -> Option<Reg> {
     let value = Some(c.input(0)).filter(|&value| c.ty == Ty::S32 && c.ty(value) == Ty::S32)?;
     (c.known(value).unsigned_width() <= 8).then_some(())?;
     let (func, bits) = (&*c.builder.func, &mut *c.bits);
-    let bytes = ByteMap::of(func, value, Signs::Follow, &mut |reg| bits.known(func, c.target, reg));
+    let bytes = ByteMap::of(func, value, Signs::Follow, c.target, bits);
     let (word, index) = match bytes.map(|map| map.bytes()[0]) {
         Some(Byte::Of(word, index)) if c.ty(word) == Ty::S32 => (word, usize::from(index)),
         _ => (value, 0),
@@ -112,6 +114,18 @@ fn half_to_byte(c: &mut Combine) -> Option<Reg> {
     let shorts = Some(c.ty(value)).filter(|halves| halves.element() == Ty::S16 && ty.element_bits() < 16)?;
     let converted = c.op(opcode, shorts, &[value.into()]);
     Some(c.trunc(ty, converted))
+}
+
+fn constant_reciprocal(c: &mut Combine) -> Option<Reg> {
+    let (numerator, divisor) = match c.func.intrinsic(c.inst).filter(|_| c.ty == Ty::S32)? {
+        intrinsic::RCP => (None, c.input(1)),
+        intrinsic::FDIV_FAST => (Some(c.input(1)), c.input(2)),
+        _ => return None,
+    };
+    // In this range nothing is scaled or flushed.
+    let divisor = float_value(c, divisor).filter(|it| (2f64.powi(-96)..=2f64.powi(96)).contains(&it.abs()))?;
+    let reciprocal = c.float_constant(Ty::S32, (divisor as f32).recip().into());
+    Some(numerator.map_or(reciprocal, |numerator| c.binary(G_FMUL, numerator, reciprocal)))
 }
 
 fn reciprocal_root(c: &mut Combine) -> Option<Reg> {

@@ -17,9 +17,7 @@ fn scalar_bytes(c: &mut Combine) -> Option<Reg> {
     (c.ty == Ty::S32 && c.func.bank(c.result) == Some(bank::SGPR)).then_some(())?;
     let [left, right] = c.inputs().map(|input| c.known(input));
     let (func, bits) = (&*c.builder.func, &mut *c.bits);
-    let map = left
-        .is_disjoint_from(right)
-        .then(|| ByteMap::of(func, c.result, Signs::Stop, &mut |reg| bits.known(func, c.target, reg)))??;
+    let map = left.is_disjoint_from(right).then(|| ByteMap::of(func, c.result, Signs::Stop, c.target, bits))??;
     let is_scalar =
         |Word { reg, .. }| func.bank(reg) == Some(bank::SGPR) && matches!(func.ty(reg).bits(), 16 | 32 | 64);
     let mut sources = map.bytes().iter().filter_map(|byte| byte.place());

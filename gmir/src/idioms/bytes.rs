@@ -1,8 +1,10 @@
 //! The byte provider: where each byte of a value comes from.
 
-use crate::analysis::KnownBits;
+use std::ops::Range;
+
+use crate::analysis::BitsCache;
 use crate::op::*;
-use crate::{Block, Function, Inst, Reg};
+use crate::{Block, Function, Inst, Reg, Target};
 
 /// The source of one byte. Bytes are numbered from the lowest, through the lanes of a vector too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,9 +69,10 @@ pub struct ByteMap {
 
 impl ByteMap {
     /// The bytes of `reg`, as far back as its block shows them. `None` if its definition is no shuffle of bytes.
-    pub fn of(func: &Function, reg: Reg, signs: Signs, known: &mut dyn FnMut(Reg) -> KnownBits) -> Option<ByteMap> {
+    pub fn of(func: &Function, reg: Reg, signs: Signs, target: &dyn Target, bits: &mut BitsCache) -> Option<ByteMap> {
         let def = func.def(reg)?;
-        let mut provider = Provider { func, known, signs, block: func.block_of(def), budget: MAX_INSTS, replaced: 0 };
+        let mut provider =
+            Provider { func, target, bits, signs, block: func.block_of(def), budget: MAX_INSTS, replaced: 0 };
         let bytes = provider.through_definition(def, reg, true)?;
         Some(ByteMap { bytes, len: func.ty(reg).bytes() as u8, replaced: provider.replaced })
     }
@@ -105,7 +108,8 @@ fn from_fn(len: usize, mut byte: impl FnMut(usize) -> Byte) -> Bytes {
 
 struct Provider<'a> {
     func: &'a Function,
-    known: &'a mut dyn FnMut(Reg) -> KnownBits,
+    target: &'a dyn Target,
+    bits: &'a mut BitsCache,
     signs: Signs,
     block: Block,
     /// How many more instructions may be looked at. It also bounds the recursion.
@@ -127,7 +131,7 @@ impl Provider<'_> {
     }
 
     fn as_source(&mut self, reg: Reg) -> Bytes {
-        let (ty, known) = (self.func.ty(reg), (self.known)(reg));
+        let (ty, known) = (self.func.ty(reg), self.bits.known(self.func, self.target, reg));
         from_fn(ty.bits() as usize / 8, |at| {
             let is_set = |bits: u64| !ty.is_vector() && (bits >> (8 * at)) as u8 == 0xff;
             match (is_set(known.zeros), is_set(known.ones)) {
@@ -227,14 +231,24 @@ impl Provider<'_> {
                 let both = [if low == high { high_bytes } else { self.provide(low, dies) }, high_bytes];
                 return Some(from_fn(len, |at| both[(start + at) / len][(start + at) % len]));
             }
-            _ => return None,
+            _ => {
+                let field = self.target.as_field(func, inst).filter(|it| (it.offset | it.bits) % 8 == 0)?;
+                let (start, size) = (field.offset as usize / 8, field.bits as usize / 8);
+                (size > 0 && start + size <= len && self.len(field.value) == Some(len)).then_some(())?;
+                return self.field(field.value, start..start + size, field.is_signed, len, dies);
+            }
         };
         let signed = matches!(opcode, G_ASHR | G_SEXT | G_SEXT_INREG | G_SBFX);
+        self.field(func.input(inst, 0), start..start + field_len, signed, len, dies)
+    }
+
+    /// Some bytes of `value`, moved down and extended to `len`.
+    fn field(&mut self, value: Reg, taken: Range<usize>, signed: bool, len: usize, dies: bool) -> Option<Bytes> {
         if signed && self.signs == Signs::Stop {
             return None;
         }
-        let bytes = self.provide(func.input(inst, 0), dies);
-        let mut field = from_fn(field_len, |at| bytes[start + at]);
+        let (bytes, field_len) = (self.provide(value, dies), taken.len());
+        let mut field = from_fn(field_len, |at| bytes[taken.start + at]);
         if signed && field[field_len - 1] == Byte::Undefined {
             field[field_len - 1] = Byte::Zero;
         }

@@ -316,14 +316,15 @@ impl Cx<'_> {
             if slot.ty.is_float() {
                 element = self.without_sign(element, Ty::scalar(bits), &mut signs[index], false);
             }
-            if bits == 16 { self.half(element) } else { self.half_of_pair(element) }
+            if bits == 16 { (self.half(element), 0) } else { self.half_of_pair(element) }
         });
-        let (low, high) = match (self.func.is_undef(low.reg), self.func.is_undef(high.reg)) {
+        let ((low, start), (high, high_start)) = match (self.func.is_undef(low.0.reg), self.func.is_undef(high.0.reg)) {
             (_, true) => (low, low),
             (true, _) => (high, high),
             _ => (low, high),
         };
-        if low.reg != high.reg && signs != [sign; 2] && self.has_one_use(reg) && self.is(self.trace(reg).reg, VECTOR) {
+        let are_apart = (low.reg, start) != (high.reg, high_start);
+        if are_apart && signs != [sign; 2] && self.has_one_use(reg) && self.is(self.trace(reg).reg, VECTOR) {
             let (bare, pair) = (
                 elements.map(|it| self.without_sign(it, Ty::scalar(bits), &mut Sign::default(), false)),
                 self.new_vgpr(2 * bits),
@@ -335,13 +336,13 @@ impl Cx<'_> {
             }
             return Source::fixed(pair.into(), negations(signs[0], signs[1]) | modifier::OP_SEL_1);
         }
-        if low.reg != high.reg || self.trace(low.reg).constant.is_some() {
+        if are_apart || self.trace(low.reg).constant.is_some() {
             return as_it_is;
         }
         let choice = |half: Half, bit: i64| if half.is_high { bit } else { 0 };
         let modifiers =
             negations(signs[0], signs[1]) | choice(low, modifier::OP_SEL_0) | choice(high, modifier::OP_SEL_1);
-        let whole = if bits == 32 { self.widened(low.reg, 64) } else { low.reg };
+        let whole = if bits == 32 { self.part(low.reg, start, 64) } else { low.reg };
         self.traced(whole, slot, modifiers)
     }
 

@@ -175,15 +175,15 @@ impl Cx<'_> {
         }
     }
 
-    /// Where a word can be read as one half of a 64-bit register.
-    pub fn half_of_pair(&self, word: Reg) -> Half {
+    /// Where a word can be read as one half of 64 bits, and at which bit of the register those start.
+    pub fn half_of_pair(&self, word: Reg) -> (Half, u32) {
         let origin = self.trace(word).reg;
-        match self.func.def_with(origin, G_UNMERGE_VALUES).filter(|&def| self.is(self.func.input(def, 0), PAIR)) {
-            Some(def) => {
-                Half { reg: self.trace(self.func.input(def, 0)).reg, is_high: self.func.result(def, 1) == origin }
-            }
-            None => Half { reg: origin, is_high: false },
-        }
+        let in_tuple = self.func.def_with(origin, G_UNMERGE_VALUES).and_then(|def| {
+            let (tuple, index) = (self.trace(self.func.input(def, 0)).reg, self.func.result_index(origin)? as u32);
+            let start = 64 * (index / 2);
+            (start + 64 <= self.size(tuple)).then_some((Half { reg: tuple, is_high: index % 2 == 1 }, start))
+        });
+        in_tuple.unwrap_or((Half { reg: origin, is_high: false }, 0))
     }
 
     /// The half that this float was extended from.
@@ -211,7 +211,6 @@ impl Cx<'_> {
     }
 
     pub fn byte_map(&mut self, reg: Reg, signs: Signs) -> Option<ByteMap> {
-        let (func, target, bits) = (&*self.func, self.target, &mut *self.bits);
-        ByteMap::of(func, reg, signs, &mut |reg| bits.known(func, target, reg))
+        ByteMap::of(self.func, reg, signs, self.target, self.bits)
     }
 }

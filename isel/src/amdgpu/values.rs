@@ -22,6 +22,7 @@ pub const RULES: Rules = rules! {
     "zext-of-ashr" G_ZEXT(SHARED(G_ASHR(a, b))) if Has(Sdwa) => V32 from V16: by(zext_of_half);
     "extend" G_ZEXT | G_SEXT | G_ANYEXT | G_SEXT_INREG => WORD | PAIR: by(extend);
 
+    "signed-scalar-pair" G_MERGE_VALUES(a, G_ASHR(b, 31)) => S64: by(signed_pair);
     "merge" G_MERGE_VALUES | G_BUILD_VECTOR | G_CONCAT_VECTORS | G_BUILD_VECTOR_TRUNC => ANY: by(merge);
     "unmerge" G_UNMERGE_VALUES => ANY: by(unmerge);
     "extract" G_EXTRACT => ANY: by(extract);
@@ -145,6 +146,19 @@ fn extend(cx: &mut Cx, inst: Inst) -> Selected {
     };
     cx.sequence(result, &[low, high]);
     Some(())
+}
+
+/// A short signed field and its sign are one extract.
+fn signed_pair(cx: &mut Cx, _: Inst) -> Selected {
+    let [low, shifted] = cx.bound_regs();
+    let def = cx.local_def(low).filter(|_| low == shifted && cx.func.use_count(low) == 2)?;
+    let (value, bits) = match cx.func.opcode(def) {
+        G_SEXT_INREG => (cx.func.input(def, 0), cx.func.input_imm(def, 1)),
+        G_SEXT if cx.is(cx.func.input(def, 0), S16) => (cx.func.input(def, 0), 16),
+        _ => return None,
+    };
+    let wide = cx.widened(value, 64);
+    cx.select_as(S_BFE_I64, &args![wide, bits << 16])
 }
 
 fn merge(cx: &mut Cx, inst: Inst) -> Selected {

@@ -56,6 +56,14 @@ fn copy_of_parts(cx: &mut Cx, inst: Inst) -> Selected {
                 cx.copy_part(part, low, at);
                 parts.push(part);
             }
+            // Two results that nothing else reads can be computed side by side, and then take one move.
+            [Origin::Part(low, 0), Origin::Part(high, 0)]
+                if cx.has(LshlAddU64) && low != high && cx.is_lone_scalar(low) && cx.is_lone_scalar(high) =>
+            {
+                let joined = cx.new_sgpr(64);
+                cx.sequence(joined, &[low, high]);
+                parts.push(cx.in_bank(joined, bank::VGPR));
+            }
             [Origin::Constant(low), Origin::Constant(high)]
                 if cx.has(LshlAddU64)
                     && let value = i64::from(high) << 32 | i64::from(low as u32)
@@ -71,6 +79,12 @@ fn copy_of_parts(cx: &mut Cx, inst: Inst) -> Selected {
 }
 
 impl Cx<'_> {
+    /// Whether a word is the result of scalar arithmetic, and has one user.
+    fn is_lone_scalar(&self, word: Reg) -> bool {
+        let is_computed = |def| !matches!(self.func.opcode(def), COPY | G_UNMERGE_VALUES | G_TRUNC | G_PHI);
+        self.is(word, S32) && self.func.has_one_use(word) && self.func.def(word).is_some_and(is_computed)
+    }
+
     /// Follows one word back through all that only joins and splits whole words.
     fn origin(&self, mut value: Reg, mut offset: u32) -> Origin {
         for _ in 0..MAX_LOOK_BACK {
