@@ -34,26 +34,31 @@ pub fn unfired_rules<'a>(verdicts: impl IntoIterator<Item = &'a Verdict>) -> Vec
 }
 
 /// For each pass that ran, how many of its rules are proved, only tested, and neither.
-pub(super) fn table(verdicts: &[Verdict]) -> String {
+pub(super) fn table(verdicts: &[Verdict], names_unproved: bool) -> String {
     let (unfired, unproved) = (missing(verdicts, &[|it| &it.fired]), missing(verdicts, &[|it| &it.proved]));
     let mut text = format!("{:50} {:>7} {:>7} {:>7}\n", "rules of", "proved", "tested", "neither");
     let mut add_row = |name: &str, [all, unproved, unfired]: [usize; 3]| {
         text += &format!("{name:50} {:7} {:7} {unfired:7}\n", all - unproved, unproved - unfired);
     };
     let rules = Vec::from_iter(all_rules().into_iter().map(|(isa, pass, rule)| ((isa, pass), rule.name)));
-    let mut totals = [0; 3];
+    let (mut totals, mut names) = ([0; 3], String::new());
     for pass in rules.chunk_by(|a, b| a.0 == b.0).map(|rules| rules[0].0) {
         if verdicts.iter().any(|verdict| verdict.passes.contains(&pass)) {
             let counts = [&rules, &unproved, &unfired].map(|list| list.iter().filter(|rule| rule.0 == pass).count());
             add_row(&format!("{} {}", pass.0, pass.1), counts);
             totals = [0, 1, 2].map(|column| totals[column] + counts[column]);
+            for (_, rule) in unproved.iter().filter(|rule| names_unproved && rule.0 == pass) {
+                names += &format!("not proved: {} {} {rule}\n", pass.0, pass.1);
+            }
         }
     }
     add_row("all", totals);
     let proofs = || verdicts.iter().flat_map(|verdict| &verdict.proofs);
     let [proved, late] = [Proof::Proved, Proof::TimedOut].map(|kind| proofs().filter(|it| it.1 == kind).count());
-    text + &format!(
-        "functions: {proved} proved, {late} timed out, {} not expressible\n",
-        proofs().count() - proved - late
-    )
+    names
+        + &text
+        + &format!(
+            "functions: {proved} proved, {late} timed out, {} not expressible\n",
+            proofs().count() - proved - late
+        )
 }

@@ -89,7 +89,7 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
     unfired.retain(|(pass, _)| verdicts.iter().any(|verdict| verdict.passes.contains(pass)));
     text.extend(unfired.iter().map(|((isa, pass), rule)| format!("UNFIRED {isa} {pass}: {rule}\n")));
     if flags.prove {
-        text += &coverage::table(&verdicts);
+        text += &coverage::table(&verdicts, flags.verbose);
     }
 
     text += &format!("{passed} passed, {failed} failed");
