@@ -7,9 +7,9 @@ use crate::{Machine, Selected, Selection};
 /// A list of rules. Of those that match an instruction, the first one wins.
 ///
 /// ```text
-/// "add3"  G_ADD(G_ADD(a, b), c) if FitsBus => V32: V_ADD3_U32;
-/// "shl"   G_SHL(a, b) => S32: S_LSHL_B32, V32: V_LSHLREV_B32(b, a);
-/// "fpext" G_FPEXT(a) => V32 from B16: V_CVT_F32_F16, V64 from B32: V_CVT_F64_F32;
+/// "add3"  G_ADD(G_ADD(a, b), c) if FitsBus => VECTOR: ADD3;
+/// "shl"   G_SHL(a, b) => SCALAR: SHIFT_LEFT, VECTOR: SHIFT_LEFT_REVERSED(b, a);
+/// "fpext" G_FPEXT(a) => WORD from HALF: WIDEN_HALF, PAIR from WORD: WIDEN_SINGLE;
 /// "phi"   G_PHI => ANY: by(phi);
 /// ```
 ///

@@ -53,7 +53,7 @@ impl Outlet {
     }
 }
 
-/// What a return, a call or a fixture's `S_NOP 0, implicit %0` hands on, with the positions of those operands.
+/// What a return, a call or a fixture's implicit operand hands on, with the positions of those operands.
 pub(crate) fn outlets(func: &Function, inst: Inst) -> Vec<(Outlet, usize)> {
     let (info, first_input) = (func.info(inst), func.num_results(inst));
     let computes = first_input > 0 || info.has(Props::LOAD | Props::STORE | Props::BRANCH | Props::DEBUG);

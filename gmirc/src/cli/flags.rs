@@ -139,9 +139,23 @@ impl PassFlags {
             if self.run_pass.is_empty() { self.part_of_standard()? } else { pipeline_of(&self.run_pass)? };
         for rule in &self.disable_rule {
             check_rule_name(rule)?;
+            let is_optional = |pass: &str| pass.ends_with("combiner") || pass == "instruction-select";
+            if !all_rules().iter().any(|(_, pass, known)| known.name == rule && is_optional(pass)) {
+                return Err(Failure::new(format!(
+                    "'{rule}' is no rule of a combiner or the selector, so it must stay"
+                )));
+            }
             pipeline = pipeline.without_rule(rule);
         }
         Ok(pipeline.verify_each(self.verify_machineinstrs))
+    }
+
+    /// A pass that is named, and is neither one of ours nor a slip of one letter.
+    pub fn foreign_pass(&self) -> Option<&str> {
+        let cuts = self.cuts().into_iter().filter_map(|(_, pass, _)| pass);
+        let is_slip = |name| Pipeline::standard().passes().any(|pass| strsim::damerau_levenshtein(name, pass) == 1);
+        let mut names = self.run_pass.iter().map(|name| name.trim()).chain(cuts);
+        names.find(|&name| pipeline_of(&[name.to_owned()]).is_err() && !is_slip(name))
     }
 
     /// The flags as a command line has them, each after a space.

@@ -53,9 +53,10 @@ fn blessing_makes_a_fixture_pass_and_keeps_how_it_was_saved() {
 }
 
 #[test]
-fn another_program_or_gpu_is_unsupported() {
+fn another_program_gpu_or_pass_is_unsupported() {
     for (name, command, reason) in [
         ("needs-sed.mir", "llc -mcpu=gfx900 %s -o - | sed 1d", "it needs the program 'sed'"),
+        ("needs-localizer.mir", "not llc -run-pass=legalizer,localizer %s", "it needs the pass 'localizer'"),
         ("needs-tahiti.mir", "llc -mcpu=tahiti %s -o -", "it needs the GPU 'tahiti'"),
     ] {
         let (_, report) = test(&[], &scratch_file(name, &format!("# RUN: {command}\n{FOR_LLVM}")));

@@ -68,12 +68,8 @@ const TYPES: &[(&str, &str)] = &[
 ];
 
 /// Likewise a signature, where a word has 16 bits (`H`) or two halves (`P`).
-const SIGNATURES: &[(&str, &str)] = &[
-    ("ashr.pk", "H=WWW"),
-    ("fdot2.f16.f16", "H=PPH"),
-    ("fdot2.bf16.bf16", "H=PPH"),
-    ("interp.p2.f16", "H=WWiiiW"),
-];
+const SIGNATURES: &[(&str, &str)] =
+    &[("ashr.pk", "H=WWW"), ("fdot2.f16.f16", "H=PPH"), ("fdot2.bf16.bf16", "H=PPH"), ("interp.p2.f16", "H=WWiiiW")];
 
 /// Likewise the immediates, where zeros will not do.
 const IMMEDIATES: &[(&str, &str)] = &[

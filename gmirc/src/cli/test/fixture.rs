@@ -224,9 +224,13 @@ impl Tools for Runner {
             Ok(Cli { command: None, compile }) => Some(compile),
             _ => None,
         };
-        let gpu = compilation.as_ref().and_then(|flags| flags.target.gpu());
-        if let Some(gpu) = gpu.filter(|gpu| command[0] != "gmirc" && is_other_llvm_gpu(gpu)) {
-            return Err(Stop::Unsupported(format!("it needs the GPU '{gpu}'")));
+        if let Some(flags) = compilation.as_ref().filter(|_| command[0] == "llc") {
+            if let Some(gpu) = flags.target.gpu().filter(|gpu| is_other_llvm_gpu(gpu)) {
+                return Err(Stop::Unsupported(format!("it needs the GPU '{gpu}'")));
+            }
+            if let Some(pass) = flags.passes.foreign_pass() {
+                return Err(Stop::Unsupported(format!("it needs the pass '{pass}'")));
+            }
         }
         let mut output = Output::default();
         let (stdout, stderr) = (&mut output.stdout, &mut output.stderr);
