@@ -1,6 +1,6 @@
 //! What AMDGPU asks of an instruction beyond its description.
 
-use gmir::{Constraint, Function, Inst, Operand, Reg, RegData, Ty};
+use gmir::{Constraint, Function, Inst, Intrinsic, Opcode, Operand, Reg, RegData, Ty};
 
 use crate::{Subtarget, bank, class, intrinsic, op, reg};
 
@@ -56,6 +56,10 @@ fn odd_operand(target: &Subtarget, func: &Function, inst: Inst) -> Option<&'stat
                 matches!(func.inputs(inst), &[Operand::Intrinsic(it), ..] if intrinsic::name(it).contains(".image."));
             (!names_one).then_some("the first input must be an image intrinsic")
         }
+        (opcode, _) if (op::G_AMDGPU_FFBH_U32..=op::G_SI_CALL).contains(&opcode) => {
+            let types = [0, 1, 2].map(|index| func.type_at_index(inst, index));
+            (!takes_types(opcode, types)).then_some("the opcode does not take these types")
+        }
         (opcode, operands) if opcode.is_intrinsic() => {
             use intrinsic::{ELSE, END_CF, IF, IF_BREAK, LOOP};
             let is_mask = |reg| [target.lane_mask_ty(), Ty::S64].contains(&func.ty(reg));
@@ -65,12 +69,42 @@ fn odd_operand(target: &Subtarget, func: &Function, inst: Inst) -> Option<&'stat
                 ELSE => are_masks(&[1, 3]),
                 LOOP => are_masks(&[2]),
                 IF_BREAK => are_masks(&[0]),
-                _ => true,
+                other => return odd_word(func, other, operands),
             };
             (!fits).then_some("the mask has not one bit for each lane")
         }
         _ => None,
     }
+}
+
+/// A signature says only which operands of one of the target's generic opcodes have the same type.
+fn takes_types(opcode: Opcode, [first, second, third]: [Ty; 3]) -> bool {
+    let addresses_buffer = second.bits() == 128 && third == Ty::S32;
+    match opcode {
+        op::G_AMDGPU_MAD_U64_U32 | op::G_AMDGPU_MAD_I64_I32 => {
+            first == Ty::S64 && matches!(second, Ty::S1 | Ty::S32) && third == Ty::S32
+        }
+        op::G_AMDGPU_S_MUL_U64_U32 | op::G_AMDGPU_S_MUL_I64_I32 => first == Ty::S64,
+        op::G_AMDGPU_FFBH_U32 | op::G_AMDGPU_FFBL_B32 => first == Ty::S32 && matches!(second, Ty::S32 | Ty::S64),
+        op::G_AMDGPU_S_BUFFER_LOAD => addresses_buffer && first.bits().is_multiple_of(32),
+        _ if (op::G_AMDGPU_BUFFER_LOAD..op::G_AMDGPU_S_BUFFER_LOAD).contains(&opcode) => addresses_buffer,
+        op::G_SI_CALL => first.bits() == 64,
+        _ => true,
+    }
+}
+
+/// A signature takes a half or a short pointer for a word, but those that end these calls are plain ones.
+fn odd_word(func: &Function, intrinsic: Intrinsic, operands: &[Operand]) -> Option<&'static str> {
+    use intrinsic::*;
+    let count = match intrinsic {
+        MAKE_BUFFER_RSRC | S_BUFFER_LOAD => 1,
+        UBFE | SBFE | MUL_U24 | MUL_I24 | MULHI_U24 | MULHI_I24 => 2,
+        RAW_BUFFER_LOAD_LDS | RAW_PTR_BUFFER_LOAD_LDS => 2,
+        STRUCT_BUFFER_LOAD_LDS | STRUCT_PTR_BUFFER_LOAD_LDS => 3,
+        _ => return None,
+    };
+    let mut last = operands.iter().rev().filter_map(|operand| operand.reg()).take(count);
+    last.any(|reg| func.ty(reg) != Ty::S32).then_some("the last arguments must have the type s32")
 }
 
 #[inline]

@@ -86,6 +86,9 @@ fn known_part<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     })?;
     let ty = c.ty;
     let constant = c.constant(ty, value as i64);
+    // A register that has been replaced must not stay a result.
+    let (inst, unread) = (c.inst, c.new_reg(ty));
+    c.func.set_result(inst, usize::from(part == parts[1]), unread);
     c.func.replace_reg(part, constant);
     c.changed()
 }

@@ -176,8 +176,8 @@ fn aggregate(func: &Function, inst: Inst, [first, second, third]: [Ty; 3]) -> Ve
         }
         G_VECTOR_COMPRESS => first.is_vector() && first.lanes() == second.lanes(),
         G_SPLAT_VECTOR => first.is_vector() && !second.is_vector() && second.bits() >= first.element_bits(),
-        G_VECREDUCE_SEQ_FADD | G_VECREDUCE_SEQ_FMUL => first == second && third.element() == first,
-        _ => first.is_scalar() && first.bits() >= second.element_bits(),
+        G_VECREDUCE_SEQ_FADD | G_VECREDUCE_SEQ_FMUL => first.is_scalar() && first == second && third.element() == first,
+        _ => first.is_scalar() && !is_pointers(second) && first.bits() >= second.element_bits(),
     };
     require!(fits, "the parts do not fit the whole");
     Ok(())
@@ -212,7 +212,8 @@ fn access(func: &Function, inst: Inst, [first, second, third]: [Ty; 3]) -> Verdi
             require!(!stored.is_none() && stored.bytes() <= first.bytes(), "{first} cannot hold {stored}")
         }
         G_SEXTLOAD | G_ZEXTLOAD => {
-            require!(!stored.is_none() && stored.bits() < first.bits(), "it cannot extend {stored} to {first}");
+            let widens = !stored.is_none() && stored.bits() < first.bits() && !is_pointers(first);
+            require!(widens, "it cannot extend {stored} to {first}");
         }
         _ => {}
     }

@@ -41,6 +41,14 @@ fn broken_code_is_refused_with_its_position() {
         ("%1:_(s32) = G_ADDD %0, %0", "6:17: error: unknown opcode 'G_ADDD'"),
         ("%1:_(s1) = COPY $vgpr1", "6:5: error: a vector register holds a word, and not a boolean"),
         ("%1:sgpr(s1) = COPY $sgpr0_sgpr1", "6:5: error: a pair of registers holds a mask of lanes"),
+        ("%1:_(s32), %2:_(s1) = G_AMDGPU_MAD_U64_U32 %0, %0, %0", "6:5: error: the opcode does not take these types"),
+        ("$sgpr30_sgpr31 = G_SI_CALL %0, 0", "6:5: error: the opcode does not take these types"),
+        ("%1:_(p3) = G_INTTOPTR %0\n%2:_(s32) = G_VECREDUCE_ADD %1", "7:5: error: the parts do not fit"),
+        ("%1:_(p3) = G_INTTOPTR %0\n%2:_(p3) = G_SEXTLOAD %1 :: (load (s8))", "7:5: error: it cannot extend s8 to p3"),
+        (
+            "%1:_(s16) = G_TRUNC %0\n%2:_(s32) = G_INTRINSIC intrinsic(@llvm.amdgcn.ubfe), %0, %0, %1",
+            "7:5: error: the last arguments must have the type s32",
+        ),
         ("%1:vcc(s32) = COPY %0", "6:5: error: the bank vcc holds only booleans"),
         ("%1:sreg_64(s32) = COPY %0", "6:5: error: the class of a result does not hold its type"),
         ("%1:_(p3) = G_ICMP intpred(eq), %0, %0", "6:5: error: it does not work on pointers"),
@@ -70,6 +78,11 @@ fn what_the_later_passes_cannot_take_is_unsupported() {
             "no register holds",
         ),
         ("-O2", "G_INTRINSIC_CONVERGENT_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.endpgm)\nS_NOP 0", "no rule selects"),
+        (
+            "-run-pass=regbankselect",
+            "%0:_(s16) = COPY $sgpr0\n%1:_(s32) = COPY $vgpr0\n%2:_(s32) = G_UBFX %1, %0, %0",
+            "no rule",
+        ),
         ("-run-pass=regbankselect", "%0:_(<2 x s1>) = COPY $sgpr0\n$vgpr0 = COPY %0", "no register holds"),
     ];
     for (flag, lines, message) in cases {
@@ -83,6 +96,15 @@ fn the_bank_passes_read_one_lane_of_a_vector_that_fills_no_word() {
         %1:_(<3 x s8>) = G_INTRINSIC_CONVERGENT intrinsic(@llvm.amdgcn.permlane16), %0, %0, %0, %0, 0, 0";
     let flags = ["-mcpu=gfx1101", "-run-pass=regbankselect", "-verify-machineinstrs"];
     assert_has(&gmirc(&flags, function(lines).as_bytes()).stdout, "G_AMDGPU_READANYLANE");
+}
+
+#[test]
+fn a_known_half_of_a_split_leaves_output_that_can_be_read() {
+    let lines = "%0:_(s1) = COPY $vcc_lo\n%1:_(s64) = G_INTRINSIC_CONVERGENT intrinsic(@llvm.amdgcn.ballot), %0
+        %2:_(s32), %3:_(s32) = G_UNMERGE_VALUES %1\nS_ENDPGM 0, implicit %2, implicit %3";
+    let combined = gmirc(&["-mcpu=gfx1010", "-run-pass=amdgpu-prelegalizer-combiner"], function(lines).as_bytes());
+    assert_has(&combined.stdout, "G_CONSTANT i32 0");
+    assert_eq!(gmirc(&["-mcpu=gfx1010"], combined.stdout.as_bytes()).stderr, "");
 }
 
 #[test]

@@ -33,7 +33,7 @@ const fn call(name: &'static str, form: Form, intrinsics: &'static [gmir::Intrin
 }
 
 const fn field(name: &'static str, form: Form) -> Rule<Subtarget> {
-    Rule::new(name, form, &[G_UBFX, G_SBFX]).intrinsics(&[UBFE, SBFE])
+    Rule::new(name, form, &[G_UBFX, G_SBFX]).intrinsics(&[UBFE, SBFE]).from(WORD)
 }
 
 const LOGIC: &[Opcode] = &[G_AND, G_OR, G_XOR];
@@ -132,7 +132,7 @@ pub(super) static TABLE: Table<Subtarget> = Table::new(&[
     field("scalar-field", Scalar).of(WORD.or(PAIR)).lower(bit_field::scalar),
     field("vector-field", VECTOR).of(WORD).when(WidthWraps),
     field("field-of-constant-width", VECTOR).of(PAIR).when(HasConstantWidth).lower(bit_field::constant_width),
-    row("field-by-shift-pair", VECTOR, &[G_UBFX, G_SBFX]).of(WORD.or(PAIR)).lower(bit_field::shift_pair),
+    row("field-by-shift-pair", VECTOR, &[G_UBFX, G_SBFX]).of(WORD.or(PAIR)).from(WORD).lower(bit_field::shift_pair),
     call("field-that-may-be-empty", VECTOR, &[UBFE, SBFE]).of(PAIR).lower(bit_field::maybe_empty),
 
     // Floats.

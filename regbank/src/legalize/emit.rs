@@ -189,11 +189,13 @@ pub fn map_words<T: BankRules>(
     mut read: impl FnMut(&mut Builder<'_>, Reg) -> Reg,
 ) -> Reg {
     let ty = builder.ty(value);
-    if ty.bits() < 32 {
-        let bits = builder.in_bank(T::VECTOR).reinterpret(ty.as_scalar(), value);
-        let word = builder.in_bank(T::VECTOR).emit(op::G_ANYEXT, Ty::S32, &operands![bits]);
-        let word = read(builder, word);
-        let bits = builder.emit(op::G_TRUNC, ty.as_scalar(), &operands![word]);
+    if !ty.bits().is_multiple_of(32) {
+        let (mut lanes, padded) = (builder.in_bank(T::VECTOR), Ty::scalar(ty.bits().next_multiple_of(32)));
+        let bits = lanes.reinterpret(ty.as_scalar(), value);
+        let bits = lanes.emit(op::G_ANYEXT, padded, &operands![bits]);
+        let words: Parts = lanes.unmerge(Ty::S32, bits).into_iter().map(|word| read(builder, word)).collect();
+        let bits = builder.merge(padded, &words);
+        let bits = builder.emit(op::G_TRUNC, ty.as_scalar(), &operands![bits]);
         return builder.reinterpret(ty, bits);
     }
     let words = builder.in_bank(T::VECTOR).unmerge(word_type(ty), value);
