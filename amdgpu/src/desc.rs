@@ -94,6 +94,14 @@ pub enum Role {
     Other,
 }
 
+impl Role {
+    /// Whether it says how a source is read or the result is scaled, and does nothing if it is 0.
+    pub const fn is_modifier(self) -> bool {
+        use Role::*;
+        matches!(self, Src0Modifiers | Src1Modifiers | Src2Modifiers | Omod | OpSel | OpSelHi | NegLo | NegHi)
+    }
+}
+
 /// How an instruction reads an operand, which decides what its modifiers and inline constants mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -193,6 +201,17 @@ impl Desc {
         usize::from(SHAPES[usize::from(self.shape)].positions[role as usize]).checked_sub(1)
     }
 
+    /// The positions, from `first` on, of the operands that are no [modifiers](Role::is_modifier).
+    #[inline]
+    pub fn value_positions(&self, first: usize) -> impl Iterator<Item = usize> + use<> {
+        let mut left = SHAPES[usize::from(self.shape)].values >> first << first;
+        std::iter::from_fn(move || {
+            let position = (left != 0).then(|| left.trailing_zeros() as usize)?;
+            left &= left - 1;
+            Some(position)
+        })
+    }
+
     #[inline]
     pub fn needs(&self) -> &'static Needs {
         &NEEDS[usize::from(self.needs)]
@@ -222,16 +241,19 @@ struct Shape {
     operands: &'static [OperandDesc],
     /// By role, one more than its position, or 0.
     positions: [u8; Role::Other as usize + 1],
+    /// A bit for each operand that is no modifier.
+    values: u64,
 }
 
 impl Shape {
     const fn new(operands: &'static [OperandDesc]) -> Shape {
-        let (mut positions, mut count) = ([0; Role::Other as usize + 1], operands.len());
+        let (mut positions, mut values, mut count) = ([0; Role::Other as usize + 1], 0, operands.len());
         while count > 0 {
             positions[operands[count - 1].role as usize] = count as u8;
             count -= 1;
+            values |= (!operands[count].role.is_modifier() as u64) << count;
         }
-        Shape { operands, positions }
+        Shape { operands, positions, values }
     }
 }
 

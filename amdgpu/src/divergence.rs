@@ -5,7 +5,13 @@ use gmir::{Function, Inst, Operand, Props, Reg, Ty};
 
 use crate::{Subtarget, bank, intrinsic, op, reg, space};
 
+#[inline(always)]
 pub(crate) fn of_result(target: &Subtarget, func: &Function, inst: Inst, result: Reg) -> Divergence {
+    let is_arithmetic = (op::G_IMPLICIT_DEF..op::G_LOAD).contains(&func.opcode(inst));
+    if is_arithmetic { OfInputs } else { of_any_result(target, func, inst, result) }
+}
+
+fn of_any_result(target: &Subtarget, func: &Function, inst: Inst, result: Reg) -> Divergence {
     let (opcode, info) = (func.opcode(inst), func.info(inst));
     match opcode {
         op::COPY => match func.inputs(inst).first() {

@@ -35,50 +35,55 @@ pub struct Subtarget {
 }
 
 /// The `machineFunctionInfo` of a function's header.
-struct Info<'a>(&'a Function);
+struct Info<'a> {
+    function: &'a str,
+    /// The mapping, for messages.
+    name: &'static str,
+    fields: Fields<'a>,
+}
 
 impl Info<'_> {
-    fn get<T>(&self, path: &[&str], read: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
-        let mut full = ["machineFunctionInfo"; 4];
-        full[1..=path.len()].copy_from_slice(path);
+    fn within(&self, name: &'static str) -> Self {
+        Info { name, fields: self.fields.within(name), ..*self }
+    }
+
+    fn get<T>(&self, key: &str, read: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
         let invalid = |text| {
-            let message = format!("'{text}' is not a valid value for {}", path.join("."));
-            Error::new(ErrorKind::Invalid, message).in_function(&self.0.name)
+            let message = format!("'{text}' is not a valid value for {}.{key}", self.name);
+            Error::new(ErrorKind::Invalid, message).in_function(self.function)
         };
-        self.0.header.field(&full[..=path.len()]).map(|text| read(text).ok_or_else(|| invalid(text))).transpose()
+        self.fields.get(key).map(|text| read(text).ok_or_else(|| invalid(text))).transpose()
     }
 
-    fn number<T: TryFrom<u64>>(&self, path: &[&str]) -> Result<Option<T>> {
-        self.get(path, |text| read_number(text)?.try_into().ok())
+    fn number<T: TryFrom<u64>>(&self, key: &str) -> Result<Option<T>> {
+        self.get(key, |text| read_number(text)?.try_into().ok())
     }
 
-    fn flag(&self, path: &[&str]) -> Result<Option<bool>> {
-        self.get(path, gmir::text::boolean)
+    fn flag(&self, key: &str) -> Result<Option<bool>> {
+        self.get(key, gmir::text::boolean)
     }
 
-    fn register(&self, path: &[&str]) -> Result<Option<PhysReg>> {
-        self.get(path, |text| reg::find(text.strip_prefix('$')?))
+    fn register(&self, key: &str) -> Result<Option<PhysReg>> {
+        self.get(key, |text| reg::find(text.strip_prefix('$')?))
     }
 
-    fn argument(&self, key: &str) -> Result<Option<Argument>> {
-        let location = match self.register(&["argumentInfo", key, "reg"])? {
+    fn argument(&self) -> Result<Option<Argument>> {
+        let location = match self.register("reg")? {
             Some(reg) => Some(Location::Register(reg)),
-            None => self.number(&["argumentInfo", key, "offset"])?.map(Location::Stack),
+            None => self.number("offset")?.map(Location::Stack),
         };
         let Some(location) = location else { return Ok(None) };
-        let mask = self
-            .get(&["argumentInfo", key, "mask"], |text| read_number(text)?.try_into().ok().filter(|&mask| mask != 0))?;
+        let mask = self.get("mask", |text| read_number(text)?.try_into().ok().filter(|&mask| mask != 0))?;
         Ok(Some(Argument { location, mask: mask.unwrap_or(u32::MAX) }))
     }
 
-    /// The header's word, or else that of an attribute such as `preserve-sign,ieee`, which names the output first.
     fn denormals(&self, keys: [&str; 2], attribute: Option<&str>) -> Result<Denormals> {
         let attribute = attribute.unwrap_or("ieee");
         let (output, input) = attribute.split_once(',').unwrap_or((attribute, attribute));
         let kept = |mode| !matches!(mode, "preserve-sign" | "positive-zero");
         Ok(Denormals {
-            input: self.flag(&["mode", keys[0]])?.unwrap_or(kept(input)),
-            output: self.flag(&["mode", keys[1]])?.unwrap_or(kept(output)),
+            input: self.flag(keys[0])?.unwrap_or(kept(input)),
+            output: self.flag(keys[1])?.unwrap_or(kept(output)),
         })
     }
 }
@@ -90,35 +95,39 @@ fn read_number(text: &str) -> Option<u64> {
 impl Subtarget {
     /// What the header and the module leave out is as LLVM has it: the ordinary convention and IEEE floats.
     pub fn new(gpu: &Gpu, func: &Function, module: &IrModule) -> Result<Subtarget> {
-        let (info, source) = (Info(func), module.function(&func.name));
+        let info = Info { function: &func.name, name: "", fields: func.header.fields() }.within("machineFunctionInfo");
+        let (modes, places, source) = (info.within("mode"), info.within("argumentInfo"), module.function(&func.name));
         let attribute = |key| source?.attribute(key);
         let gpu = gpu.for_function(attribute("target-cpu"), attribute("target-features"));
         let gpu = gpu.map_err(|error| error.in_function(&func.name))?;
         let calling_convention = match source {
             Some(source) => CallingConvention::named(&source.calling_convention),
-            None if info.flag(&["isEntryFunction"])? == Some(true) => CallingConvention::Kernel,
+            None if info.flag("isEntryFunction")? == Some(true) => CallingConvention::Kernel,
             None => CallingConvention::Ordinary,
         };
 
         let switch = |key, name, default| -> Result<bool> {
-            Ok(info.flag(&["mode", key])?.or(attribute(name).map(|value| value == "true")).unwrap_or(default))
+            Ok(modes.flag(key)?.or(attribute(name).map(|value| value == "true")).unwrap_or(default))
         };
         let denormals = attribute("denormal-fp-math");
         let f32_denormals = attribute("denormal-fp-math-f32").or(denormals);
         let mode = FloatMode {
             ieee: switch("ieee", "amdgpu-ieee", !calling_convention.is_shader())?,
             dx10_clamp: switch("dx10-clamp", "amdgpu-dx10-clamp", true)?,
-            f32_denormals: info.denormals(["fp32-input-denormals", "fp32-output-denormals"], f32_denormals)?,
-            f64_f16_denormals: info
+            f32_denormals: modes.denormals(["fp32-input-denormals", "fp32-output-denormals"], f32_denormals)?,
+            f64_f16_denormals: modes
                 .denormals(["fp64-fp16-input-denormals", "fp64-fp16-output-denormals"], denormals)?,
         };
 
         let mut arguments = [None; PRELOADED.len()];
         for (argument, &(_, key, ordinary)) in arguments.iter_mut().zip(PRELOADED) {
-            *argument = info.argument(key)?.or(ordinary.filter(|_| calling_convention == CallingConvention::Ordinary));
+            *argument = places
+                .within(key)
+                .argument()?
+                .or(ordinary.filter(|_| calling_convention == CallingConvention::Ordinary));
         }
         let register = |key, in_entry, in_callee| -> Result<PhysReg> {
-            Ok(info.register(&[key])?.unwrap_or(if calling_convention.is_entry() { in_entry } else { in_callee }))
+            Ok(info.register(key)?.unwrap_or(if calling_convention.is_entry() { in_entry } else { in_callee }))
         };
         let one_wave = matches!(calling_convention, CallingConvention::PixelShader | CallingConvention::OtherShader);
         let stated_group_size = attribute("amdgpu-flat-work-group-size")
@@ -129,9 +138,9 @@ impl Subtarget {
             gpu,
             calling_convention,
             mode,
-            explicit_kernarg_size: info.number(&["explicitKernArgSize"])?.unwrap_or(0),
-            lds_size: info.number(&["ldsSize"])?.unwrap_or(0),
-            high_address_bits: info.number(&["highBitsOf32BitAddress"])?.unwrap_or(0),
+            explicit_kernarg_size: info.number("explicitKernArgSize")?.unwrap_or(0),
+            lds_size: info.number("ldsSize")?.unwrap_or(0),
+            high_address_bits: info.number("highBitsOf32BitAddress")?.unwrap_or(0),
             scratch_resource: register("scratchRSrcReg", reg::PRIVATE_RSRC_REG, reg::sgpr(0, 4))?,
             stack_pointer: register("stackPtrOffsetReg", reg::SP_REG, reg::sgpr(32, 1))?,
             frame_pointer: register("frameOffsetReg", reg::FP_REG, reg::sgpr(33, 1))?,

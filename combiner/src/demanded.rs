@@ -3,12 +3,20 @@
 use gmir::analysis::Cfg;
 use gmir::bits::mask;
 use gmir::op::*;
-use gmir::{Function, Inst, InstFlags, Reg};
+use gmir::{Function, Inst, InstFlags, Opcode, Reg};
 use index_vec::IndexVec;
 
 use crate::CombineTarget;
 
 const ALL: u64 = u64::MAX;
+
+/// Constants, phis, compares, floats and loads, which are most of a function.
+#[inline(always)]
+fn reads_all_bits(opcode: Opcode) -> bool {
+    (G_IMPLICIT_DEF..=G_PHI).contains(&opcode)
+        || (G_ICMP..=G_STRICT_FLDEXP).contains(&opcode)
+        || matches!(opcode, G_PTR_ADD | G_LOAD | G_BR)
+}
 
 /// Found in one walk backwards, from constants alone. Were known bits used too, a mask could be dropped as unread
 /// because of the very zeros that it provides.
@@ -33,33 +41,34 @@ impl DemandedBits {
     pub fn compute(&mut self, func: &mut Function, cfg: &Cfg, target: &impl CombineTarget) {
         self.bits.clear();
         self.bits.resize(func.regs.len(), 0);
-        for phi in func.layout().flat_map(|block| func.phis(block)) {
-            self.demand_all(func, phi, ALL);
+        for &block in cfg.order() {
+            func.phis(block).for_each(|phi| self.demand_all(func, phi, ALL));
         }
         for &block in cfg.order().iter().rev() {
-            let mut cursor = func.last_inst(block);
+            let (mut cursor, is_reachable) = (func.last_inst(block), cfg.is_reachable(block));
             while let Some(inst) = cursor {
                 cursor = func.previous_inst(inst);
-                if !cfg.is_reachable(block) || self.propagate(func, inst, target).is_none() {
+                if !is_reachable || reads_all_bits(func.opcode(inst)) || self.propagate(func, inst, target).is_none() {
                     self.demand_all(func, inst, ALL);
                 }
             }
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn demand_all(&mut self, func: &Function, inst: Inst, bits: u64) {
-        func.used_regs(inst).for_each(|reg| self.bits[reg] |= bits);
+        match func.plain(inst) {
+            Some(plain) if plain.reads().is_empty() => {}
+            Some(plain) => plain.padded_reads.into_iter().for_each(|reg| self.bits[reg] |= bits),
+            None => func.used_regs(inst).for_each(|reg| self.bits[reg] |= bits),
+        }
     }
 
     /// `None` where the instruction reads all of its inputs.
     #[inline]
     fn propagate(&mut self, func: &mut Function, inst: Inst, target: &impl CombineTarget) -> Option<()> {
         let opcode = func.opcode(inst);
-        if opcode == G_CONSTANT {
-            return Some(());
-        }
-        let first = func.operands(inst).first()?.reg()?;
+        let first = func.plain(inst).map_or_else(|| func.operands(inst).first()?.reg(), |plain| Some(plain.result))?;
         let ty = func.ty(first);
         if !ty.is_scalar() || ty.bits() > 64 {
             return None;
@@ -71,6 +80,9 @@ impl DemandedBits {
                 return None;
             }
             func.set_flags(inst, func.flags(inst) - InstFlags::INTEGER_PROMISES);
+        }
+        if out == all && matches!(opcode, G_XOR | G_ADD | G_SUB | G_MUL | G_SELECT) {
+            return None;
         }
         let func = &*func;
         let constant = |index| func.unsigned_constant(func.input(inst, index));

@@ -2,12 +2,12 @@
 
 use gmir::analysis::BitsCache;
 use gmir::pass::fired;
-use gmir::{Builder, Function, Inst, PassContext, Props, Reg, Sweep, op};
+use gmir::{Builder, Constraint, Function, Inst, PassContext, Plain, Props, Sweep, builder, op};
 use smallvec::SmallVec;
 
 use crate::common_values::CommonValues;
 use crate::demanded::DemandedBits;
-use crate::{Batch, Clues, Combine, CombineTarget, Phases, Table};
+use crate::{Batch, Clues, Combine, CombineTarget, Phases, Rule, Table};
 
 /// Rules are optional, so two that undo each other cost this many rewrites for each instruction, and not a hang.
 const FUEL_PER_INST: usize = 16;
@@ -40,6 +40,7 @@ impl Engine {
         self.sweep.start(func, context.analyses);
         let mut fuel = FUEL_PER_INST * (func.num_inst_ids() + 16);
         let batch = table.batch.filter(|rule| !context.disabled_rules.iter().any(|name| name == rule.name));
+        let batch_opcodes = batch.map_or(&[][..], |rule| rule.opcodes);
         self.batch.clear();
         while let Some(inst) = self.sweep.next(func) {
             if lacks_demands
@@ -53,7 +54,7 @@ impl Engine {
             if fuel > 0 && self.visit(table, func, context, inst) {
                 fuel -= 1;
                 self.sweep.revisit();
-            } else if batch.is_some_and(|rule| rule.opcodes.contains(&func.opcode(inst))) {
+            } else if batch_opcodes.iter().any(|&opcode| opcode == func.opcode(inst)) {
                 self.batch.push(inst);
             }
         }
@@ -66,8 +67,8 @@ impl Engine {
         self.sweep.finish(func);
     }
 
-    /// Returns whether the instruction has changed or gone.
-    #[inline]
+    /// Returns whether the instruction has changed or gone. Most are turned away here, on their clues.
+    #[inline(always)]
     fn visit<T: CombineTarget>(
         &mut self,
         table: &Table<T>,
@@ -75,70 +76,78 @@ impl Engine {
         context: &PassContext<'_, T>,
         inst: Inst,
     ) -> bool {
-        let opcode = func.opcode(inst);
-        let Some(result) = func.operands(inst).first().and_then(|operand| operand.reg()) else { return false };
+        let (opcode, wanted) = (func.opcode(inst), table.clues_for(func.opcode(inst)));
         let is_idle = match table.phase {
             // RegBankLegalize has folded what it built, so only what the rules here build is left to cancel.
-            Phases::BANKED => !table.has_rules_for(opcode) && !opcode.is_merge_like() && opcode != op::G_UNMERGE_VALUES,
-            _ => opcode != op::COPY && !func.info(inst).has(Props::GENERIC),
+            Phases::BANKED => wanted == Clues::NONE && !opcode.is_merge_like() && opcode != op::G_UNMERGE_VALUES,
+            _ => opcode != op::COPY && !func.has(inst, Props::GENERIC),
         };
         if is_idle {
             return false;
         }
         // A question that came round a loop may have seen the instruction before its unread bits were changed.
-        func.results(inst).iter().filter_map(|result| result.reg()).for_each(|reg| self.bits.forget(reg));
-        let mut builder = Builder::before(func, inst);
-        builder.constraint = builder.func.constraint(result);
-        if matches!(builder.constraint, gmir::Constraint::Class(_)) {
+        let (result, clues) = if let Some(plain) = func.plain(inst) {
+            self.bits.forget(plain.result);
+            let clues = if wanted == Clues::NONE { wanted } else { Clues::of(func, plain.result, plain.padded_reads) };
+            (plain.result, clues)
+        } else {
+            let Some(result) = func.operands(inst).first().and_then(|operand| operand.reg()) else { return false };
+            func.results(inst).iter().filter_map(|result| result.reg()).for_each(|reg| self.bits.forget(reg));
+            (result, Clues::of(func, result, func.used_regs(inst).take(WATCHED_INPUTS)))
+        };
+        if matches!(func.constraint(result), Constraint::Class(_)) {
             return false;
         }
-        let mut combine = Combine {
-            ty: builder.ty(result),
-            builder,
-            bits: &mut self.bits,
-            demanded: &self.demanded,
-            target: context.target,
-            phase: table.phase,
-            inst,
-            opcode,
-            result,
-        };
-        let (mut inputs, mut count) = ([result; WATCHED_INPUTS], 0);
-        for (slot, input) in inputs.iter_mut().zip(combine.func.used_regs(inst)) {
-            (*slot, count) = (input, count + 1);
+        let may_fold = builder::may_fold(func, inst);
+        if may_fold || wanted.intersects(clues) {
+            let (ty, constraint) = (func.ty(result), func.constraint(result));
+            let mut combine = Combine {
+                builder: Builder { constraint, ..Builder::before(func, inst) },
+                bits: &mut self.bits,
+                demanded: &self.demanded,
+                target: context.target,
+                phase: table.phase,
+                inst,
+                opcode,
+                result,
+                ty,
+            };
+            if rewrite(&mut combine, may_fold, table.rules_for(opcode, clues), context.disabled_rules) {
+                return true;
+            }
         }
-        let inputs = &inputs[..count];
-        let changed = combine.refold(inst)
-            || apply_first(table, &mut combine, inputs, context.disabled_rules)
-            || table.phase == Phases::LEGAL && self.common.reuse_earlier(func, inst);
-        if changed {
-            // Use counts must be exact for the rules that ask whether a value has other users.
-            func.erase_dead_defs(SmallVec::from_slice(inputs));
-        }
-        changed
+        table.phase == Phases::LEGAL && self.common.reuse_earlier(func, inst)
     }
 }
 
-#[inline]
-fn apply_first<T: CombineTarget>(
-    table: &Table<T>,
+/// Folds the instruction, or applies the first rule that takes it.
+#[inline(always)]
+fn rewrite<T: CombineTarget>(
     combine: &mut Combine<'_, T>,
-    inputs: &[Reg],
+    may_fold: bool,
+    mut rules: impl Iterator<Item = &'static Rule<T>>,
     disabled: &[String],
 ) -> bool {
-    if !table.has_rules_for(combine.opcode) {
-        return false;
+    let inst = combine.inst;
+    let inputs = match combine.func.plain(inst) {
+        Some(&Plain { padded_reads: [a, b, c], .. }) => SmallVec::from_buf_and_len([a, b, c, a, a, a, a, a], 3),
+        None => combine.func.used_regs(inst).take(WATCHED_INPUTS).collect(),
+    };
+    let changed = may_fold && combine.refold(inst)
+        || rules.any(|rule| !disabled.iter().any(|name| name == rule.name) && apply(rule, combine));
+    if changed {
+        // Use counts must be exact for the rules that ask whether a value has other users.
+        combine.func.erase_dead_defs(inputs);
     }
-    let (inst, clues) = (combine.inst, Clues::of(combine.func, combine.ty, inputs));
-    let candidates = table.rules_for(combine.opcode).filter(|rule| rule.clues.intersects(clues));
-    for rule in candidates.filter(|rule| !disabled.iter().any(|name| name == rule.name)) {
-        if let Some(value) = (rule.apply)(combine) {
-            fired(rule.name, combine.func, inst);
-            if value != combine.result {
-                combine.replace(inst, &[value]);
-            }
-            return true;
-        }
+    changed
+}
+
+#[inline(always)]
+fn apply<T: CombineTarget>(rule: &Rule<T>, combine: &mut Combine<'_, T>) -> bool {
+    let (inst, Some(value)) = (combine.inst, (rule.apply)(combine)) else { return false };
+    fired(rule.name, combine.func, inst);
+    if value != combine.result {
+        combine.replace(inst, &[value]);
     }
-    false
+    true
 }

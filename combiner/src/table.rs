@@ -1,7 +1,7 @@
 //! Rules, and the index that finds them by opcode.
 
 use gmir::pass::RuleInfo;
-use gmir::{Function, Opcode, Reg, Ty};
+use gmir::{Function, Opcode, Reg};
 
 use crate::{BatchRule, Combine};
 
@@ -31,14 +31,15 @@ pub struct Rule<T> {
 }
 
 /// What can be seen of an instruction at a glance, in one word. Opcodes may share a bit.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Clues(u64);
 
 impl Clues {
-    /// Every instruction has this.
-    pub const ANY: Clues = Clues(1 << 63);
+    /// Every instruction has one of these.
+    pub const ANY: Clues = Clues(u64::MAX);
     /// The result or an input has more than 32 bits.
-    pub const WIDE: Clues = Clues(1 << 62);
+    pub const WIDE: Clues = Clues(1 << 63);
+    pub(crate) const NONE: Clues = Clues(0);
 
     /// An input is defined by one of these.
     pub const fn of_inputs(mut opcodes: &[Opcode]) -> Clues {
@@ -49,15 +50,19 @@ impl Clues {
         Clues(bits)
     }
 
+    /// What falls on the bit of `WIDE` gets bit 0, which every instruction has.
     const fn bit(tag: u8) -> u64 {
-        1 << (tag % 62)
+        1 << (tag % 64 % 63)
     }
 
-    #[inline]
-    pub(crate) fn of(func: &Function, ty: Ty, inputs: &[Reg]) -> Clues {
-        let wide = |ty: Ty| if ty.bits() > 32 { Clues::WIDE.0 } else { 0 };
-        let of_input = |&input: &Reg| Clues::bit(func.def_tag(input)) | wide(func.ty(input));
-        Clues(inputs.iter().map(of_input).fold(Clues::ANY.0 | wide(ty), |all, more| all | more))
+    #[inline(always)]
+    pub(crate) fn of(func: &Function, result: Reg, inputs: impl IntoIterator<Item = Reg>) -> Clues {
+        let (mut tags, mut is_narrow) = (1, func.ty(result).fits_in(32));
+        for input in inputs {
+            tags |= 1 << (func.def_tag(input) % 64);
+            is_narrow &= func.ty(input).fits_in(32);
+        }
+        Clues(if is_narrow { tags & !Clues::WIDE.0 } else { tags | Clues::WIDE.0 })
     }
 
     #[inline]
@@ -93,42 +98,59 @@ macro_rules! rules {
 
 /// Room for the generic opcodes, a target's own included.
 const OPCODES: usize = 512;
-const RULES_PER_OPCODE: usize = 19;
+/// Room for the rules of one phase, each counted once for each of its opcodes.
+const ROWS: usize = 512;
 
 /// The rules of one phase by opcode, in the order of their groups. It is built at compile time.
 pub struct Table<T: 'static> {
     pub(crate) phase: Phases,
     groups: &'static [&'static [Rule<T>]],
-    by_opcode: [Candidates; OPCODES],
+    /// For each opcode, the clues of all its rules.
+    clues: [Clues; OPCODES],
+    /// Opcode `n` has `rows[starts[n]..starts[n + 1]]`.
+    starts: [u16; OPCODES + 2],
+    rows: [(Clues, &'static Rule<T>); ROWS],
     pub(crate) batch: Option<&'static BatchRule<T>>,
 }
 
-#[derive(Clone, Copy)]
-struct Candidates {
-    len: u8,
-    /// The group, and the row in it.
-    rows: [(u8, u8); RULES_PER_OPCODE],
+/// Runs the body for each rule of a phase and each of its opcodes, where iterators are not available.
+macro_rules! for_each_row {
+    ($rule:ident, $opcode:ident in $groups:expr, $phase:expr => $body:expr) => {{
+        let mut groups = $groups;
+        while let &[mut rules, ref later_groups @ ..] = groups {
+            while let [$rule, later_rules @ ..] = rules {
+                let mut opcodes = if $rule.phases.contains($phase) { $rule.opcodes } else { &[] };
+                while let [$opcode, later_opcodes @ ..] = opcodes {
+                    $body;
+                    opcodes = later_opcodes;
+                }
+                rules = later_rules;
+            }
+            groups = later_groups;
+        }
+    }};
 }
 
 impl<T> Table<T> {
+    /// A counting sort, which keeps the rules of one opcode in their order.
     pub const fn new(phase: Phases, groups: &'static [&'static [Rule<T>]]) -> Table<T> {
-        let mut by_opcode = [Candidates { len: 0, rows: [(0, 0); RULES_PER_OPCODE] }; OPCODES];
-        let mut group = 0;
-        while group < groups.len() {
-            let mut row = 0;
-            while row < groups[group].len() {
-                let mut opcodes = groups[group][row].opcodes;
-                while let ([opcode, rest @ ..], true) = (opcodes, groups[group][row].phases.contains(phase)) {
-                    let candidates = &mut by_opcode[opcode.index()];
-                    candidates.rows[candidates.len as usize] = (group as u8, row as u8);
-                    candidates.len += 1;
-                    opcodes = rest;
-                }
-                row += 1;
-            }
-            group += 1;
+        let (mut clues, mut starts) = ([Clues::NONE; OPCODES], [0; OPCODES + 2]);
+        for_each_row!(rule, opcode in groups, phase => {
+            clues[opcode.index()].0 |= rule.clues.0;
+            starts[opcode.index() + 2] += 1;
+        });
+        let mut index = 1;
+        while index < starts.len() {
+            starts[index] += starts[index - 1];
+            index += 1;
         }
-        Table { phase, groups, by_opcode, batch: None }
+        // Each start is one slot late, and filling moves it to where the next opcode begins.
+        let mut rows = [(Clues::NONE, &groups[0][0]); ROWS];
+        for_each_row!(rule, opcode in groups, phase => {
+            rows[starts[opcode.index() + 1] as usize] = (rule.clues, rule);
+            starts[opcode.index() + 1] += 1;
+        });
+        Table { phase, groups, clues, starts, rows, batch: None }
     }
 
     /// Adds the one of these rules that is for the table's phase.
@@ -142,15 +164,19 @@ impl<T> Table<T> {
         self
     }
 
+    /// What any rule for the opcode looks for.
     #[inline]
-    pub(crate) fn has_rules_for(&self, opcode: Opcode) -> bool {
-        self.by_opcode.get(opcode.index()).is_some_and(|found| found.len > 0)
+    pub(crate) fn clues_for(&self, opcode: Opcode) -> Clues {
+        self.clues.get(opcode.index()).copied().unwrap_or(Clues::NONE)
     }
 
     #[inline]
-    pub(crate) fn rules_for(&self, opcode: Opcode) -> impl Iterator<Item = &'static Rule<T>> {
-        let rows = self.by_opcode.get(opcode.index()).map_or(&[][..], |found| &found.rows[..found.len as usize]);
-        rows.iter().map(|&(group, row)| &self.groups[group as usize][row as usize])
+    pub(crate) fn rules_for(&self, opcode: Opcode, clues: Clues) -> impl Iterator<Item = &'static Rule<T>> {
+        let rows = match self.starts.get(opcode.index()..opcode.index() + 2) {
+            Some(&[start, end]) => &self.rows[start.into()..end.into()],
+            _ => &[],
+        };
+        rows.iter().filter(move |(wanted, _)| wanted.intersects(clues)).map(|&(_, rule)| rule)
     }
 
     pub fn list(&self) -> Vec<RuleInfo> {

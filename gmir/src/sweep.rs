@@ -1,7 +1,7 @@
 //! The walk that passes are made of.
 
 use crate::analysis::Analyses;
-use crate::{Block, Function, Inst, Operand, Packed, Props};
+use crate::{Block, Function, Inst, Packed};
 
 /// Visits every instruction once, definitions before their users, while the visitor edits the function.
 ///
@@ -37,17 +37,25 @@ impl Sweep {
         (self.position, self.current) = (0, Packed::NONE);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self, func: &mut Function) -> Option<Inst> {
+        let inst = match self.current.get().filter(|&inst| func.is_placed(inst)).and_then(|inst| func.next_inst(inst)) {
+            Some(inst) => inst,
+            None => self.find_next(func)?,
+        };
+        (self.before_current, self.current) = (self.current, Packed::some(inst));
+        func.resolve_inputs(inst);
+        Some(inst)
+    }
+
+    /// After an instruction that has been erased, or that ends its block.
+    fn find_next(&mut self, func: &Function) -> Option<Inst> {
+        while let Some(erased) = self.current.get().filter(|&inst| !func.is_placed(inst)) {
+            self.current = func.previous_inst(erased).into();
+        }
         loop {
             let block = *self.blocks.get(self.position)?;
-            let mut anchor = self.current.get();
-            while let Some(erased) = anchor.filter(|&inst| !func.is_placed(inst)) {
-                anchor = func.previous_inst(erased);
-            }
-            if let Some(inst) = anchor.map_or_else(|| func.first_inst(block), |inst| func.next_inst(inst)) {
-                (self.before_current, self.current) = (anchor.into(), Packed::some(inst));
-                func.resolve_inputs(inst);
+            if let Some(inst) = self.current.get().map_or_else(|| func.first_inst(block), |inst| func.next_inst(inst)) {
                 return Some(inst);
             }
             (self.position, self.current) = (self.position + 1, Packed::NONE);
@@ -67,42 +75,17 @@ impl Sweep {
         self.current = Packed::NONE;
     }
 
-    /// Applies all replacements and erases all dead code, in one walk backwards.
+    /// Applies all replacements and erases all dead code. As a rule only phis are left to mend, which takes no walk.
     pub fn finish(&mut self, func: &mut Function) {
-        let mut debug_insts = Vec::new();
-        for &block in self.blocks.iter().rev() {
-            let mut cursor = func.last_inst(block);
-            while let Some(inst) = cursor {
-                cursor = func.previous_inst(inst);
-                if !func.is_placed(inst) {
-                    continue;
-                }
-                if !func.is_dead(inst) {
-                    func.resolve_inputs(inst);
-                    if func.info(inst).has(Props::DEBUG) {
-                        debug_insts.push(inst);
-                    }
-                } else if func.opcode(inst).is_phi() {
-                    // What came round a back edge has been passed already.
-                    func.erase_with_dead_inputs(inst);
-                } else {
-                    func.erase(inst);
-                }
+        for &block in &self.blocks {
+            let mut cursor = func.first_inst(block);
+            while let Some(phi) = cursor.filter(|&inst| func.opcode(inst).is_phi()) {
+                func.resolve_inputs(phi);
+                cursor = func.next_inst(phi);
             }
         }
-        if self.blocks.len() == func.blocks.len() {
-            func.mark_replacements_applied();
-        }
+        func.erase_dead_code();
         func.apply_replacements();
-        debug_insts.into_iter().for_each(|inst| forget_erased_values(func, inst));
-    }
-}
-
-/// Tells the debugger that a value is gone.
-fn forget_erased_values(func: &mut Function, debug_inst: Inst) {
-    for index in 0..func.inputs(debug_inst).len() {
-        if func.inputs(debug_inst)[index].reg().is_some_and(|reg| func.def(reg).is_none()) {
-            func.set_input(debug_inst, index, Operand::NoReg);
-        }
+        func.forget_erased_values();
     }
 }

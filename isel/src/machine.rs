@@ -30,6 +30,11 @@ pub trait Machine: Target + Sized + 'static {
     /// Does what needs the whole function selected. Registers still have their types.
     fn finish(_selection: &mut Selection<'_, Self>) {}
 
+    /// Whether the predicate fails throughout the function, so that no pattern need be matched.
+    fn never_holds(_selection: &Selection<'_, Self>, _predicate: Self::Predicate) -> bool {
+        false
+    }
+
     /// Whether the predicate holds for what the pattern has just matched.
     fn holds(selection: &mut Selection<'_, Self>, predicate: Self::Predicate) -> bool;
 

@@ -1,9 +1,10 @@
 //! Matching a rule's pattern, and emitting its result.
 
-use gmir::{Inst, Opcode, Operand, Props, Reg};
+use gmir::{Inst, Operand, Props, Reg};
 use smallvec::SmallVec;
 
-use crate::rule::{Key, Modifiers, Rule, Term};
+use crate::rule::{Key, Modifiers, Rule, Term, Variable};
+use crate::table::Entry;
 use crate::{Arg, Machine, Selection};
 
 /// What is left to match: the rest of one instruction's inputs, and then the rest of its user's.
@@ -19,15 +20,35 @@ struct Goal<'g> {
 
 impl<M: Machine> Selection<'_, M> {
     /// Whether the rule's pattern and predicates hold for the current instruction. If so, its variables are bound.
-    #[inline]
-    pub(crate) fn matches(&mut self, rule: &Rule<M>) -> bool {
-        self.match_inputs(rule, self.inst, rule.operands, None, 0)
+    #[inline(always)]
+    pub(crate) fn matches(&mut self, &Entry { rule, is_flat, .. }: &Entry<M>) -> bool {
+        if !is_flat {
+            return self.match_inputs(rule, self.inst, rule.operands, None, 0);
+        }
+        let (inst, count) = (self.inst, rule.operands.len());
+        let first = usize::from(self.func.opcode(inst).is_intrinsic());
+        let Some(arguments) = self.func.inputs(inst).get(first..first + count) else { return false };
+        self.bound.iter_mut().zip(arguments).for_each(|(variable, &argument)| *variable = argument);
+        self.num_bound = count;
+        self.predicates_hold(rule)
+            || count >= 2 && self.commutes(inst) && {
+                self.bound.swap(0, 1);
+                self.predicates_hold(rule)
+            }
+    }
+
+    #[inline(always)]
+    fn predicates_hold(&mut self, rule: &Rule<M>) -> bool {
+        rule.predicates.iter().all(|&predicate| M::holds(self, predicate))
     }
 
     /// The [filter bits](Key::filter_bit) of the instructions that define the current one's inputs.
     pub(crate) fn inner_filter(&self) -> u64 {
-        let defs = self.func.used_regs(self.inst).filter_map(|reg| self.func.def(self.through_copies(reg)));
-        defs.fold(0, |filter, def| filter | self.key(def).filter_bit())
+        let bit = |reg| self.func.def(self.through_copies(reg)).map_or(0, |def| self.key(def).filter_bit());
+        match self.func.plain(self.inst) {
+            Some(plain) => plain.reads().iter().fold(0, |filter, &reg| filter | bit(reg)),
+            None => self.func.used_regs(self.inst).fold(0, |filter, reg| filter | bit(reg)),
+        }
     }
 
     fn match_inputs(
@@ -53,7 +74,7 @@ impl<M: Machine> Selection<'_, M> {
                     continue;
                 }
                 self.num_bound = bound.count_ones() as usize;
-                return rule.predicates.iter().all(|&predicate| M::holds(self, predicate));
+                return self.predicates_hold(rule);
             };
             let position = goal.next ^ usize::from(goal.swapped && goal.next < 2);
             let Some(&operand) = self.arguments(goal.inst).get(position) else { return false };
@@ -90,9 +111,17 @@ impl<M: Machine> Selection<'_, M> {
     }
 
     /// Whether the processor has every instruction of the term.
+    #[inline(always)]
     pub(crate) fn can_emit(&self, term: &Term) -> bool {
         match *term {
             Term::ApplyToAll(opcode) => self.target.has(opcode),
+            Term::Variable(_) | Term::Constant(_) => true,
+            _ => self.can_emit_tree(term),
+        }
+    }
+
+    fn can_emit_tree(&self, term: &Term) -> bool {
+        match *term {
             Term::Apply(Key::Opcode(opcode), args) => {
                 self.target.has(opcode) && args.iter().all(|arg| self.can_emit(arg))
             }
@@ -103,19 +132,31 @@ impl<M: Machine> Selection<'_, M> {
 
     /// Emits the term so that it defines the current instruction's results.
     pub(crate) fn emit_root(&mut self, term: &Term) {
+        if let Some(plain) = self.func.plain(self.inst) {
+            return self.emit_term(term, Modifiers::NONE, &[plain.result]);
+        }
         let results: SmallVec<[Reg; 2]> =
             self.func.results(self.inst).iter().filter_map(|result| result.reg()).collect();
         self.emit_term(term, Modifiers::NONE, &results);
     }
 
     fn emit_term(&mut self, term: &Term, modifiers: Modifiers, results: &[Reg]) {
-        let (opcode, args): (Opcode, SmallVec<[Arg; 8]>) = match *term {
-            Term::Modified(more, inner) => return self.emit_term(inner, modifiers.union(more), results),
-            Term::ApplyToAll(opcode) => (opcode, self.bound[..self.num_bound].iter().map(|&it| it.into()).collect()),
-            Term::Apply(Key::Opcode(opcode), args) => (opcode, args.iter().map(|arg| self.emit_arg(arg)).collect()),
-            _ => (gmir::op::COPY, smallvec::smallvec![self.emit_arg(term)]),
-        };
-        M::emit(self, opcode, modifiers, results, &args);
+        match *term {
+            Term::Modified(more, inner) => self.emit_term(inner, modifiers.union(more), results),
+            Term::ApplyToAll(opcode) => {
+                let args = self.bound.map(Arg::from);
+                M::emit(self, opcode, modifiers, results, &args[..self.num_bound]);
+            }
+            Term::Apply(Key::Opcode(opcode), terms) => {
+                let mut args = SmallVec::<[Arg; Variable::COUNT]>::new();
+                terms.iter().for_each(|term| args.push(self.emit_arg(term)));
+                M::emit(self, opcode, modifiers, results, &args);
+            }
+            _ => {
+                let arg = self.emit_arg(term);
+                M::emit(self, gmir::op::COPY, modifiers, results, &[arg]);
+            }
+        }
     }
 
     fn emit_arg(&mut self, term: &Term) -> Arg {

@@ -84,7 +84,7 @@ impl<M: Machine> Selection<'_, M> {
     }
 
     /// The source of a copy that leaves the bits as they are. A boolean changes its form between banks.
-    #[inline]
+    #[inline(always)]
     pub fn copied_from(&self, reg: Reg) -> Option<Reg> {
         let source = self.func.copied_from(reg)?;
         (self.func.ty(reg) != Ty::S1 || self.func.bank(reg) == self.func.bank(source)).then_some(source)
@@ -146,6 +146,13 @@ impl<M: Machine> Selection<'_, M> {
             inputs.iter().copied(),
             origin,
         )
+    }
+
+    /// [`insert`](Self::insert) for operands that stand in one list, the results first.
+    #[inline]
+    pub fn insert_list(&mut self, opcode: Opcode, num_results: usize, operands: &[Operand]) -> Inst {
+        let origin = self.func.origin(self.inst);
+        self.func.insert_list(InsertPoint::Before(self.inst), opcode, num_results, operands, origin)
     }
 
     /// Selects the current instruction by giving it another opcode.

@@ -11,19 +11,13 @@ use crate::{Machine, Selection};
 /// The pass `instruction-select`.
 pub struct Selector<M: Machine> {
     blocks: Vec<Block>,
-    debug_insts: Vec<Inst>,
     bits: BitsCache,
     scratch: M::Scratch,
 }
 
 impl<M: Machine> Default for Selector<M> {
     fn default() -> Self {
-        Selector {
-            blocks: Vec::new(),
-            debug_insts: Vec::new(),
-            bits: BitsCache::default(),
-            scratch: Default::default(),
-        }
+        Selector { blocks: Vec::new(), bits: BitsCache::default(), scratch: Default::default() }
     }
 }
 
@@ -36,7 +30,6 @@ impl<M: Machine> Pass<M> for Selector<M> {
         gmir::verify::require_registers(func, context.target)?;
         self.blocks.clear();
         self.blocks.extend_from_slice(context.analyses.cfg(func).order());
-        self.debug_insts.clear();
         self.bits.clear();
         let mut selection = Selection {
             func,
@@ -61,9 +54,7 @@ impl<M: Machine> Pass<M> for Selector<M> {
                     continue;
                 } else if selection.func.is_dead(inst) {
                     selection.func.erase(inst);
-                } else if selection.func.info(inst).has(Props::DEBUG) {
-                    self.debug_insts.push(inst);
-                } else {
+                } else if !selection.func.has(inst, Props::DEBUG) {
                     selection.select(inst, &table, context.disabled_rules)?;
                     if let Some(reason) = selection.failure {
                         return Err(Error::unsupported(selection.func, inst, reason));
@@ -73,7 +64,7 @@ impl<M: Machine> Pass<M> for Selector<M> {
         }
         M::finish(&mut selection);
         func.apply_replacements();
-        self.debug_insts.iter().for_each(|&inst| forget_erased_values(func, inst));
+        func.forget_erased_values();
         assign_classes(func, context.target)?;
         func.stage.selected = true;
         Ok(())
@@ -92,19 +83,21 @@ impl<M: Machine> Pass<M> for Selector<M> {
 impl<M: Machine> Selection<'_, M> {
     fn select(&mut self, inst: Inst, table: &Table<M>, disabled_rules: &[String]) -> Result<()> {
         (self.inst, self.is_kept, self.objection) = (inst, false, None);
-        let result = self.func.results(inst).first().and_then(|result| result.reg());
+        let first_result = || self.func.results(inst).first()?.reg();
+        let result = self.func.plain(inst).map_or_else(first_result, |plain| Some(plain.result));
         let shape = result.map_or(Shapes::NO_RESULT, |reg| self.shape(reg));
         let mut inner = None;
         for entry in table.candidates(self.key(inst)) {
             let rule = entry.rule;
             if !entry.shapes.intersects(shape)
                 || (entry.inner != 0 && entry.inner & !*inner.get_or_insert_with(|| self.inner_filter()) != 0)
+                || rule.predicates.iter().any(|&predicate| M::never_holds(self, predicate))
                 || disabled_rules.iter().any(|name| name == rule.name)
             {
                 continue;
             }
             let Some(form) = rule.forms.iter().find(|form| self.fits(form, shape)) else { continue };
-            if !self.matches(rule) {
+            if !self.matches(entry) {
                 continue;
             }
             match &form.action {
@@ -118,7 +111,7 @@ impl<M: Machine> Selection<'_, M> {
             }
             return Ok(());
         }
-        if self.func.info(inst).has(Props::GENERIC) || self.objection.is_some() {
+        if self.func.has(inst, Props::GENERIC) || self.objection.is_some() {
             return Err(Error::unsupported(
                 self.func,
                 inst,
@@ -138,15 +131,6 @@ impl<M: Machine> Selection<'_, M> {
                 Action::Emit(term) => self.can_emit(term),
                 Action::Call(_) => true,
             }
-    }
-}
-
-/// Tells the debugger which values have been folded away.
-fn forget_erased_values(func: &mut Function, debug_inst: Inst) {
-    for index in 0..func.inputs(debug_inst).len() {
-        if func.inputs(debug_inst)[index].reg().is_some_and(|reg| func.def(reg).is_none()) {
-            func.set_input(debug_inst, index, Operand::NoReg);
-        }
     }
 }
 

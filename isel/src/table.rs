@@ -31,6 +31,8 @@ pub(crate) struct Entry<M: Machine> {
     pub shapes: Shapes,
     /// The [filter bits](Key::filter_bit) of the instructions that must define the root's inputs.
     pub inner: u64,
+    /// The pattern only names the root's inputs, in their order.
+    pub is_flat: bool,
     pub rule: &'static Rule<M>,
 }
 
@@ -73,7 +75,12 @@ impl<M: Machine> Entry<M> {
         for_each!(operand in rule.operands => if let Term::Apply(key, _) | &Term::Shared(Term::Apply(key, _)) = operand {
             inner |= key.filter_bit();
         });
-        Entry { shapes, inner, rule }
+        let (mut is_flat, mut position) = (true, 0);
+        for_each!(operand in rule.operands => {
+            is_flat &= matches!(operand, Term::Variable(variable) if variable.index() == position);
+            position += 1;
+        });
+        Entry { shapes, inner, is_flat, rule }
     }
 }
 

@@ -45,7 +45,6 @@ impl Engine {
         self.pending.clear();
         self.deferred.clear();
 
-        let cfg_version = func.cfg_version();
         self.sweep.start(func, context.analyses);
         while let Some(inst) = self.sweep.next(func) {
             if !M::table().is_plainly_legal(func, inst) {
@@ -67,10 +66,6 @@ impl Engine {
             }
         }
 
-        if func.cfg_version() != cfg_version {
-            // Dead code is found in one walk only if the new blocks are in order too.
-            self.sweep.start(func, context.analyses);
-        }
         self.sweep.finish(func);
         func.stage.legalized = true;
         Ok(())

@@ -181,7 +181,7 @@ impl Cx<'_> {
             _ => {
                 let parts: Parts = (0..self.width(source) / part.bits()).map(|_| self.new_reg(part)).collect();
                 let opcode = if parts.len() == 1 { G_BITCAST } else { G_UNMERGE_VALUES };
-                let def = self.func.def(source).filter(|&def| !self.func.info(def).has(Props::TERMINATOR));
+                let def = self.func.def(source).filter(|&def| !self.func.has(def, Props::TERMINATOR));
                 let at = def.map_or(self.at, |def| self.func.after(def));
                 let split = self.elsewhere(at, |cx| cx.inst(opcode, &parts, &operands![source]));
                 if def.is_some() {

@@ -1,7 +1,7 @@
 //! The rules of a target, indexed when the crate is built.
 
 use gmir::pass::RuleInfo;
-use gmir::{Function, Inst, Opcode, Props, Ty};
+use gmir::{Function, Inst, Opcode, Props, Ty, op};
 
 use crate::Machine;
 use crate::rule::{Action, Chapter, Rule, When};
@@ -91,14 +91,19 @@ impl<M: Machine> Table<M> {
     }
 
     /// Whether the instruction is legal at a glance: it is the target's own, or has its opcode's commonest form.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_plainly_legal(&self, func: &Function, inst: Inst) -> bool {
         let opcode = func.opcode(inst);
         let Some(entry) = self.by_opcode.get(opcode.index()) else { return true };
-        let fits = |index, ty: Ty| ty.is_none() || func.type_at_index(inst, index) == ty;
-        match entry.commonest {
-            Some((first, second)) => fits(0, first) && fits(1, second),
-            None => entry.rules.is_empty() && (opcode.is_target() || !func.info(inst).has(Props::GENERIC)),
+        match (entry.commonest, func.plain(inst)) {
+            (Some((Ty::NONE, Ty::NONE)), _) => true,
+            // Type 0 of a shared opcode is that of its result.
+            (Some((first, Ty::NONE)), Some(plain)) if opcode < op::G_INTRINSIC => func.ty(plain.result) == first,
+            (Some((first, second)), _) => {
+                let types = func.types_at(inst, [0, 1]);
+                (first.is_none() || types[0] == first) && (second.is_none() || types[1] == second)
+            }
+            (None, _) => entry.rules.is_empty() && (opcode.is_target() || !func.has(inst, Props::GENERIC)),
         }
     }
 
@@ -113,7 +118,7 @@ impl<M: Machine> Table<M> {
                 let operands = [func.results(inst).first(), func.inputs(inst).get(1), func.inputs(inst).get(2)];
                 operands.map(|operand| operand.and_then(|operand| operand.reg()).map_or(Ty::NONE, |reg| func.ty(reg)))
             }
-            None => [0, 1, 2].map(|index| func.type_at_index(inst, index)),
+            None => func.types_at(inst, [0, 1, 2]),
         };
         let matches = |rule: &&Rule<M>| rule.when.iter().all(|when| when.holds(machine, func, inst, &types));
         rules.iter().find(matches).map(|rule| &rule.action)

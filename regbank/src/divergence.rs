@@ -99,7 +99,7 @@ impl DivergenceEngine {
             return;
         }
         for &block in facts.cfg.reachable() {
-            for inst in func.insts(block).filter(|&inst| !func.info(inst).has(Props::DEBUG)) {
+            for inst in func.insts(block).filter(|&inst| !func.has(inst, Props::DEBUG)) {
                 for (index, input) in func.inputs(inst).iter().enumerate() {
                     if let Some(reg) = input.used_reg()
                         && uniformity.divergent_cycles_left(func, cycles, reg, block).next().is_some()

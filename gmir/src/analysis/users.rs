@@ -23,7 +23,7 @@ impl Users {
         }));
         self.users.clear();
         self.users.resize(total as usize, Inst::new(0));
-        for inst in func.all_insts().filter(|&inst| !func.info(inst).has(crate::Props::DEBUG)) {
+        for inst in func.all_insts().filter(|&inst| !func.has(inst, crate::Props::DEBUG)) {
             for reg in func.used_regs(inst) {
                 let slot = &mut self.starts[reg.index() + 1];
                 self.users[*slot as usize] = inst;

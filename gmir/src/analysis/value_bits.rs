@@ -9,23 +9,28 @@ use crate::{Function, Inst, Reg, Target};
 /// How many definitions deep one question looks. Answers are kept, so a sweep that asks as it goes sees much further.
 const MAX_DEPTH: u32 = 10;
 
+const UNASKED: u32 = u32::MAX;
+
 /// Answers that have been found. They stay true for as long as every register keeps its value.
 #[derive(Default)]
 pub struct BitsCache {
-    /// A width of 0 marks what has not been asked.
-    known: IndexVec<Reg, KnownBits>,
+    /// Positions in `answers`. Few registers are asked about, and this is a sixth of the memory to clear.
+    places: IndexVec<Reg, u32>,
+    answers: Vec<KnownBits>,
 }
 
 impl BitsCache {
     /// Forgets everything, as is needed at the start of a pass.
     pub fn clear(&mut self) {
-        self.known.clear();
+        self.places.clear();
+        self.answers.clear();
     }
 
     /// Forgets one register, whose definition has changed in bits that nothing read.
+    #[inline]
     pub fn forget(&mut self, reg: Reg) {
-        if let Some(known) = self.known.get_mut(reg) {
-            *known = KnownBits::default();
+        if let Some(place) = self.places.get_mut(reg) {
+            *place = UNASKED;
         }
     }
 
@@ -46,9 +51,9 @@ pub struct BitsQuery<'a> {
 impl BitsQuery<'_> {
     #[inline]
     pub fn known(&mut self, reg: Reg) -> KnownBits {
-        match self.cache.known.get(reg) {
-            Some(&known) if known.width() != 0 => known,
-            _ => self.find(reg),
+        match self.cache.places.get(reg).and_then(|&place| self.cache.answers.get(place as usize)) {
+            Some(&known) => known,
+            None => self.find(reg),
         }
     }
 
@@ -72,16 +77,18 @@ impl BitsQuery<'_> {
         let Some(def) = self.func.def(reg).filter(|_| self.depth < MAX_DEPTH && unknown.width() <= 64) else {
             return unknown;
         };
-        if self.cache.known.len() <= reg.index() {
-            self.cache.known.resize(self.func.regs.len(), KnownBits::default());
+        if self.cache.places.len() <= reg.index() {
+            self.cache.places.resize(self.func.regs.len(), UNASKED);
         }
         // Round a loop the question comes back to this register, and finds this answer.
-        self.cache.known[reg] = unknown;
+        let place = self.cache.answers.len();
+        self.cache.places[reg] = place as u32;
+        self.cache.answers.push(unknown);
         self.depth += 1;
         let known = self.of_definition(def, reg, unknown.width()).unwrap_or(unknown);
         self.depth -= 1;
         debug_assert_eq!(known.width(), unknown.width(), "{}", crate::describe(self.func, def));
-        self.cache.known[reg] = known;
+        self.cache.answers[place] = known;
         known
     }
 

@@ -111,7 +111,7 @@ impl<'f> Builder<'f> {
     /// Folds an existing instruction, before which the builder stands. If it returns true, the instruction is gone.
     pub fn refold(&mut self, inst: Inst) -> bool {
         let opcode = self.func.opcode(inst);
-        if !self.may_fold(inst, opcode) {
+        if !may_fold(self.func, inst) {
             return false;
         }
         let &[Operand::Reg(result, _), ..] = self.func.results(inst) else { return false };
@@ -122,21 +122,13 @@ impl<'f> Builder<'f> {
         if self.func.num_results(inst) != 1 {
             return false;
         }
-        let inputs = SmallVec::<[Operand; 8]>::from_slice(self.func.inputs(inst));
-        self.fold(opcode, self.ty(result), &inputs).map(|value| self.replace(inst, &[value])).is_some()
-    }
-
-    /// Turns away most arithmetic at a glance: it folds only with a constant or with two equal inputs.
-    #[inline]
-    fn may_fold(&self, inst: Inst, opcode: Opcode) -> bool {
-        let is_arithmetic = (op::G_ADD..=op::G_CTPOP).contains(&opcode);
-        match *self.func.inputs(inst) {
-            _ if artifacts::is_artifact(opcode) || opcode == op::G_UNMERGE_VALUES => true,
-            [Operand::Reg(a, _), Operand::Reg(b, _)] => {
-                is_arithmetic && (a == b || self.func.constant(a).is_some() || self.func.constant(b).is_some())
-            }
-            _ => is_arithmetic || matches!(opcode, op::G_SELECT | op::G_ICMP | op::G_SEXT_INREG),
-        }
+        let ty = self.ty(result);
+        let folded = match *self.func.inputs(inst) {
+            [a] => self.fold(opcode, ty, &[a]),
+            [a, b] => self.fold(opcode, ty, &[a, b]),
+            ref inputs => self.fold(opcode, ty, &SmallVec::<[Operand; 8]>::from_slice(inputs)),
+        };
+        folded.map(|value| self.replace(inst, &[value])).is_some()
     }
 
     /// Erases `inst`, whose results take these values. A builder that stood before it stays at that place.
@@ -214,6 +206,22 @@ impl<'f> Builder<'f> {
     #[inline]
     fn reuse(&self, reg: Reg) -> Option<Reg> {
         (self.func.constraint(reg) == self.constraint).then_some(reg)
+    }
+}
+
+/// Whether [`Builder::refold`] has a chance. All but artifacts fold only with a constant, or with two equal inputs.
+#[inline(always)]
+pub fn may_fold(func: &Function, inst: Inst) -> bool {
+    let opcode = func.opcode(inst);
+    if !((op::G_ADD..=op::G_ICMP).contains(&opcode) || opcode == op::G_SELECT || opcode == op::G_SEXT_INREG) {
+        return artifacts::is_artifact(opcode) || opcode == op::G_UNMERGE_VALUES;
+    }
+    let Some(&Plain { padded_reads: [a, b, c], .. }) = func.plain(inst) else { return false };
+    match opcode {
+        op::G_SELECT => b == c || func.may_be_constant(a),
+        op::G_ICMP => func.may_be_constant(a) & func.may_be_constant(b),
+        op::G_FSHL | op::G_FSHR => func.may_be_constant(c),
+        _ => (a == b) | func.may_be_constant(a) | func.may_be_constant(b),
     }
 }
 

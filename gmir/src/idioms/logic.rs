@@ -179,6 +179,9 @@ impl LogicMapper {
     fn find_nodes(&mut self, func: &Function) {
         self.nodes.clear();
         self.node_of.clear();
+        if ![op::G_AND, op::G_OR, op::G_XOR].into_iter().any(|opcode| func.may_contain(opcode)) {
+            return;
+        }
         self.node_of.resize(func.regs.len(), 0);
         for inst in func.all_insts().filter(|&inst| is_logic(func, inst)) {
             for input in func.input_regs::<2>(inst) {

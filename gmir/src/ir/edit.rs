@@ -1,7 +1,6 @@
 //! Changing instructions and registers. Every change goes through here, so that definitions and use counts stay true.
 
-use super::function::InstData;
-use super::layout::Links;
+use super::inst::InstData;
 use super::*;
 
 impl Function {
@@ -25,26 +24,65 @@ impl Function {
         results.into_iter().for_each(|result| self.operand_pool.push(result));
         let num_defs = (self.operand_pool.len() - first) as u16;
         inputs.into_iter().for_each(|input| self.operand_pool.push(input));
+        self.insert_pooled(at, opcode, first, num_defs, origin)
+    }
+
+    /// [`insert`](Self::insert) for operands that stand in one list, the results first.
+    #[inline]
+    pub fn insert_list(
+        &mut self,
+        at: InsertPoint,
+        opcode: Opcode,
+        num_results: usize,
+        operands: &[Operand],
+        origin: OriginId,
+    ) -> Inst {
+        let first = self.operand_pool.len();
+        self.operand_pool.extend_from_slice(operands);
+        self.insert_pooled(at, opcode, first, num_results as u16, origin)
+    }
+
+    /// The operands are the end of the pool, from `first` on.
+    fn insert_pooled(
+        &mut self,
+        at: InsertPoint,
+        opcode: Opcode,
+        first: usize,
+        num_defs: u16,
+        origin: OriginId,
+    ) -> Inst {
+        let props = self.note_opcode(opcode);
         let inst = self.insts.push(InstData {
             opcode,
+            props,
             num_defs,
             flags: InstFlags::empty(),
             first_operand: first as u32,
             num_operands: (self.operand_pool.len() - first) as u32,
             memory: 0,
             origin,
+            plain: None,
+            block: Packed::NONE,
+            previous: Packed::NONE,
+            next: Packed::NONE,
         });
-        self.links.push(Links::default());
         self.attach_operands(inst);
         self.link(inst, at);
         inst
     }
 
+    #[inline(always)]
+    fn note_opcode(&mut self, opcode: Opcode) -> Props {
+        let props = self.isa.opcode(opcode).props;
+        self.seen_tags[usize::from(opcode.tag())] |= props.contains(Props::GENERIC);
+        self.has_debug_insts |= props.contains(Props::DEBUG);
+        props
+    }
+
     /// Takes the instruction out. It can still be read, and its results may be given a new definition before or after.
-    #[inline]
     pub fn erase(&mut self, inst: Inst) {
-        self.unlink(inst);
         self.detach_operands(inst);
+        self.unlink(inst);
     }
 
     /// Erases the instruction, and whatever only it kept alive.
@@ -62,14 +100,25 @@ impl Function {
                 && self.is_dead(def)
             {
                 self.erase(def);
-                regs.extend(self.used_regs(def));
+                self.used_regs(def).for_each(|input| regs.push(input));
             }
+        }
+    }
+
+    /// Erases all instructions whose results nothing reads. It looks at the registers, which lie closer than they do.
+    pub fn erase_dead_code(&mut self) {
+        let mut end = self.regs.len();
+        let is_unread = |data: &RegData| (data.uses == 0) & (data.def != Packed::NONE);
+        while let Some(index) = self.regs.raw[..end].iter().rposition(is_unread) {
+            self.erase_dead_defs(smallvec::smallvec![Reg::new(index)]);
+            end = index;
         }
     }
 
     /// Gives the instruction another opcode and other inputs, and keeps its place, results, flags and memory operands.
     pub fn rewrite(&mut self, inst: Inst, opcode: Opcode, inputs: &[Operand]) {
         self.detach_operands(inst);
+        let props = self.note_opcode(opcode);
         let data = &mut self.insts[inst];
         let (mut first, num_defs) = (data.first_operand as usize, data.num_defs as usize);
         let len = num_defs + inputs.len();
@@ -80,30 +129,33 @@ impl Function {
         } else {
             self.operand_pool[first + num_defs..first + len].copy_from_slice(inputs);
         }
-        (data.opcode, data.first_operand, data.num_operands) = (opcode, first as u32, len as u32);
+        (data.opcode, data.props, data.first_operand, data.num_operands) = (opcode, props, first as u32, len as u32);
         self.attach_operands(inst);
     }
 
     /// Appends one input.
-    pub fn push_input(&mut self, inst: Inst, operand: Operand) {
+    pub fn push_input(&mut self, inst: Inst, mut operand: Operand) {
         let data = &mut self.insts[inst];
-        let range = data.first_operand as usize..(data.first_operand + data.num_operands) as usize;
+        let range = data.operand_range();
         if range.end != self.operand_pool.len() {
             data.first_operand = self.operand_pool.len() as u32;
             self.operand_pool.extend_from_within(range);
         }
         data.num_operands += 1;
+        attach(&mut self.regs, inst, data.opcode, &mut operand);
         self.operand_pool.push(operand);
-        self.has_replacements |= attach(&mut self.regs, inst, self.insts[inst].opcode, &operand);
+        data.summarize(&self.operand_pool[data.operand_range()]);
     }
 
     /// Sets an operand by its position among all operands.
     #[inline]
     pub fn set_operand(&mut self, inst: Inst, position: usize, operand: Operand) {
-        let old = self.operands(inst)[position];
-        detach(&mut self.regs, inst, &old);
-        self.operand_pool[self.insts[inst].first_operand as usize + position] = operand;
-        self.has_replacements |= attach(&mut self.regs, inst, self.insts[inst].opcode, &operand);
+        let data = &mut self.insts[inst];
+        let operands = &mut self.operand_pool[data.operand_range()];
+        self.stale_links -= detach(&mut self.regs, inst, &operands[position]);
+        operands[position] = operand;
+        attach(&mut self.regs, inst, data.opcode, &mut operands[position]);
+        data.summarize(operands);
     }
 
     #[inline]
@@ -118,9 +170,11 @@ impl Function {
 
     #[inline]
     pub fn set_opcode(&mut self, inst: Inst, opcode: Opcode) {
+        let props = self.note_opcode(opcode);
         let data = &mut self.insts[inst];
-        data.opcode = opcode;
-        let operands = &self.operand_pool[data.first_operand as usize..][..data.num_operands as usize];
+        (data.opcode, data.props) = (opcode, props);
+        let operands = &self.operand_pool[data.operand_range()];
+        data.summarize(operands);
         for reg in operands.iter().filter_map(|operand| operand.defined_reg()) {
             if self.regs[reg].def == Packed::some(inst) {
                 self.regs[reg].def_tag = opcode.tag();
@@ -153,9 +207,11 @@ impl Function {
     pub fn replace_reg(&mut self, old: Reg, new: Reg) {
         let new = self.resolve(new);
         if old != new {
-            self.regs[new].uses += std::mem::take(&mut self.regs[old].uses);
+            debug_assert_eq!(self.resolve(old), old, "a register is replaced once");
+            let uses = std::mem::take(&mut self.regs[old].uses);
             self.regs[old].replacement = Packed::some(new);
-            self.has_replacements = true;
+            self.regs[new].uses += uses;
+            self.stale_links += uses as usize;
         }
     }
 
@@ -169,86 +225,121 @@ impl Function {
     }
 
     /// Brings the inputs of one instruction up to date with [`replace_reg`](Self::replace_reg).
-    #[inline]
+    #[inline(always)]
     pub fn resolve_inputs(&mut self, inst: Inst) {
-        if !self.has_replacements {
-            return;
+        let is_current = |reg: Reg| self.regs[reg].replacement == Packed::NONE;
+        let are_current =
+            |&Plain { padded_reads: [a, b, c], .. }: &Plain| is_current(a) & is_current(b) & is_current(c);
+        if self.stale_links != 0 && !self.plain(inst).is_some_and(are_current) {
+            self.follow_links(inst);
         }
-        let data = &self.insts[inst];
-        let operands = &mut self.operand_pool[data.first_operand as usize..][..data.num_operands as usize];
+    }
+
+    fn follow_links(&mut self, inst: Inst) {
+        let data = &mut self.insts[inst];
+        let operands = &mut self.operand_pool[data.operand_range()];
+        let mut links = 0;
         for operand in &mut operands[data.num_defs as usize..] {
             if let Operand::Reg(reg, how) = operand {
-                while let Some(replacement) = self.regs[*reg].replacement.get() {
-                    *reg = replacement;
-                    how.flags.remove(RegFlags::KILLED);
-                }
+                links += follow(&self.regs, reg, how) * usize::from(!how.flags.intersects(UNCOUNTED));
             }
+        }
+        if links != 0 {
+            data.summarize(operands);
+            self.stale_links -= if data.block == Packed::NONE { 0 } else { links };
         }
     }
 
     /// Brings all instructions up to date with [`replace_reg`](Self::replace_reg).
     pub fn apply_replacements(&mut self) {
-        if self.has_replacements {
-            for inst in self.insts.indices() {
-                if self.is_placed(inst) {
-                    self.resolve_inputs(inst);
+        for inst in self.insts.indices() {
+            if self.stale_links == 0 && !self.has_debug_insts {
+                break;
+            } else if self.has(inst, Props::DEBUG) {
+                self.follow_links(inst);
+            } else if self.is_placed(inst) {
+                self.resolve_inputs(inst);
+            }
+        }
+        debug_assert_eq!(self.stale_links, 0);
+    }
+
+    /// Tells the debugger which values are gone.
+    pub fn forget_erased_values(&mut self) {
+        if !self.has_debug_insts {
+            return;
+        }
+        for inst in self.insts.indices() {
+            if self.has(inst, Props::DEBUG) && self.is_placed(inst) {
+                for index in 0..self.inputs(inst).len() {
+                    if self.inputs(inst)[index].reg().is_some_and(|reg| self.def(reg).is_none()) {
+                        self.set_input(inst, index, Operand::NoReg);
+                    }
                 }
             }
-            self.has_replacements = false;
         }
     }
 
-    pub(crate) fn mark_replacements_applied(&mut self) {
-        self.has_replacements = false;
-    }
-
-    #[inline]
+    #[inline(always)]
     fn attach_operands(&mut self, inst: Inst) {
-        let InstData { opcode, first_operand, num_operands, .. } = self.insts[inst];
-        for operand in &self.operand_pool[first_operand as usize..][..num_operands as usize] {
-            self.has_replacements |= attach(&mut self.regs, inst, opcode, operand);
-        }
+        let data = &mut self.insts[inst];
+        let operands = &mut self.operand_pool[data.operand_range()];
+        operands.iter_mut().for_each(|operand| attach(&mut self.regs, inst, data.opcode, operand));
+        data.summarize(operands);
     }
 
-    #[inline]
+    #[inline(always)]
     fn detach_operands(&mut self, inst: Inst) {
-        let InstData { first_operand, num_operands, .. } = self.insts[inst];
-        for operand in &self.operand_pool[first_operand as usize..][..num_operands as usize] {
-            detach(&mut self.regs, inst, operand);
+        let data = &self.insts[inst];
+        if let (Some(plain), 0) = (&data.plain, self.stale_links) {
+            detach(&mut self.regs, inst, &Operand::def(plain.result));
+            return plain.reads().iter().for_each(|&reg| self.regs[reg].uses -= 1);
+        }
+        for operand in &self.operand_pool[data.operand_range()] {
+            self.stale_links -= detach(&mut self.regs, inst, operand);
         }
     }
 }
 
 type Regs = index_vec::IndexVec<Reg, RegData>;
 
-/// Returns whether the operand names a register that has been replaced.
+/// An operand with one of these is no use of its register.
+const UNCOUNTED: RegFlags = RegFlags::DEF.union(RegFlags::DEBUG);
+
+/// Renames a register to the one that has replaced it, and returns the number of links on the way.
 #[inline(always)]
-fn attach(regs: &mut Regs, inst: Inst, opcode: Opcode, operand: &Operand) -> bool {
-    let &Operand::Reg(named, how) = operand else { return false };
-    let mut reg = named;
-    if how.is_def() {
-        let data = &mut regs[reg];
-        (data.def, data.def_tag) = (Packed::some(inst), opcode.tag());
-    } else if !how.flags.contains(RegFlags::DEBUG) {
-        while let Some(replacement) = regs[reg].replacement.get() {
-            reg = replacement;
-        }
-        regs[reg].uses += 1;
+fn follow(regs: &Regs, reg: &mut Reg, how: &mut RegUse) -> usize {
+    let mut links = 0;
+    while let Some(replacement) = regs[*reg].replacement.get() {
+        (*reg, links) = (replacement, links + 1);
+        how.flags.remove(RegFlags::KILLED);
     }
-    reg != named
+    links
 }
 
 #[inline(always)]
-fn detach(regs: &mut Regs, inst: Inst, operand: &Operand) {
-    let &Operand::Reg(mut reg, how) = operand else { return };
+fn attach(regs: &mut Regs, inst: Inst, opcode: Opcode, operand: &mut Operand) {
+    let Operand::Reg(reg, how) = operand else { return };
     if how.is_def() {
+        let data = &mut regs[*reg];
+        (data.def, data.def_tag) = (Packed::some(inst), opcode.tag());
+    } else if !how.flags.contains(RegFlags::DEBUG) {
+        follow(regs, reg, how);
+        regs[*reg].uses += 1;
+    }
+}
+
+/// Returns the number of links that the operand was behind.
+#[inline(always)]
+fn detach(regs: &mut Regs, inst: Inst, operand: &Operand) -> usize {
+    let &Operand::Reg(mut reg, mut how) = operand else { return 0 };
+    if how.flags.intersects(UNCOUNTED) {
         if regs[reg].def == Packed::some(inst) {
             regs[reg].def = Packed::NONE;
         }
-    } else if !how.flags.contains(RegFlags::DEBUG) {
-        while let Some(replacement) = regs[reg].replacement.get() {
-            reg = replacement;
-        }
-        regs[reg].uses -= 1;
+        return 0;
     }
+    let links = follow(regs, &mut reg, &mut how);
+    regs[reg].uses -= 1;
+    links
 }

@@ -2,7 +2,7 @@
 
 use index_vec::IndexVec;
 
-use super::layout::Links;
+use super::inst::InstData;
 use super::*;
 use crate::Isa;
 
@@ -33,18 +33,6 @@ pub struct Origin {
     pub notes: Packed<Symbol>,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(super) struct InstData {
-    pub opcode: Opcode,
-    pub num_defs: u16,
-    pub flags: InstFlags,
-    pub first_operand: u32,
-    pub num_operands: u32,
-    /// The first memory operand's index times four, plus their number.
-    pub memory: u32,
-    pub origin: OriginId,
-}
-
 /// A machine function in SSA form.
 ///
 /// Everything lives in arrays that only grow, so ids are stable and [`Function::clear`] makes the memory reusable.
@@ -62,19 +50,26 @@ pub struct Function {
     pub blocks: IndexVec<Block, BlockData>,
     pub origins: IndexVec<OriginId, Origin>,
     pub(super) insts: IndexVec<Inst, InstData>,
-    pub(super) links: IndexVec<Inst, Links>,
     pub(super) operand_pool: Vec<Operand>,
     pub(super) memory_pool: Vec<MemOperand>,
     pub(super) first_block: Packed<Block>,
     pub(super) last_block: Packed<Block>,
     pub(super) next_block_number: u32,
     pub(super) cfg_version: u64,
-    /// Some operand may still name a register that has been replaced.
-    pub(super) has_replacements: bool,
+    /// How many forwarding links lie, in all, between the operands and the registers that have replaced theirs.
+    pub(super) stale_links: usize,
+    /// There may be debug instructions, whose operands no count includes.
+    pub(crate) has_debug_insts: bool,
+    /// By tag, the generic opcodes that any instruction has had.
+    pub(super) seen_tags: [bool; 256],
     text_pool: String,
     symbols: IndexVec<Symbol, (u32, u32)>,
     word_pool: Vec<u64>,
 }
+
+/// An instruction with one of these stays although nothing reads its results.
+const PINNED: Props =
+    Props::STORE.union(Props::SIDE_EFFECTS).union(Props::TERMINATOR).union(Props::CALL).union(Props::DEBUG);
 
 impl OriginId {
     /// The origin of what descends from no input instruction.
@@ -95,14 +90,15 @@ impl Function {
             blocks: IndexVec::new(),
             origins: index_vec::index_vec![Origin::default()],
             insts: IndexVec::new(),
-            links: IndexVec::new(),
             operand_pool: Vec::new(),
             memory_pool: Vec::new(),
             first_block: Packed::NONE,
             last_block: Packed::NONE,
             next_block_number: 0,
             cfg_version: 0,
-            has_replacements: false,
+            stale_links: 0,
+            has_debug_insts: false,
+            seen_tags: [false; 256],
             text_pool: String::new(),
             symbols: IndexVec::new(),
             word_pool: Vec::new(),
@@ -121,15 +117,22 @@ impl Function {
         self.blocks.clear();
         self.origins.truncate(1);
         self.insts.clear();
-        self.links.clear();
         self.operand_pool.clear();
         self.memory_pool.clear();
         (self.first_block, self.last_block) = (Packed::NONE, Packed::NONE);
         (self.next_block_number, self.cfg_version) = (0, 0);
-        self.has_replacements = false;
+        (self.stale_links, self.has_debug_insts, self.seen_tags) = (0, false, [false; 256]);
         self.text_pool.clear();
         self.symbols.clear();
         self.word_pool.clear();
+    }
+
+    /// Makes room for all that the passes make of so many instructions. Growing would copy, and would touch more pages.
+    pub fn reserve(&mut self, num_insts: usize) {
+        self.origins.reserve(num_insts);
+        self.insts.reserve(3 * num_insts);
+        self.regs.reserve(2 * num_insts);
+        self.operand_pool.reserve(12 * num_insts);
     }
 }
 
@@ -150,6 +153,24 @@ impl Function {
         self.isa.opcode(self.opcode(inst))
     }
 
+    /// Whether the opcode has any of these properties.
+    #[inline]
+    pub fn has(&self, inst: Inst, props: Props) -> bool {
+        self.insts[inst].props.intersects(props)
+    }
+
+    /// The registers of the instruction at a glance, if it is of the commonest kind.
+    #[inline]
+    pub fn plain(&self, inst: Inst) -> Option<&Plain> {
+        self.insts[inst].plain.as_ref()
+    }
+
+    /// If not, no instruction has this generic opcode.
+    #[inline]
+    pub fn may_contain(&self, opcode: Opcode) -> bool {
+        self.seen_tags[usize::from(opcode.tag())]
+    }
+
     #[inline]
     pub fn flags(&self, inst: Inst) -> InstFlags {
         self.insts[inst].flags
@@ -163,8 +184,7 @@ impl Function {
     /// All operands: [`results`](Self::results), then [`inputs`](Self::inputs).
     #[inline]
     pub fn operands(&self, inst: Inst) -> &[Operand] {
-        let data = &self.insts[inst];
-        &self.operand_pool[data.first_operand as usize..][..data.num_operands as usize]
+        &self.operand_pool[self.insts[inst].operand_range()]
     }
 
     #[inline]
@@ -175,13 +195,15 @@ impl Function {
     /// The operands before the `=`.
     #[inline]
     pub fn results(&self, inst: Inst) -> &[Operand] {
-        &self.operands(inst)[..self.num_results(inst)]
+        let data = &self.insts[inst];
+        &self.operand_pool[data.first_operand as usize..data.first_operand as usize + usize::from(data.num_defs)]
     }
 
     /// The operands after the opcode, implicit ones included.
     #[inline]
     pub fn inputs(&self, inst: Inst) -> &[Operand] {
-        &self.operands(inst)[self.num_results(inst)..]
+        let data = &self.insts[inst];
+        &self.operand_pool[data.first_operand as usize + usize::from(data.num_defs)..data.operand_range().end]
     }
 
     /// Result `index`, which the opcode's signature promises to be a virtual register.
@@ -199,7 +221,12 @@ impl Function {
     /// The first `N` inputs, which the opcode's signature promises to be virtual registers.
     #[inline]
     pub fn input_regs<const N: usize>(&self, inst: Inst) -> [Reg; N] {
-        std::array::from_fn(|index| self.input(inst, index))
+        match self.plain(inst) {
+            Some(plain) if plain.has_only_regs && N <= plain.reads().len() => {
+                std::array::from_fn(|index| plain.padded_reads[index])
+            }
+            _ => std::array::from_fn(|index| self.input(inst, index)),
+        }
     }
 
     /// Input `index`, which the opcode's signature promises to be an immediate.
@@ -244,13 +271,22 @@ impl Function {
     /// The type that a generic instruction has for a type index of its signature, or [`Ty::NONE`].
     #[inline]
     pub fn type_at_index(&self, inst: Inst, type_index: usize) -> Ty {
-        let info = self.info(inst);
-        let position = match info.type_operands[type_index] {
-            OpcodeInfo::NO_OPERAND => return Ty::NONE,
-            position if position < info.num_defs => position as usize,
-            position => (position - info.num_defs) as usize + self.num_results(inst),
-        };
-        self.operands(inst)[position].reg().map_or(Ty::NONE, |reg| self.ty(reg))
+        self.types_at(inst, [type_index])[0]
+    }
+
+    /// [`type_at_index`](Self::type_at_index) for several at once.
+    #[inline(always)]
+    pub fn types_at<const N: usize>(&self, inst: Inst, type_indices: [usize; N]) -> [Ty; N] {
+        let (info, operands, mut types) = (self.info(inst), self.operands(inst), [Ty::NONE; N]);
+        for (ty, type_index) in types.iter_mut().zip(type_indices) {
+            let position = match info.type_operands[type_index] {
+                OpcodeInfo::NO_OPERAND => continue,
+                position if position < info.num_defs => position as usize,
+                position => (position - info.num_defs) as usize + self.num_results(inst),
+            };
+            *ty = operands[position].reg().map_or(Ty::NONE, |reg| self.ty(reg));
+        }
+        types
     }
 
     #[inline]
@@ -267,20 +303,18 @@ impl Function {
 
     /// Whether the instruction does nothing but compute its results, so that it may go when nothing reads them.
     pub fn is_removable(&self, inst: Inst) -> bool {
-        const PINNED: Props =
-            Props::STORE.union(Props::SIDE_EFFECTS).union(Props::TERMINATOR).union(Props::CALL).union(Props::DEBUG);
-        let info = self.info(inst);
         let writes_phys = |operand: &Operand| matches!(operand, Operand::Phys(_, how) if how.is_def() && !how.flags.contains(RegFlags::DEAD));
-        !info.has(PINNED)
-            && (!info.has(Props::LOAD) || self.memory(inst).is_some_and(MemOperand::is_simple))
-            && (info.has(Props::GENERIC) || !self.operands(inst).iter().any(writes_phys))
+        !self.has(inst, PINNED)
+            && (!self.has(inst, Props::LOAD) || self.memory(inst).is_some_and(MemOperand::is_simple))
+            && (self.has(inst, Props::GENERIC) || !self.operands(inst).iter().any(writes_phys))
     }
 
     #[inline(always)]
     pub fn is_dead(&self, inst: Inst) -> bool {
-        let data = &self.insts[inst];
-        let first = self.operand_pool.get(data.first_operand as usize).filter(|_| data.num_defs > 0);
-        !matches!(first, Some(&Operand::Reg(reg, _)) if self.use_count(reg) > 0) && self.is_unread_and_removable(inst)
+        match self.plain(inst) {
+            Some(plain) => self.use_count(plain.result) == 0 && self.is_removable(inst),
+            None => !self.has(inst, PINNED) && self.is_unread_and_removable(inst),
+        }
     }
 
     fn is_unread_and_removable(&self, inst: Inst) -> bool {
@@ -356,14 +390,10 @@ impl Function {
     /// plain: it depends on where it stands, and nothing may look through it.
     #[inline(always)]
     pub fn copied_from(&self, reg: Reg) -> Option<Reg> {
-        (self.def_tag(reg) == op::COPY.tag()).then(|| self.source_of_copy(reg))?
-    }
-
-    fn source_of_copy(&self, reg: Reg) -> Option<Reg> {
-        match *self.inputs(self.def_with(reg, op::COPY)?) {
-            [Operand::Reg(source, how)] if how.sub == SubReg::WHOLE && self.ty(source) == self.ty(reg) => Some(source),
-            _ => None,
-        }
+        let data = &self.regs[reg];
+        let def = &self.insts[data.def.get().filter(|_| data.def_tag == op::COPY.tag())?];
+        let source = def.plain.filter(|plain| plain.has_only_regs && def.opcode == op::COPY)?.padded_reads[0];
+        (def.num_operands == 2 && self.ty(source) == data.ty).then_some(source)
     }
 
     /// The register at the start of a chain of plain copies, which may cross banks.
@@ -379,14 +409,18 @@ impl Function {
     /// they do not fit.
     #[inline(always)]
     pub fn constant(&self, reg: Reg) -> Option<i64> {
+        self.may_be_constant(reg).then(|| self.find_constant(reg))?
+    }
+
+    #[inline(always)]
+    pub(crate) fn may_be_constant(&self, reg: Reg) -> bool {
         let tag = self.def_tag(reg);
-        let may_be = tag == op::G_CONSTANT.tag() || tag == op::COPY.tag() || tag == op::G_FCONSTANT.tag();
-        may_be.then(|| self.find_constant(reg))?
+        (tag == op::G_CONSTANT.tag()) | (tag == op::COPY.tag()) | (tag == op::G_FCONSTANT.tag())
     }
 
     fn find_constant(&self, reg: Reg) -> Option<i64> {
-        let def = self.def(self.through_copies(reg))?;
-        match (self.opcode(def), self.inputs(def).first()?) {
+        let def = &self.insts[self.def(self.through_copies(reg))?];
+        match (def.opcode, self.operand_pool.get(def.first_operand as usize + 1)?) {
             (op::G_CONSTANT, &Operand::Imm(value)) => Some(value),
             (op::G_FCONSTANT, &Operand::Float(format, bits)) => Some(crate::bits::sign_extend(bits, format.bits())),
             _ => None,

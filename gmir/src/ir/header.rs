@@ -31,6 +31,27 @@ struct Field {
     end: usize,
 }
 
+/// The fields of one mapping of a [`Header`].
+#[derive(Clone)]
+pub struct Fields<'a> {
+    header: &'a Header,
+    range: Range<usize>,
+}
+
+impl<'a> Fields<'a> {
+    /// A scalar without its quotes.
+    pub fn get(&self, key: &str) -> Option<&'a str> {
+        let field = &self.header.fields[self.header.position(&self.header.text, self.range.clone(), key)?];
+        Some(yaml::without_quotes(&self.header.text[field.value.clone()]))
+    }
+
+    /// Those inside a field. There are none in one that is missing.
+    pub fn within(&self, key: &str) -> Fields<'a> {
+        let position = self.header.position(&self.header.text, self.range.clone(), key);
+        Fields { range: position.map_or(0..0, |index| index + 1..self.header.fields[index].end), ..*self }
+    }
+}
+
 /// llc's deepest field is at level 4.
 const MAX_DEPTH: usize = 16;
 
@@ -39,6 +60,11 @@ impl Header {
     /// mapping the text is of no use, but tells that the field is there.
     pub fn field(&self, path: &[&str]) -> Option<&str> {
         self.raw_field(path).map(yaml::without_quotes)
+    }
+
+    /// The top-level fields, from which to find many that lie in one mapping.
+    pub fn fields(&self) -> Fields<'_> {
+        Fields { header: self, range: 0..self.fields.len() }
     }
 
     pub(crate) fn raw_field(&self, path: &[&str]) -> Option<&str> {
@@ -95,15 +121,23 @@ impl Header {
     }
 
     fn find_in(&self, text: &str, path: &[&str]) -> Option<&Field> {
-        let (mut index, mut end, mut found) = (0, self.fields.len(), None);
+        let (mut range, mut found) = (0..self.fields.len(), None);
         for key in path {
-            while index < end && text.as_bytes()[self.fields[index].key.clone()] != *key.as_bytes() {
-                index = self.fields[index].end;
-            }
-            let field = self.fields[..end].get(index)?;
-            (index, end, found) = (index + 1, field.end, Some(field));
+            let index = self.position(text, range, key)?;
+            (range, found) = (index + 1..self.fields[index].end, Some(&self.fields[index]));
         }
         found
+    }
+
+    fn position(&self, text: &str, mapping: Range<usize>, key: &str) -> Option<usize> {
+        let (fields, mut index) = (&self.fields[..mapping.end], mapping.start);
+        loop {
+            let Field { key: place, end, .. } = fields.get(index)?;
+            if place.end - place.start == key.len() && text.as_bytes()[place.clone()] == *key.as_bytes() {
+                return Some(index);
+            }
+            index = *end;
+        }
     }
 
     /// Appends top-level fields, without their comments. If they are not in the form that llc prints, it changes

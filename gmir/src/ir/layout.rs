@@ -1,13 +1,7 @@
 //! Where things stand: the order of blocks, the order of instructions in them, and the edges between them.
 
+use super::inst::InstData;
 use super::*;
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Links {
-    block: Packed<Block>,
-    previous: Packed<Inst>,
-    next: Packed<Inst>,
-}
 
 /// A place for a new instruction. Instructions that are inserted at one place stand in the order of their insertion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,12 +15,12 @@ impl Function {
     /// False once the instruction has been erased.
     #[inline]
     pub fn is_placed(&self, inst: Inst) -> bool {
-        self.links[inst].block != Packed::NONE
+        self.insts[inst].block != Packed::NONE
     }
 
     #[inline]
     pub fn block_of(&self, inst: Inst) -> Block {
-        self.links[inst].block.get().expect("the instruction has been erased")
+        self.insts[inst].block.get().expect("the instruction has been erased")
     }
 
     #[inline]
@@ -42,13 +36,13 @@ impl Function {
     /// The next instruction of the block. For an erased one, that which followed it when it was erased.
     #[inline]
     pub fn next_inst(&self, inst: Inst) -> Option<Inst> {
-        self.links[inst].next.get()
+        self.insts[inst].next.get()
     }
 
     /// The previous instruction of the block. For an erased one, that which preceded it when it was erased.
     #[inline]
     pub fn previous_inst(&self, inst: Inst) -> Option<Inst> {
-        self.links[inst].previous.get()
+        self.insts[inst].previous.get()
     }
 
     #[inline]
@@ -72,7 +66,7 @@ impl Function {
 
     /// The terminators of the block, last first.
     pub fn terminators(&self, block: Block) -> impl Iterator<Item = Inst> + Clone {
-        self.insts_reversed(block).take_while(|&inst| self.info(inst).has(Props::TERMINATOR))
+        self.insts_reversed(block).take_while(|&inst| self.has(inst, Props::TERMINATOR))
     }
 
     /// Just after the instruction, or if it is a phi, after all phis.
@@ -111,32 +105,34 @@ impl Function {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn link(&mut self, inst: Inst, at: InsertPoint) {
         let (block, this) = (self.block_at(at), Packed::some(inst));
         let (previous, next) = match at {
-            InsertPoint::Before(next) => (std::mem::replace(&mut self.links[next].previous, this), Packed::some(next)),
+            InsertPoint::Before(next) => (std::mem::replace(&mut self.insts[next].previous, this), Packed::some(next)),
             InsertPoint::End(_) => (std::mem::replace(&mut self.blocks[block].last, this), Packed::NONE),
         };
         match previous.get() {
-            Some(previous) => self.links[previous].next = this,
+            Some(previous) => self.insts[previous].next = this,
             None => self.blocks[block].first = this,
         }
-        self.links[inst] = Links { block: Packed::some(block), previous, next };
+        let data = &mut self.insts[inst];
+        (data.block, data.previous, data.next) = (Packed::some(block), previous, next);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn unlink(&mut self, inst: Inst) {
-        let (block, Links { previous, next, .. }) = (self.block_of(inst), self.links[inst]);
+        let InstData { block, previous, next, .. } = &mut self.insts[inst];
+        let (block, previous, next) = (std::mem::take(block).get(), *previous, *next);
+        let block = block.expect("the instruction has been erased");
         match previous.get() {
-            Some(previous) => self.links[previous].next = next,
+            Some(previous) => self.insts[previous].next = next,
             None => self.blocks[block].first = next,
         }
         match next.get() {
-            Some(next) => self.links[next].previous = previous,
+            Some(next) => self.insts[next].previous = previous,
             None => self.blocks[block].last = previous,
         }
-        self.links[inst].block = Packed::NONE;
     }
 }
 

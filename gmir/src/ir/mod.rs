@@ -6,6 +6,7 @@ mod flags;
 mod function;
 mod header;
 mod ids;
+mod inst;
 mod layout;
 mod memory;
 mod module;
@@ -21,6 +22,7 @@ pub use flags::InstFlags;
 pub use function::{Function, LiveIn, Origin, Stage};
 pub use header::*;
 pub use ids::*;
+pub use inst::Plain;
 pub use layout::InsertPoint;
 pub use memory::{Align, AtomicOrdering, MemBase, MemFlags, MemOperand};
 pub use module::*;
@@ -39,6 +41,6 @@ mod tests {
         assert_eq!(size_of::<Ty>(), 8);
         assert_eq!(size_of::<Operand>(), 16);
         assert_eq!(size_of::<RegData>(), 24);
-        assert_eq!(size_of::<function::InstData>(), 24);
+        assert_eq!(size_of::<inst::InstData>(), 60);
     }
 }

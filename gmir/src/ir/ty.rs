@@ -70,6 +70,12 @@ impl Ty {
         self.element_bits() * self.lanes()
     }
 
+    /// `self.bits() <= bits`, in one comparison for a scalar that does.
+    #[inline]
+    pub const fn fits_in(self, bits: u32) -> bool {
+        self.0 <= bits as u64 || self.bits() <= bits
+    }
+
     /// The size in memory.
     pub const fn bytes(self) -> u32 {
         self.bits().div_ceil(8)

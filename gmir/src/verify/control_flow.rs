@@ -11,7 +11,7 @@ pub(super) fn check_place(func: &Function, inst: Inst, info: &OpcodeInfo) -> Ver
     let Some(previous) = func.previous_inst(inst) else { return Ok(()) };
     require!(!func.opcode(inst).is_phi() || func.opcode(previous).is_phi(), "a phi follows what is no phi");
     require!(
-        !func.info(previous).has(Props::TERMINATOR) || info.has(Props::TERMINATOR | Props::DEBUG),
+        !func.has(previous, Props::TERMINATOR) || info.has(Props::TERMINATOR | Props::DEBUG),
         "an instruction follows a terminator"
     );
     Ok(())
@@ -38,7 +38,7 @@ impl Edges {
 
     pub(super) fn check(&mut self, func: &Function, block: Block) -> Result<()> {
         self.fill(func.successors(block));
-        for branch in func.insts_reversed(block).take_while(|&inst| func.info(inst).has(Props::TERMINATOR)) {
+        for branch in func.insts_reversed(block).take_while(|&inst| func.has(inst, Props::TERMINATOR)) {
             let mut targets = func.inputs(branch).iter().filter_map(|input| input.block());
             if let Some(target) = targets.find(|&target| self.marks[target] != self.mark) {
                 let message = format!("bb.{} is not among the successors of the block", func.blocks[target].number);

@@ -82,13 +82,17 @@ impl Verifier {
         if info.has(Props::DEBUG) {
             return Ok(());
         }
+        if let Some(&Plain { result, padded_reads: [a, b, c], .. }) = func.plain(inst) {
+            let is_local = |reg: Reg| self.defined_in[reg] == Packed::some(block);
+            if is_local(a) & is_local(b) & is_local(c) {
+                return self.define(func, result, block);
+            }
+        }
         // Inputs first, so that an instruction cannot read its own result.
         for operand in func.operands(inst).iter().rev() {
             let &Operand::Reg(reg, how) = operand else { continue };
             if how.is_def() {
-                require!(self.defined_in[reg].get().is_none(), "{} is defined twice", name(func, reg));
-                self.defined_in[reg] = Packed::some(block);
-                check_home(func, reg)?;
+                self.define(func, reg, block)?;
             } else if self.defined_in[reg] != Packed::some(block)
                 && !opcode.is_phi()
                 && !(how.flags.contains(RegFlags::UNDEF) && func.ty(reg).is_none())
@@ -97,6 +101,13 @@ impl Verifier {
             }
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    fn define(&mut self, func: &Function, reg: Reg, block: Block) -> Verdict {
+        require!(self.defined_in[reg].get().is_none(), "{} is defined twice", name(func, reg));
+        self.defined_in[reg] = Packed::some(block);
+        check_home(func, reg)
     }
 
     /// Whether a definition that has been met is on every path to `block`. An unreachable block has no `dominators`.
@@ -132,7 +143,7 @@ fn check_home(func: &Function, reg: Reg) -> Verdict {
         Constraint::Bank(_) => {}
     }
     // A convergence token has no type.
-    let is_token = || func.def(reg).is_some_and(|def| func.info(def).has(Props::CONVERGENT));
+    let is_token = || func.def(reg).is_some_and(|def| func.has(def, Props::CONVERGENT));
     require!(!func.ty(reg).is_none() || is_token(), "{} has no type", name(func, reg));
     Ok(())
 }

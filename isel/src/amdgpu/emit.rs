@@ -1,6 +1,6 @@
 //! Placing a machine instruction: its implicit registers, and the classes that its operands need.
 
-use gmir::{Bank, Constraint, RegClass, RegFlags};
+use gmir::{Bank, Constraint, OpcodeInfo, RegClass, RegFlags};
 use gmir_amdgpu::{Desc, OperandDesc};
 
 use super::prelude::*;
@@ -38,6 +38,15 @@ pub(super) fn slots(opcode: Opcode) -> &'static [OperandDesc] {
     Desc::of(opcode).map_or(&[], Desc::operands)
 }
 
+/// A zero for each of so many explicit operands, and for each implicit one.
+#[inline(always)]
+pub(super) fn blank_operands(info: &OpcodeInfo, explicit: usize) -> SmallVec<[Operand; 12]> {
+    match explicit + info.implicit_defs.len() + info.implicit_uses.len() {
+        len @ ..=12 => SmallVec::from_buf_and_len([Operand::Imm(0); 12], len),
+        len => SmallVec::from_elem(Operand::Imm(0), len),
+    }
+}
+
 /// Where to put a value that an operand of this class cannot take as it is.
 fn preferred_bank(class: RegClass) -> Bank {
     [bank::VGPR, bank::AGPR].into_iter().find(|&bank| class::has_bank(class, bank)).unwrap_or(bank::SGPR)
@@ -52,31 +61,47 @@ impl Cx<'_> {
         let opcode = self.spelled(opcode);
         let (info, slots) = (self.func.isa.opcode(opcode), slots(opcode));
         let num_defs = results.len().max(info.num_defs.into());
-        let mut operands = SmallVec::<[Operand; 20]>::new();
+        let mut operands = blank_operands(info, num_defs + inputs.len());
+        for ((position, operand), &input) in operands.iter_mut().enumerate().skip(num_defs).zip(inputs) {
+            *operand = self.fitted(input, slots.get(position));
+        }
+        self.complete(opcode, info, results, &mut operands)
+    }
+
+    /// Places an instruction whose explicit inputs have been filled in.
+    #[inline(always)]
+    pub(super) fn complete(
+        &mut self,
+        opcode: Opcode,
+        info: &OpcodeInfo,
+        results: &[Reg],
+        operands: &mut [Operand],
+    ) -> Inst {
+        let num_defs = results.len().max(info.num_defs.into());
         let mut is_redirected = false;
-        for position in 0..num_defs {
-            let (class, wanted) = (slots.get(position).and_then(|slot| slot.class), results.get(position).copied());
+        for (position, operand) in operands[..num_defs].iter_mut().enumerate() {
+            let (slot, wanted) = (info.operands.get(position), results.get(position).copied());
             let mut how = RegUse::DEF;
             how.flags.set(RegFlags::DEAD, wanted.is_none());
-            how.flags.set(RegFlags::EARLY_CLOBBER, slots.get(position).is_some_and(|slot| slot.early_clobber));
-            let result = match (wanted, class) {
+            how.flags.set(RegFlags::EARLY_CLOBBER, slot.is_some_and(|slot| slot.early_clobber));
+            let result = match (wanted, slot.and_then(|slot| slot.class)) {
                 (Some(wanted), None) => wanted,
                 (Some(wanted), Some(class)) if self.narrow(wanted, class) => wanted,
                 (_, class) => self.new_reg_in(class.unwrap_or(class::VGPR_32)),
             };
             is_redirected |= wanted.is_some_and(|wanted| wanted != result);
-            operands.push(Operand::Reg(result, how));
+            *operand = Operand::Reg(result, how);
         }
-        for (position, &input) in (num_defs..).zip(inputs) {
-            operands.push(self.fitted(input, slots.get(position)));
+        let (rest, reads) = operands.split_at_mut(operands.len() - info.implicit_uses.len());
+        for (operand, &read) in reads.iter_mut().zip(info.implicit_uses) {
+            *operand = Operand::Phys(read, RegUse::IMPLICIT);
         }
-        for &written in info.implicit_defs {
+        for (operand, &written) in rest.iter_mut().rev().zip(info.implicit_defs.iter().rev()) {
             let mut how = RegUse::IMPLICIT_DEF;
             how.flags.set(RegFlags::DEAD, written == reg::SCC && num_defs > 0);
-            operands.push(Operand::Phys(written, how));
+            *operand = Operand::Phys(written, how);
         }
-        operands.extend(info.implicit_uses.iter().map(|&read| Operand::Phys(read, RegUse::IMPLICIT)));
-        let inst = self.insert(opcode, &operands[..num_defs], &operands[num_defs..]);
+        let inst = self.insert_list(opcode, num_defs, operands);
         if is_redirected {
             for (&wanted, written) in results.iter().zip(operands.iter().filter_map(|operand| operand.reg())) {
                 if wanted != written {
@@ -132,22 +157,26 @@ impl Cx<'_> {
         reg
     }
 
-    #[inline]
-    fn fitted(&mut self, input: Operand, slot: Option<&OperandDesc>) -> Operand {
+    #[inline(always)]
+    pub(super) fn fitted(&mut self, input: Operand, slot: Option<&OperandDesc>) -> Operand {
         match (input, slot.and_then(|slot| slot.class)) {
             (Operand::Reg(reg, how), Some(class)) if how.sub == gmir::SubReg::WHOLE && !self.narrow(reg, class) => {
-                let copy = self.new_reg_in(class);
-                self.copy_part(copy, reg, 0);
-                copy.into()
+                self.copied_into(class, reg).into()
             }
             _ => input,
         }
     }
 
+    fn copied_into(&mut self, class: RegClass, reg: Reg) -> Reg {
+        let copy = self.new_reg_in(class);
+        self.copy_part(copy, reg, 0);
+        copy
+    }
+
     /// Restricts a register to a class, if that leaves it in its bank.
     #[inline(always)]
     fn narrow(&mut self, reg: Reg, class: RegClass) -> bool {
-        let is_word_within = |own| self.func.ty(reg).bits() == 32 && class::is_subclass(own, class);
+        let is_word_within = |own| self.func.ty(reg) == Ty::S32 && class::is_subclass(own, class);
         match self.func.constraint(reg) {
             Constraint::Bank(bank::VGPR) if is_word_within(class::VGPR_32) => true,
             Constraint::Bank(bank::SGPR) if class != class::SREG_1 && is_word_within(class::SREG_32) => true,

@@ -57,6 +57,7 @@ pub struct Scratch {
     logic: LogicMapper,
     copies: vector_copies::Copies,
     uses_lds: bool,
+    extends_floats: bool,
     /// The function returns at least four registers.
     returns_many: bool,
 }
@@ -93,13 +94,13 @@ impl Machine for Subtarget {
         )
     }
 
-    #[inline]
+    #[inline(always)]
     fn shape(&self, func: &Function, reg: Reg) -> Shapes {
-        let ty = match (func.ty(reg), func.constraint(reg)) {
-            (Ty::NONE, gmir::Constraint::Class(class)) => Ty::scalar(class::bits(class)),
-            (ty, _) => ty,
-        };
-        func.bank(reg).map_or(Shapes::NONE, |bank| shapes::of(bank, ty, self.has(Wave32)))
+        match (func.ty(reg), func.constraint(reg)) {
+            (Ty::S32, gmir::Constraint::Bank(bank::VGPR)) => V32,
+            (Ty::S32, gmir::Constraint::Bank(bank::SGPR)) => S32,
+            _ => shapes::of_register(func, reg, self.has(Wave32)),
+        }
     }
 
     #[inline]
@@ -119,6 +120,7 @@ impl Machine for Subtarget {
     fn begin(cx: &mut Cx) {
         cx.scratch.copies.clear();
         (cx.scratch.uses_lds, cx.scratch.returns_many) = (false, false);
+        cx.scratch.extends_floats = cx.func.may_contain(G_FPEXT);
         logic::map_networks(cx);
     }
 
@@ -126,6 +128,15 @@ impl Machine for Subtarget {
         memory::set_lds_limit(cx);
         if cx.scratch.returns_many {
             moves::order_argument_copies(cx.func);
+        }
+    }
+
+    #[inline(always)]
+    fn never_holds(cx: &Cx, predicate: Self::Predicate) -> bool {
+        match predicate {
+            Has(feature) => !cx.has(feature),
+            SavesExtension => !cx.scratch.extends_floats,
+            _ => false,
         }
     }
 

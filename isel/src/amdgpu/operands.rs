@@ -6,6 +6,7 @@ use gmir_amdgpu::field::modifier;
 use gmir_amdgpu::{Desc, Encoding, OperandDesc, Role, ValueType};
 
 use self::marks::*;
+use super::emit::blank_operands;
 use super::prelude::*;
 use super::source::{Half, Sign};
 use crate::rule::Modifiers;
@@ -53,18 +54,10 @@ struct Bus {
     placed: SmallVec<[(Operand, Operand); 4]>,
 }
 
-const MULTIPLY_ADDS: [Opcode; 10] = [
-    V_FMA_F16_e64,
-    V_FMA_F32_e64,
-    V_FMA_F64_e64,
-    V_FMAC_F16_e64,
-    V_FMAC_F32_e64,
-    V_FMAC_F64_e64,
-    V_MAD_F16_e64,
-    V_MAD_F32_e64,
-    V_MAC_F16_e64,
-    V_MAC_F32_e64,
-];
+fn is_multiply_add(opcode: Opcode) -> bool {
+    matches!(opcode, V_FMA_F16_e64 | V_FMA_F32_e64 | V_FMA_F64_e64 | V_FMAC_F16_e64 | V_FMAC_F32_e64 | V_FMAC_F64_e64)
+        || matches!(opcode, V_MAD_F16_e64 | V_MAD_F32_e64 | V_MAC_F16_e64 | V_MAC_F32_e64)
+}
 
 fn sign_bits(sign: Sign) -> i64 {
     (if sign.neg { modifier::NEG } else { 0 }) | if sign.abs { modifier::ABS } else { 0 }
@@ -122,21 +115,18 @@ impl Cx<'_> {
         let Some(desc) = Desc::of(opcode) else {
             return self.emit(opcode, results, &args.iter().map(|arg| arg.operand).collect::<SmallVec<[_; 4]>>());
         };
-        let info = self.func.isa.opcode(opcode);
-        let slots = &desc.operands()[info.num_defs.into()..];
-        let mut bus = self.bus_of(opcode, desc, slots);
-        bus.hides_constants =
-            MULTIPLY_ADDS.contains(&opcode) && args.last().is_some_and(|&addend| self.is_constant(addend));
-        let mut inputs = SmallVec::<[Operand; 16]>::new();
-        for (index, slot) in slots.iter().enumerate() {
+        let (info, slots) = (self.func.isa.opcode(opcode), desc.operands());
+        let (mut buffer, mut bus, last_arg) = (blank_operands(info, slots.len()), None, args.last().copied());
+        let operands = &mut buffer[..];
+        for position in desc.value_positions(info.num_defs.into()) {
+            let slot = &slots[position];
             let input = match (slot.role, args) {
                 (Role::Clamp, &[Arg { operand: clamps @ Operand::Imm(_), .. }]) => {
                     args = &[];
                     Operand::Imm((clamps != Operand::Imm(0)).into())
                 }
                 (Role::Clamp, _) => Operand::Imm(marks.intersects(CLAMP).into()),
-                (Role::Omod | Role::OpSel | Role::OpSelHi | Role::NegLo | Role::NegHi, _) | (_, []) => Operand::Imm(0),
-                (role, _) if is_modifiers(role) => Operand::Imm(0),
+                (_, []) => continue,
                 (_, &[arg, ref rest @ ..]) => {
                     args = rest;
                     if slot.class.is_none() {
@@ -144,21 +134,24 @@ impl Cx<'_> {
                     } else if self.is_ready(arg, desc, slot) {
                         arg.operand
                     } else {
-                        let takes_modifiers = index > 0 && is_modifiers(slots[index - 1].role);
+                        let takes_modifiers = position > 0 && is_modifiers(slots[position - 1].role);
                         let source = self.source(opcode, desc, slot, arg, takes_modifiers);
                         if takes_modifiers {
-                            inputs[index - 1] = source.modifiers.into();
+                            operands[position - 1] = source.modifiers.into();
                         }
-                        self.place(source, desc, slot, &mut bus)
+                        self.off_the_bus(source.best, slot).unwrap_or_else(|wanted| {
+                            let bus = bus.get_or_insert_with(|| self.bus_of(opcode, desc, last_arg));
+                            self.place(wanted, source.vgpr, desc, slot, bus)
+                        })
                     }
                 }
             };
-            inputs.push(input);
+            operands[position] = self.fitted(input, Some(slot));
         }
-        let inst = self.emit(opcode, results, &inputs);
+        let inst = self.complete(opcode, info, results, operands);
         if info.implicit_uses.contains(&reg::MODE) && !info.has(Props::SIDE_EFFECTS) {
             let mut flags = self.func.flags(self.inst) & (InstFlags::FAST_MATH | InstFlags::NOFPEXCEPT);
-            if !self.func.info(self.inst).has(Props::SIDE_EFFECTS) {
+            if !self.func.has(self.inst, Props::SIDE_EFFECTS) {
                 flags |= InstFlags::NOFPEXCEPT;
             }
             self.func.set_flags(inst, flags);
@@ -183,13 +176,14 @@ impl Cx<'_> {
     }
 
     /// The bus, less what the instruction must read from scalar registers.
-    #[inline]
-    fn bus_of(&self, opcode: Opcode, desc: &Desc, slots: &[OperandDesc]) -> Bus {
-        let mut bus = Bus { room: u32::MAX, has_literal: false, hides_constants: false, placed: SmallVec::new() };
+    fn bus_of(&self, opcode: Opcode, desc: &Desc, last_arg: Option<Arg>) -> Bus {
+        let hides_constants = is_multiply_add(opcode) && last_arg.is_some_and(|addend| self.is_constant(addend));
+        let mut bus = Bus { room: u32::MAX, has_literal: false, hides_constants, placed: SmallVec::new() };
         if desc.encoding.is_valu() {
-            let implicit = self.func.isa.opcode(opcode).implicit_uses.iter();
-            let taken = implicit.filter(|&&read| read == reg::VCC || read == reg::M0).count()
-                + slots.iter().filter(|slot| slot.ty == ValueType::LaneMask).count();
+            let info = self.func.isa.opcode(opcode);
+            let is_mask = |&position: &usize| desc.operands()[position].ty == ValueType::LaneMask;
+            let taken = info.implicit_uses.iter().filter(|&&read| read == reg::VCC || read == reg::M0).count()
+                + desc.value_positions(info.num_defs.into()).filter(is_mask).count();
             bus.room = self.target.constant_bus_limit(opcode).saturating_sub(taken as u32);
         }
         bus
@@ -369,24 +363,23 @@ impl Cx<'_> {
         Source::fixed(self.constant_in(bank::SGPR, 32, bits).into(), sign_bits(sign))
     }
 
-    /// The operand for a source, given what else is on the bus.
-    #[inline]
-    fn place(&mut self, source: Source, desc: &Desc, slot: &OperandDesc, bus: &mut Bus) -> Operand {
-        let wanted = match source.best {
-            Operand::Reg(reg, _) if slot.ty == ValueType::LaneMask || self.bank(reg) != bank::SGPR => {
-                return source.best;
-            }
+    /// The operand for a source that takes no room on the bus, or else what it asks of the bus.
+    #[inline(always)]
+    fn off_the_bus(&self, best: Operand, slot: &OperandDesc) -> Result<Operand, Operand> {
+        match best {
+            Operand::Reg(reg, _) if slot.ty == ValueType::LaneMask || self.bank(reg) != bank::SGPR => Ok(best),
             Operand::Imm(value) => {
                 let value = at_width(value, slot.ty);
                 let is_inline =
                     if slot.ty == ValueType::V2F32 { inline::is_b32(value) } else { slot.ty.is_inline(value) };
-                if slot.takes_constant && is_inline {
-                    return value.into();
-                }
-                value.into()
+                if slot.takes_constant && is_inline { Ok(value.into()) } else { Err(value.into()) }
             }
-            other => other,
-        };
+            other => Err(other),
+        }
+    }
+
+    /// The operand for a scalar or a literal, given what else is on the bus. `vgpr` has the same value.
+    fn place(&mut self, wanted: Operand, vgpr: Option<Reg>, desc: &Desc, slot: &OperandDesc, bus: &mut Bus) -> Operand {
         let class = self.target.operand_class(slot.class.expect("a source has a class"));
         let (takes_scalar, takes_vector) = (class::has_bank(class, bank::SGPR), class::has_bank(class, bank::VGPR));
         let bits = class::bits(class);
@@ -417,7 +410,7 @@ impl Cx<'_> {
                 _ => wanted,
             }
         } else {
-            match (wanted, source.vgpr) {
+            match (wanted, vgpr) {
                 (Operand::Imm(value), _) => self.constant_in(bank::VGPR, bits, value).into(),
                 (_, Some(vgpr)) => vgpr.into(),
                 (Operand::Reg(reg, _), _) if takes_vector => {

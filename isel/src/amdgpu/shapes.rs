@@ -1,7 +1,7 @@
 //! The shapes of registers: `S` for scalar, `V` for vector, and then the type. A pointer is a scalar of its size.
 
-use gmir::{Bank, Ty};
-use gmir_amdgpu::bank;
+use gmir::{Bank, Constraint, Function, Reg, Ty};
+use gmir_amdgpu::{bank, class};
 
 use crate::rule::Shapes;
 
@@ -56,6 +56,14 @@ pub const ACCUMULATOR: Shapes = Shapes(4 << (2 * PER_BANK));
 
 /// Also fits an instruction without a result.
 pub const ANY: Shapes = Shapes::ALL;
+
+pub(super) fn of_register(func: &Function, reg: Reg, is_wave32: bool) -> Shapes {
+    let ty = match (func.ty(reg), func.constraint(reg)) {
+        (Ty::NONE, Constraint::Class(class)) => Ty::scalar(class::bits(class)),
+        (ty, _) => ty,
+    };
+    func.bank(reg).map_or(Shapes::NONE, |bank| of(bank, ty, is_wave32))
+}
 
 #[inline]
 pub(super) fn of(bank: Bank, ty: Ty, is_wave32: bool) -> Shapes {

@@ -32,6 +32,9 @@ pub struct Sign {
     pub neg: bool,
 }
 
+const CONSTANT_TAG: u8 = G_CONSTANT.tag();
+const FCONSTANT_TAG: u8 = G_FCONSTANT.tag();
+
 /// By tag, the opcodes that a [`Trace`] looks into, and those that change only a sign.
 static DISGUISES: [bool; 256] = {
     let mut opcodes: &[Opcode] = &[
@@ -94,9 +97,11 @@ impl Cx<'_> {
                 G_TRUNC | G_ANYEXT => {
                     Some(func.input(def, 0)).filter(|&input| self.is(input, WORD) && self.is(trace.reg, WORD))
                 }
-                G_CONSTANT | G_FCONSTANT | G_MERGE_VALUES | G_BUILD_VECTOR | G_BUILD_VECTOR_TRUNC => {
+                opcode @ (G_CONSTANT | G_FCONSTANT | G_MERGE_VALUES | G_BUILD_VECTOR | G_BUILD_VECTOR_TRUNC) => {
                     let bits = func.ty(start).bits();
-                    let value = self.constant_of(def, trace.reg).filter(|_| (1..=64).contains(&bits));
+                    let is_whole = matches!(opcode, G_CONSTANT | G_FCONSTANT);
+                    let value = if is_whole { func.constant(trace.reg) } else { self.joined_constant(def, trace.reg) };
+                    let value = value.filter(|_| (1..=64).contains(&bits));
                     return Trace { constant: value.map(|value| gmir::bits::sign_extend(value as u64, bits)), ..trace };
                 }
                 _ => None,
@@ -108,10 +113,10 @@ impl Cx<'_> {
         }
     }
 
-    /// The value of a constant, or of constants side by side. An undefined part repeats the other.
-    fn constant_of(&self, def: Inst, reg: Reg) -> Option<i64> {
+    /// The value of two constants side by side. An undefined part repeats the other.
+    fn joined_constant(&self, def: Inst, reg: Reg) -> Option<i64> {
         let func = &*self.func;
-        let &[Operand::Reg(low, _), Operand::Reg(high, _)] = func.inputs(def) else { return func.constant(reg) };
+        let &[Operand::Reg(low, _), Operand::Reg(high, _)] = func.inputs(def) else { return None };
         let half_bits = Some(func.ty(reg).bits() / 2).filter(|&bits| bits <= 32)?;
         let value = |part, other| func.constant(if func.is_undef(part) { other } else { part });
         Some(value(low, high)? & gmir::bits::mask(half_bits) as i64 | value(high, low)? << half_bits)
@@ -124,7 +129,14 @@ impl Cx<'_> {
     }
 
     /// Takes negations and absolute values of floats of type `ty` off a value, and adds them to `sign`.
-    pub fn without_sign(&self, mut reg: Reg, ty: Ty, sign: &mut Sign, takes_abs: bool) -> Reg {
+    #[inline(always)]
+    pub fn without_sign(&self, reg: Reg, ty: Ty, sign: &mut Sign, takes_abs: bool) -> Reg {
+        let origin = self.func.copied_from(reg).unwrap_or(reg);
+        let is_bare = self.is_computed(origin) || matches!(self.func.def_tag(origin), CONSTANT_TAG | FCONSTANT_TAG);
+        if is_bare { reg } else { self.strip_sign(reg, ty, sign, takes_abs) }
+    }
+
+    fn strip_sign(&self, mut reg: Reg, ty: Ty, sign: &mut Sign, takes_abs: bool) -> Reg {
         loop {
             let origin = self.trace(reg).reg;
             let Some(def) = self.func.def(origin).filter(|_| self.func.ty(origin) == ty) else { return reg };

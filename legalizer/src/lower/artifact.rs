@@ -71,7 +71,7 @@ fn is_opaque(cx: &Cx<'_>, source: Reg, ty: Ty) -> bool {
 pub const UNMERGE: Lowering = lowering("fold-unmerge", "takes each part from where it was made", |cx| {
     let ([source], part, subject) = (cx.args(), cx.result_ty(), cx.subject);
     let is_shared = cx.scratch.splits.get(&(source, part)) == Some(&subject);
-    let stays = |def: Inst| cx.func.info(def).has(Props::TERMINATOR) && part == Ty::S32;
+    let stays = |def: Inst| cx.func.has(def, Props::TERMINATOR) && part == Ty::S32;
     // An unmerge is built only where the source showed nothing, and a source that has changed has another name.
     if is_shared || cx.func.def(source).is_none_or(stays) {
         return Ok(Outcome::Legal);

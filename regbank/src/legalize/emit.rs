@@ -2,7 +2,7 @@
 
 use gmir::builder::Parts;
 use gmir::{
-    Bank, Builder, Constraint, Function, InsertPoint, Inst, IntPredicate, Opcode, Operand, Packed, Reg, Ty, op,
+    Bank, Builder, Constraint, Function, InsertPoint, Inst, IntPredicate, Opcode, Operand, Packed, Plain, Reg, Ty, op,
     operands,
 };
 use index_vec::IndexVec;
@@ -98,7 +98,7 @@ impl<T: BankRules> Emitter<'_, T> {
     }
 
     /// The value in a vector register, or a boolean as a lane mask.
-    #[inline]
+    #[inline(always)]
     pub fn vector(&mut self, reg: Reg) -> Reg {
         let bank = self.func().bank(reg);
         if bank == Some(T::VECTOR) || bank == Some(T::MASK) { reg } else { self.move_to_vector(reg) }
@@ -233,7 +233,7 @@ impl<T: BankRules> Emitter<'_, T> {
     }
 
     /// Gives a register without a class the bank, and for a boolean the type, in which a unit leaves it.
-    #[inline]
+    #[inline(always)]
     fn settle(&mut self, reg: Reg, want: Want) {
         let data = &mut self.builder.func.regs[reg];
         let bank = bank_for::<T>(want, data.ty);
@@ -377,6 +377,16 @@ impl<T: BankRules> Emitter<'_, T> {
 
     #[inline]
     fn move_inputs(&mut self, inst: Inst) {
+        if let Some(&plain) = self.func().plain(inst).filter(|plain| plain.has_only_regs && self.banks == Banks::VECTOR)
+        {
+            for (index, &reg) in plain.reads().iter().enumerate() {
+                let moved = self.vector(reg);
+                if moved != reg {
+                    self.builder.func.set_input(inst, index, moved);
+                }
+            }
+            return;
+        }
         let (mut nth, mut divergent) = (0, SmallVec::new());
         for index in 0..self.func().inputs(inst).len() {
             let Some(reg) = self.func().inputs(inst)[index].used_reg() else { continue };
@@ -421,6 +431,21 @@ impl<T: BankRules> Emitter<'_, T> {
         if let Form::Fixed(banks) = form {
             self.banks = banks;
         }
+    }
+}
+
+/// Whether a glance shows that [`Emitter::keep`] would change nothing.
+#[inline(always)]
+pub(super) fn is_in_place<T: BankRules>(func: &Function, inst: Inst, banks: Banks) -> bool {
+    let Some(&Plain { result, padded_reads: [a, b, c], .. }) = func.plain(inst) else { return false };
+    let is_in = |reg, bank| func.constraint(reg) == Constraint::Bank(bank);
+    if banks == Banks::VECTOR {
+        let is_vector = |reg| is_in(reg, T::VECTOR) | is_in(reg, T::MASK);
+        is_in(result, bank_for::<T>(Want::Vector, func.ty(result))) & is_vector(a) & is_vector(b) & is_vector(c)
+    } else {
+        banks == Banks::SCALAR
+            && func.ty(result) != Ty::S1
+            && [result, a, b, c].iter().all(|&reg| is_in(reg, T::SCALAR))
     }
 }
 

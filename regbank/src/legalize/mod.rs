@@ -13,8 +13,8 @@ use gmir::analysis::{BitsCache, KnownBits};
 use gmir::pass::fired;
 use gmir::{Builder, Constraint, Function, Inst, Opcode, PassContext, Reg, Result, Sweep, Ty, op};
 
-use self::emit::Notes;
 pub use self::emit::{Emitter, map_words, word_type};
+use self::emit::{Notes, is_in_place};
 use self::plan::Plan;
 use self::rule::Banks;
 pub use self::rule::{Form, Lowering, Rule, Table, Types, VECTOR, banks};
@@ -80,6 +80,9 @@ impl LegalizeEngine {
             }
             fired(rule.name, func, inst);
             let is_phi = func.opcode(inst).is_phi();
+            if rule.lowering.is_none() && !is_phi && is_in_place::<T>(func, inst, banks) {
+                continue;
+            }
             let mut emitter = Emitter { builder: Builder::before(func, inst), target, notes: &mut self.notes, banks };
             match rule.lowering {
                 Some(lower) => lower(&mut emitter, inst),

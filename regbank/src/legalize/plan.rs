@@ -69,9 +69,11 @@ impl Plan {
         self.movable.clear();
         self.in_vectors.clear();
         self.needed_as_scalars.clear();
-        for inst in func.all_insts() {
-            if func.info(inst).has(Props::GENERIC) || func.opcode(inst) == op::COPY {
-                self.choose(query, inst)?;
+        for block in func.layout() {
+            for inst in func.insts(block) {
+                if func.has(inst, Props::GENERIC) || func.opcode(inst) == op::COPY {
+                    self.choose(query, inst)?;
+                }
             }
         }
         if !self.in_vectors.is_empty() {
@@ -85,10 +87,15 @@ impl Plan {
     fn choose<T: BankRules>(&mut self, query: &mut Query<'_, T>, inst: Inst) -> Result<()> {
         let func = query.func;
         let (mut is_uniform, mut has_uniform_result) = (true, false);
-        for reg in func.results(inst).iter().filter_map(|result| result.reg()) {
+        let mut note_result = |reg| -> Result<()> {
             let bank = func.bank(reg).ok_or_else(|| Error::invalid(func, inst, "a result has no register bank"))?;
             is_uniform &= bank == T::SCALAR;
             has_uniform_result |= bank == T::SCALAR;
+            Ok(())
+        };
+        match func.plain(inst) {
+            Some(plain) => note_result(plain.result)?,
+            None => func.results(inst).iter().filter_map(|result| result.reg()).try_for_each(note_result)?,
         }
         let row = T::table().find(query, inst, is_uniform).ok_or_else(|| Error::unsupported(func, inst, "no rule"))?;
         let (unit, results) = match T::table().rules[row].form {

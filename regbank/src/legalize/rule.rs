@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use gmir::pass::RuleInfo;
-use gmir::{Function, Inst, Intrinsic, Isa, Opcode, Ty};
+use gmir::{Function, Inst, Intrinsic, Isa, Opcode, Reg, Ty};
 
 use super::{BankRules, Emitter, Query};
 
@@ -47,7 +47,7 @@ pub(super) enum Want {
 }
 
 /// The banks of an instruction's operands.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Banks {
     results: Want,
     /// The last repeats.
@@ -155,15 +155,18 @@ impl Types {
     pub const WIDE: Types = Types(1 << 5);
     /// Any other width, an operand that is no virtual register, and one that has no type.
     const OTHER: Types = Types(1 << 6);
-    pub const ANY: Types = Types((1 << 7) - 1);
+    pub const ANY: Types = Types((1 << Types::KINDS) - 1);
+    const KINDS: usize = 7;
 
     pub const fn or(self, other: Types) -> Types {
         Types(self.0 | other.0)
     }
 
-    #[inline]
-    fn of(ty: Ty) -> Types {
-        match ty.bits() {
+    /// The position of the one bit that stands for the operand's type.
+    #[inline(always)]
+    fn index_of(func: &Function, reg: Option<Reg>) -> usize {
+        let ty = reg.map_or(Ty::NONE, |reg| func.ty(reg));
+        let kind = match if ty == Ty::S32 { 32 } else { ty.bits() } {
             32 if ty.is_vector() => Types::PACKED,
             32 => Types::WORD,
             64 => Types::PAIR,
@@ -171,7 +174,8 @@ impl Types {
             16 => Types::HALF,
             bits @ 96.. if bits.is_multiple_of(32) => Types::WIDE,
             _ => Types::OTHER,
-        }
+        };
+        kind.0.trailing_zeros() as usize
     }
 
     fn describe(self) -> String {
@@ -235,16 +239,27 @@ const MAX_OPCODES: usize = 512;
 /// A row can name the intrinsics that are numbered below this.
 const MAX_INTRINSICS: usize = 1024;
 
-/// The rules of a target, with the set of rows for each opcode and intrinsic worked out at compile time.
+/// The rules of a target, with the set of rows for each opcode, intrinsic and type worked out at compile time.
 pub struct Table<T: BankRules> {
     pub(super) rules: &'static [Rule<T>],
     by_opcode: [u128; MAX_OPCODES],
     by_intrinsic: [u128; MAX_INTRINSICS],
+    by_first_type: [u128; Types::KINDS],
+    by_last_type: [u128; Types::KINDS],
+    /// The rows that take only uniform instructions.
+    for_scalars: u128,
 }
 
 impl<T: BankRules> Table<T> {
     pub const fn new(rules: &'static [Rule<T>]) -> Self {
-        let mut table = Table { rules, by_opcode: [0; MAX_OPCODES], by_intrinsic: [0; MAX_INTRINSICS] };
+        let mut table = Table {
+            rules,
+            by_opcode: [0; MAX_OPCODES],
+            by_intrinsic: [0; MAX_INTRINSICS],
+            by_first_type: [0; Types::KINDS],
+            by_last_type: [0; Types::KINDS],
+            for_scalars: 0,
+        };
         let mut row = 0;
         while row < rules.len() {
             let (mut opcodes, mut intrinsics) = (rules[row].opcodes, rules[row].intrinsics);
@@ -255,6 +270,15 @@ impl<T: BankRules> Table<T> {
             while let [intrinsic, rest @ ..] = intrinsics {
                 table.by_intrinsic[intrinsic.index()] |= 1 << row;
                 intrinsics = rest;
+            }
+            let mut kind = 0;
+            while kind < Types::KINDS {
+                table.by_first_type[kind] |= ((rules[row].first_type.0 >> kind & 1) as u128) << row;
+                table.by_last_type[kind] |= ((rules[row].last_type.0 >> kind & 1) as u128) << row;
+                kind += 1;
+            }
+            if matches!(rules[row].form, Form::Scalar | Form::Fixed(Banks { results: Want::Scalar, .. })) {
+                table.for_scalars |= 1 << row;
             }
             row += 1;
         }
@@ -274,27 +298,19 @@ impl<T: BankRules> Table<T> {
     }
 
     /// The first row that fits. Only with `as_scalar` may it be one for the scalar unit.
-    #[inline]
+    #[inline(always)]
     pub(super) fn find(&self, query: &mut Query<'_, T>, inst: Inst, as_scalar: bool) -> Option<usize> {
         let func = query.func;
         let operands = func.operands(inst);
-        let [first, last] = [operands.first(), operands.last()].map(|operand| {
-            operand.and_then(|operand| operand.reg()).map_or(Types::OTHER, |reg| Types::of(func.ty(reg)))
-        });
-        let mut rows = self.rows_for(func, inst);
+        let first = Types::index_of(func, operands.first().and_then(|operand| operand.reg()));
+        let last = Types::index_of(func, operands.last().and_then(|operand| operand.reg()));
+        let mut rows = self.rows_for(func, inst) & self.by_first_type[first] & self.by_last_type[last];
+        if !as_scalar {
+            rows &= !self.for_scalars;
+        }
         while rows != 0 {
             let row = rows.trailing_zeros() as usize;
-            let rule = &self.rules[row];
-            let is_for_scalars = match rule.form {
-                Form::Scalar => true,
-                Form::Either | Form::Moves => false,
-                Form::Fixed(banks) => banks.results() == Want::Scalar,
-            };
-            if rule.first_type.0 & first.0 != 0
-                && rule.last_type.0 & last.0 != 0
-                && (as_scalar || !is_for_scalars)
-                && rule.condition.is_none_or(|condition| T::holds(condition, query, inst))
-            {
+            if self.rules[row].condition.is_none_or(|condition| T::holds(condition, query, inst)) {
                 return Some(row);
             }
             rows &= rows - 1;

@@ -102,12 +102,34 @@ impl Uniformity {
         for &block in cycles.order() {
             let must_watch = has_unreachable || cycles.innermost(block).is_some();
             for inst in func.insts(block) {
-                self.visit(graph, target, inst, must_watch);
+                if !self.decide_at_a_glance(func, target, inst, must_watch) {
+                    self.visit(graph, target, inst, must_watch);
+                }
             }
         }
     }
 
-    #[inline]
+    /// Decides a plain instruction that only follows its inputs, if one is divergent or it has none.
+    #[inline(always)]
+    fn decide_at_a_glance(&mut self, func: &Function, target: &impl Target, inst: Inst, must_watch: bool) -> bool {
+        let Some(plain) = func.plain(inst) else { return false };
+        let ([a, b, c], result) = (plain.padded_reads, plain.result);
+        let is_divergent = |reg: Reg| self.values[reg] == Value::Divergent;
+        let value = match is_divergent(a) | is_divergent(b) | is_divergent(c) {
+            true if !must_watch || self.value_watchers.get(result.index()).next().is_none() => Value::Divergent,
+            false if plain.reads().is_empty() => Value::UniformSoFar,
+            _ => return false,
+        };
+        let follows = !func.opcode(inst).is_phi()
+            && !func.has(inst, Props::BRANCH)
+            && target.divergence(func, inst, result) == Divergence::OfInputs;
+        if follows {
+            self.values[result] = value;
+        }
+        follows
+    }
+
+    #[inline(never)]
     fn visit(&mut self, graph: Graph<'_>, target: &impl Target, inst: Inst, must_watch: bool) {
         let func = graph.func;
         let (mut depends_on_inputs, mut is_source) = (false, false);
@@ -127,7 +149,7 @@ impl Uniformity {
                 self.turned.extend(self.value_watchers.get(reg.index()));
             }
         }
-        let is_branch = func.info(inst).has(Props::BRANCH);
+        let is_branch = func.has(inst, Props::BRANCH);
         if (depends_on_inputs || is_branch)
             && ((is_branch && target.splits_wave(func, inst)) || self.reads_divergence(graph, inst, must_watch))
         {
@@ -197,7 +219,7 @@ impl Uniformity {
                 self.turned.extend(self.value_watchers.get(reg.index()));
             }
         }
-        if func.info(inst).has(Props::BRANCH) && cfg.is_reachable(func.block_of(inst)) {
+        if func.has(inst, Props::BRANCH) && cfg.is_reachable(func.block_of(inst)) {
             self.control.diverge(func, cfg, cycles, func.block_of(inst), &mut self.findings);
         }
     }

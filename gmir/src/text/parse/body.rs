@@ -325,7 +325,7 @@ fn apply_description(info: &OpcodeInfo, operands: &mut [Operand]) {
 /// The successors of a block that lists none, perhaps with repeats: the blocks that it names, and the one it falls into.
 pub(in crate::text) fn implied_successors(func: &Function, block: Block) -> impl Iterator<Item = Block> {
     let branches = func.insts(block).filter(|&inst| !func.opcode(inst).is_phi());
-    let last = func.insts_reversed(block).find(|&inst| !func.info(inst).has(Props::DEBUG));
-    let fallthrough = func.next_block(block).filter(|_| last.is_none_or(|last| !func.info(last).has(Props::BARRIER)));
+    let last = func.insts_reversed(block).find(|&inst| !func.has(inst, Props::DEBUG));
+    let fallthrough = func.next_block(block).filter(|_| last.is_none_or(|last| !func.has(last, Props::BARRIER)));
     branches.flat_map(|inst| func.inputs(inst).iter().filter_map(|input| input.block())).chain(fallthrough)
 }

@@ -57,6 +57,9 @@ impl<T: Copy> NameCache<T> {
     }
 }
 
+/// About how much text llc writes for each instruction, its line among the registers included.
+const BYTES_PER_INST: usize = 100;
+
 /// The state of reading one function.
 struct Reader<'a> {
     cursor: Cursor<'a>,
@@ -96,6 +99,7 @@ impl Parser {
         header.clear();
         func.clear();
         func.header = header;
+        func.reserve(range.len() / BYTES_PER_INST);
 
         let (text, start, number_limit) = (&text[..range.end], range.start, range.len() + limits::NUMBER_MARGIN);
         let cursor = Cursor::new(text, start);
