@@ -10,10 +10,7 @@ impl Subtarget {
         if !self.has_opcode(func.opcode(inst)) {
             return Err(format!("{} lacks this opcode", self.gpu.name()));
         }
-        let misfit = match func.plain(inst) {
-            Some(plain) => self.misfit(func, plain.result),
-            None => func.results(inst).iter().find_map(|result| self.misfit(func, result.reg()?)),
-        };
+        let misfit = func.results(inst).iter().find_map(|result| self.misfit(func, result.reg()?));
         misfit.or_else(|| odd_operand(self, func, inst)).map_or(Ok(()), |fault| Err(fault.to_owned()))
     }
 
@@ -113,7 +110,6 @@ fn odd_word(func: &Function, intrinsic: Intrinsic, operands: &[Operand]) -> Opti
 #[inline]
 pub(crate) fn can_hold(&RegData { ty, constraint, .. }: &RegData) -> bool {
     // That class is a placeholder of LLVM's other selector.
-    constraint != Constraint::Class(class::VREG_1)
-        && ty.fits_in(1024)
-        && (!ty.is_vector() || ty.element_bits().is_multiple_of(8))
+    !matches!(constraint, Constraint::Class(class::VREG_1))
+        && (ty <= Ty::scalar(1024) || ty.bits() <= 1024 && (!ty.is_vector() || ty.element_bits().is_multiple_of(8)))
 }

@@ -10,19 +10,24 @@ use crate::CombineTarget;
 
 const ALL: u64 = u64::MAX;
 
-/// Constants, phis, compares, floats and loads, which are most of a function.
-#[inline(always)]
-fn reads_all_bits(opcode: Opcode) -> bool {
-    (G_IMPLICIT_DEF..=G_PHI).contains(&opcode)
-        || (G_ICMP..=G_STRICT_FLDEXP).contains(&opcode)
-        || matches!(opcode, G_PTR_ADD | G_LOAD | G_BR)
-}
+/// By opcode: constants, phis, compares, floats and loads, which are most of a function.
+static READS_ALL_BITS: [bool; INFO.len()] = {
+    let (mut table, mut number) = ([false; INFO.len()], 0);
+    while number < Opcode::FIRST_TARGET {
+        table[number as usize] = G_IMPLICIT_DEF.0 <= number && number <= G_PHI.0
+            || G_ICMP.0 <= number && number <= G_STRICT_FLDEXP.0
+            || matches!(Opcode(number), G_PTR_ADD | G_LOAD | G_BR);
+        number += 1;
+    }
+    table
+};
 
 /// Found in one walk backwards, from constants alone. Were known bits used too, a mask could be dropped as unread
 /// because of the very zeros that it provides.
 #[derive(Default)]
 pub(crate) struct DemandedBits {
     bits: IndexVec<Reg, u64>,
+    broken_promises: Vec<Inst>,
 }
 
 impl DemandedBits {
@@ -41,14 +46,21 @@ impl DemandedBits {
     pub fn compute(&mut self, func: &mut Function, cfg: &Cfg, target: &impl CombineTarget) {
         self.bits.clear();
         self.bits.resize(func.regs.len(), 0);
+        self.walk(func, cfg, target);
+        for inst in self.broken_promises.drain(..) {
+            func.set_flags(inst, func.flags(inst) - InstFlags::INTEGER_PROMISES);
+        }
+    }
+
+    fn walk(&mut self, func: &Function, cfg: &Cfg, target: &impl CombineTarget) {
         for &block in cfg.order() {
             func.phis(block).for_each(|phi| self.demand_all(func, phi, ALL));
         }
         for &block in cfg.order().iter().rev() {
-            let (mut cursor, is_reachable) = (func.last_inst(block), cfg.is_reachable(block));
-            while let Some(inst) = cursor {
-                cursor = func.previous_inst(inst);
-                if !is_reachable || reads_all_bits(func.opcode(inst)) || self.propagate(func, inst, target).is_none() {
+            let is_reachable = cfg.is_reachable(block);
+            for inst in func.insts_reversed(block) {
+                let reads_all = !is_reachable || READS_ALL_BITS.get(func.opcode(inst).index()) == Some(&true);
+                if reads_all || self.propagate(func, inst, target).is_none() {
                     self.demand_all(func, inst, ALL);
                 }
             }
@@ -66,7 +78,7 @@ impl DemandedBits {
 
     /// `None` where the instruction reads all of its inputs.
     #[inline]
-    fn propagate(&mut self, func: &mut Function, inst: Inst, target: &impl CombineTarget) -> Option<()> {
+    fn propagate(&mut self, func: &Function, inst: Inst, target: &impl CombineTarget) -> Option<()> {
         let opcode = func.opcode(inst);
         let first = func.plain(inst).map_or_else(|| func.operands(inst).first()?.reg(), |plain| Some(plain.result))?;
         let ty = func.ty(first);
@@ -79,12 +91,11 @@ impl DemandedBits {
             if out == all {
                 return None;
             }
-            func.set_flags(inst, func.flags(inst) - InstFlags::INTEGER_PROMISES);
+            self.broken_promises.push(inst);
         }
         if out == all && matches!(opcode, G_XOR | G_ADD | G_SUB | G_MUL | G_SELECT) {
             return None;
         }
-        let func = &*func;
         let constant = |index| func.unsigned_constant(func.input(inst, index));
         let shift = || constant(1).filter(|&amount| amount < width.into()).map(|amount| amount as u32);
         // A result bit above a signed field is a copy of its top bit.

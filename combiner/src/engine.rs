@@ -2,7 +2,7 @@
 
 use gmir::analysis::BitsCache;
 use gmir::pass::fired;
-use gmir::{Builder, Constraint, Function, Inst, PassContext, Plain, Props, Sweep, builder, op};
+use gmir::{Builder, Constraint, Function, Inst, Opcode, PassContext, Plain, Props, Reg, Sweep, builder, op};
 use smallvec::SmallVec;
 
 use crate::common_values::CommonValues;
@@ -42,20 +42,37 @@ impl Engine {
         let batch = table.batch.filter(|rule| !context.disabled_rules.iter().any(|name| name == rule.name));
         let batch_opcodes = batch.map_or(&[][..], |rule| rule.opcodes);
         self.batch.clear();
-        while let Some(inst) = self.sweep.next(func) {
+        let Engine { sweep, bits, demanded, common, batch: batched } = self;
+        let mut survey = Survey { table, bits, common, batched, batch_opcodes };
+        while let Some((inst, work)) = sweep.find(func, |func, inst| survey.look(func, inst)) {
+            let opcode = func.opcode(inst);
             if lacks_demands
-                && func.opcode(inst) == op::G_MUL
+                && opcode == op::G_MUL
                 && context.target.prefers_mul24(func, func.result(inst, 0), false, false)
             {
                 func.apply_replacements();
-                self.demanded.compute(func, context.analyses.cfg(func), context.target);
+                demanded.compute(func, context.analyses.cfg(func), context.target);
                 lacks_demands = false;
             }
-            if fuel > 0 && self.visit(table, func, context, inst) {
-                fuel -= 1;
-                self.sweep.revisit();
-            } else if batch_opcodes.iter().any(|&opcode| opcode == func.opcode(inst)) {
-                self.batch.push(inst);
+            let twin = match work {
+                Work::Merge(twin) => Some(twin),
+                Work::Try { result, clues, may_fold } => {
+                    let (ty, constraint) = (func.ty(result), func.constraint(result));
+                    let builder = Builder { constraint, ..Builder::before(func, inst) };
+                    let (bits, target, phase) = (&mut *survey.bits, context.target, table.phase);
+                    let mut combine = Combine { builder, bits, demanded, target, phase, inst, opcode, result, ty };
+                    if fuel > 0
+                        && rewrite(&mut combine, may_fold, table.rules_for(opcode, clues), context.disabled_rules)
+                    {
+                        fuel -= 1;
+                        sweep.revisit();
+                        continue;
+                    }
+                    survey.settle(func, inst)
+                }
+            };
+            if let Some(twin) = twin {
+                CommonValues::merge(func, inst, twin);
             }
         }
         debug_assert!(fuel > 0, "combines undo each other in {}", func.name);
@@ -66,24 +83,42 @@ impl Engine {
         }
         self.sweep.finish(func);
     }
+}
 
-    /// Returns whether the instruction has changed or gone. Most are turned away here, on their clues.
+/// What an instruction calls for.
+enum Work {
+    /// `result` is its first result, or else its first input.
+    Try { result: Reg, clues: Clues, may_fold: bool },
+    /// Its block has computed the same before.
+    Merge(Inst),
+}
+
+/// The first look at each instruction, which turns most of them away on their clues.
+struct Survey<'a, T: 'static> {
+    table: &'a Table<T>,
+    bits: &'a mut BitsCache,
+    common: &'a mut CommonValues,
+    batched: &'a mut Vec<Inst>,
+    batch_opcodes: &'a [Opcode],
+}
+
+impl<T> Survey<'_, T> {
     #[inline(always)]
-    fn visit<T: CombineTarget>(
-        &mut self,
-        table: &Table<T>,
-        func: &mut Function,
-        context: &PassContext<'_, T>,
-        inst: Inst,
-    ) -> bool {
-        let (opcode, wanted) = (func.opcode(inst), table.clues_for(func.opcode(inst)));
-        let is_idle = match table.phase {
+    fn look(&mut self, func: &Function, inst: Inst) -> Option<Work> {
+        self.rules_to_try(func, inst).or_else(|| self.settle(func, inst).map(Work::Merge))
+    }
+
+    #[inline(always)]
+    fn rules_to_try(&mut self, func: &Function, inst: Inst) -> Option<Work> {
+        let opcode = func.opcode(inst);
+        let wanted = self.table.clues_for(opcode);
+        let is_idle = match self.table.phase {
             // RegBankLegalize has folded what it built, so only what the rules here build is left to cancel.
             Phases::BANKED => wanted == Clues::NONE && !opcode.is_merge_like() && opcode != op::G_UNMERGE_VALUES,
             _ => opcode != op::COPY && !func.has(inst, Props::GENERIC),
         };
         if is_idle {
-            return false;
+            return None;
         }
         // A question that came round a loop may have seen the instruction before its unread bits were changed.
         let (result, clues) = if let Some(plain) = func.plain(inst) {
@@ -91,32 +126,24 @@ impl Engine {
             let clues = if wanted == Clues::NONE { wanted } else { Clues::of(func, plain.result, plain.padded_reads) };
             (plain.result, clues)
         } else {
-            let Some(result) = func.operands(inst).first().and_then(|operand| operand.reg()) else { return false };
+            let result = func.operands(inst).first()?.reg()?;
             func.results(inst).iter().filter_map(|result| result.reg()).for_each(|reg| self.bits.forget(reg));
             (result, Clues::of(func, result, func.used_regs(inst).take(WATCHED_INPUTS)))
         };
-        if matches!(func.constraint(result), Constraint::Class(_)) {
-            return false;
-        }
         let may_fold = builder::may_fold(func, inst);
-        if may_fold || wanted.intersects(clues) {
-            let (ty, constraint) = (func.ty(result), func.constraint(result));
-            let mut combine = Combine {
-                builder: Builder { constraint, ..Builder::before(func, inst) },
-                bits: &mut self.bits,
-                demanded: &self.demanded,
-                target: context.target,
-                phase: table.phase,
-                inst,
-                opcode,
-                result,
-                ty,
-            };
-            if rewrite(&mut combine, may_fold, table.rules_for(opcode, clues), context.disabled_rules) {
-                return true;
-            }
+        let has_chance =
+            (may_fold || wanted.intersects(clues)) && !matches!(func.constraint(result), Constraint::Class(_));
+        has_chance.then_some(Work::Try { result, clues, may_fold })
+    }
+
+    /// For an instruction that no rule changes. Returns its twin, or else notes it for later ones and for the batch.
+    #[inline(always)]
+    fn settle(&mut self, func: &Function, inst: Inst) -> Option<Inst> {
+        let twin = if self.table.phase == Phases::LEGAL { self.common.twin_of(func, inst) } else { None };
+        if twin.is_none() && self.batch_opcodes.iter().any(|&opcode| opcode == func.opcode(inst)) {
+            self.batched.push(inst);
         }
-        table.phase == Phases::LEGAL && self.common.reuse_earlier(func, inst)
+        twin
     }
 }
 

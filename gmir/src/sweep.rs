@@ -48,6 +48,43 @@ impl Sweep {
         Some(inst)
     }
 
+    /// Goes on to the next instruction in which `look` finds work. Passing over the others, with the function
+    /// unchanged meanwhile, takes a far tighter loop than visiting them.
+    #[inline(always)]
+    pub fn find<W>(
+        &mut self,
+        func: &mut Function,
+        mut look: impl FnMut(&Function, Inst) -> Option<W>,
+    ) -> Option<(Inst, W)> {
+        loop {
+            let first = self.next(func)?;
+            if let found @ Some(_) = self.skim(func, first, &mut look) {
+                return found;
+            }
+        }
+    }
+
+    /// Stops at the end of the block, and before an instruction whose inputs may need resolving.
+    fn skim<W>(
+        &mut self,
+        func: &Function,
+        mut inst: Inst,
+        look: &mut impl FnMut(&Function, Inst) -> Option<W>,
+    ) -> Option<(Inst, W)> {
+        let mut before = self.before_current;
+        let found = loop {
+            if let Some(work) = look(func, inst) {
+                break Some((inst, work));
+            }
+            match func.next_inst(inst) {
+                Some(next) if func.has_current_inputs(next) => (before, inst) = (Packed::some(inst), next),
+                _ => break None,
+            }
+        };
+        (self.before_current, self.current) = (before, Packed::some(inst));
+        found
+    }
+
     /// After an instruction that has been erased, or that ends its block.
     fn find_next(&mut self, func: &Function) -> Option<Inst> {
         while let Some(erased) = self.current.get().filter(|&inst| !func.is_placed(inst)) {

@@ -23,7 +23,8 @@ pub trait Target {
         None
     }
 
-    /// The target's own invariants for one instruction, beyond those that its description states.
+    /// The target's own invariants for one instruction, beyond those that its description states. Of constants and
+    /// lanewise instructions that agree in opcode, types and the bank of the result, it may see only the first.
     fn verify(&self, func: &Function, inst: Inst) -> Result<(), String>;
 
     /// Whether the hardware has any place for such a register. The passes after bank selection never see another.

@@ -113,6 +113,6 @@ impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (mut printer, mut text) = (Printer::default(), self.module_text.clone());
         self.functions.iter().for_each(|function| printer.print(function, &self.module, &mut text));
-        f.write_str(&String::from_utf8_lossy(&text))
+        f.write_str(str::from_utf8(&text).map_err(|_| fmt::Error)?)
     }
 }

@@ -39,6 +39,13 @@ pub struct Engine {
     deferred: Vec<(Inst, &'static Lowering)>,
 }
 
+/// Nothing for a legal instruction; else the action of its row, if it has one.
+#[inline(always)]
+fn work_on<M: Machine>(machine: &M, func: &Function, inst: Inst) -> Option<Option<&'static Action<M>>> {
+    let action = (!M::table().is_plainly_legal(func, inst)).then(|| M::table().action(machine, func, inst))?;
+    (!matches!(action, Some(Action::Legal))).then_some(action)
+}
+
 impl Engine {
     pub fn run<M: Machine>(&mut self, func: &mut Function, context: &mut PassContext<'_, M>) -> Result<()> {
         self.scratch.clear();
@@ -46,11 +53,9 @@ impl Engine {
         self.deferred.clear();
 
         self.sweep.start(func, context.analyses);
-        while let Some(inst) = self.sweep.next(func) {
-            if !M::table().is_plainly_legal(func, inst) {
-                self.step(func, context, inst)?;
-                self.drain(func, context)?;
-            }
+        while let Some((inst, action)) = self.sweep.find(func, |func, inst| work_on(context.target, func, inst)) {
+            self.step(func, context, inst, action)?;
+            self.drain(func, context)?;
         }
 
         let on_edges = self.scratch.on_edges.len();
@@ -84,19 +89,21 @@ impl Engine {
             if self.pending.len() > MAX_DEPTH {
                 return Err(Error::new(ErrorKind::LimitExceeded, "the rules go round in a circle").at_inst(func, inst));
             }
-            if !M::table().is_plainly_legal(func, inst) {
-                self.step(func, context, inst)?;
+            if let Some(action) = work_on(context.target, func, inst) {
+                self.step(func, context, inst, action)?;
             }
         }
         Ok(())
     }
 
-    /// Applies the first row that matches.
-    fn step<M: Machine>(&mut self, func: &mut Function, context: &PassContext<'_, M>, inst: Inst) -> Result<()> {
-        let action = M::table().action(context.target, func, inst);
-        if matches!(action, Some(Action::Legal)) {
-            return Ok(());
-        }
+    /// Applies the action of the first row that matches, if there is one.
+    fn step<M: Machine>(
+        &mut self,
+        func: &mut Function,
+        context: &PassContext<'_, M>,
+        inst: Inst,
+        action: Option<&'static Action<M>>,
+    ) -> Result<()> {
         if func.is_dead(inst) {
             func.erase(inst);
             return Ok(());

@@ -110,7 +110,7 @@ impl<M: Machine> Table<M> {
     /// The action of the first row that matches.
     pub(crate) fn action(&self, machine: &M, func: &Function, inst: Inst) -> Option<&'static Action<M>> {
         let mut rules = self.by_opcode[func.opcode(inst).index()].rules;
-        let types = match func.intrinsic(inst) {
+        let types = match func.opcode(inst).is_intrinsic().then(|| func.intrinsic(inst)).flatten() {
             Some(intrinsic) => {
                 if let family @ 1.. = self.by_intrinsic[intrinsic.index()] {
                     rules = self.intrinsic_families[family as usize];

@@ -52,23 +52,24 @@ impl Function {
         origin: OriginId,
     ) -> Inst {
         let props = self.note_opcode(opcode);
-        let inst = self.insts.push(InstData {
+        let inst = self.insts.next_idx();
+        let (block, previous, next) = self.open_gap(inst, at);
+        let operands = &mut self.operand_pool[first..];
+        let plain = attach_all(&mut self.regs, inst, opcode, InstData::may_be_plain(opcode, props, num_defs), operands);
+        self.insts.push(InstData {
             opcode,
             props,
             num_defs,
             flags: InstFlags::empty(),
             first_operand: first as u32,
-            num_operands: (self.operand_pool.len() - first) as u32,
+            num_operands: operands.len() as u32,
             memory: 0,
             origin,
-            plain: None,
-            block: Packed::NONE,
-            previous: Packed::NONE,
-            next: Packed::NONE,
-        });
-        self.attach_operands(inst);
-        self.link(inst, at);
-        inst
+            plain,
+            block,
+            previous,
+            next,
+        })
     }
 
     #[inline(always)]
@@ -130,7 +131,26 @@ impl Function {
             self.operand_pool[first + num_defs..first + len].copy_from_slice(inputs);
         }
         (data.opcode, data.props, data.first_operand, data.num_operands) = (opcode, props, first as u32, len as u32);
-        self.attach_operands(inst);
+        let may_be_plain = InstData::may_be_plain(opcode, props, data.num_defs);
+        data.plain = attach_all(&mut self.regs, inst, opcode, may_be_plain, &mut self.operand_pool[first..first + len]);
+    }
+
+    /// Makes a [plain](Self::plain) instruction a machine instruction with the same result, and without memory operands.
+    /// `blank` are its inputs, which name no virtual register until some are [filled in](Blanks::fill).
+    #[inline(always)]
+    pub fn reform(&mut self, inst: Inst, opcode: Opcode, flags: InstFlags, blank: &[Operand]) -> Blanks<'_> {
+        let (props, data) = (self.isa.opcode(opcode).props, &mut self.insts[inst]);
+        let plain = data.plain.take().expect("only a plain instruction is reformed");
+        for &reg in plain.reads() {
+            self.stale_links -= detach(&mut self.regs, inst, &reg.into());
+        }
+        self.regs[plain.result].def_tag = opcode.tag();
+        let first = self.operand_pool.len();
+        self.operand_pool.push(Operand::def(plain.result));
+        self.operand_pool.extend_from_slice(blank);
+        (data.opcode, data.props, data.flags, data.memory) = (opcode, props, flags, 0);
+        (data.first_operand, data.num_operands) = (first as u32, 1 + blank.len() as u32);
+        Blanks { operands: &mut self.operand_pool[first..], regs: &mut self.regs }
     }
 
     /// Appends one input.
@@ -227,12 +247,18 @@ impl Function {
     /// Brings the inputs of one instruction up to date with [`replace_reg`](Self::replace_reg).
     #[inline(always)]
     pub fn resolve_inputs(&mut self, inst: Inst) {
+        if !self.has_current_inputs(inst) {
+            self.follow_links(inst);
+        }
+    }
+
+    /// Whether a glance shows that [`resolve_inputs`](Self::resolve_inputs) has nothing to do.
+    #[inline(always)]
+    pub(crate) fn has_current_inputs(&self, inst: Inst) -> bool {
         let is_current = |reg: Reg| self.regs[reg].replacement == Packed::NONE;
         let are_current =
             |&Plain { padded_reads: [a, b, c], .. }: &Plain| is_current(a) & is_current(b) & is_current(c);
-        if self.stale_links != 0 && !self.plain(inst).is_some_and(are_current) {
-            self.follow_links(inst);
-        }
+        self.stale_links == 0 || self.plain(inst).is_some_and(are_current)
     }
 
     fn follow_links(&mut self, inst: Inst) {
@@ -281,14 +307,6 @@ impl Function {
     }
 
     #[inline(always)]
-    fn attach_operands(&mut self, inst: Inst) {
-        let data = &mut self.insts[inst];
-        let operands = &mut self.operand_pool[data.operand_range()];
-        operands.iter_mut().for_each(|operand| attach(&mut self.regs, inst, data.opcode, operand));
-        data.summarize(operands);
-    }
-
-    #[inline(always)]
     fn detach_operands(&mut self, inst: Inst) {
         let data = &self.insts[inst];
         if let (Some(plain), 0) = (&data.plain, self.stale_links) {
@@ -298,6 +316,24 @@ impl Function {
         for operand in &self.operand_pool[data.operand_range()] {
             self.stale_links -= detach(&mut self.regs, inst, operand);
         }
+    }
+}
+
+/// The operands of an instruction that has just been [reformed](Function::reform).
+pub struct Blanks<'f> {
+    operands: &'f mut [Operand],
+    regs: &'f mut Regs,
+}
+
+impl Blanks<'_> {
+    /// Sets an input, once, by its position among all operands.
+    #[inline(always)]
+    pub fn fill(&mut self, position: usize, mut input: Operand) {
+        if let Operand::Reg(reg, how) = &mut input {
+            follow(self.regs, reg, how);
+            self.regs[*reg].uses += 1;
+        }
+        self.operands[position] = input;
     }
 }
 
@@ -315,6 +351,38 @@ fn follow(regs: &Regs, reg: &mut Reg, how: &mut RegUse) -> usize {
         how.flags.remove(RegFlags::KILLED);
     }
     links
+}
+
+/// Attaches the operands of an instruction. The commonest lists take no loop.
+#[inline(always)]
+fn attach_all(
+    regs: &mut Regs,
+    inst: Inst,
+    opcode: Opcode,
+    may_be_plain: bool,
+    operands: &mut [Operand],
+) -> Option<Plain> {
+    use Operand::Reg as R;
+    let mut read = |reg: &mut Reg| {
+        follow(regs, reg, &mut { RegUse::READ });
+        regs[*reg].uses += 1;
+        *reg
+    };
+    let plain = match (may_be_plain, &mut *operands) {
+        (true, [R(result, RegUse::DEF), R(a, RegUse::READ)]) => Plain::of_regs(*result, [read(a)]),
+        (true, [R(result, RegUse::DEF), R(a, RegUse::READ), R(b, RegUse::READ)]) => {
+            Plain::of_regs(*result, [read(a), read(b)])
+        }
+        (true, [R(result, RegUse::DEF), R(a, RegUse::READ), R(b, RegUse::READ), R(c, RegUse::READ)]) => {
+            Plain::of_regs(*result, [read(a), read(b), read(c)])
+        }
+        _ => {
+            operands.iter_mut().for_each(|operand| attach(regs, inst, opcode, operand));
+            return may_be_plain.then(|| Plain::of(operands))?;
+        }
+    };
+    attach(regs, inst, opcode, &mut Operand::def(plain.result));
+    Some(plain)
 }
 
 #[inline(always)]

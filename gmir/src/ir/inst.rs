@@ -32,8 +32,13 @@ impl InstData {
     /// Brings [`plain`](Self::plain) up to date with the instruction's operands.
     #[inline(always)]
     pub fn summarize(&mut self, operands: &[Operand]) {
-        let may_be_plain = self.num_defs == 1 && (self.props.contains(Props::GENERIC) || self.opcode == op::COPY);
+        let may_be_plain = InstData::may_be_plain(self.opcode, self.props, self.num_defs);
         self.plain = if may_be_plain { Plain::of(operands) } else { None };
+    }
+
+    #[inline(always)]
+    pub fn may_be_plain(opcode: Opcode, props: Props, num_defs: u16) -> bool {
+        num_defs == 1 && (props.contains(Props::GENERIC) || opcode == op::COPY)
     }
 }
 
@@ -51,7 +56,13 @@ pub struct Plain {
 
 impl Plain {
     #[inline(always)]
-    fn of(operands: &[Operand]) -> Option<Plain> {
+    pub(super) fn of_regs<const N: usize>(result: Reg, reads: [Reg; N]) -> Plain {
+        let padded_reads = std::array::from_fn(|index| reads[if index < N { index } else { 0 }]);
+        Plain { result, padded_reads, num_reads: N as u8, has_only_regs: true }
+    }
+
+    #[inline(always)]
+    pub(super) fn of(operands: &[Operand]) -> Option<Plain> {
         const UNUSUAL: RegFlags = RegFlags::DEF.union(RegFlags::IMPLICIT).union(RegFlags::UNDEF).union(RegFlags::DEBUG);
         let &[Operand::Reg(result, RegUse { sub: SubReg::WHOLE, .. }), ref inputs @ ..] = operands else { return None };
         let (mut reads, mut count) = ([result; 3], 0);

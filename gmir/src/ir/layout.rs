@@ -105,8 +105,14 @@ impl Function {
         }
     }
 
+    fn link(&mut self, inst: Inst, at: InsertPoint) {
+        let (links, data) = (self.open_gap(inst, at), &mut self.insts[inst]);
+        (data.block, data.previous, data.next) = links;
+    }
+
+    /// Links the neighbours of a place to `inst`. Returns the block, and the instructions before and after.
     #[inline(always)]
-    pub(super) fn link(&mut self, inst: Inst, at: InsertPoint) {
+    pub(super) fn open_gap(&mut self, inst: Inst, at: InsertPoint) -> (Packed<Block>, Packed<Inst>, Packed<Inst>) {
         let (block, this) = (self.block_at(at), Packed::some(inst));
         let (previous, next) = match at {
             InsertPoint::Before(next) => (std::mem::replace(&mut self.insts[next].previous, this), Packed::some(next)),
@@ -116,8 +122,7 @@ impl Function {
             Some(previous) => self.insts[previous].next = this,
             None => self.blocks[block].first = this,
         }
-        let data = &mut self.insts[inst];
-        (data.block, data.previous, data.next) = (Packed::some(block), previous, next);
+        (Packed::some(block), previous, next)
     }
 
     #[inline(always)]

@@ -18,6 +18,7 @@ mod ty;
 mod vreg;
 
 pub use block::{BlockData, Successor};
+pub use edit::Blanks;
 pub use flags::InstFlags;
 pub use function::{Function, LiveIn, Origin, Stage};
 pub use header::*;

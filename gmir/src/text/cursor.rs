@@ -192,8 +192,27 @@ impl<'a> Cursor<'a> {
     }
 
     /// A decimal number.
-    #[inline]
+    #[inline(always)]
     pub fn unsigned(&mut self) -> Result<u64> {
+        self.short_number().map_or_else(|| self.any_number(), |value| Ok(value.into()))
+    }
+
+    /// Takes a number of up to seven digits, all in one word, so that their count costs no branch.
+    #[inline(always)]
+    pub fn short_number(&mut self) -> Option<u32> {
+        const EACH_BYTE: u64 = u64::MAX / 0xff;
+        let bytes = u64::from_le_bytes(*self.rest().first_chunk()?) ^ (EACH_BYTE * u64::from(b'0'));
+        let above_nine = (bytes.wrapping_add(EACH_BYTE * (0x80 - 10)) | bytes) & (EACH_BYTE * 0x80);
+        let len = Some(above_nine.trailing_zeros() / 8).filter(|len| (1..8).contains(len))?;
+        self.at += len as usize;
+        let digits = bytes << (64 - 8 * len);
+        let twos = (digits.wrapping_mul(10) + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+        let fours = (twos.wrapping_mul(100) + (twos >> 16)) & 0x0000_ffff_0000_ffff;
+        Some((fours.wrapping_mul(10_000) + (fours >> 32)) as u32)
+    }
+
+    #[inline(never)]
+    fn any_number(&mut self) -> Result<u64> {
         let (rest, mut value, mut len) = (self.rest(), 0u64, 0);
         while let Some(&digit @ b'0'..=b'9') = rest.get(len) {
             value = value.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'));

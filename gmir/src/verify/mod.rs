@@ -1,11 +1,13 @@
 //! The verifier. It runs on every input, so that passes can take operand kinds, types and SSA form for granted.
 
 mod control_flow;
+mod forms;
 mod signature;
 mod types;
 
 use index_vec::IndexVec;
 
+use self::forms::{Form, RightForms};
 use crate::analysis::{Analyses, Dominators};
 use crate::*;
 
@@ -27,6 +29,7 @@ pub struct Verifier {
     /// Where the walk has met the definition of each register.
     defined_in: IndexVec<Reg, Packed<Block>>,
     edges: control_flow::Edges,
+    right_forms: RightForms,
 }
 
 impl Verifier {
@@ -47,13 +50,11 @@ impl Verifier {
             }
         }
         self.edges.start(func);
+        self.right_forms = RightForms::default();
         // In this order a definition is met before the uses that it dominates.
         for &block in cfg.order() {
             let dominators = cfg.is_reachable(block).then_some(dominators);
-            for inst in func.insts(block) {
-                let verdict = self.instruction(func, inst, block, dominators).and_then(|()| target.verify(func, inst));
-                verdict.map_err(|message| Error::invalid(func, inst, message))?;
-            }
+            self.block(func, target, block, dominators)?;
         }
         for &block in cfg.order() {
             self.edges.check(func, block)?;
@@ -69,7 +70,49 @@ impl Verifier {
         Ok(())
     }
 
-    #[inline]
+    fn block(
+        &mut self,
+        func: &Function,
+        target: &impl Target,
+        block: Block,
+        dominators: Option<&Dominators>,
+    ) -> Result<()> {
+        let mut has_ended = false;
+        for inst in func.insts(block) {
+            let form = Form::of(func, inst);
+            if !has_ended && form.as_ref().is_some_and(|form| self.right_forms.contains(form)) {
+                if self.define_plainly(func, inst, block, dominators) {
+                    continue;
+                }
+            } else if let Some(form) = form {
+                // If it is not right, this is the end.
+                self.right_forms.insert(form);
+            }
+            let verdict = self.instruction(func, inst, block, dominators).and_then(|()| target.verify(func, inst));
+            verdict.map_err(|message| Error::invalid(func, inst, message))?;
+            has_ended |= func.has(inst, Props::TERMINATOR);
+        }
+        Ok(())
+    }
+
+    /// Takes note of a plain instruction's result, if it is new and all that the instruction reads reaches it.
+    #[inline(always)]
+    fn define_plainly(&mut self, func: &Function, inst: Inst, block: Block, dominators: Option<&Dominators>) -> bool {
+        let Some(plain) = func.plain(inst) else { return false };
+        let ([a, b, c], here) = (plain.padded_reads.map(|reg| self.defined_in[reg]), Packed::some(block));
+        let dominates =
+            |home: Packed<Block>| home.get().zip(dominators).is_some_and(|(home, it)| it.dominates(home, block));
+        let is_right = ((a == here) & (b == here) & (c == here)
+            || plain.reads().is_empty()
+            || [a, b, c].into_iter().all(dominates))
+            && self.defined_in[plain.result] == Packed::NONE;
+        if is_right {
+            self.defined_in[plain.result] = here;
+        }
+        is_right
+    }
+
+    #[inline(never)]
     fn instruction(&mut self, func: &Function, inst: Inst, block: Block, dominators: Option<&Dominators>) -> Verdict {
         let (opcode, info) = (func.opcode(inst), func.info(inst));
         control_flow::check_place(func, inst, info)?;
@@ -82,17 +125,13 @@ impl Verifier {
         if info.has(Props::DEBUG) {
             return Ok(());
         }
-        if let Some(&Plain { result, padded_reads: [a, b, c], .. }) = func.plain(inst) {
-            let is_local = |reg: Reg| self.defined_in[reg] == Packed::some(block);
-            if is_local(a) & is_local(b) & is_local(c) {
-                return self.define(func, result, block);
-            }
-        }
         // Inputs first, so that an instruction cannot read its own result.
         for operand in func.operands(inst).iter().rev() {
             let &Operand::Reg(reg, how) = operand else { continue };
             if how.is_def() {
-                self.define(func, reg, block)?;
+                require!(self.defined_in[reg].get().is_none(), "{} is defined twice", name(func, reg));
+                self.defined_in[reg] = Packed::some(block);
+                check_home(func, reg)?;
             } else if self.defined_in[reg] != Packed::some(block)
                 && !opcode.is_phi()
                 && !(how.flags.contains(RegFlags::UNDEF) && func.ty(reg).is_none())
@@ -101,13 +140,6 @@ impl Verifier {
             }
         }
         Ok(())
-    }
-
-    #[inline(always)]
-    fn define(&mut self, func: &Function, reg: Reg, block: Block) -> Verdict {
-        require!(self.defined_in[reg].get().is_none(), "{} is defined twice", name(func, reg));
-        self.defined_in[reg] = Packed::some(block);
-        check_home(func, reg)
     }
 
     /// Whether a definition that has been met is on every path to `block`. An unreachable block has no `dominators`.

@@ -6,32 +6,6 @@ use crate::*;
 /// Returns the type of each type index of the [signature](OpcodeInfo::signature).
 #[inline]
 pub(super) fn check(func: &Function, inst: Inst, info: &OpcodeInfo) -> Result<[Ty; 3], String> {
-    at_a_glance(func, inst, info).map_or_else(|| in_full(func, inst, info), Ok)
-}
-
-/// Accepts a plain instruction with a simple signature, and says nothing of any other.
-#[inline(always)]
-fn at_a_glance(func: &Function, inst: Inst, info: &OpcodeInfo) -> Option<[Ty; 3]> {
-    let (letters, inputs) = (info.signature.as_bytes().strip_prefix(b"0=")?, func.inputs(inst));
-    let mut types = [func.ty(func.plain(inst)?.result), Ty::NONE, Ty::NONE];
-    let mut fits = letters.len() == inputs.len() && !types[0].is_none();
-    for (&letter, input) in letters.iter().zip(inputs) {
-        match (types.get_mut(usize::from(letter.wrapping_sub(b'0'))), letter, input) {
-            (Some(expected), _, &Operand::Reg(reg, _)) => {
-                let ty = func.ty(reg);
-                fits &= !ty.is_none() & (expected.is_none() | (*expected == ty));
-                *expected = ty;
-            }
-            (_, b'?', Operand::Imm(_) | Operand::Float(..))
-            | (_, b'p', Operand::IntPredicate(_) | Operand::FloatPredicate(_)) => {}
-            _ => return None,
-        }
-    }
-    fits.then_some(types)
-}
-
-#[inline(never)]
-fn in_full(func: &Function, inst: Inst, info: &OpcodeInfo) -> Result<[Ty; 3], String> {
     let (results, mut inputs) = func.operands(inst).split_at(func.num_results(inst));
     while let [explicit @ .., last] = inputs
         && last.is_implicit()

@@ -175,7 +175,7 @@ impl Cx<'_> {
 
     /// Restricts a register to a class, if that leaves it in its bank.
     #[inline(always)]
-    fn narrow(&mut self, reg: Reg, class: RegClass) -> bool {
+    pub(super) fn narrow(&mut self, reg: Reg, class: RegClass) -> bool {
         let is_word_within = |own| self.func.ty(reg) == Ty::S32 && class::is_subclass(own, class);
         match self.func.constraint(reg) {
             Constraint::Bank(bank::VGPR) if is_word_within(class::VGPR_32) => true,

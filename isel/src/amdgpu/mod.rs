@@ -20,6 +20,7 @@ mod scalar_float;
 mod shapes;
 mod source;
 mod sums;
+mod templates;
 mod values;
 mod vector_copies;
 
@@ -56,6 +57,7 @@ mod prelude {
 pub struct Scratch {
     logic: LogicMapper,
     copies: vector_copies::Copies,
+    templates: templates::Templates,
     uses_lds: bool,
     extends_floats: bool,
     /// The function returns at least four registers.
@@ -107,6 +109,7 @@ impl Machine for Subtarget {
     fn class(&self, func: &Function, reg: Reg) -> Option<gmir::RegClass> {
         match func.constraint(reg) {
             gmir::Constraint::Class(class) => Some(class),
+            gmir::Constraint::Bank(bank::VGPR) if func.ty(reg) == Ty::S32 => Some(class::VGPR_32),
             gmir::Constraint::Bank(bank) => self.class_for(bank, func.ty(reg).bits()),
             gmir::Constraint::None => None,
         }
@@ -119,6 +122,7 @@ impl Machine for Subtarget {
 
     fn begin(cx: &mut Cx) {
         cx.scratch.copies.clear();
+        cx.scratch.templates.begin(cx.target);
         (cx.scratch.uses_lds, cx.scratch.returns_many) = (false, false);
         cx.scratch.extends_floats = cx.func.may_contain(G_FPEXT);
         logic::map_networks(cx);
@@ -154,6 +158,9 @@ impl Machine for Subtarget {
         match (opcode, results, args) {
             (COPY, &[result], &[Arg { operand: Operand::Reg(source, _), .. }]) => cx.copy_part(result, source, 0),
             (COPY, &[result], &[Arg { operand: Operand::Imm(value), .. }]) => cx.move_constant(result, value),
+            (_, &[result], _) if marks == Modifiers::NONE && cx.func.def(result) == Some(cx.inst) => {
+                cx.select_as(opcode, args);
+            }
             _ => _ = cx.marked_alu(opcode, marks, results, args),
         }
     }

@@ -43,6 +43,22 @@ impl Source {
     }
 }
 
+/// An instruction whose sources are being placed.
+pub(super) struct Operation {
+    opcode: Opcode,
+    desc: &'static Desc,
+    last_arg: Option<Arg>,
+    /// Until a source asks for it, there is none.
+    bus: Option<Bus>,
+}
+
+impl Operation {
+    #[inline]
+    pub fn new(opcode: Opcode, desc: &'static Desc, args: &[Arg]) -> Operation {
+        Operation { opcode, desc, last_arg: args.last().copied(), bus: None }
+    }
+}
+
 /// The scalar values that one instruction reads.
 struct Bus {
     room: u32,
@@ -63,7 +79,19 @@ fn sign_bits(sign: Sign) -> i64 {
     (if sign.neg { modifier::NEG } else { 0 }) | if sign.abs { modifier::ABS } else { 0 }
 }
 
-fn is_modifiers(role: Role) -> bool {
+/// Whether a vector register with nothing to fold can be the source as it is.
+#[inline]
+pub(super) fn takes_plain_vgpr(desc: &Desc, slot: &OperandDesc) -> bool {
+    matches!(slot.ty, ValueType::I32 | ValueType::F32 | ValueType::I64 | ValueType::F64)
+        && desc.encoding != Encoding::Vop3p
+}
+
+#[inline]
+fn takes_plain_constant(desc: &Desc, slot: &OperandDesc) -> bool {
+    slot.takes_constant && matches!(slot.ty, ValueType::I32 | ValueType::F32) && desc.encoding != Encoding::Vop3p
+}
+
+pub(super) fn is_modifiers(role: Role) -> bool {
     matches!(role, Role::Src0Modifiers | Role::Src1Modifiers | Role::Src2Modifiers)
 }
 
@@ -104,9 +132,12 @@ impl Cx<'_> {
         result
     }
 
-    /// [`alu`](Self::alu) into the first result of the current instruction.
+    /// [`alu`](Self::alu) into the first result of the current instruction, which may be gone afterwards.
+    #[inline]
     pub fn select_as(&mut self, opcode: Opcode, args: &[Arg]) -> Selected {
-        self.alu(opcode, &[self.result()], args);
+        if self.select_in_place(opcode, args).is_none() {
+            self.alu(opcode, &[self.result()], args);
+        }
         Some(())
     }
 
@@ -116,59 +147,83 @@ impl Cx<'_> {
             return self.emit(opcode, results, &args.iter().map(|arg| arg.operand).collect::<SmallVec<[_; 4]>>());
         };
         let (info, slots) = (self.func.isa.opcode(opcode), desc.operands());
-        let (mut buffer, mut bus, last_arg) = (blank_operands(info, slots.len()), None, args.last().copied());
+        let (mut buffer, mut operation) = (blank_operands(info, slots.len()), Operation::new(opcode, desc, args));
         let operands = &mut buffer[..];
         for position in desc.value_positions(info.num_defs.into()) {
             let slot = &slots[position];
-            let input = match (slot.role, args) {
+            operands[position] = match (slot.role, args) {
                 (Role::Clamp, &[Arg { operand: clamps @ Operand::Imm(_), .. }]) => {
                     args = &[];
                     Operand::Imm((clamps != Operand::Imm(0)).into())
                 }
                 (Role::Clamp, _) => Operand::Imm(marks.intersects(CLAMP).into()),
                 (_, []) => continue,
+                (_, &[arg, ref rest @ ..]) if slot.class.is_none() => {
+                    args = rest;
+                    self.operand_constant(arg.operand).map_or(arg.operand, Operand::Imm)
+                }
                 (_, &[arg, ref rest @ ..]) => {
                     args = rest;
-                    if slot.class.is_none() {
-                        self.operand_constant(arg.operand).map_or(arg.operand, Operand::Imm)
-                    } else if self.is_ready(arg, desc, slot) {
-                        arg.operand
-                    } else {
-                        let takes_modifiers = position > 0 && is_modifiers(slots[position - 1].role);
-                        let source = self.source(opcode, desc, slot, arg, takes_modifiers);
-                        if takes_modifiers {
-                            operands[position - 1] = source.modifiers.into();
-                        }
-                        self.off_the_bus(source.best, slot).unwrap_or_else(|wanted| {
-                            let bus = bus.get_or_insert_with(|| self.bus_of(opcode, desc, last_arg));
-                            self.place(wanted, source.vgpr, desc, slot, bus)
-                        })
+                    let takes_modifiers = position > 0 && is_modifiers(slots[position - 1].role);
+                    let (operand, modifiers) = self.source_operand(&mut operation, slot, arg, takes_modifiers);
+                    if takes_modifiers {
+                        operands[position - 1] = modifiers.into();
                     }
+                    operand
                 }
             };
-            operands[position] = self.fitted(input, Some(slot));
         }
         let inst = self.complete(opcode, info, results, operands);
         if info.implicit_uses.contains(&reg::MODE) && !info.has(Props::SIDE_EFFECTS) {
-            let mut flags = self.func.flags(self.inst) & (InstFlags::FAST_MATH | InstFlags::NOFPEXCEPT);
-            if !self.func.has(self.inst, Props::SIDE_EFFECTS) {
-                flags |= InstFlags::NOFPEXCEPT;
-            }
-            self.func.set_flags(inst, flags);
+            self.func.set_flags(inst, self.float_flags());
         }
         inst
     }
 
+    /// What a float instruction inherits from the current one.
+    #[inline]
+    pub(super) fn float_flags(&self) -> InstFlags {
+        let flags = self.func.flags(self.inst) & (InstFlags::FAST_MATH | InstFlags::NOFPEXCEPT);
+        if self.func.has(self.inst, Props::SIDE_EFFECTS) { flags } else { flags | InstFlags::NOFPEXCEPT }
+    }
+
+    /// The operand that brings a value to a source, and the source's modifiers.
+    pub(super) fn source_operand(
+        &mut self,
+        operation: &mut Operation,
+        slot: &OperandDesc,
+        arg: Arg,
+        takes_modifiers: bool,
+    ) -> (Operand, i64) {
+        let Operation { opcode, desc, last_arg, .. } = *operation;
+        let source = if self.plain_vgpr(arg).is_some() && takes_plain_vgpr(desc, slot) {
+            return (self.fitted(arg.operand, Some(slot)), 0);
+        } else if let Some(value) = self.plain_word_constant(arg).filter(|_| takes_plain_constant(desc, slot)) {
+            Source::fixed(value.into(), 0)
+        } else {
+            self.source(opcode, desc, slot, arg, takes_modifiers)
+        };
+        let operand = self.off_the_bus(source.best, slot).unwrap_or_else(|wanted| {
+            let bus = operation.bus.get_or_insert_with(|| self.bus_of(opcode, desc, last_arg));
+            self.place(wanted, source.vgpr, desc, slot, bus)
+        });
+        (self.fitted(operand, Some(slot)), if takes_modifiers { source.modifiers } else { 0 })
+    }
+
     /// The commonest source: a vector register that has been computed, in which there is nothing to fold.
     #[inline(always)]
-    fn is_ready(&self, arg: Arg, desc: &Desc, slot: &OperandDesc) -> bool {
-        let Operand::Reg(reg, how) = arg.operand else { return false };
-        matches!(slot.ty, ValueType::I32 | ValueType::F32 | ValueType::I64 | ValueType::F64)
-            && arg.modifiers == Modifiers::NONE
-            && how.sub == gmir::SubReg::WHOLE
-            && desc.encoding != Encoding::Vop3p
-            && self.is_computed(reg)
-            && self.func.constraint(reg) == gmir::Constraint::Bank(bank::VGPR)
+    pub(super) fn plain_vgpr(&self, arg: Arg) -> Option<Reg> {
+        let Operand::Reg(reg, RegUse { sub: gmir::SubReg::WHOLE, .. }) = arg.operand else { return None };
+        let is_vgpr = matches!(self.func.constraint(reg), gmir::Constraint::Bank(bank::VGPR));
+        (arg.modifiers == Modifiers::NONE && self.is_computed(reg) && is_vgpr).then_some(reg)
+    }
+
+    /// The next commonest.
+    #[inline(always)]
+    fn plain_word_constant(&self, arg: Arg) -> Option<i64> {
+        let Operand::Reg(reg, RegUse::READ) = arg.operand else { return None };
+        (self.func.ty(reg) == Ty::S32 && !arg.modifiers.intersects(NEG.union(MIXED)))
+            .then(|| self.func.constant(reg))?
     }
 
     fn is_constant(&self, arg: Arg) -> bool {

@@ -377,7 +377,8 @@ impl<T: BankRules> Emitter<'_, T> {
 
     #[inline]
     fn move_inputs(&mut self, inst: Inst) {
-        if let Some(&plain) = self.func().plain(inst).filter(|plain| plain.has_only_regs && self.banks == Banks::VECTOR)
+        if let Some(&plain) =
+            self.func().plain(inst).filter(|plain| plain.has_only_regs && self.banks.of_all() == Some(Want::Vector))
         {
             for (index, &reg) in plain.reads().iter().enumerate() {
                 let moved = self.vector(reg);
@@ -438,15 +439,14 @@ impl<T: BankRules> Emitter<'_, T> {
 #[inline(always)]
 pub(super) fn is_in_place<T: BankRules>(func: &Function, inst: Inst, banks: Banks) -> bool {
     let Some(&Plain { result, padded_reads: [a, b, c], .. }) = func.plain(inst) else { return false };
-    let is_in = |reg, bank| func.constraint(reg) == Constraint::Bank(bank);
-    if banks == Banks::VECTOR {
-        let is_vector = |reg| is_in(reg, T::VECTOR) | is_in(reg, T::MASK);
-        is_in(result, bank_for::<T>(Want::Vector, func.ty(result))) & is_vector(a) & is_vector(b) & is_vector(c)
-    } else {
-        banks == Banks::SCALAR
-            && func.ty(result) != Ty::S1
-            && [result, a, b, c].iter().all(|&reg| is_in(reg, T::SCALAR))
-    }
+    let bank = |reg| if let Constraint::Bank(bank) = func.constraint(reg) { 1u64 << bank.0 } else { 1 << 63 };
+    let [scalar, vector, mask] = [T::SCALAR, T::VECTOR, T::MASK].map(|bank| 1 << bank.0);
+    let (result_fits, allowed) = match (banks.of_all(), func.ty(result) == Ty::S1) {
+        (Some(Want::Vector), is_boolean) => (bank(result) == if is_boolean { mask } else { vector }, vector | mask),
+        (Some(Want::Scalar), false) => (bank(result) == scalar, scalar),
+        _ => return false,
+    };
+    result_fits && (bank(a) | bank(b) | bank(c)) & !allowed == 0 && !func.opcode(inst).is_phi()
 }
 
 #[inline]

@@ -73,16 +73,15 @@ impl LegalizeEngine {
         self.phis.clear();
         self.sweep.start(func, context.analyses);
         let mut current_block = None;
-        while let Some(inst) = self.sweep.next(func) {
-            let Some((rule, banks)) = self.plan.get::<T>(inst) else { continue };
+        while let Some((inst, (rule, banks))) = self.sweep.find(func, |func, inst| {
+            let (rule, banks) = self.plan.get::<T>(inst)?;
             if current_block.replace(func.block_of(inst)) != Some(func.block_of(inst)) || T::wakes_lanes(func, inst) {
                 self.notes.begin_stretch();
             }
             fired(rule.name, func, inst);
+            (rule.lowering.is_some() || !is_in_place::<T>(func, inst, banks)).then_some((rule, banks))
+        }) {
             let is_phi = func.opcode(inst).is_phi();
-            if rule.lowering.is_none() && !is_phi && is_in_place::<T>(func, inst, banks) {
-                continue;
-            }
             let mut emitter = Emitter { builder: Builder::before(func, inst), target, notes: &mut self.notes, banks };
             match rule.lowering {
                 Some(lower) => lower(&mut emitter, inst),

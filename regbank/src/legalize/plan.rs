@@ -5,7 +5,7 @@
 //! follows it to the vector unit, unless a scalar is needed further down, or there is enough of it to pay for the read.
 
 use gmir::analysis::Lists;
-use gmir::{Constraint, Error, Inst, Props, Reg, Result, op};
+use gmir::{Constraint, Error, Function, Inst, Props, Reg, Result, Ty, op};
 use index_vec::IndexVec;
 
 use super::rule::{Banks, Form, Rule, Want};
@@ -69,16 +69,26 @@ impl Plan {
         self.movable.clear();
         self.in_vectors.clear();
         self.needed_as_scalars.clear();
-        for block in func.layout() {
-            for inst in func.insts(block) {
-                if func.has(inst, Props::GENERIC) || func.opcode(inst) == op::COPY {
-                    self.choose(query, inst)?;
-                }
-            }
-        }
+        self.choose_all(func, query)?;
         if !self.in_vectors.is_empty() {
             self.pin_needed_scalars(query);
             self.follow_vectors(query);
+        }
+        Ok(())
+    }
+
+    fn choose_all<T: BankRules>(&mut self, func: &Function, query: &mut Query<'_, T>) -> Result<()> {
+        let is_divergent_word = |reg| func.ty(reg) == Ty::S32 && func.constraint(reg) == Constraint::Bank(T::VECTOR);
+        for block in func.layout() {
+            for inst in func.insts(block) {
+                if let Some(row) = T::table().for_divergent_word(func.opcode(inst))
+                    && func.plain(inst).is_some_and(|plain| is_divergent_word(plain.result))
+                {
+                    self.choices[inst] = Choice { row, unit: Unit::Vector };
+                } else if func.has(inst, Props::GENERIC) || func.opcode(inst) == op::COPY {
+                    self.choose(query, inst)?;
+                }
+            }
         }
         Ok(())
     }

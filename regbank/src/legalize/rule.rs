@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use gmir::pass::RuleInfo;
-use gmir::{Function, Inst, Intrinsic, Isa, Opcode, Reg, Ty};
+use gmir::{Function, Inst, Intrinsic, Isa, Opcode, Reg, Ty, op};
 
 use super::{BankRules, Emitter, Query};
 
@@ -47,13 +47,15 @@ pub(super) enum Want {
 }
 
 /// The banks of an instruction's operands.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub struct Banks {
     results: Want,
     /// The last repeats.
     inputs: [Want; 6],
     /// `inputs` starts with the last register.
     is_reversed: bool,
+    /// All operands want what the results do.
+    is_even: bool,
 }
 
 /// A letter for all results, `=`, and a letter for each register input, of which the last repeats. After a `*` it is
@@ -104,7 +106,13 @@ impl Banks {
             index += 1;
         }
         assert!(rest.is_empty(), "too many letters");
-        Banks { results, inputs, is_reversed }
+        Banks { results, inputs, is_reversed, is_even: matches!(letters.as_bytes(), b"s=s" | b"v=v") }
+    }
+
+    /// What all operands want, if that is the same.
+    #[inline]
+    pub(super) fn of_all(self) -> Option<Want> {
+        self.is_even.then_some(self.results)
     }
 
     #[inline]
@@ -248,6 +256,8 @@ pub struct Table<T: BankRules> {
     by_last_type: [u128; Types::KINDS],
     /// The rows that take only uniform instructions.
     for_scalars: u128,
+    /// For a shared opcode, the row that puts a divergent word on the vector unit whatever else holds, if there is one.
+    for_divergent_words: [Option<u8>; op::INFO.len()],
 }
 
 impl<T: BankRules> Table<T> {
@@ -259,6 +269,7 @@ impl<T: BankRules> Table<T> {
             by_first_type: [0; Types::KINDS],
             by_last_type: [0; Types::KINDS],
             for_scalars: 0,
+            for_divergent_words: [None; op::INFO.len()],
         };
         let mut row = 0;
         while row < rules.len() {
@@ -282,7 +293,27 @@ impl<T: BankRules> Table<T> {
             }
             row += 1;
         }
+        let (mut opcode, word) = (0, Types::WORD.0.trailing_zeros() as usize);
+        while opcode < op::G_INTRINSIC.index() {
+            let row =
+                (table.by_opcode[opcode] & table.by_first_type[word] & !table.for_scalars).trailing_zeros() as usize;
+            if row < rules.len() && rules[row].condition.is_none() && rules[row].last_type.0 == Types::ANY.0 {
+                table.for_divergent_words[opcode] = match rules[row].form {
+                    Form::Either | Form::Moves | Form::Fixed(Banks { results: Want::Vector, is_even: true, .. }) => {
+                        Some(row as u8)
+                    }
+                    _ => None,
+                };
+            }
+            opcode += 1;
+        }
         table
+    }
+
+    /// The row for an instruction whose one result is a divergent `s32`, where the opcode alone decides that.
+    #[inline(always)]
+    pub(super) fn for_divergent_word(&self, opcode: Opcode) -> Option<u8> {
+        *self.for_divergent_words.get(opcode.index())?
     }
 
     pub fn list(&self, isa: &Isa) -> Vec<RuleInfo> {

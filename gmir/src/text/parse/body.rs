@@ -1,7 +1,7 @@
 //! Blocks and instructions.
 
 use super::Reader;
-use crate::text::cursor::{error_at, past_limit, unsupported_at};
+use crate::text::cursor::{Cursor, error_at, past_limit, unsupported_at};
 use crate::text::limits;
 use crate::text::spelling::INST_FLAGS;
 use crate::*;
@@ -38,6 +38,7 @@ impl Reader<'_> {
         let mut current = None;
         while !self.cursor.is_at_end() {
             let line_start = self.cursor.at;
+            self.cursor.eat_text("    ");
             self.cursor.skip_spaces();
             match self.cursor.peek() {
                 b'\n' | b';' | b'#' => {
@@ -181,7 +182,7 @@ impl Reader<'_> {
     fn instruction(&mut self, block: Block) -> Result<()> {
         let mut origin = Origin { offset: self.cursor.at as u32, ..Origin::default() };
         self.tables.operands.clear();
-        if self.is_at_result() {
+        if !self.word_result() && self.is_at_result() {
             self.results()?;
         }
         let num_results = self.tables.operands.len();
@@ -189,6 +190,11 @@ impl Reader<'_> {
         let opcode = self.opcode()?;
         self.cursor.skip_spaces();
         while !matches!(self.cursor.peek(), b'\n' | b';' | b':' | b'{') {
+            let ends = |rest: &mut Cursor<'_>| rest.peek() == b'\n' || rest.eat_text(", ") && rest.peek() == b'%';
+            if let Some(reg) = self.listed_reg_before(ends) {
+                self.tables.operands.push(reg.into());
+                continue;
+            }
             match self.operand(opcode)? {
                 Some(operand) => self.tables.operands.push(operand),
                 None => self.notes(&mut origin)?,
@@ -203,10 +209,8 @@ impl Reader<'_> {
         } else if num_results > 1 {
             self.imply_result_types(info, num_results);
         }
-        let (results, inputs) = self.tables.operands.split_at(num_results);
         let origin = self.func.origins.push(origin);
-        let inst =
-            self.func.insert(InsertPoint::End(block), opcode, results.iter().copied(), inputs.iter().copied(), origin);
+        let inst = self.func.insert_list(InsertPoint::End(block), opcode, num_results, &self.tables.operands, origin);
         self.func.set_flags(inst, flags);
         if self.cursor.eat_text("::") { self.memory_operands(inst) } else { Ok(()) }
     }
@@ -219,6 +223,20 @@ impl Reader<'_> {
         {
             self.func.regs[second].ty = self.func.ty(first);
         }
+    }
+
+    /// Takes the commonest start of a line.
+    #[inline(always)]
+    fn word_result(&mut self) -> bool {
+        let start = self.cursor;
+        let reg = self.listed_reg_before(|rest| rest.eat_text(":_(s32) = ") && rest.peek().is_ascii_alphabetic());
+        let Some(reg) = reg.filter(|&reg| self.func.ty(reg).is_none()) else {
+            self.cursor = start;
+            return false;
+        };
+        self.func.regs[reg].ty = Ty::S32;
+        self.tables.operands.push(Operand::def(reg));
+        true
     }
 
     #[inline]

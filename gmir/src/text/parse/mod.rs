@@ -59,6 +59,8 @@ impl<T: Copy> NameCache<T> {
 
 /// About how much text llc writes for each instruction, its line among the registers included.
 const BYTES_PER_INST: usize = 100;
+/// The text may be all comments.
+const MOST_RESERVED: usize = 1 << 18;
 
 /// The state of reading one function.
 struct Reader<'a> {
@@ -99,7 +101,7 @@ impl Parser {
         header.clear();
         func.clear();
         func.header = header;
-        func.reserve(range.len() / BYTES_PER_INST);
+        func.reserve((range.len() / BYTES_PER_INST).min(MOST_RESERVED));
 
         let (text, start, number_limit) = (&text[..range.end], range.start, range.len() + limits::NUMBER_MARGIN);
         let cursor = Cursor::new(text, start);

@@ -64,6 +64,15 @@ impl Reader<'_> {
         Ok(Operand::Reg(reg, how))
     }
 
+    /// Takes `%7` and then `after`, as llc writes most operands, if that is a listed register.
+    #[inline(always)]
+    pub(super) fn listed_reg_before(&mut self, after: impl FnOnce(&mut Cursor<'_>) -> bool) -> Option<Reg> {
+        let mut ahead = self.cursor;
+        let reg = Reg::from_raw(ahead.eat(b'%').then(|| ahead.short_number())??);
+        (reg < self.func.regs.len_idx() && after(&mut ahead)).then(|| self.cursor.at = ahead.at)?;
+        Some(reg)
+    }
+
     fn physical_register(&mut self, mut how: RegUse) -> Result<Operand> {
         let at = self.cursor.at;
         if self.cursor.eat_keyword("$noreg") || self.cursor.eat_keyword("_") {

@@ -104,7 +104,8 @@ impl Writer<'_> {
     pub(super) fn instruction(&mut self, inst: Inst) {
         let (func, info) = (self.func, self.func.info(inst));
         let (operands, num_results) = (func.operands(inst), func.num_results(inst));
-        let context = super::operand::InstContext::new(inst, info, operands);
+        let mut context = super::operand::InstContext::new(inst, info, operands);
+        context.is_simple &= self.hides_types && func.reg_names.is_empty();
         for (position, &result) in operands[..num_results].iter().enumerate() {
             self.operand(result, position, true, &context);
             if position + 1 == num_results { self.out.text(" = ") } else { self.out.text(", ") }
@@ -119,7 +120,9 @@ impl Writer<'_> {
         let mut is_first = true;
         for (position, &input) in operands.iter().enumerate().skip(num_results) {
             self.separate(&mut is_first);
-            self.operand(input, position, false, &context);
+            if !(context.is_simple && self.simple_input(input, position, &context)) {
+                self.operand(input, position, false, &context);
+            }
         }
         let origin = &func.origins[func.origin(inst)];
         if origin.notes != Packed::NONE || origin.debug_location != Packed::NONE {

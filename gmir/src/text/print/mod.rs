@@ -26,6 +26,7 @@ struct Writer<'a> {
     as_read: bool,
     /// Selection leaves registers that have a class without a type.
     hides_types: bool,
+    implicit_reads: smallvec::SmallVec<[operand::ImplicitRead; 4]>,
 }
 
 impl Printer {
@@ -47,6 +48,6 @@ impl Printer {
     fn writer<'a>(&'a mut self, func: &'a Function, module: &'a IrModule, out: &'a mut Vec<u8>) -> Writer<'a> {
         let as_read = func.header.as_read;
         let hides_types = !as_read && func.stage.selected && !func.stage.failed;
-        Writer { func, module, out, printer: self, as_read, hides_types }
+        Writer { func, module, out, printer: self, as_read, hides_types, implicit_reads: Default::default() }
     }
 }

@@ -2,6 +2,8 @@
 
 pub(super) trait Append {
     fn text(&mut self, text: &str);
+    /// The first `len` bytes.
+    fn short_text<const N: usize>(&mut self, bytes: &[u8; N], len: usize);
     fn number(&mut self, value: u64);
     fn signed(&mut self, value: i64);
 }
@@ -12,6 +14,14 @@ impl Append for Vec<u8> {
         self.extend_from_slice(text.as_bytes());
     }
 
+    /// A store of fixed size and a step back are cheaper than a call to copy a few bytes.
+    #[inline(always)]
+    fn short_text<const N: usize>(&mut self, bytes: &[u8; N], len: usize) {
+        let end = self.len() + len;
+        self.extend_from_slice(bytes);
+        self.truncate(end);
+    }
+
     #[inline]
     fn number(&mut self, value: u64) {
         if value >= GROUP {
@@ -19,10 +29,7 @@ impl Append for Vec<u8> {
         }
         let digits = eight_digits(value);
         let zeros = ((digits | 1 << 56).trailing_zeros() / 8) as usize;
-        // A store of fixed size and a step back are cheaper than a call to copy a few bytes.
-        let end = self.len() + 8 - zeros;
-        self.extend_from_slice(&((digits | ASCII_ZEROS) >> (zeros * 8)).to_le_bytes());
-        self.truncate(end);
+        self.short_text(&((digits | ASCII_ZEROS) >> (zeros * 8)).to_le_bytes(), 8 - zeros);
     }
 
     #[inline]
