@@ -226,8 +226,8 @@ impl Function {
     #[inline]
     pub fn replace_reg(&mut self, old: Reg, new: Reg) {
         let new = self.resolve(new);
-        if old != new {
-            debug_assert_eq!(self.resolve(old), old, "a register is replaced once");
+        // One result of several may have been replaced before, and then has no readers left.
+        if old != new && self.regs[old].replacement == Packed::NONE {
             let uses = std::mem::take(&mut self.regs[old].uses);
             self.regs[old].replacement = Packed::some(new);
             self.regs[new].uses += uses;
