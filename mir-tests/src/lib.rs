@@ -1,4 +1,5 @@
-//! The tests of gmir as a whole: its fixtures, random programs and mutated inputs.
+//! The tests of gmir as a whole: its fixtures, random programs, mutated inputs and worst cases.
 
 pub mod mutate;
 pub mod random;
+pub mod worst_cases;

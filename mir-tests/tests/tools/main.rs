@@ -6,6 +6,7 @@ mod reduce;
 mod runner;
 mod supported;
 mod view;
+mod worst_cases;
 
 use std::fs;
 use std::path::{Path, PathBuf};
