@@ -123,6 +123,9 @@ impl<T> Survey<'_, T> {
         // A question that came round a loop may have seen the instruction before its unread bits were changed.
         let (result, clues) = if let Some(plain) = func.plain(inst) {
             self.bits.forget(plain.result);
+            if opcode == op::COPY && func.constraint(plain.result) != func.constraint(plain.padded_reads[0]) {
+                return None;
+            }
             let clues = if wanted == Clues::NONE { wanted } else { Clues::of(func, plain.result, plain.padded_reads) };
             (plain.result, clues)
         } else {

@@ -1,7 +1,7 @@
 //! Rules, and the index that finds them by opcode.
 
 use gmir::pass::RuleInfo;
-use gmir::{Function, Opcode, Reg};
+use gmir::{Function, Opcode, Reg, Ty};
 
 use crate::{BatchRule, Combine};
 
@@ -39,6 +39,8 @@ impl Clues {
     pub const ANY: Clues = Clues(u64::MAX);
     /// The result or an input has more than 32 bits.
     pub const WIDE: Clues = Clues(1 << 63);
+    /// The result may be other than an `s32`.
+    pub const NO_WORD: Clues = Clues(1 << 62);
     pub(crate) const NONE: Clues = Clues(0);
 
     /// An input is defined by one of these.
@@ -57,7 +59,8 @@ impl Clues {
 
     #[inline(always)]
     pub(crate) fn of(func: &Function, result: Reg, inputs: impl IntoIterator<Item = Reg>) -> Clues {
-        let (mut tags, mut is_narrow) = (1, func.ty(result).fits_in(32));
+        let ty = func.ty(result);
+        let (mut tags, mut is_narrow) = if ty == Ty::S32 { (1, true) } else { (1 | Clues::NO_WORD.0, ty.fits_in(32)) };
         for input in inputs {
             tags |= 1 << (func.def_tag(input) % 64);
             is_narrow &= func.ty(input).fits_in(32);
@@ -78,7 +81,7 @@ impl Clues {
 }
 
 /// A list of [`Rule`]s. A row is a summary, a name, phases, opcodes and the function that applies it. After the opcodes,
-/// `of [..]` says that one of those must define an input, or `if WIDE` that a value must have more than 32 bits.
+/// `of [..]` says that one of those must define an input, or `if WIDE` names another of the [`Clues`].
 #[macro_export]
 macro_rules! rules {
     ($(#[doc = $summary:literal] $name:literal $($phase:ident)|+ [$($opcode:expr),+]

@@ -46,12 +46,12 @@ fn copy<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
 
 fn phi_of_one_value<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let mut values = c.func.used_regs(c.inst).filter(|&value| value != c.result);
-    let first = values.next()?;
+    let first = values.next().filter(|&first| values.all(|value| value == first))?;
     // A control-flow mask leaves its loop through a phi, and the pseudo-instructions after it expect that.
     let is_mask = c.func.def(first).is_some_and(|def| {
         c.func.opcode(def).is_phi() || c.target.divergence(c.func, def, first) == gmir::target::Divergence::OfWave
     });
-    (values.all(|value| value == first) && !is_mask && c.func.constraint(first) == c.constraint).then_some(first)
+    (!is_mask && c.func.constraint(first) == c.constraint).then_some(first)
 }
 
 fn constant_last<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {

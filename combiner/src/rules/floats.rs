@@ -10,7 +10,7 @@ impl<T: CombineTarget> Rule<T> {
         /// x * y ± z → one multiply-add
         "multiply-add" GENERIC | LEGAL [G_FADD, G_FSUB] of [G_FMUL, G_FNEG] => multiply_add;
         /// Two changes of sign are one or none, and that of a constant is a constant.
-        "sign-of-sign" GENERIC | LEGAL [G_FNEG, G_FABS] => sign_of_sign;
+        "sign-of-sign" GENERIC | LEGAL [G_FNEG, G_FABS] of [G_FNEG, G_FABS, G_FCONSTANT] => sign_of_sign;
         /// The extension of a constant is a constant.
         "extended-constant" GENERIC | LEGAL [G_FPEXT] => extended_constant;
         /// One compare tells whether either of two values is a NaN.
@@ -20,6 +20,7 @@ impl<T: CombineTarget> Rule<T> {
 
 fn multiply_add<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let (subtracts, flags) = (c.opcode == G_FSUB, c.flags());
+    c.target.multiply_add(c.ty, flags.contains(InstFlags::CONTRACT))?;
     let candidates = c.commuted().into_iter().enumerate().filter_map(|(side, [term, addend])| {
         let (product, negated) = c.matches(term, G_FNEG).map_or((term, false), |[product]| (product, true));
         let factors = c.matches::<2>(product, G_FMUL)?;

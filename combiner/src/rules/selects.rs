@@ -12,11 +12,11 @@ impl<T: CombineTarget> Rule<T> {
         /// select (not c), x, y → select c, y, x
         "select-on-negation" GENERIC | LEGAL [G_SELECT] of [G_XOR] => select_on_negation;
         /// A select of booleans is mask logic.
-        "select-of-booleans" GENERIC [G_SELECT] => select_of_booleans;
+        "select-of-booleans" GENERIC [G_SELECT] if NO_WORD => select_of_booleans;
         /// An undefined arm, or one that selects on the same condition, goes.
         "select-idle-arm" GENERIC | LEGAL [G_SELECT] of [G_IMPLICIT_DEF, G_SELECT] => select_idle_arm;
         /// select (x < y), x, y → min x, y
-        "select-min-max" GENERIC | LEGAL [G_SELECT] => select_min_max;
+        "select-min-max" GENERIC | LEGAL [G_SELECT] of [G_ICMP] => select_min_max;
         /// select (x >= y), x - y, x → umin x, x - y
         "select-reduced" GENERIC | LEGAL [G_SELECT] of [G_ADD, G_SUB] => select_reduced;
         /// An operation on a constant and a choice of two constants is a choice of two constants.

@@ -14,7 +14,7 @@ impl<T: CombineTarget> Rule<T> {
         /// The extension of x < 0 is a shift of x.
         "extended-sign" GENERIC [G_SEXT, G_ZEXT] of [G_ICMP] => extended_sign;
         /// A choice between packed lanes by their signs takes a mask, and no compare for each lane.
-        "select-by-signs" GENERIC [G_SELECT] => select_by_signs;
+        "select-by-signs" GENERIC [G_SELECT] if NO_WORD => select_by_signs;
     };
 }
 

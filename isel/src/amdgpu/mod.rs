@@ -105,7 +105,7 @@ impl Machine for Subtarget {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn class(&self, func: &Function, reg: Reg) -> Option<gmir::RegClass> {
         match func.constraint(reg) {
             gmir::Constraint::Class(class) => Some(class),

@@ -193,6 +193,8 @@ pub(super) const RULES: Chapter = Chapter {
         (&[G_LROUND, G_LLROUND, G_INTRINSIC_LRINT, G_INTRINSIC_LLRINT], &[otherwise(Lower(&convert::ROUNDED))]),
         (&[G_GET_FPENV], &[rule(&[Is(0, &[S64])], Custom(&mode::READ))]),
         (&[G_SET_FPENV], &[rule(&[Is(0, &[S64])], Custom(&mode::WRITE))]),
+        (&[G_GET_ROUNDING], &[rule(&[Is(0, &[S32])], Custom(&mode::READ_ROUNDING))]),
+        (&[G_SET_ROUNDING], &[rule(&[Is(0, &[S32])], Custom(&mode::WRITE_ROUNDING))]),
         (&[G_GET_FPMODE], &[rule(&[Is(0, &[S32])], Custom(&mode::READ))]),
         (&[G_SET_FPMODE], &[rule(&[Is(0, &[S32])], Custom(&mode::WRITE))]),
     ],

@@ -28,6 +28,42 @@ pub const WRITE: GpuLowering = custom("write-float-state", "writes the mode and 
     Ok(Outcome::Gone)
 });
 
+/// Two bits for floats, and above them two for halves and doubles.
+const ROUNDING: i64 = field(MODE, 0, 4);
+
+/// `FLT_ROUNDS` skips from 4 to 8, where the numbers of a target's own begin. Without that gap, all fit in four bits.
+const GAP: i64 = 4;
+
+/// `FLT_ROUNDS` for a value of [`ROUNDING`], with the gap closed.
+const fn rounding_number(bits: u64) -> u64 {
+    let (single, double) = (bits & 3, bits >> 2);
+    if single == double { (single + 1) % 4 } else { 4 + 3 * single + double - (double > single) as u64 }
+}
+
+/// The four bits of `table` at this index.
+fn nibble(cx: &mut Cx<'_>, table: u64, index: Reg) -> Reg {
+    let (table, offset) = (cx.constant(S64, table as i64), cx.shift(G_SHL, index, 2));
+    let shifted = cx.binary(G_LSHR, table, offset);
+    let word = cx.cast(G_TRUNC, S32, shifted);
+    cx.zext_in_reg(word, 4)
+}
+
+pub const READ_ROUNDING: GpuLowering = custom("read-rounding", "looks the mode's bits up in a constant", |cx, _| {
+    let bits = cx.intrinsic(intrinsic::S_GETREG, S32, &operands![ROUNDING]);
+    let number = nibble(cx, (0..16).map(|bits| rounding_number(bits) << (4 * bits)).sum(), bits);
+    let (is_standard, own) = (cx.icmp_imm(IntPredicate::Ult, number, GAP), cx.binary_imm(G_ADD, number, GAP));
+    value(cx.select(is_standard, number, own))
+});
+
+pub const WRITE_ROUNDING: GpuLowering = custom("write-rounding", "looks the mode's bits up in a constant", |cx, _| {
+    let [number] = cx.args();
+    let own = cx.binary_imm(G_ADD, number, -GAP);
+    let index = cx.binary(G_UMIN, number, own);
+    let bits = nibble(cx, (0..16).map(|bits| bits << (4 * rounding_number(bits))).sum(), index);
+    cx.call_intrinsic(intrinsic::S_SETREG, &[], &operands![ROUNDING, bits]);
+    Ok(Outcome::Gone)
+});
+
 /// Builds code for floats of type `ty` that must keep denormals, whatever the function's mode.
 pub fn with_denormals<R>(cx: &mut Cx<'_>, gpu: &Subtarget, ty: Ty, build: impl FnOnce(&mut Cx<'_>) -> R) -> R {
     const KEEP: u32 = 0b11;
