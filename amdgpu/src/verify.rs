@@ -40,9 +40,11 @@ fn odd_operand(target: &Subtarget, func: &Function, inst: Inst) -> Option<&'stat
             &[Operand::Reg(value, _), Operand::Phys(phys, _)] | &[Operand::Phys(phys, _), Operand::Reg(value, _)],
         ) => {
             let is_vector = || matches!(reg::bank(phys), bank::VGPR | bank::AGPR);
+            let is_scalar_result =
+                || func.def(value) == Some(inst) && func.constraint(value) == Constraint::Bank(bank::SGPR);
             match func.ty(value) {
                 Ty::S1 if is_vector() => Some("a vector register holds a word, and not a boolean"),
-                Ty::S1 if func.constraint(value) == Constraint::Bank(bank::SGPR) && reg::bits(phys) > 32 => {
+                Ty::S1 if is_scalar_result() && reg::bits(phys) > 32 => {
                     Some("a pair of registers holds a mask of lanes, whose bank is vcc")
                 }
                 _ => None,
@@ -69,6 +71,9 @@ fn odd_operand(target: &Subtarget, func: &Function, inst: Inst) -> Option<&'stat
                 ELSE => are_masks(&[1, 3]),
                 LOOP => are_masks(&[2]),
                 IF_BREAK => are_masks(&[0]),
+                intrinsic::UBFE | intrinsic::SBFE if !func.ty(func.result(inst, 0)).is_scalar() => {
+                    return Some("a field is taken from a scalar");
+                }
                 other => return odd_word(func, other, operands),
             };
             (!fits).then_some("the mask has not one bit for each lane")

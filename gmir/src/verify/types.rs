@@ -175,7 +175,10 @@ fn aggregate(func: &Function, inst: Inst, [first, second, third]: [Ty; 3]) -> Ve
             first.element() == second.element() && mask.len() == first.lanes() as usize
         }
         G_VECTOR_COMPRESS => first.is_vector() && first.lanes() == second.lanes(),
-        G_SPLAT_VECTOR => first.is_vector() && !second.is_vector() && second.bits() >= first.element_bits(),
+        G_SPLAT_VECTOR => {
+            let truncates = second.is_scalar() && !is_pointers(first) && second.bits() > first.element_bits();
+            first.is_vector() && (second == first.element() || truncates)
+        }
         G_VECREDUCE_SEQ_FADD | G_VECREDUCE_SEQ_FMUL => first.is_scalar() && first == second && third.element() == first,
         _ => first.is_scalar() && !is_pointers(second) && first.bits() >= second.element_bits(),
     };

@@ -49,6 +49,11 @@ fn broken_code_is_refused_with_its_position() {
             "%1:_(s16) = G_TRUNC %0\n%2:_(s32) = G_INTRINSIC intrinsic(@llvm.amdgcn.ubfe), %0, %0, %1",
             "7:5: error: the last arguments must have the type s32",
         ),
+        ("%1:_(p3) = G_INTTOPTR %0\n%2:_(<2 x s32>) = G_SPLAT_VECTOR %1", "7:5: error: the parts do not fit"),
+        (
+            "%1:_(p3) = G_INTTOPTR %0\n%2:_(p3) = G_INTRINSIC intrinsic(@llvm.amdgcn.ubfe), %1, %0, %0",
+            "7:5: error: a field is taken from a scalar",
+        ),
         ("%1:vcc(s32) = COPY %0", "6:5: error: the bank vcc holds only booleans"),
         ("%1:sreg_64(s32) = COPY %0", "6:5: error: the class of a result does not hold its type"),
         ("%1:_(p3) = G_ICMP intpred(eq), %0, %0", "6:5: error: it does not work on pointers"),
@@ -83,6 +88,11 @@ fn what_the_later_passes_cannot_take_is_unsupported() {
             "%0:_(s16) = COPY $sgpr0\n%1:_(s32) = COPY $vgpr0\n%2:_(s32) = G_UBFX %1, %0, %0",
             "no rule",
         ),
+        (
+            "-run-pass=regbankselect",
+            "%0:_(<2 x s32>) = COPY $vgpr0_vgpr1\n%1:_(s8) = COPY $sgpr0\n%2:_(s32) = G_EXTRACT_VECTOR_ELT %0, %1",
+            "no rule",
+        ),
         ("-run-pass=regbankselect", "%0:_(<2 x s1>) = COPY $sgpr0\n$vgpr0 = COPY %0", "no register holds"),
     ];
     for (flag, lines, message) in cases {
@@ -91,11 +101,23 @@ fn what_the_later_passes_cannot_take_is_unsupported() {
 }
 
 #[test]
-fn the_bank_passes_read_one_lane_of_a_vector_that_fills_no_word() {
-    let lines = "%0:_(<3 x s8>) = COPY $vgpr0
-        %1:_(<3 x s8>) = G_INTRINSIC_CONVERGENT intrinsic(@llvm.amdgcn.permlane16), %0, %0, %0, %0, 0, 0";
-    let flags = ["-mcpu=gfx1101", "-run-pass=regbankselect", "-verify-machineinstrs"];
-    assert_has(&gmirc(&flags, function(lines).as_bytes()).stdout, "G_AMDGPU_READANYLANE");
+fn the_bank_passes_make_valid_code_of_odd_types() {
+    let cases = [
+        (
+            "%0:_(<3 x s8>) = COPY $vgpr0
+            %1:_(<3 x s8>) = G_INTRINSIC_CONVERGENT intrinsic(@llvm.amdgcn.permlane16), %0, %0, %0, %0, 0, 0",
+            "G_AMDGPU_READANYLANE",
+        ),
+        ("%0:_(s33) = COPY $vgpr0_vgpr1\n$sgpr0_sgpr1 = COPY %0", "G_AMDGPU_READANYLANE"),
+        ("%0:_(p5) = COPY $sgpr0\n%1:_(s16), %2:_(s16) = G_UNMERGE_VALUES %0", "G_PTRTOINT"),
+        ("%0:_(s32) = COPY $sgpr0\n%1:_(s1) = G_TRUNC %0\n$vcc = COPY %1", "G_AMDGPU_COPY_VCC_SCC"),
+    ];
+    for (lines, opcode) in cases {
+        let flags = ["-mcpu=gfx1101", "-run-pass=regbankselect", "-verify-machineinstrs"];
+        let outcome = gmirc(&flags, function(lines).as_bytes());
+        assert_has(&(outcome.stdout + &outcome.stderr), opcode);
+        assert_eq!(outcome.status, 0, "{lines}");
+    }
 }
 
 #[test]

@@ -148,10 +148,12 @@ pub(super) static TABLE: Table<Subtarget> = Table::new(&[
     ]).of(UP_TO_PAIR),
 
     // Vector elements.
-    row("index-scalar-registers", Scalar, ELEMENTS).when(IsWorthIndexing),
-    row("index-vector-registers", banks("v=*vs"), ELEMENTS).when(IsWorthIndexing).lower(lower::index_by_words),
-    row("extract-by-selects", Either, &[G_EXTRACT_VECTOR_ELT]).of(WORD.or(PAIR)).lower(lower::extract_by_selects),
-    row("insert-by-selects", Either, &[G_INSERT_VECTOR_ELT]).lower(lower::insert_by_selects),
+    row("index-scalar-registers", Scalar, ELEMENTS).from(WORD).when(IsWorthIndexing),
+    row("index-vector-registers", banks("v=*vs"), ELEMENTS).from(WORD).when(IsWorthIndexing)
+        .lower(lower::index_by_words),
+    row("extract-by-selects", Either, &[G_EXTRACT_VECTOR_ELT]).of(WORD.or(PAIR)).from(WORD)
+        .lower(lower::extract_by_selects),
+    row("insert-by-selects", Either, &[G_INSERT_VECTOR_ELT]).from(WORD).lower(lower::insert_by_selects),
 
     // Memory.
     row("scalar-load", Scalar, &[G_LOAD]).when(IsWholeScalarLoad),

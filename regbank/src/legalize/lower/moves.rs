@@ -50,7 +50,8 @@ pub fn unmerge_by_shifts<T: BankRules>(e: &mut Emitter<'_, T>, inst: Inst) {
 }
 
 fn as_integer<T: BankRules>(e: &mut Emitter<'_, T>, word: Reg) -> Reg {
-    if e.ty(word) == Ty::S32 { word } else { e.op(op::G_BITCAST, Ty::S32, &operands![word]) }
+    let cast = if e.ty(word).is_pointer() { op::G_PTRTOINT } else { op::G_BITCAST };
+    if e.ty(word) == Ty::S32 { word } else { e.op(cast, Ty::S32, &operands![word]) }
 }
 
 /// `G_FSHR`, as a shift of the two words side by side.
