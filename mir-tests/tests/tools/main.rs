@@ -1,8 +1,10 @@
 //! The commands of `gmirc`, used as a person would. What a RUN line can say is in `fixtures/command-line` instead.
 
 mod bad_input;
+mod check;
 mod r600;
 mod reduce;
+mod run;
 mod runner;
 mod supported;
 mod view;

@@ -141,7 +141,7 @@ impl Freedom {
         };
         let result = (float, bits);
 
-        if opcode == op::G_FREM
+        if opcode == op::G_FREM && flags.contains(InstFlags::AFN)
             || is_rough && inputs.iter().chain([&result]).any(is_at_an_end)
             || matches!(opcode, op::G_FPOW) && inputs.first().is_some_and(|&(float, base)| float.value(base) <= 0.0)
             || is_extreme && inputs.iter().any(|&(float, bits)| float.is_signaling(bits))
