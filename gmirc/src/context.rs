@@ -112,7 +112,7 @@ impl Context {
             observer.after_pass(step.name, function);
             // A front end knows more of uniformity than MIR can show, so its branches are taken on trust.
             if pipeline.selects_after_banks(step) && module.function(&function.name).is_none() {
-                T::admit(function).map_err(|error| error.in_pass(step.name))?;
+                target.admit(function).map_err(|error| error.in_pass(step.name))?;
             }
             if pipeline.verifies_each || step.custom.is_some() {
                 self.verify(function, target).map_err(|error| error.made_by(step.name))?;

@@ -2,6 +2,7 @@
 
 use std::any::TypeId;
 
+use gmir::analysis::Analyses;
 use gmir::{Error, Function, Inst, Opcode, Pass, Result};
 use gmir_amdgpu::{Subtarget, bank, op};
 
@@ -45,7 +46,7 @@ pub(crate) trait Family: gmir::Target + Sized + 'static {
     fn made(passes: &mut Passes) -> &mut Vec<(TypeId, BoxedPass<Self>)>;
 
     /// Looks at hand-written code that has got its banks and is to be selected.
-    fn admit(_function: &Function) -> Result<()> {
+    fn admit(&self, _function: &Function) -> Result<()> {
         Ok(())
     }
 
@@ -65,13 +66,21 @@ impl Family for Subtarget {
     }
 
     /// A plain branch takes the whole wave one way, so it would be wrong where the lanes differ.
-    fn admit(function: &Function) -> Result<()> {
+    fn admit(&self, function: &Function) -> Result<()> {
         const ADVICE: &str = "the lanes of a wave can differ on this branch, so it needs llvm.amdgcn.if or its like";
-        let is_divergent = |&branch: &Inst| {
+        let is_on_mask = |&branch: &Inst| {
             function.opcode(branch) == op::G_BRCOND && function.bank(function.input(branch, 0)) != Some(bank::SGPR)
         };
-        let mut branches = function.layout().flat_map(|block| function.terminators(block));
-        branches.find(is_divergent).map_or(Ok(()), |branch| Err(Error::unsupported(function, branch, ADVICE)))
+        let mut on_masks =
+            function.layout().flat_map(|block| function.terminators(block)).filter(is_on_mask).peekable();
+        if on_masks.peek().is_none() {
+            return Ok(());
+        }
+        // A uniform condition is a mask too if it also feeds an llvm.amdgcn.if.
+        let mut analyses = Analyses::default();
+        let uniformity = analyses.uniformity(function, self).uniformity;
+        let divergent = on_masks.find(|&branch| uniformity.is_divergent(function.input(branch, 0)));
+        divergent.map_or(Ok(()), |branch| Err(Error::unsupported(function, branch, ADVICE)))
     }
 
     fn hand_over(&self, function: &mut Function) {

@@ -57,7 +57,10 @@ fn six_digits(value: f64) -> Option<(u32, i32)> {
     if value == 0.0 {
         return Some((0, 0));
     }
-    let (digits, exponent) = leading_digits(format_args!("{value:e}"), 6)?;
+    let shortest = leading_digits(format_args!("{value:e}"), 6)?;
+    // A denormal has so few bits that its shortest spelling, padded with zeros, is not its nearest of six digits.
+    let (digits, exponent) =
+        if value.is_subnormal() { leading_digits(format_args!("{value:.5e}"), 6)? } else { shortest };
     let is_exact = value < 1e15 && (value * 256.0).fract() == 0.0;
     (is_exact || !is_cut_short(value, digits)).then_some((digits, exponent))
 }

@@ -103,6 +103,11 @@ enum Fault {
     NotCompared(String),
 }
 
+/// A message without its numbers, which change as a program is cut down.
+fn gist(error: &gmirc::Error) -> String {
+    error.message().replace(|letter: char| letter.is_ascii_digit(), "")
+}
+
 impl Tester {
     pub fn new(pipeline: Pipeline) -> Tester {
         Tester { pipeline: pipeline.verify_each(true), context: Context::new() }
@@ -113,7 +118,7 @@ impl Tester {
         let checker = Checker::new().with_seed(seed).with_effort(EFFORT);
         let Err(mut fault) = self.examine(&program, gpu, checker) else { return Ok(()) };
         let program = program.shrink(|smaller| match (self.examine(smaller, gpu, checker), &fault) {
-            (Err(Fault::Refused(new)), Fault::Refused(old)) if new.message() != old.message() => false,
+            (Err(Fault::Refused(new)), Fault::Refused(old)) if gist(&new) != gist(old) => false,
             (Err(new), old) if std::mem::discriminant(&new) == std::mem::discriminant(old) => {
                 fault = new;
                 true

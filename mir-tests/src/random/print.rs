@@ -208,7 +208,8 @@ impl Printer<'_> {
             let window = match space {
                 Space::Table => self.argument("$sgpr4_sgpr5".into(), pointer),
                 Space::Global => self.lane_window("$sgpr6_sgpr7", pointer),
-                Space::Flat => self.lane_window("$sgpr8_sgpr9", pointer),
+                // Before gfx9, a cast to a flat pointer finds the hidden arguments through $sgpr8_sgpr9.
+                Space::Flat => self.lane_window("$sgpr12_sgpr13", pointer),
                 Space::Local => self.lane_window("$sgpr10", pointer),
                 Space::Private => self.filled_stack_object(),
             };

@@ -383,12 +383,18 @@ fn part(g: &mut Generator) {
     }
 }
 
+/// The widest integer that the simulator holds.
+const WIDEST: u32 = 1024;
+
 /// Undefined bits that pass through an operation, and are then cut or masked off.
 fn partly_undefined(g: &mut Generator) {
     let ty = g.some_type();
     let (value, bits) = (g.variable(ty), ty.element_bits());
-    let wide =
-        ty.with_element(Ty::scalar(if bits < 32 { g.rng.pick(&[32, 64]) } else { bits + g.rng.pick(&[16, 32]) }));
+    let wider = if bits < 32 { g.rng.pick(&[32, 64]) } else { bits + g.rng.pick(&[16, 32]) };
+    if wider > WIDEST {
+        return;
+    }
+    let wide = ty.with_element(Ty::scalar(wider));
     let (opcode, other) = (g.rng.pick(&["G_ADD", "G_SUB", "G_MUL", "G_AND", "G_OR", "G_XOR"]), g.operand(wide));
     let mixed = g.hidden(|g| {
         let extended = g.op_to(wide, "G_ANYEXT", &[value]);
