@@ -1,7 +1,8 @@
 //! Instructions that read or set the state of a wave: its ids and pointers, its mode, `$scc`, and indexed registers.
 
 use gmir::{Operand, bits::mask, op};
-use gmir_amdgpu::{reg, space};
+use gmir_amdgpu::abi::{CallingConvention, Preloaded};
+use gmir_amdgpu::{Subtarget, reg, space};
 
 use super::abi::Input;
 use super::processor::{ComputeUnit, Site};
@@ -96,6 +97,7 @@ impl State {
         Some(match site.name {
             "wavefrontsize" => State::Constant(site.gpu.wave_size().into()),
             "dead" => State::Undefined,
+            "kernarg.segment.ptr" if !has_kernel_arguments(unit.subtarget) => State::Constant(0),
             "groupstaticsize" | "GET_GROUPSTATICSIZE" => State::Input(Input::StaticSharedBytes),
             "SI_PC_ADD_REL_OFFSET" => State::Copy(1, 0),
             "G_AMDGPU_WAVE_ADDRESS" => State::Copy(1, site.gpu.wave_size().ilog2().min(unit.stack_shift())),
@@ -231,6 +233,11 @@ impl State {
         }
         Ok(())
     }
+}
+
+fn has_kernel_arguments(subtarget: &Subtarget) -> bool {
+    subtarget.calling_convention == CallingConvention::Kernel
+        || subtarget.argument(Preloaded::KernargSegmentPtr).is_some()
 }
 
 fn copy(lane: &mut LaneView<'_>, operand: usize) {

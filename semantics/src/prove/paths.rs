@@ -16,6 +16,10 @@ const MAX_PATHS: usize = 256;
 /// 32 bits of a physical register: whether each lane has its own, and their number among those.
 type Cell = (bool, u32);
 
+fn is_of_active_mask(cell: Cell) -> bool {
+    matches!(cell, (false, 0 | 1))
+}
+
 /// What the physical registers hold at the start. Both sides share it.
 #[derive(Default)]
 pub(super) struct Inputs {
@@ -30,10 +34,9 @@ impl Inputs {
     }
 
     fn cell(&mut self, cell: Cell) -> Term {
-        *self.cells.entry(cell).or_insert_with(|| match cell {
-            // The mask of active lanes.
-            (false, word @ (0 | 1)) => Term::constant(32, u64::from(word == 0)),
-            _ => Term::variable(32),
+        *self.cells.entry(cell).or_insert_with(|| match is_of_active_mask(cell) {
+            true => Term::constant(32, u64::from(cell.1 == 0)),
+            false => Term::variable(32),
         })
     }
 }
@@ -170,7 +173,11 @@ impl<P: Provable> Walk<'_, P> {
             }
         };
         for (position, &operand) in operands.iter().enumerate().filter(|&(_, &operand)| is_def(operand)) {
-            self.write(operand, lane.read(position, lane.width(position)));
+            // A clobbered register is undefined, but the lane stays active on whichever path it takes.
+            let is_mask = operand.phys().is_some_and(|phys| is_of_active_mask(self.cells_of(phys).0[0]));
+            if lane.values[position].is_some() || !is_mask {
+                self.write(operand, lane.read(position, lane.width(position)));
+            }
         }
         Some(step)
     }
