@@ -33,36 +33,36 @@ pub fn generate(rows: Vec<Row>) -> Generated {
         .collect();
     opcodes.sort_by_key(|&(operation, ..)| operation);
 
-    let (mut constants, mut infos, mut descs) = (String::new(), String::new(), String::new());
+    let (mut constants, mut descs, mut names, mut name_starts) = (String::new(), String::new(), String::new(), vec![0]);
     for (number, (operation, form, row)) in opcodes.iter().enumerate() {
         let Row { name, section, .. } = row;
         let encoding = &section[0];
         let Traits { props, implicit_defs, implicit_uses, features } = Traits::read(row);
         let shape = shapes.number(&if encoding == "Generic" { String::new() } else { shape_source(row) });
         let results = row.fields[0].split_once('=').map_or(0, |(results, _)| results.split_whitespace().count());
-        let base = traits.number(&match encoding.as_str() {
-            "Generic" => format!("OpcodeInfo::with_signature(\"\", {:?}, {props})", row.fields[0]),
+        let info = traits.number(&match encoding.as_str() {
+            "Generic" => format!("OpcodeInfo::with_signature({:?}, {props})", row.fields[0]),
             _ => format!("machine({props}, {results}, &SHAPE_{shape}, &[{implicit_defs}], &[{implicit_uses}])"),
         });
         // Image opcodes are many, and are found by name.
         if encoding != "Image" {
             constants += &format!("pub const {name}: Opcode = nth({number});\n");
         }
-        infos += &format!("named({name:?}, &BASE_{base}),\n");
+        names += name;
+        name_starts.push(names.len());
         let (form, needs) = (forms.number(form), needs.number(&features));
-        descs += &format!("desc({encoding}, FORM_{form}, {operation}, {shape}, {needs}),\n");
+        descs += &format!("desc({encoding}, FORM_{form}, {operation}, {shape}, {needs}, {info}),\n");
     }
 
     let mut tables =
-        format!("pub(crate) static INFO: &[OpcodeInfo] = &[{infos}];\nstatic DESCS: &[Desc] = &[{descs}];\n");
+        format!("pub(crate) const COUNT: usize = {};\nstatic DESCS: &[Desc] = &[{descs}];\n", opcodes.len());
+    tables += &format!("static NAMES: &str = {names:?};\nstatic NAME_STARTS: &[u32] = &{name_starts:?};\n");
+    tables += &format!("static INFOS: &[OpcodeInfo] = &[{}];\n", traits.values.join(",\n"));
     let mut shape_list = String::new();
     for (number, operands) in shapes.values.iter().enumerate() {
         let count = operands.matches("operand(").count();
         tables += &format!("const SHAPE_{number}: Operands<{count}> = Operands::new([{operands}]);\n");
         shape_list += &format!("Shape::new(&SHAPE_{number}.descs),\n");
-    }
-    for (number, base) in traits.values.iter().enumerate() {
-        tables += &format!("const BASE_{number}: OpcodeInfo = {base};\n");
     }
     for (number, form) in forms.values.iter().enumerate() {
         tables += &format!("const FORM_{number}: Form = {form};\n");

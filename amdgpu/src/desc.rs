@@ -180,6 +180,7 @@ pub struct Desc {
     operation: u16,
     shape: u16,
     needs: u16,
+    info: u16,
 }
 
 impl Desc {
@@ -187,6 +188,11 @@ impl Desc {
     #[inline]
     pub fn of(opcode: Opcode) -> Option<&'static Desc> {
         DESCS.get(opcode.index().wrapping_sub(Opcode::FIRST_TARGET.into()))
+    }
+
+    #[inline]
+    pub fn info(&self) -> &'static OpcodeInfo {
+        &INFOS[usize::from(self.info)]
     }
 
     /// Results first. A generic opcode has none.
@@ -231,9 +237,16 @@ impl Desc {
     }
 }
 
-pub(crate) fn find(name: &str) -> Option<Opcode> {
-    let number = name_hash::probe(BY_NAME, name, |number| INFO[number].name).ok()?;
-    Some(Opcode(Opcode::FIRST_TARGET + number as u16))
+pub(crate) fn info(number: usize) -> &'static OpcodeInfo {
+    DESCS[number].info()
+}
+
+pub(crate) fn name(number: usize) -> &'static str {
+    &NAMES[NAME_STARTS[number] as usize..NAME_STARTS[number + 1] as usize]
+}
+
+pub(crate) fn find(wanted: &str) -> Option<usize> {
+    name_hash::probe(BY_NAME, wanted, name).ok()
 }
 
 /// A list of operands, shared by all opcodes that have it.
@@ -299,15 +312,11 @@ const fn machine<const N: usize>(
     implicit_uses: &'static [PhysReg],
 ) -> OpcodeInfo {
     let operands = &operands.infos;
-    OpcodeInfo { num_defs, operands, implicit_defs, implicit_uses, ..OpcodeInfo::with_signature("", "", props) }
+    OpcodeInfo { num_defs, operands, implicit_defs, implicit_uses, ..OpcodeInfo::with_signature("", props) }
 }
 
-const fn named(name: &'static str, base: &OpcodeInfo) -> OpcodeInfo {
-    OpcodeInfo { name, ..*base }
-}
-
-const fn desc(encoding: Encoding, form: Form, operation: u16, shape: u16, needs: u16) -> Desc {
-    Desc { encoding, form, operation, shape, needs }
+const fn desc(encoding: Encoding, form: Form, operation: u16, shape: u16, needs: u16, info: u16) -> Desc {
+    Desc { encoding, form, operation, shape, needs, info }
 }
 
 include!(concat!(env!("OUT_DIR"), "/desc.rs"));

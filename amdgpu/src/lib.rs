@@ -58,7 +58,10 @@ pub mod op {
 
 pub static ISA: Isa = Isa {
     name: "amdgcn",
-    opcodes: desc::INFO,
+    num_opcodes: desc::COUNT,
+    describe_opcode: desc::info,
+    name_opcode: desc::name,
+    find_opcode: desc::find,
     intrinsics: intrinsic::INFO,
     banks: &["sgpr", "vgpr", "vcc", "agpr"],
     classes: class::INFO,
@@ -67,7 +70,6 @@ pub static ISA: Isa = Isa {
     memory_flags: field::memory::NAMES,
     pointer_bits: space::pointer_bits,
     bank_of_class: class::bank,
-    find_opcode: desc::find,
     find_intrinsic: intrinsic::find,
     find_phys_reg: reg::find,
     write_phys_reg: reg::write_name,

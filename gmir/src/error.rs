@@ -148,7 +148,7 @@ pub fn describe(func: &Function, inst: Inst) -> String {
     let list = |operands: &[Operand]| operands.iter().map(show).collect::<Vec<_>>().join(", ");
     let assignment = if func.num_results(inst) == 0 { "" } else { " = " };
     let mut line =
-        format!("{}{assignment}{} {}", list(func.results(inst)), func.info(inst).name, list(func.inputs(inst)));
+        format!("{}{assignment}{} {}", list(func.results(inst)), func.opcode_name(inst), list(func.inputs(inst)));
     if let Some(memory) = func.memory(inst) {
         line += &format!(" :: ({}, align {}, addrspace {})", memory.ty, memory.align().bytes(), memory.address_space);
     }

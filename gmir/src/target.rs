@@ -56,8 +56,12 @@ pub enum Divergence {
 /// The names and descriptions of an instruction set. It is static data, so start-up builds nothing.
 pub struct Isa {
     pub name: &'static str,
-    /// By opcode number, from [`Opcode::FIRST_TARGET`].
-    pub opcodes: &'static [OpcodeInfo],
+    /// How many opcodes the target has of its own. They follow [`Opcode::FIRST_TARGET`], and the next three functions
+    /// count them from 0. Those are no tables, because the loader would have to relocate every entry.
+    pub num_opcodes: usize,
+    pub describe_opcode: fn(usize) -> &'static OpcodeInfo,
+    pub name_opcode: fn(usize) -> &'static str,
+    pub find_opcode: fn(&str) -> Option<usize>,
     pub intrinsics: &'static [IntrinsicInfo],
     pub banks: &'static [&'static str],
     pub classes: &'static [ClassInfo],
@@ -70,8 +74,6 @@ pub struct Isa {
     pub pointer_bits: fn(address_space: u32) -> u32,
     /// The bank of a register of this class; the type tells a lane mask from a scalar.
     pub bank_of_class: fn(RegClass, Ty) -> Bank,
-    /// Finds one of the target's own opcodes.
-    pub find_opcode: fn(&str) -> Option<Opcode>,
     /// Finds an intrinsic by its name without the `@`.
     pub find_intrinsic: fn(&str) -> Option<Intrinsic>,
     /// Finds a physical register by its name without the `$`.
@@ -120,7 +122,22 @@ pub struct SubRegInfo {
 impl Isa {
     #[inline]
     pub fn opcode(&self, opcode: Opcode) -> &'static OpcodeInfo {
-        op::INFO.get(opcode.index()).unwrap_or_else(|| &self.opcodes[opcode.index() - op::INFO.len()])
+        op::INFO.get(opcode.index()).unwrap_or_else(|| (self.describe_opcode)(opcode.index() - op::INFO.len()))
+    }
+
+    #[inline]
+    pub fn opcode_name(&self, opcode: Opcode) -> &'static str {
+        op::NAMES.get(opcode.index()).copied().unwrap_or_else(|| (self.name_opcode)(opcode.index() - op::NAMES.len()))
+    }
+
+    pub fn opcode_named(&self, name: &str) -> Option<Opcode> {
+        let shared = op::NAMES.iter().position(|&shared| shared == name);
+        shared.or_else(|| Some(op::NAMES.len() + (self.find_opcode)(name)?)).map(|number| Opcode(number as u16))
+    }
+
+    /// The shared opcodes, and then the target's own.
+    pub fn opcodes(&self) -> impl Iterator<Item = Opcode> + use<> {
+        (0..Opcode::FIRST_TARGET + self.num_opcodes as u16).map(Opcode)
     }
 
     pub fn pointer(&self, address_space: u32) -> Ty {

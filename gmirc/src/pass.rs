@@ -33,7 +33,7 @@
 //! ```
 
 use gmir::analysis::Analyses;
-use gmir::{Builder, FloatPredicate, Inst, IntPredicate, IrModule, Opcode, Operand, Props, Sweep, op};
+use gmir::{Builder, FloatPredicate, Inst, IntPredicate, IrModule, Operand, Props, Sweep, op};
 
 use crate::ir::{Function, Instruction, Register, Type};
 use crate::{Error, Result};
@@ -135,9 +135,8 @@ impl Site<'_> {
     pub fn build(&mut self, opcode: &str, ty: Type, inputs: &[Input<'_>]) -> Result<Register> {
         let isa = self.body.isa;
         let unknown = |kind: &str, name: &str| self.error(format!("there is no {kind} '{name}'"));
-        let shared = op::INFO.iter().position(|info| info.name == opcode).map(|index| Opcode(index as u16));
-        let found = shared.or_else(|| (isa.find_opcode)(opcode));
-        let opcode = found
+        let opcode = isa
+            .opcode_named(opcode)
             .filter(|&found| found == op::COPY || isa.opcode(found).has(Props::GENERIC))
             .ok_or_else(|| unknown("generic opcode", opcode))?;
         let predicate = |name: &str| match opcode {

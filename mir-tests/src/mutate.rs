@@ -106,8 +106,8 @@ impl Mutator {
         if specimens.is_empty() {
             return Err(std::io::Error::other("the files hold no function"));
         }
-        let opcodes = gmir::op::INFO.iter().chain(ISA.opcodes).filter(|info| info.has(Props::GENERIC));
-        let opcodes = opcodes.map(|info| (info.name.to_owned(), info.signature));
+        let opcodes = ISA.opcodes().filter(|&opcode| ISA.opcode(opcode).has(Props::GENERIC));
+        let opcodes = opcodes.map(|opcode| (ISA.opcode_name(opcode).to_owned(), ISA.opcode(opcode).signature));
         let intrinsics = ISA.intrinsics.iter().map(|info| (format!("@{}", info.name), info.signature));
         Ok(Mutator { specimens, words: by_kind, operations: opcodes.chain(intrinsics).collect() })
     }

@@ -149,7 +149,9 @@ impl Image {
             _ => "",
         };
         let name = format!("IMAGE_{operation}{g16}{blind}_V{data_words}_V{address_words}{nsa}{encoding}");
-        crate::desc::find(&name).filter(|&opcode| Desc::of(opcode).is_some_and(|it| it.needs().met_by(gpu.features())))
+        crate::ISA
+            .opcode_named(&name)
+            .filter(|&opcode| Desc::of(opcode).is_some_and(|it| it.needs().met_by(gpu.features())))
     }
 
     /// The intrinsic that does the same when the last coordinate, a level of detail or a mip level, is zero.

@@ -138,8 +138,16 @@ impl Function {
     /// Makes a [plain](Self::plain) instruction a machine instruction with the same result, and without memory operands.
     /// `blank` are its inputs, which name no virtual register until some are [filled in](Blanks::fill).
     #[inline(always)]
-    pub fn reform(&mut self, inst: Inst, opcode: Opcode, flags: InstFlags, blank: &[Operand]) -> Blanks<'_> {
-        let (props, data) = (self.isa.opcode(opcode).props, &mut self.insts[inst]);
+    pub fn reform(
+        &mut self,
+        inst: Inst,
+        opcode: Opcode,
+        props: Props,
+        flags: InstFlags,
+        blank: &[Operand],
+    ) -> Blanks<'_> {
+        debug_assert_eq!(props, self.isa.opcode(opcode).props);
+        let data = &mut self.insts[inst];
         let plain = data.plain.take().expect("only a plain instruction is reformed");
         for &reg in plain.reads() {
             self.stale_links -= detach(&mut self.regs, inst, &reg.into());

@@ -153,6 +153,11 @@ impl Function {
         self.isa.opcode(self.opcode(inst))
     }
 
+    #[inline]
+    pub fn opcode_name(&self, inst: Inst) -> &'static str {
+        self.isa.opcode_name(self.opcode(inst))
+    }
+
     /// Whether the opcode has any of these properties.
     #[inline]
     pub fn has(&self, inst: Inst, props: Props) -> bool {

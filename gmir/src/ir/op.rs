@@ -12,12 +12,13 @@ macro_rules! opcodes {
 
         /// The descriptions, by opcode number.
         pub const INFO: &[OpcodeInfo] =
-            &[$($(OpcodeInfo::with_signature(stringify!($name), $signature, props!$props),)+)*];
+            &[$($(OpcodeInfo::with_signature($signature, props!($props $name)),)+)*];
+        pub const NAMES: &[&str] = &[$($(stringify!($name),)+)*];
     };
 }
 
 macro_rules! props {
-    ($($prop:ident)*) => { Props::empty()$(.union(Props::$prop))* };
+    ([$($prop:ident)*] $_of:ident) => { Props::empty()$(.union(Props::$prop))* };
 }
 
 opcodes! {

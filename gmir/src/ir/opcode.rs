@@ -44,8 +44,8 @@ impl Opcode {
 
 impl std::fmt::Debug for Opcode {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match op::INFO.get(self.index()) {
-            Some(info) => f.write_str(info.name),
+        match op::NAMES.get(self.index()) {
+            Some(name) => f.write_str(name),
             None => write!(f, "Opcode({})", self.0),
         }
     }
@@ -90,10 +90,9 @@ pub struct OperandInfo {
     pub early_clobber: bool,
 }
 
-/// The description of an opcode.
+/// The description of an opcode. Many opcodes can share one.
 #[derive(Clone, Copy, Debug)]
 pub struct OpcodeInfo {
-    pub name: &'static str,
     pub props: Props,
     /// The number of explicit results, or the least number where it varies.
     pub num_defs: u8,
@@ -116,7 +115,7 @@ impl OpcodeInfo {
     pub const NO_OPERAND: u8 = u8::MAX;
 
     /// Describes an opcode by its [`signature`](Self::signature).
-    pub const fn with_signature(name: &'static str, signature: &'static str, mut props: Props) -> OpcodeInfo {
+    pub const fn with_signature(signature: &'static str, mut props: Props) -> OpcodeInfo {
         let (mut type_operands, mut num_defs) = ([Self::NO_OPERAND; 3], 0);
         let (mut letters, mut position) = (signature.as_bytes(), 0);
         while let [letter, rest @ ..] = letters {
@@ -135,16 +134,7 @@ impl OpcodeInfo {
         if let [b'?', b'*', ..] = signature.as_bytes() {
             num_defs = 0;
         }
-        OpcodeInfo {
-            name,
-            props,
-            num_defs,
-            signature,
-            type_operands,
-            operands: &[],
-            implicit_defs: &[],
-            implicit_uses: &[],
-        }
+        OpcodeInfo { props, num_defs, signature, type_operands, operands: &[], implicit_defs: &[], implicit_uses: &[] }
     }
 
     #[inline]

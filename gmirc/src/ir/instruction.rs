@@ -22,7 +22,7 @@ impl<'p> Instruction<'p> {
 
     /// Such as `G_ADD`, `COPY` or `V_ADD_U32_e64`.
     pub fn opcode(self) -> &'static str {
-        self.function.body.info(self.id).name
+        self.function.body.opcode_name(self.id)
     }
 
     /// The block that it is in.

@@ -180,6 +180,8 @@ impl Cx<'_> {
         match self.func.constraint(reg) {
             Constraint::Bank(bank::VGPR) if is_word_within(class::VGPR_32) => true,
             Constraint::Bank(bank::SGPR) if class != class::SREG_1 && is_word_within(class::SREG_32) => true,
+            // A lane mask is narrowed by its first reader, for all the others.
+            Constraint::Class(own) if own == self.target.operand_class(class) => true,
             _ => self.narrow_any(reg, class),
         }
     }

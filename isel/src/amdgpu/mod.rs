@@ -101,6 +101,13 @@ impl Machine for Subtarget {
         match (func.ty(reg), func.constraint(reg)) {
             (Ty::S32, gmir::Constraint::Bank(bank::VGPR)) => V32,
             (Ty::S32, gmir::Constraint::Bank(bank::SGPR)) => S32,
+            (Ty::S1, gmir::Constraint::Bank(bank::VCC)) => {
+                if self.has(Wave32) {
+                    MASK32
+                } else {
+                    MASK64
+                }
+            }
             _ => shapes::of_register(func, reg, self.has(Wave32)),
         }
     }

@@ -146,7 +146,7 @@ impl Cx<'_> {
         let Some(desc) = Desc::of(opcode) else {
             return self.emit(opcode, results, &args.iter().map(|arg| arg.operand).collect::<SmallVec<[_; 4]>>());
         };
-        let (info, slots) = (self.func.isa.opcode(opcode), desc.operands());
+        let (info, slots) = (desc.info(), desc.operands());
         let (mut buffer, mut operation) = (blank_operands(info, slots.len()), Operation::new(opcode, desc, args));
         let operands = &mut buffer[..];
         for position in desc.value_positions(info.num_defs.into()) {
@@ -196,7 +196,9 @@ impl Cx<'_> {
         takes_modifiers: bool,
     ) -> (Operand, i64) {
         let Operation { opcode, desc, last_arg, .. } = *operation;
-        let source = if self.plain_vgpr(arg).is_some() && takes_plain_vgpr(desc, slot) {
+        let is_plain_mask =
+            slot.ty == ValueType::LaneMask && arg.operand.reg().is_some_and(|reg| self.is_computed(reg));
+        let source = if is_plain_mask || self.plain_vgpr(arg).is_some() && takes_plain_vgpr(desc, slot) {
             return (self.fitted(arg.operand, Some(slot)), 0);
         } else if let Some(value) = self.plain_word_constant(arg).filter(|_| takes_plain_constant(desc, slot)) {
             Source::fixed(value.into(), 0)
@@ -235,7 +237,7 @@ impl Cx<'_> {
         let hides_constants = is_multiply_add(opcode) && last_arg.is_some_and(|addend| self.is_constant(addend));
         let mut bus = Bus { room: u32::MAX, has_literal: false, hides_constants, placed: SmallVec::new() };
         if desc.encoding.is_valu() {
-            let info = self.func.isa.opcode(opcode);
+            let info = desc.info();
             let is_mask = |&position: &usize| desc.operands()[position].ty == ValueType::LaneMask;
             let taken = info.implicit_uses.iter().filter(|&&read| read == reg::VCC || read == reg::M0).count()
                 + desc.value_positions(info.num_defs.into()).filter(is_mask).count();
@@ -281,7 +283,7 @@ impl Cx<'_> {
         };
         if let Some(ty) = signed_as {
             // A second result takes the bits that would hold the absolute values.
-            reg = self.without_sign(reg, ty, &mut sign, self.func.isa.opcode(opcode).num_defs == 1);
+            reg = self.without_sign(reg, ty, &mut sign, desc.info().num_defs == 1);
         }
         if matches!(slot.ty, ValueType::I16 | ValueType::F16)
             && desc.position(Role::OpSel).is_some()

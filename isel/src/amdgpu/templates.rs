@@ -78,7 +78,7 @@ impl Templates {
     /// There is none for an instruction that has more than a result, sources and modifiers.
     fn make(&mut self, target: &Subtarget, asked: Opcode) -> Option<Template> {
         let opcode = target.spelling(asked)?;
-        let (desc, info) = (Desc::of(opcode)?, gmir_amdgpu::ISA.opcode(opcode));
+        let (desc, info) = Desc::of(opcode).map(|desc| (desc, desc.info()))?;
         let (slots, is_pure) = (desc.operands(), !info.has(Props::SIDE_EFFECTS) && info.implicit_defs.is_empty());
         if !(desc.encoding.is_valu() && is_pure && info.num_defs == 1) || slots[0].early_clobber {
             return None;
@@ -120,7 +120,7 @@ impl Cx<'_> {
         }
         let flags = if reads_mode { self.float_flags() } else { InstFlags::empty() };
         let Templates { made, blanks, .. } = &self.scratch.templates;
-        let mut form = self.func.reform(inst, opcode, flags, &blanks[made[index].blank.clone()]);
+        let mut form = self.func.reform(inst, opcode, desc.info().props, flags, &blanks[made[index].blank.clone()]);
         for (slot, &(operand, modifiers)) in made[index].sources.iter().flatten().zip(&placed) {
             form.fill(slot.position, operand);
             if modifiers != 0 {

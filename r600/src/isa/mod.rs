@@ -5,7 +5,7 @@ pub mod op;
 pub mod reg;
 
 use gmir::target::{ClassInfo, SubRegInfo};
-use gmir::{Bank, Intrinsic, Isa, Opcode, RegClass, SubReg};
+use gmir::{Bank, Intrinsic, Isa, RegClass, SubReg};
 
 pub const MAX_GROUP_SIZE: u32 = 1024;
 
@@ -39,7 +39,10 @@ pub const CHANNELS: [SubReg; 4] = [SubReg(1), SubReg(2), SubReg(3), SubReg(4)];
 
 pub static ISA: Isa = Isa {
     name: "r600",
-    opcodes: op::DESCRIPTIONS,
+    num_opcodes: op::ROWS.len(),
+    describe_opcode: |number| &op::ROWS[number].info,
+    name_opcode: |number| op::ROWS[number].name,
+    find_opcode: |name| op::ROWS.iter().position(|row| row.name == name),
     intrinsics: intrinsic::INFO,
     banks: &["gpr"],
     classes: &[
@@ -60,12 +63,6 @@ pub static ISA: Isa = Isa {
     memory_flags: &[],
     pointer_bits: |_| 32,
     bank_of_class: |_, _| GPR,
-    find_opcode: |name| {
-        op::DESCRIPTIONS
-            .iter()
-            .position(|info| info.name == name)
-            .map(|index| Opcode(Opcode::FIRST_TARGET + index as u16))
-    },
     find_intrinsic: |name| {
         intrinsic::INFO.iter().position(|info| info.name == name).map(|index| Intrinsic(index as u16))
     },

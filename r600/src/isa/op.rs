@@ -80,9 +80,10 @@ const fn register(class: RegClass) -> OperandInfo {
 
 /// All that is known of an opcode.
 #[derive(Clone, Copy)]
-struct Row {
+pub(super) struct Row {
+    pub name: &'static str,
     format: Format,
-    info: OpcodeInfo,
+    pub info: OpcodeInfo,
     only_on: Option<Gpu>,
 }
 
@@ -90,13 +91,14 @@ impl Row {
     const fn new(format: Format, num_defs: u8, props: Props, operands: &'static [OperandInfo]) -> Row {
         Row {
             format,
-            info: OpcodeInfo { num_defs, operands, ..OpcodeInfo::with_signature("", "", props) },
+            info: OpcodeInfo { num_defs, operands, ..OpcodeInfo::with_signature("", props) },
+            name: "",
             only_on: None,
         }
     }
 
     const fn named(self, name: &'static str) -> Row {
-        Row { info: OpcodeInfo { name, ..self.info }, ..self }
+        Row { name, ..self }
     }
 
     const fn on(self, gpu: Gpu) -> Row {
@@ -105,8 +107,8 @@ impl Row {
 }
 
 const fn generic(signature: &'static str, props: Props) -> Row {
-    let info = OpcodeInfo::with_signature("", signature, props.union(Props::GENERIC));
-    Row { format: Format::Generic, info, only_on: None }
+    let info = OpcodeInfo::with_signature(signature, props.union(Props::GENERIC));
+    Row { name: "", format: Format::Generic, info, only_on: None }
 }
 
 const fn integer(sources: usize) -> Row {
@@ -138,8 +140,7 @@ macro_rules! opcodes {
 
         $($(pub const $name: Opcode = Opcode(Opcode::FIRST_TARGET + Number::$name as u16);)+)*
 
-        const ROWS: &[Row] = &[$($($row.named(stringify!($name)),)+)*];
-        pub(super) const DESCRIPTIONS: &[OpcodeInfo] = &[$($(ROWS[Number::$name as usize].info,)+)*];
+        pub(super) const ROWS: &[Row] = &[$($($row.named(stringify!($name)),)+)*];
     };
 }
 

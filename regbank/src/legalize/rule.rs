@@ -221,7 +221,7 @@ impl<T: BankRules> Rule<T> {
     }
 
     fn info(&self, isa: &Isa) -> RuleInfo {
-        let opcodes = self.opcodes.iter().map(|&opcode| isa.opcode(opcode).name);
+        let opcodes = self.opcodes.iter().map(|&opcode| isa.opcode_name(opcode));
         let names: Vec<_> = opcodes.chain(self.intrinsics.iter().map(|id| isa.intrinsics[id.index()].name)).collect();
         let mut summary = names.join(", ");
         for (word, types) in [("of", self.first_type), ("from", self.last_type)] {

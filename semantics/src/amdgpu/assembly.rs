@@ -71,7 +71,7 @@ impl Statement {
     fn parse(subtarget: &Subtarget, line: &str, groups: &[usize]) -> Option<Statement> {
         let (mnemonic, rest) = line.split_once(char::is_whitespace)?;
         let name = mnemonic.trim_end_matches("_e32").trim_end_matches("_e64").to_ascii_uppercase();
-        let opcode = (ISA.find_opcode)(&format!("{name}_e64")).or_else(|| (ISA.find_opcode)(&name))?;
+        let opcode = ISA.opcode_named(&format!("{name}_e64")).or_else(|| ISA.opcode_named(&name))?;
         let (desc, info, mut words) = (Desc::of(opcode)?, ISA.opcode(opcode), rest.split(',').map(str::trim));
         let bind = |operand: &gmir_amdgpu::OperandDesc| match operand.role {
             _ if let Some(result) = operand.tied_to => {

@@ -78,7 +78,7 @@ impl Site<'_> {
 pub(super) fn name_of(func: &Function, inst: Inst) -> &'static str {
     match func.intrinsic(inst).filter(|_| func.opcode(inst).is_intrinsic()) {
         Some(intrinsic) => func.isa.intrinsics[intrinsic.index()].name.trim_start_matches("llvm.amdgcn."),
-        None => func.info(inst).name,
+        None => func.opcode_name(inst),
     }
 }
 

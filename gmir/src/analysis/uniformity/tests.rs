@@ -6,7 +6,9 @@ use crate::*;
 
 static ISA: Isa = Isa {
     name: "lanes",
-    opcodes: &[],
+    num_opcodes: 0,
+    describe_opcode: |_| unreachable!(),
+    name_opcode: |_| unreachable!(),
     intrinsics: &[],
     banks: &[],
     classes: &[],

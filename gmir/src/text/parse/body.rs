@@ -281,11 +281,8 @@ impl Reader<'_> {
     #[inline]
     fn opcode(&mut self) -> Result<Opcode> {
         let (at, name, isa) = (self.cursor.at, self.cursor.word(), self.func.isa);
-        let shared = |name: &str| op::INFO.iter().position(|info| info.name == name).map(|index| Opcode(index as u16));
-        self.tables.opcodes.get(name, |name| shared(name).or_else(|| (isa.find_opcode)(name))).ok_or_else(|| match self
-            .cursor
-            .since(at)
-        {
+        let opcode = self.tables.opcodes.get(name, |name| isa.opcode_named(name));
+        opcode.ok_or_else(|| match self.cursor.since(at) {
             "" => self.cursor.expected("an opcode"),
             name => error_at(at, format!("unknown opcode '{name}'")),
         })

@@ -116,7 +116,7 @@ impl Writer<'_> {
             self.out.push(b' ');
             flags &= flags - 1;
         }
-        self.out.text(info.name);
+        self.out.text(func.opcode_name(inst));
         let mut is_first = true;
         for (position, &input) in operands.iter().enumerate().skip(num_results) {
             self.separate(&mut is_first);

@@ -102,7 +102,7 @@ fn template(name: &str) -> Option<&'static str> {
 pub(super) fn decode(func: &Function, inst: Inst) -> Option<Op> {
     let (name, first) = match func.intrinsic(inst) {
         Some(intrinsic) => (func.isa.intrinsics[intrinsic.index()].name.strip_prefix("llvm.amdgcn.")?, 1),
-        None => (func.info(inst).name, 0),
+        None => (func.opcode_name(inst), 0),
     };
     let template = template(name)?;
     let (operands, first) = (func.operands(inst), func.num_results(inst) + first);

@@ -76,7 +76,7 @@ fn every_arithmetic_opcode_has_a_formula() {
     let missing: Vec<_> = descs
         .filter(|(_, desc)| matches!(desc.encoding, Encoding::Salu | Encoding::Vop | Encoding::Vop3 | Encoding::Vop3p))
         .filter(|(opcode, desc)| ISA.opcode(*opcode).num_defs > 0 && operands::mnemonic_of(desc).is_none())
-        .map(|(opcode, _)| ISA.opcode(opcode).name)
+        .map(|(opcode, _)| ISA.opcode_name(opcode))
         .filter(|name| !others.split(' ').any(|part| name.contains(part)))
         .collect();
     assert_eq!(missing, [""; 0]);
