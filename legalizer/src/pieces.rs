@@ -137,7 +137,7 @@ impl Cx<'_> {
             let is_merge = opcode.is_merge_like();
             let keeps_low_bits = match opcode {
                 // A whole word is as good a source as what it was cut from.
-                G_TRUNC => !from.is_vector() && !(self.holds(from) && from.bits() >= WORD),
+                G_TRUNC => !from.is_vector() && (!self.holds(from) || from.bits() < WORD),
                 G_ANYEXT | G_ZEXT | G_SEXT | G_INTTOPTR | G_PTRTOINT => !from.is_vector(),
                 _ => opcode == G_BITCAST || is_merge,
             };

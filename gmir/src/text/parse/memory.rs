@@ -21,8 +21,8 @@ impl Reader<'_> {
             self.place(&mut memory)?;
             // llc takes a missing address space from the IR value; the pointer operand has the same. It never omits one.
             if !self.lists_registers && memory.base != MemBase::Unknown && operands.is_empty() {
-                let pointer = self.func.used_regs(inst).filter_map(|reg| self.func.ty(reg).address_space());
-                let space = if self.func.opcode(inst) == op::G_STORE { pointer.last() } else { pointer.rev().last() };
+                let mut spaces = self.func.used_regs(inst).filter_map(|reg| self.func.ty(reg).address_space());
+                let space = if self.func.opcode(inst) == op::G_STORE { spaces.next_back() } else { spaces.next() };
                 memory.address_space = space.unwrap_or(0);
             }
             self.attributes(&mut memory)?;
