@@ -2,7 +2,7 @@
 
 use gmir::analysis::BitsCache;
 use gmir::pass::fired;
-use gmir::{Builder, Constraint, Function, Inst, Opcode, PassContext, Plain, Props, Reg, Sweep, builder, op};
+use gmir::{Builder, Constraint, Function, Inst, PassContext, Props, Reg, Sweep, builder, op};
 use smallvec::SmallVec;
 
 use crate::common_values::CommonValues;
@@ -40,10 +40,9 @@ impl Engine {
         self.sweep.start(func, context.analyses);
         let mut fuel = FUEL_PER_INST * (func.num_inst_ids() + 16);
         let batch = table.batch.filter(|rule| !context.disabled_rules.iter().any(|name| name == rule.name));
-        let batch_opcodes = batch.map_or(&[][..], |rule| rule.opcodes);
         self.batch.clear();
         let Engine { sweep, bits, demanded, common, batch: batched } = self;
-        let mut survey = Survey { table, bits, common, batched, batch_opcodes };
+        let mut survey = Survey { table, bits, common, batched };
         while let Some((inst, work)) = sweep.find(func, |func, inst| survey.look(func, inst)) {
             let opcode = func.opcode(inst);
             if lacks_demands
@@ -99,7 +98,6 @@ struct Survey<'a, T: 'static> {
     bits: &'a mut BitsCache,
     common: &'a mut CommonValues,
     batched: &'a mut Vec<Inst>,
-    batch_opcodes: &'a [Opcode],
 }
 
 impl<T> Survey<'_, T> {
@@ -143,7 +141,7 @@ impl<T> Survey<'_, T> {
     #[inline(always)]
     fn settle(&mut self, func: &Function, inst: Inst) -> Option<Inst> {
         let twin = if self.table.phase == Phases::LEGAL { self.common.twin_of(func, inst) } else { None };
-        if twin.is_none() && self.batch_opcodes.iter().any(|&opcode| opcode == func.opcode(inst)) {
+        if twin.is_none() && self.table.is_batched(func.opcode(inst)) {
             self.batched.push(inst);
         }
         twin
@@ -159,15 +157,22 @@ fn rewrite<T: CombineTarget>(
     disabled: &[String],
 ) -> bool {
     let inst = combine.inst;
-    let inputs = match combine.func.plain(inst) {
-        Some(&Plain { padded_reads: [a, b, c], .. }) => SmallVec::from_buf_and_len([a, b, c, a, a, a, a, a], 3),
-        None => combine.func.used_regs(inst).take(WATCHED_INPUTS).collect(),
+    let mut inputs = [combine.result; WATCHED_INPUTS];
+    let count = match combine.func.plain(inst) {
+        Some(plain) => {
+            inputs[..3].copy_from_slice(&plain.padded_reads);
+            plain.reads().len()
+        }
+        None => inputs.iter_mut().zip(combine.func.used_regs(inst)).fold(0, |count, (slot, reg)| {
+            *slot = reg;
+            count + 1
+        }),
     };
     let changed = may_fold && combine.refold(inst)
         || rules.any(|rule| !disabled.iter().any(|name| name == rule.name) && apply(rule, combine));
     if changed {
         // Use counts must be exact for the rules that ask whether a value has other users.
-        combine.func.erase_dead_defs(inputs);
+        combine.func.erase_dead_defs(SmallVec::from_buf_and_len(inputs, count));
     }
     changed
 }

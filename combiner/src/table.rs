@@ -114,6 +114,7 @@ pub struct Table<T: 'static> {
     starts: [u16; OPCODES + 2],
     rows: [(Clues, &'static Rule<T>); ROWS],
     pub(crate) batch: Option<&'static BatchRule<T>>,
+    is_batched: [bool; OPCODES],
 }
 
 /// Runs the body for each rule of a phase and each of its opcodes, where iterators are not available.
@@ -153,7 +154,7 @@ impl<T> Table<T> {
             rows[starts[opcode.index() + 1] as usize] = (rule.clues, rule);
             starts[opcode.index() + 1] += 1;
         });
-        Table { phase, groups, clues, starts, rows, batch: None }
+        Table { phase, groups, clues, starts, rows, batch: None, is_batched: [false; OPCODES] }
     }
 
     /// Adds the one of these rules that is for the table's phase.
@@ -161,10 +162,19 @@ impl<T> Table<T> {
         while let [rule, rest @ ..] = rules {
             if rule.phases.contains(self.phase) {
                 assert!(self.batch.replace(rule).is_none(), "a phase has one batch rule at most");
+                let mut opcodes = rule.opcodes;
+                while let [opcode, others @ ..] = opcodes {
+                    (self.is_batched[opcode.index()], opcodes) = (true, others);
+                }
             }
             rules = rest;
         }
         self
+    }
+
+    #[inline]
+    pub(crate) fn is_batched(&self, opcode: Opcode) -> bool {
+        self.is_batched.get(opcode.index()) == Some(&true)
     }
 
     /// What any rule for the opcode looks for.

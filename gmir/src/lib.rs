@@ -12,6 +12,8 @@ mod ir;
 pub mod pass;
 mod sweep;
 pub mod target;
+#[cfg(test)]
+mod testing;
 pub mod text;
 pub mod verify;
 

@@ -1,6 +1,7 @@
 //! Changing instructions and registers. Every change goes through here, so that definitions and use counts stay true.
 
 use super::inst::InstData;
+use super::replace::{UNCOUNTED, follow};
 use super::*;
 
 impl Function {
@@ -227,93 +228,6 @@ impl Function {
         self.insts[inst].memory = self.insts[source].memory;
     }
 
-    /// Makes every reader of `old` read `new`, in constant time.
-    ///
-    /// The use counts move at once. The operands follow when a [`Sweep`](crate::Sweep) reaches them, or with
-    /// [`apply_replacements`](Self::apply_replacements); until then [`resolve`](Self::resolve) gives the new name.
-    #[inline]
-    pub fn replace_reg(&mut self, old: Reg, new: Reg) {
-        let new = self.resolve(new);
-        // One result of several may have been replaced before, and then has no readers left.
-        if old != new && self.regs[old].replacement == Packed::NONE {
-            let uses = std::mem::take(&mut self.regs[old].uses);
-            self.regs[old].replacement = Packed::some(new);
-            self.regs[new].uses += uses;
-            self.stale_links += uses as usize;
-        }
-    }
-
-    /// The register that has replaced this one, or itself.
-    #[inline]
-    pub fn resolve(&self, mut reg: Reg) -> Reg {
-        while let Some(replacement) = self.regs[reg].replacement.get() {
-            reg = replacement;
-        }
-        reg
-    }
-
-    /// Brings the inputs of one instruction up to date with [`replace_reg`](Self::replace_reg).
-    #[inline(always)]
-    pub fn resolve_inputs(&mut self, inst: Inst) {
-        if !self.has_current_inputs(inst) {
-            self.follow_links(inst);
-        }
-    }
-
-    /// Whether a glance shows that [`resolve_inputs`](Self::resolve_inputs) has nothing to do.
-    #[inline(always)]
-    pub(crate) fn has_current_inputs(&self, inst: Inst) -> bool {
-        let is_current = |reg: Reg| self.regs[reg].replacement == Packed::NONE;
-        let are_current =
-            |&Plain { padded_reads: [a, b, c], .. }: &Plain| is_current(a) & is_current(b) & is_current(c);
-        self.stale_links == 0 || self.plain(inst).is_some_and(are_current)
-    }
-
-    fn follow_links(&mut self, inst: Inst) {
-        let data = &mut self.insts[inst];
-        let operands = &mut self.operand_pool[data.operand_range()];
-        let mut links = 0;
-        for operand in &mut operands[data.num_defs as usize..] {
-            if let Operand::Reg(reg, how) = operand {
-                links += follow(&self.regs, reg, how) * usize::from(!how.flags.intersects(UNCOUNTED));
-            }
-        }
-        if links != 0 {
-            data.summarize(operands);
-            self.stale_links -= if data.block == Packed::NONE { 0 } else { links };
-        }
-    }
-
-    /// Brings all instructions up to date with [`replace_reg`](Self::replace_reg).
-    pub fn apply_replacements(&mut self) {
-        for inst in self.insts.indices() {
-            if self.stale_links == 0 && !self.has_debug_insts {
-                break;
-            } else if self.has(inst, Props::DEBUG) {
-                self.follow_links(inst);
-            } else if self.is_placed(inst) {
-                self.resolve_inputs(inst);
-            }
-        }
-        debug_assert_eq!(self.stale_links, 0);
-    }
-
-    /// Tells the debugger which values are gone.
-    pub fn forget_erased_values(&mut self) {
-        if !self.has_debug_insts {
-            return;
-        }
-        for inst in self.insts.indices() {
-            if self.has(inst, Props::DEBUG) && self.is_placed(inst) {
-                for index in 0..self.inputs(inst).len() {
-                    if self.inputs(inst)[index].reg().is_some_and(|reg| self.def(reg).is_none()) {
-                        self.set_input(inst, index, Operand::NoReg);
-                    }
-                }
-            }
-        }
-    }
-
     #[inline(always)]
     fn detach_operands(&mut self, inst: Inst) {
         let data = &self.insts[inst];
@@ -345,21 +259,7 @@ impl Blanks<'_> {
     }
 }
 
-type Regs = index_vec::IndexVec<Reg, RegData>;
-
-/// An operand with one of these is no use of its register.
-const UNCOUNTED: RegFlags = RegFlags::DEF.union(RegFlags::DEBUG);
-
-/// Renames a register to the one that has replaced it, and returns the number of links on the way.
-#[inline(always)]
-fn follow(regs: &Regs, reg: &mut Reg, how: &mut RegUse) -> usize {
-    let mut links = 0;
-    while let Some(replacement) = regs[*reg].replacement.get() {
-        (*reg, links) = (replacement, links + 1);
-        how.flags.remove(RegFlags::KILLED);
-    }
-    links
-}
+pub(super) type Regs = index_vec::IndexVec<Reg, RegData>;
 
 /// Attaches the operands of an instruction. The commonest lists take no loop.
 #[inline(always)]

@@ -1,4 +1,4 @@
-//! A function, and the questions that it answers. `edit.rs` changes it and `layout.rs` orders it.
+//! A function, and the questions that it answers. `edit.rs` and `replace.rs` change it, and `layout.rs` orders it.
 
 use index_vec::IndexVec;
 

@@ -14,6 +14,7 @@ pub mod op;
 mod opcode;
 mod operand;
 mod predicate;
+mod replace;
 mod ty;
 mod vreg;
 

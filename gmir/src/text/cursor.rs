@@ -313,3 +313,20 @@ pub(super) fn unsupported_at(offset: usize, what: &str) -> Error {
 pub(super) fn past_limit(offset: usize, what: &str, limit: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::LimitExceeded, format!("{what} is past the limit of {limit}")).at_offset(offset)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_of_any_length_ends_at_the_first_byte_that_is_no_digit() {
+        for len in 1..=12 {
+            let digits = &"908172635445"[..len];
+            for after in ["", ",       ", "/0000000", ":0000000", "é0000000"] {
+                let text = format!("{digits}{after}");
+                let mut cursor = Cursor::new(&text, 0);
+                assert_eq!((cursor.unsigned().ok(), cursor.at), (digits.parse().ok(), len), "{text}");
+            }
+        }
+    }
+}

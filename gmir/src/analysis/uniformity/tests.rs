@@ -2,27 +2,8 @@
 
 use crate::analysis::{Analyses, BitsQuery, Cycles, KnownBits};
 use crate::target::Divergence;
+use crate::testing::ISA;
 use crate::*;
-
-static ISA: Isa = Isa {
-    name: "lanes",
-    num_opcodes: 0,
-    describe_opcode: |_| unreachable!(),
-    name_opcode: |_| unreachable!(),
-    intrinsics: &[],
-    banks: &[],
-    classes: &[],
-    sub_regs: &[],
-    operand_flags: &[],
-    memory_flags: &[],
-    pointer_bits: |_| 32,
-    bank_of_class: |_, _| Bank(0),
-    find_opcode: |_| None,
-    find_intrinsic: |_| None,
-    find_phys_reg: |_| None,
-    write_phys_reg: |_, _| {},
-    phys_reg_bits: |_| 32,
-};
 
 /// Stands for the lane's number.
 const LANE_ID: Opcode = op::G_READCYCLECOUNTER;
