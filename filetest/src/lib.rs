@@ -70,6 +70,11 @@ impl<'a> Fixture<'a> {
         }
     }
 
+    /// Whether it has the note that a program wrote its CHECK lines, so that nothing is lost by writing them again.
+    pub fn is_generated(&self) -> bool {
+        bless::is_generated(self.text)
+    }
+
     /// The fixture's text, with CHECK lines for the MIR that its RUN lines now print.
     pub fn bless(&self, tools: &mut dyn Tools) -> Result<String, Stop> {
         if self.script.expects_failure {

@@ -104,6 +104,11 @@ impl<'a> Run<'a> {
     }
 }
 
+/// Whether the text says that its CHECK lines were generated, by us or by LLVM's script.
+pub(crate) fn is_generated(text: &str) -> bool {
+    text.trim_start_matches('\u{feff}').lines().any(|line| line.starts_with(NOTE) || line.starts_with(LLVM_NOTE))
+}
+
 pub(crate) fn rewrite(text: &str, recordings: &[Recording]) -> Result<String, String> {
     let runs: Vec<_> = recordings.iter().filter(|recording| recording.is_mir).map(Run::new).collect();
     if runs.is_empty() {

@@ -121,7 +121,7 @@ pub(super) fn read_steps(text: &str, options: &Options) -> Result<Vec<Step>, Str
     let prefixes: Vec<_> = options.prefixes.iter().chain(&options.comment_prefixes).map(String::as_str).collect();
     let mut unused: Vec<_> = options.prefixes.iter().map(String::as_str).collect();
     let (mut steps, mut unordered) = (Vec::new(), implicit.clone());
-    for (line, text) in (1..).zip(text.lines()) {
+    for (line, text) in (1..).zip(text.lines().map(|line| line.trim_end_matches('\r'))) {
         let Some(spelling) = find_directive(text, &prefixes) else { continue };
         if options.comment_prefixes.iter().any(|prefix| prefix == spelling.prefix) {
             continue;

@@ -32,6 +32,8 @@ pub enum Mode {
     Strict,
     /// Meaning, where that can be checked; its CHECK lines are then rewritten.
     Bless,
+    /// `Bless` if its CHECK lines were generated, and `Text` if a person wrote them.
+    Renew,
 }
 
 /// The name of an instruction set, and of one of its passes.
@@ -108,6 +110,9 @@ impl Runner {
             return Err(Stop::Failed(format!("{UNCHECKED} needs a reason")));
         }
         self.is_excused = excuse.is_some();
+        if self.mode == Mode::Renew && !fixture.is_generated() {
+            self.mode = Mode::Text;
+        }
         match self.mode {
             Mode::Text | Mode::Strict => fixture.run(self)?,
             Mode::Meaning => {
@@ -120,7 +125,7 @@ impl Runner {
                     return Err(Stop::Unsupported(format!("there is no meaning to judge: {reason}")));
                 }
             }
-            Mode::Bless => {
+            Mode::Bless | Mode::Renew => {
                 let blessed = fixture.bless(self)?;
                 if blessed != text {
                     files::replace(path, &[blessed])?;

@@ -23,7 +23,7 @@ pub struct Flags {
     /// Fixtures, or folders to search for .mir files
     #[arg(required = true)]
     paths: Vec<PathBuf>,
-    /// Rewrite the CHECK lines from the output, unless its meaning differs from the input's
+    /// Rewrite the CHECK lines from the output, unless its meaning differs from the input's; in a folder, only generated ones
     #[arg(long, group = "mode")]
     bless: bool,
     /// Judge by meaning, and not by the CHECK lines
@@ -49,9 +49,10 @@ pub struct Flags {
 }
 
 impl Flags {
-    fn mode(&self) -> Mode {
+    fn mode(&self, fixture: &PathBuf) -> Mode {
         match self {
-            Flags { bless: true, .. } => Mode::Bless,
+            Flags { bless: true, .. } if self.paths.contains(fixture) => Mode::Bless,
+            Flags { bless: true, .. } => Mode::Renew,
             Flags { semantic: true, .. } => Mode::Meaning,
             Flags { strict: true, .. } | Flags { unfired: true, .. } | Flags { prove: true, .. } => Mode::Strict,
             _ => Mode::Text,
@@ -108,7 +109,7 @@ fn run_all(paths: &[PathBuf], flags: &Flags, prover: Option<&Prover>, console: &
     rule_log::enable();
     let (failures, finished) = mpsc::channel();
     let run = move |_: &mut (), index: usize| {
-        let verdict = fixture::run_and_prove(&paths[index], flags.mode(), prover);
+        let verdict = fixture::run_and_prove(&paths[index], flags.mode(&paths[index]), prover);
         _ = failures.send(matches!(verdict.outcome, Err(Stop::Failed(_))));
         verdict
     };
