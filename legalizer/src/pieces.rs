@@ -138,7 +138,9 @@ impl Cx<'_> {
             let keeps_low_bits = match opcode {
                 // A whole word is as good a source as what it was cut from.
                 G_TRUNC => !from.is_vector() && (!self.holds(from) || from.bits() < WORD),
-                G_ANYEXT | G_ZEXT | G_SEXT | G_INTTOPTR | G_PTRTOINT => !from.is_vector(),
+                // A vector is made from a pointer by this very cast.
+                G_PTRTOINT => !(from.is_vector() || ty.is_vector() && self.holds(from)),
+                G_ANYEXT | G_ZEXT | G_SEXT | G_INTTOPTR => !from.is_vector(),
                 _ => opcode == G_BITCAST || is_merge,
             };
             if !keeps_low_bits {

@@ -26,5 +26,10 @@ fn scalar_bytes(c: &mut Combine) -> Option<Reg> {
 }
 
 fn word_of(builder: &mut Builder<'_>, Word { reg, index }: Word) -> Reg {
-    if builder.ty(reg) == Ty::S64 { builder.halves(reg)[usize::from(index)] } else { builder.anyext(Ty::S32, reg) }
+    match builder.ty(reg) {
+        Ty::S64 => builder.halves(reg)[usize::from(index)],
+        // A shift by zero of a register with a class would not fold, and the plan would cost more than it said.
+        Ty::S32 if builder.func.constraint(reg) != builder.constraint => builder.copy(Ty::S32, reg),
+        _ => builder.anyext(Ty::S32, reg),
+    }
 }

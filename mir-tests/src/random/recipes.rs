@@ -326,7 +326,7 @@ fn regroup(g: &mut Generator) {
     let value = g.variable(ty);
     let width = g.rng.pick(&[1, 8, 8, 16, 16, 32, 32, 64]);
     let other = match ty.bits() / width {
-        lanes @ 2..=32 if ty.bits() % width == 0 => Ty::scalar(width).with_lanes(lanes),
+        lanes @ 2..=32 if ty.bits().is_multiple_of(width) => Ty::scalar(width).with_lanes(lanes),
         _ => ty.as_scalar(),
     };
     if other != ty {
@@ -369,7 +369,7 @@ fn part(g: &mut Generator) {
     let (piece, offset) = (Ty::scalar(width), (grain * g.rng.between(0, (ty.bits() - width) / grain)).to_string());
     match g.rng.below(3) {
         0 => _ = g.emit(piece, "G_EXTRACT", vec![whole.into(), offset.into()]),
-        1 if ty.bits() % width == 0 && ty.bits() / width <= 8 => {
+        1 if ty.bits().is_multiple_of(width) && ty.bits() / width <= 8 => {
             let mut pieces =
                 g.emit_many(&vec![piece; (ty.bits() / width) as usize], "G_UNMERGE_VALUES", vec![whole.into()]);
             pieces.rotate_left(1);

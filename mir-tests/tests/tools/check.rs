@@ -82,3 +82,15 @@ fn a_function_that_the_second_file_lacks_is_an_error() {
     let outcome = gmirc(&["check", "-mcpu=gfx900", "-", &scratch_file("check-other.mir", &other)], before.as_bytes());
     assert_ends(outcome, 2, "the second file has no such function");
 }
+
+/// The checker helps an exchange to succeed, but must not change what an earlier load has seen.
+#[test]
+fn a_function_agrees_with_itself_where_an_exchange_overlaps_a_load() {
+    let lines = format!(
+        "{POINTER}%four:_(s64) = G_CONSTANT i64 4\n%q:_(p1) = G_PTR_ADD %p, %four
+        %seen:_(s32) = G_LOAD %q :: (load (s32), addrspace 1)\n%pair:_(s64) = G_MERGE_VALUES %a, %b
+        %old:_(s64) = G_ATOMIC_CMPXCHG %p, %pair, %pair :: (load store monotonic monotonic (s64), addrspace 1)
+        $vgpr0 = COPY %seen"
+    );
+    assert_ends(check_edit("exchange", &lines, "G_LOAD", "G_LOAD"), 0, "1 agree");
+}

@@ -193,7 +193,8 @@ impl Host for Recorder<'_> {
     }
 
     fn expects(&mut self, access: &Access<'_>, value: Word) {
-        let is_open = self.is_first && !self.filled.memory.is_present(access.address, 1);
+        let is_made_up = |byte| self.filled.memory.is_present(access.address.plus(byte), 1);
+        let is_open = self.is_first && !(0..access.bytes).any(is_made_up);
         if is_open && value.is_defined() && Rng::keyed(&[self.trial.seed, access.address.offset]).one_in(2) {
             self.filled.memory.write(access.address, value);
         }

@@ -157,7 +157,7 @@ impl<'a> Steering<'a> {
     /// The trial with inputs that may bring an access back to the start of the object that it has missed.
     pub fn brought_in_bounds(&self, trial: &Trial, trace: &Trace, access: Inst, rng: &mut Rng) -> Option<Trial> {
         let func = self.func;
-        let pointer = func.used_regs(access).filter(|&reg| func.ty(reg).address_space().is_some()).last()?;
+        let pointer = func.used_regs(access).rfind(|&reg| func.ty(reg).address_space().is_some())?;
         let base_of = |&reg: &Reg| Some(func.input(func.def(reg).filter(|&def| func.opcode(def) == op::G_PTR_ADD)?, 0));
         let base = std::iter::successors(Some(pointer), base_of).last()?;
         let start = trace.value(base, 0, func.ty(base).bits().min(64))?;

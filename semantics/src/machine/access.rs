@@ -45,7 +45,7 @@ impl Context<'_> {
         let total = transfer.total_bits();
         let address = self.begin_load(lane, address, total.div_ceil(8).into())?;
         // A store pads a scalar with zeros, and a load may rely on that.
-        let is_spoiled = match elements == 1 && total % 8 != 0 {
+        let is_spoiled = match elements == 1 && !total.is_multiple_of(8) {
             true => !self.loaded(address, total, 8 - total % 8).is_zero(),
             false => Word::constant(1, 0),
         };

@@ -164,11 +164,13 @@ impl<'a> Symbols<'a> {
     }
 }
 
+type LazyCode<P> = OnceCell<Code<<P as Processor>::Op>>;
+
 /// Functions that can run and call each other. Each is decoded when it is first needed.
 pub struct Program<'a, P: Processor> {
     pub options: Options,
     symbols: Symbols<'a>,
-    functions: Vec<(&'a Function, P, OnceCell<Code<P::Op>>)>,
+    functions: Vec<(&'a Function, P, LazyCode<P>)>,
 }
 
 impl<'a, P: Processor> Program<'a, P> {
