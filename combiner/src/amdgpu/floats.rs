@@ -85,7 +85,8 @@ fn is_canonical_constant(c: &Combine, reg: Reg) -> Option<bool> {
     let format = FloatFormat::of_width(c.ty(reg).bits())?;
     let magnitude = c.func.unsigned_constant(reg)? & gmir::bits::mask(format.bits() - 1);
     let is_denormal = magnitude != 0 && magnitude >> format.fraction_bits() == 0;
-    Some(!format.decode(magnitude).is_nan() && !(is_denormal && c.target.mode.denormals(format.bits()).are_flushed()))
+    let is_flushed = is_denormal && c.target.mode.denormals(format.bits()).are_flushed();
+    Some(!format.decode(magnitude).is_nan() && !is_flushed)
 }
 
 fn byte_to_float(c: &mut Combine) -> Option<Reg> {

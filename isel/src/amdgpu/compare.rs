@@ -171,8 +171,14 @@ impl Cx<'_> {
         let width = [B16, B32, B64].iter().position(|&width| self.is(left, width))?;
         let opcode = match predicate {
             Operand::IntPredicate(predicate) => VECTOR_ICMP[predicate as usize][width],
-            Operand::FloatPredicate(FloatPredicate::False) => return Some(self.move_constant(result, 0)),
-            Operand::FloatPredicate(FloatPredicate::True) => return Some(self.copy_from_phys(result, self.exec())),
+            Operand::FloatPredicate(FloatPredicate::False) => {
+                self.move_constant(result, 0);
+                return Some(());
+            }
+            Operand::FloatPredicate(FloatPredicate::True) => {
+                self.copy_from_phys(result, self.exec());
+                return Some(());
+            }
             Operand::FloatPredicate(predicate) => VECTOR_FCMP[predicate as usize - 1][width],
             _ => return None,
         };

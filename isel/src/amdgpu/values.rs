@@ -77,7 +77,8 @@ fn mask_by_halves(cx: &mut Cx, _: Inst) -> Selected {
 
 fn trunc(cx: &mut Cx, inst: Inst) -> Selected {
     if cx.is(cx.result(), B32) && cx.is_active_lanes(cx.func.input(inst, 0)) {
-        return Some(cx.copy_from_phys(cx.result(), reg::EXEC_LO));
+        cx.copy_from_phys(cx.result(), reg::EXEC_LO);
+        return Some(());
     }
     (!cx.func.ty(cx.result()).is_vector()).then(|| cx.copy_part(cx.result(), cx.func.input(inst, 0), 0))
 }
@@ -244,13 +245,17 @@ impl Cx<'_> {
             return self.copy_part(result, input, 0);
         } else if is_extended(self) {
             return self.copy_part(result, origin, 0);
+        } else if opcode == G_ZEXT
+            && bits == 16
+            && self.has(RealTrue16)
+            && self.is(origin, V16)
+            && !self.is(result, SCALAR)
+        {
+            let zero = self.constant_in(bank::VGPR, 16, 0);
+            return self.sequence(result, &[origin, zero]);
         }
         match (opcode, self.is(result, SCALAR), bits) {
             (G_ZEXT, true, _) => self.alu(S_AND_B32, &[result], &args![input, mask]),
-            (G_ZEXT, false, 16) if self.has(RealTrue16) && self.is(origin, V16) => {
-                let zero = self.constant_in(bank::VGPR, 16, 0);
-                return self.sequence(result, &[origin, zero]);
-            }
             (G_ZEXT, false, _) => self.alu(V_AND_B32_e64, &[result], &args![mask, input]),
             (_, true, 8) => self.alu(S_SEXT_I32_I8, &[result], &args![input]),
             (_, true, 16) => self.alu(S_SEXT_I32_I16, &[result], &args![input]),
