@@ -90,6 +90,9 @@ pub const PLAIN: Rules = rules! {
         V32: V_ASHRREV_I32_e64(AMOUNT(b), a), V64: V_ASHRREV_I64_e64(AMOUNT(b), a), V2X16: V_PK_ASHRREV_I16(b, a);
     "fshr" G_FSHR(a, b, c) => V32: V_ALIGNBIT_B32_e64(a, b, AMOUNT(c));
 
+    // `V_BFE` takes a width of 32 for 0. Our bank passes leave no such field, but LLVM's do.
+    "field-of-whole-word" G_UBFX | G_SBFX(a, b, 32) => V32: a;
+    "field-by-shifts" G_UBFX | G_SBFX(a, b, c) if MayReach(c, 32) => V32: by(field_by_shifts);
     "ubfx" G_UBFX | UBFE(a, b, c) => V32: V_BFE_U32_e64(a, AMOUNT(b), AMOUNT(c));
     "sbfx" G_SBFX | SBFE(a, b, c) => V32: V_BFE_I32_e64(a, AMOUNT(b), AMOUNT(c));
     "bitreverse" G_BITREVERSE(a) => S32: S_BREV_B32, S64: S_BREV_B64, V32: V_BFREV_B32_e64;
@@ -176,4 +179,13 @@ fn scalar_carry(cx: &mut Cx, inst: Inst) -> Selected {
         cx.insert(COPY, &[Operand::def(carry_out)], &operands![reg::SCC]);
     }
     Some(())
+}
+
+fn field_by_shifts(cx: &mut Cx, inst: Inst) -> Selected {
+    let [value, offset, width] = cx.bound_regs();
+    let right = if cx.func.opcode(inst) == G_SBFX { V_ASHRREV_I32_e64 } else { V_LSHRREV_B32_e64 };
+    let subtract = cx.first_available(&[V_SUB_U32_e64, V_SUB_CO_U32_e64])?;
+    let (above, aligned) = (cx.compute(subtract, &args![32, width]), cx.compute(right, &args![offset, value]));
+    let at_top = cx.compute(V_LSHLREV_B32_e64, &args![above, aligned]);
+    cx.select_as(right, &args![above, at_top])
 }

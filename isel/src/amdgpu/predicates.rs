@@ -19,6 +19,8 @@ pub enum Predicate {
     Between(Variable, i64, i64),
     /// A constant or an immediate other than zero.
     NonZero(Variable),
+    /// Its known bits allow a value this large.
+    MayReach(Variable, u64),
     /// Not merely a copy of a scalar or a constant.
     InVgpr(Variable),
     /// No bit can be set in both.
@@ -54,6 +56,7 @@ impl Predicate {
                 cx.operand_constant(cx.operand(variable)).is_some_and(|it| (low..=high).contains(&it))
             }
             NonZero(variable) => cx.operand_constant(cx.operand(variable)).is_some_and(|value| value != 0),
+            MayReach(variable, value) => reg(cx, variable).is_some_and(|reg| cx.known(reg).max() >= value),
             InVgpr(variable) => reg(cx, variable)
                 .map(|reg| cx.trace(reg))
                 .is_some_and(|it| it.constant.is_none() && cx.is(it.reg, VECTOR)),
