@@ -180,8 +180,9 @@ fn bitfield<V: Value>(signed: bool, a: V, offset: V, count: V) -> V {
     let room = offset.width().max(32) + 1;
     let (offset, count) = (offset.zext(room), count.zext(room));
     let (end, width) = (offset + count, offset.like(a.width().into()));
-    let at_top = a.shift_left(width - end);
-    let field = if signed { at_top.shift_right_signed(width - count) } else { at_top.shift_right(width - count) };
+    // Down first, as hardware goes about it: a solver takes minutes to see that the other order comes to the same.
+    let down = |value: V, by: V| if signed { value.shift_right_signed(by) } else { value.shift_right(by) };
+    let field = down(down(a, offset).shift_left(width - count), width - count);
     field.undefined_if(count.is_zero() | width.less_than(end))
 }
 
