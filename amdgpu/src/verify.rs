@@ -2,7 +2,7 @@
 
 use gmir::{Constraint, Function, Inst, Intrinsic, Opcode, Operand, Reg, RegData, Ty};
 
-use crate::{Subtarget, bank, class, intrinsic, op, reg};
+use crate::{Subtarget, bank, class, intrinsic, op, reg, space};
 
 impl Subtarget {
     #[inline]
@@ -53,6 +53,9 @@ fn odd_operand(target: &Subtarget, func: &Function, inst: Inst) -> Option<&'stat
         (op::G_AMDGPU_WAVE_ADDRESS, [_, input, ..]) => {
             (!matches!(input, Operand::Reg(..) | Operand::Phys(..))).then_some("the input must be a register")
         }
+        (op::G_DYN_STACKALLOC, _) => {
+            (func.ty(func.result(inst, 0)) != space::P5).then_some("the stack lies in private memory")
+        }
         _ if is_image => {
             let names_one =
                 matches!(func.inputs(inst), &[Operand::Intrinsic(it), ..] if intrinsic::name(it).contains(".image."));
@@ -73,6 +76,9 @@ fn odd_operand(target: &Subtarget, func: &Function, inst: Inst) -> Option<&'stat
                 IF_BREAK => are_masks(&[0]),
                 intrinsic::UBFE | intrinsic::SBFE if !func.ty(func.result(inst, 0)).is_scalar() => {
                     return Some("a field is taken from a scalar");
+                }
+                intrinsic::MAKE_BUFFER_RSRC if !func.ty(func.input(inst, 1)).is_pointer() => {
+                    return Some("the base of a resource is a pointer");
                 }
                 other => return odd_word(func, other, operands),
             };

@@ -54,6 +54,11 @@ fn broken_code_is_refused_with_its_position() {
             "%1:_(p3) = G_INTTOPTR %0\n%2:_(p3) = G_INTRINSIC intrinsic(@llvm.amdgcn.ubfe), %1, %0, %0",
             "7:5: error: a field is taken from a scalar",
         ),
+        ("%1:_(p1) = G_DYN_STACKALLOC %0, 4", "6:5: error: the stack lies in private memory"),
+        (
+            "%1:_(s64) = G_ZEXT %0\n%2:_(p8) = G_INTRINSIC intrinsic(@llvm.amdgcn.make.buffer.rsrc), %0, %0, %1, %0",
+            "7:5: error: the base of a resource is a pointer",
+        ),
         ("%1:vcc(s32) = COPY %0", "6:5: error: the bank vcc holds only booleans"),
         ("%1:sreg_64(s32) = COPY %0", "6:5: error: the class of a result does not hold its type"),
         ("%1:_(p3) = G_ICMP intpred(eq), %0, %0", "6:5: error: it does not work on pointers"),

@@ -250,10 +250,10 @@ fn is_one_access(gpu: &Gpu, func: &Function, inst: Inst) -> bool {
 }
 
 const LOAD_IN_PIECES: CustomLowering<Gpu> =
-    custom("load-in-words", "loads aligned words, halves and bytes", |cx, gpu| memory::load(cx, gpu));
+    custom("load-in-words", "loads aligned words, halves and bytes", memory::load);
 
 const STORE_IN_PIECES: CustomLowering<Gpu> =
-    custom("store-in-words", "stores aligned words, halves and bytes", |cx, gpu| memory::store(cx, gpu));
+    custom("store-in-words", "stores aligned words, halves and bytes", memory::store);
 
 fn has_constant_answer(_: &Gpu, func: &Function, compare: Inst) -> bool {
     use gmir::FloatPredicate::{False, True};

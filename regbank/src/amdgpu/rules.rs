@@ -89,7 +89,8 @@ pub(super) static TABLE: Table<Subtarget> = Table::new(&[
     row("logic-by-words", Either, LOGIC).of(PAIR.or(WIDE)).lower(lower::split_logic),
     row("compare-words", Either, &[G_ICMP]).from(WORD),
     row("scalar-equality-pair", Scalar, &[G_ICMP]).from(PAIR).when(IsEquality),
-    row("scalar-compare-halves", Scalar, &[G_ICMP]).from(HALF).lower(lower::widen_to_word),
+    row("scalar-compare-halves", Scalar, &[G_ICMP]).of(BOOLEAN.or(UP_TO_WORD)).from(HALF)
+        .lower(lower::widen_to_word),
     row("vector-compare", VECTOR, &[G_ICMP, G_FCMP, G_IS_FPCLASS]),
     row("select", Either, &[G_SELECT]).of(UP_TO_WORD),
     row("scalar-select-pair", Scalar, &[G_SELECT]).of(PAIR),
