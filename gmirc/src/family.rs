@@ -84,6 +84,7 @@ impl Family for Subtarget {
     }
 
     fn hand_over(&self, function: &mut Function) {
+        handover::name_stack_registers(function, self);
         handover::keep_user_sgpr_padding(function, self);
     }
 }

@@ -16,6 +16,29 @@ const USER_INPUTS: [Preloaded; 8] = [
     Preloaded::LdsKernelId,
 ];
 
+/// Where the header does not name the registers of the stack, llc reserves none, and refuses code that reads them.
+pub(crate) fn name_stack_registers(function: &mut Function, target: &Subtarget) {
+    if target.calling_convention.is_entry()
+        || function.header.field(&["machineFunctionInfo", "scratchRSrcReg"]).is_some()
+    {
+        return;
+    }
+    let reads_resource = |inst| function.inputs(inst).iter().any(|input| input.phys() == Some(target.scratch_resource));
+    if function.frame.objects.is_empty() && !function.all_insts().any(reads_resource) {
+        return;
+    }
+    let registers = [
+        ("scratchRSrcReg", target.scratch_resource),
+        ("frameOffsetReg", target.frame_pointer),
+        ("stackPtrOffsetReg", target.stack_pointer),
+    ];
+    for (key, register) in registers {
+        let mut name = "$".to_owned();
+        (function.isa.write_phys_reg)(register, &mut name);
+        function.header.set_field(&["machineFunctionInfo", key], &name);
+    }
+}
+
 /// On gfx1100, unused user SGPRs stand before the work-group ids of a wave32 kernel. The text form does not count them,
 /// so llc would tell the hardware to put the ids elsewhere. It does count preloaded arguments, which that GPU does not
 /// have and llc otherwise ignores there.
