@@ -43,6 +43,9 @@ impl fmt::Display for Program {
         printer.finish();
 
         writeln!(f, "---\nname: random_{}\ntracksRegLiveness: true", self.seed)?;
+        // Without these, llc cannot spill.
+        writeln!(f, "machineFunctionInfo:\n  scratchRSrcReg: '$sgpr0_sgpr1_sgpr2_sgpr3'")?;
+        writeln!(f, "  frameOffsetReg: '$sgpr33'\n  stackPtrOffsetReg: '$sgpr32'")?;
         if printer.windows.contains_key(&Space::Private) {
             writeln!(f, "stack:\n  - {{ id: 0, size: {}, alignment: 16 }}", Space::WINDOW_BYTES)?;
         }
