@@ -31,7 +31,8 @@ pub const PLAIN: Rules = rules! {
     "fma" G_FMA | G_STRICT_FMA(a, b, c) =>
         V32: V_FMA_F32_e64, V64: V_FMA_F64_e64, V16: V_FMA_F16_gfx9_e64, V16: V_FMA_F16_e64, V2X16: V_PK_FMA_F16,
         V2X32: V_PK_FMA_F32;
-    "fmad" G_FMAD | FMAD_FTZ(a, b, c) => V32: V_MAD_F32_e64, V16: V_MAD_F16_gfx9_e64, V16: V_MAD_F16_e64;
+    // As for the integer multiply-add, gfx9 keeps the older spelling.
+    "fmad" G_FMAD | FMAD_FTZ(a, b, c) => V32: V_MAD_F32_e64, V16: V_MAD_F16_e64;
     "fmul-legacy" FMUL_LEGACY(a, b) => V32: V_MUL_LEGACY_F32_e64;
     "fma-legacy" FMA_LEGACY(a, b, c) => V32: V_FMA_LEGACY_F32_e64;
 

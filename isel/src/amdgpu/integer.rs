@@ -15,8 +15,8 @@ pub const FUSED: Rules = rules! {
     "scalar-shl-add" G_ADD(G_SHL(a, b), c) if Between(b, 1, 4), Has(Gfx9) => S32: by(scalar_shl_add);
     "xor-add" G_ADD(G_XOR(a, b), c) if FitsBus, InnerOnSameUnit => V32: V_XAD_U32_e64;
     "add3-disjoint" G_ADD(G_OR(a, b), c) if FitsBus, Disjoint(a, b) => V32: V_ADD3_U32_e64;
-    "mad" G_ADD(G_MUL(a, b), c) if InnerOnSameUnit =>
-        V16: V_MAD_U16_gfx9_e64, V16: V_MAD_U16_e64, V2X16: V_PK_MAD_U16;
+    // gfx9 keeps the older spelling: llc 22 cannot encode the newer for gfx900.
+    "mad" G_ADD(G_MUL(a, b), c) if InnerOnSameUnit => V16: V_MAD_U16_e64, V2X16: V_PK_MAD_U16;
     "mad-32" G_ADD(G_MUL(a, b), c) if InnerOnSameUnit, FitsBus => V32: by(mad_32);
     "add-condition-carry-out" G_UADDO(a, SHARED(G_SELECT(b, 1, 0))) if Is(b, MASK) => V32: V_ADDC_U32_e64(0, a, b);
     "add-condition" G_ADD(a, SHARED(G_SELECT(b, 1, 0))) if Is(b, MASK) => V32: V_ADDC_U32_e64(0, a, b);
