@@ -218,6 +218,13 @@ impl Desc {
         })
     }
 
+    /// How many of its explicit inputs are lane masks.
+    #[inline]
+    pub fn num_masks_read(&self) -> usize {
+        let inputs = SHAPES[usize::from(self.shape)].masks >> self.info().num_defs;
+        if inputs == 0 { 0 } else { inputs.count_ones() as usize }
+    }
+
     #[inline]
     pub fn needs(&self) -> &'static Needs {
         &NEEDS[usize::from(self.needs)]
@@ -256,17 +263,21 @@ struct Shape {
     positions: [u8; Role::Other as usize + 1],
     /// A bit for each operand that is no modifier.
     values: u64,
+    /// A bit for each lane mask.
+    masks: u64,
 }
 
 impl Shape {
     const fn new(operands: &'static [OperandDesc]) -> Shape {
         let (mut positions, mut values, mut count) = ([0; Role::Other as usize + 1], 0, operands.len());
+        let mut masks = 0;
         while count > 0 {
             positions[operands[count - 1].role as usize] = count as u8;
             count -= 1;
             values |= (!operands[count].role.is_modifier() as u64) << count;
+            masks |= (matches!(operands[count].ty, ValueType::LaneMask) as u64) << count;
         }
-        Shape { operands, positions, values }
+        Shape { operands, positions, values, masks }
     }
 }
 

@@ -310,6 +310,7 @@ impl Target for Subtarget {
         &ISA
     }
 
+    #[inline(always)]
     fn divergence(&self, func: &Function, inst: Inst, reg: Reg) -> Divergence {
         crate::divergence::of_result(self, func, inst, reg)
     }
@@ -327,6 +328,7 @@ impl Target for Subtarget {
         crate::known_bits::as_field(func, inst)
     }
 
+    #[inline]
     fn verify(&self, func: &Function, inst: Inst) -> Result<(), String> {
         self.check(func, inst)
     }

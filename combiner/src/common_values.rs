@@ -14,7 +14,7 @@ pub(crate) struct CommonValues {
 #[derive(Clone, Copy, Default)]
 struct Slot {
     inst: Packed<Inst>,
-    /// More bits of its hash, which save looking at it.
+    /// More bits of its hash, and its block, which save looking at it.
     check: u32,
 }
 
@@ -39,7 +39,7 @@ impl CommonValues {
         }
         let hash = hash(func, inst)?;
         let slot = &mut self.slots[(hash >> (64 - SLOTS.ilog2())) as usize];
-        let check = (hash >> 16) as u32;
+        let check = (hash >> 16) as u32 ^ func.block_of(inst).raw();
         let twin = slot.inst.get().filter(|&earlier| slot.check == check && are_twins(func, earlier, inst));
         if twin.is_none() {
             *slot = Slot { inst: Packed::some(inst), check };

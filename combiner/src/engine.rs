@@ -2,11 +2,11 @@
 
 use gmir::analysis::BitsCache;
 use gmir::pass::fired;
-use gmir::{Builder, Constraint, Function, Inst, PassContext, Props, Reg, Sweep, builder, op};
-use smallvec::SmallVec;
+use gmir::{Builder, Constraint, Function, Inst, PassContext, Plain, Reg, Sweep, builder, op};
 
 use crate::common_values::CommonValues;
 use crate::demanded::DemandedBits;
+use crate::table::Interest;
 use crate::{Batch, Clues, Combine, CombineTarget, Phases, Rule, Table};
 
 /// Rules are optional, so two that undo each other cost this many rewrites for each instruction, and not a hang.
@@ -67,7 +67,7 @@ impl Engine {
                         sweep.revisit();
                         continue;
                     }
-                    survey.settle(func, inst)
+                    survey.settle(func, inst, table.interest_in(opcode))
                 }
             };
             if let Some(twin) = twin {
@@ -103,45 +103,47 @@ struct Survey<'a, T: 'static> {
 impl<T> Survey<'_, T> {
     #[inline(always)]
     fn look(&mut self, func: &Function, inst: Inst) -> Option<Work> {
-        self.rules_to_try(func, inst).or_else(|| self.settle(func, inst).map(Work::Merge))
+        let interest = self.table.interest_in(func.opcode(inst));
+        if !interest.is_watched {
+            return None;
+        }
+        self.rules_to_try(func, inst, interest).or_else(|| self.settle(func, inst, interest).map(Work::Merge))
     }
 
     #[inline(always)]
-    fn rules_to_try(&mut self, func: &Function, inst: Inst) -> Option<Work> {
-        let opcode = func.opcode(inst);
-        let wanted = self.table.clues_for(opcode);
-        let is_idle = match self.table.phase {
-            // RegBankLegalize has folded what it built, so only what the rules here build is left to cancel.
-            Phases::BANKED => wanted == Clues::NONE && !opcode.is_merge_like() && opcode != op::G_UNMERGE_VALUES,
-            _ => opcode != op::COPY && !func.has(inst, Props::GENERIC),
-        };
-        if is_idle {
-            return None;
-        }
+    fn rules_to_try(&mut self, func: &Function, inst: Inst, interest: &Interest) -> Option<Work> {
+        let wanted = interest.clues;
         // A question that came round a loop may have seen the instruction before its unread bits were changed.
-        let (result, clues) = if let Some(plain) = func.plain(inst) {
-            self.bits.forget(plain.result);
-            if opcode == op::COPY && func.constraint(plain.result) != func.constraint(plain.padded_reads[0]) {
-                return None;
+        let (result, clues) = if let Some(&Plain { result, padded_reads: reads, .. }) = func.plain(inst) {
+            self.bits.forget(result);
+            match wanted {
+                Clues::NONE => (result, wanted),
+                _ if func.opcode(inst) == op::COPY && func.constraint(result) != func.constraint(reads[0]) => return None,
+                _ => (result, self.table.clues(func, wanted, result, [reads[0], reads[1], reads[2]].into_iter())),
             }
-            let clues = if wanted == Clues::NONE { wanted } else { Clues::of(func, plain.result, plain.padded_reads) };
-            (plain.result, clues)
         } else {
-            let result = func.operands(inst).first()?.reg()?;
-            func.results(inst).iter().filter_map(|result| result.reg()).for_each(|reg| self.bits.forget(reg));
-            (result, Clues::of(func, result, func.used_regs(inst).take(WATCHED_INPUTS)))
+            self.clues_of_any(func, inst, wanted)?
         };
-        let may_fold = builder::may_fold(func, inst);
+        let may_fold = interest.may_fold && builder::may_fold(func, inst);
         let has_chance =
             (may_fold || wanted.intersects(clues)) && !matches!(func.constraint(result), Constraint::Class(_));
         has_chance.then_some(Work::Try { result, clues, may_fold })
     }
 
+    #[inline(never)]
+    fn clues_of_any(&mut self, func: &Function, inst: Inst, wanted: Clues) -> Option<(Reg, Clues)> {
+        let result = func.operands(inst).first()?.reg()?;
+        func.results(inst).iter().filter_map(|result| result.reg()).for_each(|reg| self.bits.forget(reg));
+        let inputs = func.used_regs(inst).take(WATCHED_INPUTS);
+        let is_decided = wanted == Clues::NONE || wanted == Clues::ANY;
+        Some((result, if is_decided { wanted } else { self.table.clues(func, wanted, result, inputs) }))
+    }
+
     /// For an instruction that no rule changes. Returns its twin, or else notes it for later ones and for the batch.
     #[inline(always)]
-    fn settle(&mut self, func: &Function, inst: Inst) -> Option<Inst> {
+    fn settle(&mut self, func: &Function, inst: Inst, interest: &Interest) -> Option<Inst> {
         let twin = if self.table.phase == Phases::LEGAL { self.common.twin_of(func, inst) } else { None };
-        if twin.is_none() && self.table.is_batched(func.opcode(inst)) {
+        if twin.is_none() && interest.is_batched {
             self.batched.push(inst);
         }
         twin
@@ -172,7 +174,7 @@ fn rewrite<T: CombineTarget>(
         || rules.any(|rule| !disabled.iter().any(|name| name == rule.name) && apply(rule, combine));
     if changed {
         // Use counts must be exact for the rules that ask whether a value has other users.
-        combine.func.erase_dead_defs(SmallVec::from_buf_and_len(inputs, count));
+        combine.func.erase_dead_defs(&inputs[..count]);
     }
     changed
 }

@@ -1,7 +1,7 @@
 //! Rules, and the index that finds them by opcode.
 
 use gmir::pass::RuleInfo;
-use gmir::{Function, Opcode, Reg, Ty};
+use gmir::{Function, Opcode, Reg, Ty, builder, op};
 
 use crate::{BatchRule, Combine};
 
@@ -24,49 +24,30 @@ pub struct Rule<T> {
     pub summary: &'static str,
     pub phases: Phases,
     pub opcodes: &'static [Opcode],
-    /// The rule is tried only on an instruction that has one of these.
+    /// If there are any, the rule is tried only where one of these defines an input.
+    pub inputs: &'static [Opcode],
+    /// Otherwise it is tried on an instruction that has one of these.
     pub clues: Clues,
     /// Returns the value that replaces the first result, or [`Combine::changed`]. With `None` it has built nothing.
     pub apply: fn(&mut Combine<'_, T>) -> Option<Reg>,
 }
 
-/// What can be seen of an instruction at a glance, in one word. Opcodes may share a bit.
+/// What can be seen of an instruction at a glance, in one word. A [`Table`] hands out the bits that have no name here,
+/// one for each opcode that a rule looks for at its inputs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Clues(u64);
 
 impl Clues {
-    /// Every instruction has one of these.
-    pub const ANY: Clues = Clues(u64::MAX);
+    /// Every instruction has this.
+    pub const ANY: Clues = Clues(1);
     /// The result or an input has more than 32 bits.
-    pub const WIDE: Clues = Clues(1 << 63);
-    /// The result may be other than an `s32`.
-    pub const NO_WORD: Clues = Clues(1 << 62);
+    pub const WIDE: Clues = Clues(1 << 1);
+    /// The result is other than an `s32`.
+    pub const NO_WORD: Clues = Clues(1 << 2);
+    /// The first register that is read may be a constant, or a vector of them.
+    pub const CONSTANT_FIRST: Clues = Clues(1 << 3);
+    const NAMED: u8 = 4;
     pub(crate) const NONE: Clues = Clues(0);
-
-    /// An input is defined by one of these.
-    pub const fn of_inputs(mut opcodes: &[Opcode]) -> Clues {
-        let mut bits = 0;
-        while let [opcode, rest @ ..] = opcodes {
-            (bits, opcodes) = (bits | Clues::bit(opcode.tag()), rest);
-        }
-        Clues(bits)
-    }
-
-    /// What falls on the bit of `WIDE` gets bit 0, which every instruction has.
-    const fn bit(tag: u8) -> u64 {
-        1 << (tag % 64 % 63)
-    }
-
-    #[inline(always)]
-    pub(crate) fn of(func: &Function, result: Reg, inputs: impl IntoIterator<Item = Reg>) -> Clues {
-        let ty = func.ty(result);
-        let (mut tags, mut is_narrow) = if ty == Ty::S32 { (1, true) } else { (1 | Clues::NO_WORD.0, ty.fits_in(32)) };
-        for input in inputs {
-            tags |= 1 << (func.def_tag(input) % 64);
-            is_narrow &= func.ty(input).fits_in(32);
-        }
-        Clues(if is_narrow { tags & !Clues::WIDE.0 } else { tags | Clues::WIDE.0 })
-    }
 
     #[inline]
     pub(crate) fn intersects(self, other: Clues) -> bool {
@@ -91,9 +72,8 @@ macro_rules! rules {
             summary: $summary.trim_ascii(),
             phases: $crate::Phases::empty()$(.union($crate::Phases::$phase))+,
             opcodes: &[$($opcode),+],
-            clues: $crate::Clues::last(&[
-                $crate::Clues::ANY $(, $crate::Clues::of_inputs(&[$($input),+]))? $(, $crate::Clues::$clue)?
-            ]),
+            inputs: &[$($($input),+)?],
+            clues: $crate::Clues::last(&[$crate::Clues::ANY $(, $crate::Clues::$clue)?]),
             apply: $apply,
         }),*]
     };
@@ -108,13 +88,25 @@ const ROWS: usize = 512;
 pub struct Table<T: 'static> {
     pub(crate) phase: Phases,
     groups: &'static [&'static [Rule<T>]],
-    /// For each opcode, the clues of all its rules.
-    clues: [Clues; OPCODES],
+    /// By the [tag](Opcode::tag) of what defines an input, the number of the bit that is its clue.
+    input_clues: [u8; 256],
+    /// By opcode. The last stands for all machine opcodes.
+    interests: [Interest; OPCODES],
     /// Opcode `n` has `rows[starts[n]..starts[n + 1]]`.
     starts: [u16; OPCODES + 2],
     rows: [(Clues, &'static Rule<T>); ROWS],
     pub(crate) batch: Option<&'static BatchRule<T>>,
-    is_batched: [bool; OPCODES],
+}
+
+/// What a combiner has to do with the instructions of one opcode.
+#[derive(Clone, Copy)]
+pub(crate) struct Interest {
+    /// Those of all its rules.
+    pub clues: Clues,
+    pub may_fold: bool,
+    pub is_batched: bool,
+    /// If not, there is nothing to do at all.
+    pub is_watched: bool,
 }
 
 /// Runs the body for each rule of a phase and each of its opcodes, where iterators are not available.
@@ -135,12 +127,47 @@ macro_rules! for_each_row {
     }};
 }
 
+impl<T> Rule<T> {
+    const fn clues_under(&self, input_clues: &[u8; 256]) -> Clues {
+        let (mut bits, mut inputs) = (0, self.inputs);
+        while let [input, rest @ ..] = inputs {
+            (bits, inputs) = (bits | 1 << input_clues[input.tag() as usize], rest);
+        }
+        if bits == 0 { self.clues } else { Clues(bits) }
+    }
+}
+
+impl Interest {
+    const fn without_rules(phase: Phases) -> [Interest; OPCODES] {
+        let mut interests = [Interest { clues: Clues::NONE, may_fold: false, is_batched: false, is_watched: false }; _];
+        let mut number = op::G_IMPLICIT_DEF.0;
+        while (number as usize) < OPCODES - 1 {
+            let (opcode, interest) = (Opcode(number), &mut interests[number as usize]);
+            interest.may_fold = builder::is_foldable(opcode);
+            // RegBankLegalize has folded what it built, so only what the rules then build is left to cancel.
+            interest.is_watched =
+                !phase.contains(Phases::BANKED) || opcode.is_merge_like() || matches!(opcode, op::G_UNMERGE_VALUES);
+            number += 1;
+        }
+        interests
+    }
+}
+
 impl<T> Table<T> {
     /// A counting sort, which keeps the rules of one opcode in their order.
     pub const fn new(phase: Phases, groups: &'static [&'static [Rule<T>]]) -> Table<T> {
-        let (mut clues, mut starts) = ([Clues::NONE; OPCODES], [0; OPCODES + 2]);
+        let (mut interests, mut starts) = (Interest::without_rules(phase), [0; OPCODES + 2]);
+        let (mut input_clues, mut next_bit) = ([0; 256], Clues::NAMED);
         for_each_row!(rule, opcode in groups, phase => {
-            clues[opcode.index()].0 |= rule.clues.0;
+            let mut inputs = rule.inputs;
+            while let [input, rest @ ..] = inputs {
+                if input_clues[input.tag() as usize] == 0 {
+                    (input_clues[input.tag() as usize], next_bit) = (next_bit, next_bit + 1);
+                }
+                inputs = rest;
+            }
+            interests[opcode.index()].clues.0 |= rule.clues_under(&input_clues).0;
+            interests[opcode.index()].is_watched = true;
             starts[opcode.index() + 2] += 1;
         });
         let mut index = 1;
@@ -151,10 +178,10 @@ impl<T> Table<T> {
         // Each start is one slot late, and filling moves it to where the next opcode begins.
         let mut rows = [(Clues::NONE, &groups[0][0]); ROWS];
         for_each_row!(rule, opcode in groups, phase => {
-            rows[starts[opcode.index() + 1] as usize] = (rule.clues, rule);
+            rows[starts[opcode.index() + 1] as usize] = (rule.clues_under(&input_clues), rule);
             starts[opcode.index() + 1] += 1;
         });
-        Table { phase, groups, clues, starts, rows, batch: None, is_batched: [false; OPCODES] }
+        Table { phase, groups, input_clues, interests, starts, rows, batch: None }
     }
 
     /// Adds the one of these rules that is for the table's phase.
@@ -164,7 +191,8 @@ impl<T> Table<T> {
                 assert!(self.batch.replace(rule).is_none(), "a phase has one batch rule at most");
                 let mut opcodes = rule.opcodes;
                 while let [opcode, others @ ..] = opcodes {
-                    (self.is_batched[opcode.index()], opcodes) = (true, others);
+                    let interest = &mut self.interests[opcode.index()];
+                    (interest.is_batched, interest.is_watched, opcodes) = (true, true, others);
                 }
             }
             rules = rest;
@@ -172,15 +200,35 @@ impl<T> Table<T> {
         self
     }
 
-    #[inline]
-    pub(crate) fn is_batched(&self, opcode: Opcode) -> bool {
-        self.is_batched.get(opcode.index()) == Some(&true)
+    #[inline(always)]
+    pub(crate) fn interest_in(&self, opcode: Opcode) -> &Interest {
+        &self.interests[opcode.index().min(OPCODES - 1)]
     }
 
-    /// What any rule for the opcode looks for.
-    #[inline]
-    pub(crate) fn clues_for(&self, opcode: Opcode) -> Clues {
-        self.clues.get(opcode.index()).copied().unwrap_or(Clues::NONE)
+    /// Those of the `wanted` clues that an instruction has, and perhaps others.
+    #[inline(always)]
+    pub(crate) fn clues(
+        &self,
+        func: &Function,
+        wanted: Clues,
+        result: Reg,
+        inputs: impl Iterator<Item = Reg> + Clone,
+    ) -> Clues {
+        let bit = |input| 1 << (self.input_clues[usize::from(func.def_tag(input))] % 64);
+        let mut bits = inputs.clone().fold(Clues::ANY.0, |bits, input| bits | bit(input));
+        if wanted.intersects(Clues(Clues::WIDE.0 | Clues::NO_WORD.0 | Clues::CONSTANT_FIRST.0)) {
+            let first = inputs.clone().next().map(|first| func.likely_def(first));
+            if matches!(first, Some(op::G_CONSTANT | op::G_FCONSTANT | op::G_BUILD_VECTOR)) {
+                bits |= Clues::CONSTANT_FIRST.0;
+            }
+            if func.ty(result) != Ty::S32 {
+                bits |= Clues::NO_WORD.0;
+            }
+            if !(func.ty(result).fits_in(32) && { inputs }.all(|input| func.ty(input).fits_in(32))) {
+                bits |= Clues::WIDE.0;
+            }
+        }
+        Clues(bits)
     }
 
     #[inline]

@@ -38,7 +38,20 @@ pub struct RuleInfo {
 pub const RULE_EVENTS: &str = "gmir::rule";
 
 /// Reports that a rule applies to `inst`. Without a subscriber this costs one load and one branch.
-#[inline]
+#[inline(always)]
 pub fn fired(rule: &'static str, func: &Function, inst: Inst) {
+    if is_traced() {
+        report(rule, func, inst);
+    }
+}
+
+/// If not, [`fired`] does nothing.
+#[inline(always)]
+pub fn is_traced() -> bool {
+    tracing::Level::TRACE <= tracing::level_filters::LevelFilter::current()
+}
+
+#[cold]
+fn report(rule: &'static str, func: &Function, inst: Inst) {
     tracing::trace!(target: RULE_EVENTS, rule, origin = func.origin(inst).raw());
 }

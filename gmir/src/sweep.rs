@@ -37,66 +37,45 @@ impl Sweep {
         (self.position, self.current) = (0, Packed::NONE);
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn next(&mut self, func: &mut Function) -> Option<Inst> {
-        let inst = match self.current.get().filter(|&inst| func.is_placed(inst)).and_then(|inst| func.next_inst(inst)) {
-            Some(inst) => inst,
-            None => self.find_next(func)?,
-        };
-        (self.before_current, self.current) = (self.current, Packed::some(inst));
-        func.resolve_inputs(inst);
-        Some(inst)
+        self.find(func, |_, _| Some(())).map(|(inst, ())| inst)
     }
 
     /// Goes on to the next instruction in which `look` finds work. Passing over the others, with the function
     /// unchanged meanwhile, takes a far tighter loop than visiting them.
-    #[inline(always)]
+    #[inline(never)]
     pub fn find<W>(
         &mut self,
         func: &mut Function,
         mut look: impl FnMut(&Function, Inst) -> Option<W>,
     ) -> Option<(Inst, W)> {
+        let mut upcoming = self.upcoming(func);
         loop {
-            let first = self.next(func)?;
-            if let found @ Some(_) = self.skim(func, first, &mut look) {
-                return found;
-            }
-        }
-    }
-
-    /// Stops at the end of the block, and before an instruction whose inputs may need resolving.
-    fn skim<W>(
-        &mut self,
-        func: &Function,
-        mut inst: Inst,
-        look: &mut impl FnMut(&Function, Inst) -> Option<W>,
-    ) -> Option<(Inst, W)> {
-        let mut before = self.before_current;
-        let found = loop {
-            if let Some(work) = look(func, inst) {
-                break Some((inst, work));
-            }
-            match func.next_inst(inst) {
-                Some(next) if func.has_current_inputs(next) => (before, inst) = (Packed::some(inst), next),
-                _ => break None,
-            }
-        };
-        (self.before_current, self.current) = (before, Packed::some(inst));
-        found
-    }
-
-    /// After an instruction that has been erased, or that ends its block.
-    fn find_next(&mut self, func: &Function) -> Option<Inst> {
-        while let Some(erased) = self.current.get().filter(|&inst| !func.is_placed(inst)) {
-            self.current = func.previous_inst(erased).into();
-        }
-        loop {
-            let block = *self.blocks.get(self.position)?;
-            if let Some(inst) = self.current.get().map_or_else(|| func.first_inst(block), |inst| func.next_inst(inst)) {
-                return Some(inst);
+            while let Some(inst) = upcoming {
+                func.resolve_inputs(inst);
+                if let Some(work) = look(func, inst) {
+                    (self.before_current, self.current) = (func.previous_inst(inst).into(), Packed::some(inst));
+                    return Some((inst, work));
+                }
+                upcoming = func.next_inst(inst);
             }
             (self.position, self.current) = (self.position + 1, Packed::NONE);
+            upcoming = func.first_inst(*self.blocks.get(self.position)?);
         }
+    }
+
+    /// What is next in the current block.
+    #[inline(always)]
+    fn upcoming(&self, func: &Function) -> Option<Inst> {
+        let mut current = self.current.get();
+        while let Some(inst) = current {
+            if func.is_placed(inst) {
+                return func.next_inst(inst);
+            }
+            current = func.previous_inst(inst);
+        }
+        func.first_inst(*self.blocks.get(self.position)?)
     }
 
     /// Steps back, to visit what has been inserted before the current instruction, and then itself if it is still there.

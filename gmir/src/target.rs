@@ -23,8 +23,9 @@ pub trait Target {
         None
     }
 
-    /// The target's own invariants for one instruction, beyond those that its description states. Of constants and
-    /// lanewise instructions that agree in opcode, types and the bank of the result, it may see only the first.
+    /// The target's own invariants for one instruction, beyond those that its description states. Of shared
+    /// instructions without memory or intrinsic that agree in opcode, types and the bank of the result, a verifier may
+    /// show it only the first, whichever processor of the family they are for.
     fn verify(&self, func: &Function, inst: Inst) -> Result<(), String>;
 
     /// Whether the hardware has any place for such a register. The passes after bank selection never see another.

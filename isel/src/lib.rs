@@ -7,6 +7,7 @@
 pub mod amdgpu;
 mod machine;
 mod matcher;
+mod menu;
 pub mod rule;
 mod selection;
 mod selector;

@@ -12,8 +12,12 @@ pub trait Machine: Target + Sized + 'static {
     type Predicate: Copy + Sync;
     /// What the target's hand-written rules keep during one function.
     type Scratch: Default + Send;
+    /// All that [`has`](Self::has) and [`never_holds`](Self::never_holds) depend on.
+    type Circumstances: PartialEq + Send;
 
     fn table() -> Table<Self>;
+
+    fn circumstances(selection: &Selection<'_, Self>) -> Self::Circumstances;
 
     /// The shape of a register: the target's summary of its bank and type.
     fn shape(&self, func: &Function, reg: Reg) -> Shapes;
@@ -45,6 +49,12 @@ pub trait Machine: Target + Sized + 'static {
 
     /// Emits an instruction of a rule. A rule names only the values; the target adds what else the encoding has.
     fn emit(selection: &mut Selection<'_, Self>, opcode: Opcode, modifiers: Modifiers, results: &[Reg], args: &[Arg]);
+
+    /// [`emit`](Self::emit) into the one result of the current instruction.
+    #[inline]
+    fn emit_as_current(selection: &mut Selection<'_, Self>, opcode: Opcode, args: &[Arg]) {
+        Self::emit(selection, opcode, Modifiers::NONE, &[selection.result()], args);
+    }
 
     /// Gives the registers of an instruction that was already a machine instruction the classes that it needs.
     fn adopt(selection: &mut Selection<'_, Self>, inst: Inst);

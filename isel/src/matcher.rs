@@ -1,10 +1,10 @@
 //! Matching a rule's pattern, and emitting its result.
 
-use gmir::{Inst, Operand, Props, Reg};
+use gmir::{Inst, Operand, Plain, Props, Reg, op};
 use smallvec::SmallVec;
 
+use crate::menu::{Choice, Direct};
 use crate::rule::{Key, Modifiers, Rule, Term, Variable};
-use crate::table::Entry;
 use crate::{Arg, Machine, Selection};
 
 /// What is left to match: the rest of one instruction's inputs, and then the rest of its user's.
@@ -21,14 +21,22 @@ struct Goal<'g> {
 impl<M: Machine> Selection<'_, M> {
     /// Whether the rule's pattern and predicates hold for the current instruction. If so, its variables are bound.
     #[inline(always)]
-    pub(crate) fn matches(&mut self, &Entry { rule, is_flat, .. }: &Entry<M>) -> bool {
+    pub(crate) fn matches(&mut self, &Choice { rule, is_flat, .. }: &Choice<M>) -> bool {
         if !is_flat {
             return self.match_inputs(rule, self.inst, rule.operands, None, 0);
         }
         let (inst, count) = (self.inst, rule.operands.len());
-        let first = usize::from(self.func.opcode(inst).is_intrinsic());
-        let Some(arguments) = self.func.inputs(inst).get(first..first + count) else { return false };
-        self.bound.iter_mut().zip(arguments).for_each(|(variable, &argument)| *variable = argument);
+        match self.func.plain(inst) {
+            _ if count == 0 => {}
+            Some(plain) if plain.has_only_regs && count <= plain.reads().len() => {
+                self.bound[..3].copy_from_slice(&plain.padded_reads.map(Operand::from));
+            }
+            _ => {
+                let first = usize::from(self.func.opcode(inst).is_intrinsic());
+                let Some(arguments) = self.func.inputs(inst).get(first..first + count) else { return false };
+                self.bound.iter_mut().zip(arguments).for_each(|(variable, &argument)| *variable = argument);
+            }
+        }
         self.num_bound = count;
         self.predicates_hold(rule)
             || count >= 2 && self.commutes(inst) && {
@@ -42,13 +50,24 @@ impl<M: Machine> Selection<'_, M> {
         rule.predicates.iter().all(|&predicate| M::holds(self, predicate))
     }
 
-    /// The [filter bits](Key::filter_bit) of the instructions that define the current one's inputs.
+    /// The [filter bits](Key::filter_bit) of the instructions that define the current one's inputs, and perhaps others.
+    #[inline(always)]
     pub(crate) fn inner_filter(&self) -> u64 {
-        let bit = |reg| self.func.def(self.through_copies(reg)).map_or(0, |def| self.key(def).filter_bit());
+        const FIRST_CALL: u8 = op::G_INTRINSIC.tag();
+        const LAST_CALL: u8 = op::G_INTRINSIC_CONVERGENT_W_SIDE_EFFECTS.tag();
+        let bit = |reg| match (self.func.def_tag(reg), self.func.likely_def(reg)) {
+            (FIRST_CALL..=LAST_CALL, _) | (_, op::COPY | op::G_PTR_ADD) => self.filter_bit_of(reg),
+            (_, opcode) => Key::Opcode(opcode).filter_bit(),
+        };
         match self.func.plain(self.inst) {
-            Some(plain) => plain.reads().iter().fold(0, |filter, &reg| filter | bit(reg)),
+            Some(&Plain { padded_reads: [a, b, c], .. }) => bit(a) | bit(b) | bit(c),
             None => self.func.used_regs(self.inst).fold(0, |filter, reg| filter | bit(reg)),
         }
+    }
+
+    #[inline(never)]
+    fn filter_bit_of(&self, reg: Reg) -> u64 {
+        self.func.def(self.through_copies(reg)).map_or(0, |def| self.key(def).filter_bit())
     }
 
     fn match_inputs(
@@ -110,24 +129,11 @@ impl<M: Machine> Selection<'_, M> {
         value(left) == value(right)
     }
 
-    /// Whether the processor has every instruction of the term.
+    /// [`emit_root`](Self::emit_root) for a plain instruction.
     #[inline(always)]
-    pub(crate) fn can_emit(&self, term: &Term) -> bool {
-        match *term {
-            Term::ApplyToAll(opcode) => self.target.has(opcode),
-            Term::Variable(_) | Term::Constant(_) => true,
-            _ => self.can_emit_tree(term),
-        }
-    }
-
-    fn can_emit_tree(&self, term: &Term) -> bool {
-        match *term {
-            Term::Apply(Key::Opcode(opcode), args) => {
-                self.target.has(opcode) && args.iter().all(|arg| self.can_emit(arg))
-            }
-            Term::Modified(_, inner) => self.can_emit(inner),
-            _ => true,
-        }
+    pub(crate) fn emit_direct(&mut self, direct: &Direct) {
+        let args = direct.args.map(|(variable, modifiers)| Arg { operand: self.bound[variable.index()], modifiers });
+        M::emit_as_current(self, direct.opcode, &args[..direct.num_args.into()]);
     }
 
     /// Emits the term so that it defines the current instruction's results.
@@ -144,8 +150,8 @@ impl<M: Machine> Selection<'_, M> {
         match *term {
             Term::Modified(more, inner) => self.emit_term(inner, modifiers.union(more), results),
             Term::ApplyToAll(opcode) => {
-                let args = self.bound.map(Arg::from);
-                M::emit(self, opcode, modifiers, results, &args[..self.num_bound]);
+                let args = SmallVec::<[Arg; Variable::COUNT]>::from_iter(self.bound().iter().copied().map(Arg::from));
+                M::emit(self, opcode, modifiers, results, &args);
             }
             Term::Apply(Key::Opcode(opcode), terms) => {
                 let mut args = SmallVec::<[Arg; Variable::COUNT]>::new();
@@ -154,7 +160,7 @@ impl<M: Machine> Selection<'_, M> {
             }
             _ => {
                 let arg = self.emit_arg(term);
-                M::emit(self, gmir::op::COPY, modifiers, results, &[arg]);
+                M::emit(self, op::COPY, modifiers, results, &[arg]);
             }
         }
     }

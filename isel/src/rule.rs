@@ -140,7 +140,7 @@ impl Variable {
     pub(crate) const COUNT: usize = 8;
 
     pub(crate) const fn index(self) -> usize {
-        self.0 as usize
+        self.0 as usize % Variable::COUNT
     }
 }
 
@@ -185,6 +185,10 @@ macro_rules! bit_set {
 
             pub const fn intersection(self, other: $name) -> $name {
                 $name(self.0 & other.0)
+            }
+
+            pub const fn without(self, other: $name) -> $name {
+                $name(self.0 & !other.0)
             }
 
             #[inline]

@@ -139,20 +139,7 @@ impl<M: Machine> Selection<'_, M> {
     #[inline]
     pub fn insert(&mut self, opcode: Opcode, results: &[Operand], inputs: &[Operand]) -> Inst {
         let origin = self.func.origin(self.inst);
-        self.func.insert(
-            InsertPoint::Before(self.inst),
-            opcode,
-            results.iter().copied(),
-            inputs.iter().copied(),
-            origin,
-        )
-    }
-
-    /// [`insert`](Self::insert) for operands that stand in one list, the results first.
-    #[inline]
-    pub fn insert_list(&mut self, opcode: Opcode, num_results: usize, operands: &[Operand]) -> Inst {
-        let origin = self.func.origin(self.inst);
-        self.func.insert_list(InsertPoint::Before(self.inst), opcode, num_results, operands, origin)
+        self.func.insert(InsertPoint::Before(self.inst), opcode, results, inputs, origin)
     }
 
     /// Selects the current instruction by giving it another opcode.

@@ -4,20 +4,21 @@ use gmir::analysis::BitsCache;
 use gmir::pass::{RuleInfo, fired};
 use gmir::{Block, Constraint, Error, Function, Inst, Operand, Pass, PassContext, Props, Result, Ty};
 
-use crate::rule::{Action, Form, Shapes, Variable};
-use crate::table::Table;
+use crate::menu::Menus;
+use crate::rule::{Action, Shapes, Variable};
 use crate::{Machine, Selection};
 
 /// The pass `instruction-select`.
 pub struct Selector<M: Machine> {
     blocks: Vec<Block>,
     bits: BitsCache,
+    menus: Vec<Menus<M>>,
     scratch: M::Scratch,
 }
 
 impl<M: Machine> Default for Selector<M> {
     fn default() -> Self {
-        Selector { blocks: Vec::new(), bits: BitsCache::default(), scratch: Default::default() }
+        Selector { blocks: Vec::new(), bits: BitsCache::default(), menus: Vec::new(), scratch: Default::default() }
     }
 }
 
@@ -45,20 +46,12 @@ impl<M: Machine> Pass<M> for Selector<M> {
             failure: None,
         };
         M::begin(&mut selection);
-        let table = M::table();
+        let menus = Menus::among(&mut self.menus, &selection, context.disabled_rules);
         for &block in self.blocks.iter().rev() {
             let mut cursor = selection.func.last_inst(block);
-            while let Some(inst) = cursor {
-                cursor = selection.func.previous_inst(inst);
-                if !selection.func.is_placed(inst) {
-                    continue;
-                } else if selection.func.is_dead(inst) {
-                    selection.func.erase(inst);
-                } else if !selection.func.has(inst, Props::DEBUG) {
-                    selection.select(inst, &table, context.disabled_rules)?;
-                    if let Some(reason) = selection.failure {
-                        return Err(Error::unsupported(selection.func, inst, reason));
-                    }
+            while let Some(inst) = next_live(selection.func, &mut cursor) {
+                if let Err(reason) = selection.select(inst, menus) {
+                    return Err(Error::unsupported(selection.func, inst, reason));
                 }
             }
         }
@@ -80,61 +73,67 @@ impl<M: Machine> Pass<M> for Selector<M> {
     }
 }
 
+/// Steps back to the next instruction that is to be selected, and erases the dead ones on the way.
+#[inline(always)]
+fn next_live(func: &mut Function, cursor: &mut Option<Inst>) -> Option<Inst> {
+    loop {
+        let inst = (*cursor)?;
+        *cursor = func.previous_inst(inst);
+        if func.is_placed(inst) && !func.has(inst, Props::DEBUG) {
+            match func.is_dead(inst) {
+                true => func.erase(inst),
+                false => return Some(inst),
+            }
+        }
+    }
+}
+
 impl<M: Machine> Selection<'_, M> {
-    fn select(&mut self, inst: Inst, table: &Table<M>, disabled_rules: &[String]) -> Result<()> {
-        (self.inst, self.is_kept, self.objection) = (inst, false, None);
+    #[inline(never)]
+    fn select(&mut self, inst: Inst, menus: &mut Menus<M>) -> Result<(), &'static str> {
         let first_result = || self.func.results(inst).first()?.reg();
         let result = self.func.plain(inst).map_or_else(first_result, |plain| Some(plain.result));
-        let shape = result.map_or(Shapes::NO_RESULT, |reg| self.shape(reg));
+        let (key, shape) = (self.key(inst), result.map_or(Shapes::NO_RESULT, |reg| self.shape(reg)));
+        (self.inst, self.is_kept, self.objection) = (inst, false, None);
         let mut inner = None;
-        for entry in table.candidates(self.key(inst)) {
-            let rule = entry.rule;
-            if !entry.shapes.intersects(shape)
-                || (entry.inner != 0 && entry.inner & !*inner.get_or_insert_with(|| self.inner_filter()) != 0)
-                || rule.predicates.iter().any(|&predicate| M::never_holds(self, predicate))
-                || disabled_rules.iter().any(|name| name == rule.name)
+        for choice in menus.get(self, key, shape) {
+            if (choice.inner != 0 && choice.inner & !*inner.get_or_insert_with(|| self.inner_filter()) != 0)
+                || (choice.input != Shapes::ALL && !self.first_input_is(choice.input))
+                || !self.matches(choice)
             {
                 continue;
             }
-            let Some(form) = rule.forms.iter().find(|form| self.fits(form, shape)) else { continue };
-            if !self.matches(entry) {
-                continue;
+            match (choice.action, &choice.direct) {
+                (_, Some(direct)) if self.func.plain(inst).is_some() => self.emit_direct(direct),
+                (Action::Emit(term), _) => self.emit_root(term),
+                (Action::Call(function), _) if function(self, inst).is_some() => {}
+                (Action::Call(_), _) => continue,
             }
-            match &form.action {
-                Action::Emit(term) => self.emit_root(term),
-                Action::Call(function) if function(self, inst).is_some() => {}
-                Action::Call(_) => continue,
-            }
-            fired(rule.name, self.func, inst);
+            fired(choice.rule.name, self.func, inst);
             if !self.is_kept {
                 self.func.erase(inst);
             }
-            return Ok(());
+            return self.failure.map_or(Ok(()), Err);
         }
         if self.func.has(inst, Props::GENERIC) || self.objection.is_some() {
-            return Err(Error::unsupported(
-                self.func,
-                inst,
-                self.objection.unwrap_or("no rule selects this instruction"),
-            ));
+            return Err(self.objection.unwrap_or("no rule selects this instruction"));
         }
         M::adopt(self, inst);
-        Ok(())
+        self.failure.map_or(Ok(()), Err)
     }
 
-    #[inline]
-    fn fits(&self, form: &Form<M>, shape: Shapes) -> bool {
-        form.result.intersects(shape)
-            && (form.input == Shapes::ALL
-                || self.func.used_regs(self.inst).next().is_some_and(|reg| self.is(reg, form.input)))
-            && match &form.action {
-                Action::Emit(term) => self.can_emit(term),
-                Action::Call(_) => true,
-            }
+    #[inline(always)]
+    fn first_input_is(&self, shapes: Shapes) -> bool {
+        let first = match self.func.plain(self.inst) {
+            Some(plain) => plain.reads().first().copied(),
+            None => self.func.used_regs(self.inst).next(),
+        };
+        first.is_some_and(|reg| self.is(reg, shapes))
     }
 }
 
 /// Gives a class to each register that still has a bank, and drops all types.
+#[inline(never)]
 fn assign_classes<M: Machine>(func: &mut Function, target: &M) -> Result<()> {
     for reg in func.regs.indices() {
         if !matches!(func.constraint(reg), Constraint::Class(_)) {

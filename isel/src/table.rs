@@ -1,7 +1,7 @@
 //! The index that finds the rules for an instruction. It is built when the crate is.
 
 use crate::Machine;
-use crate::rule::{Key, Rule, Shapes, Term};
+use crate::rule::{Key, Rule, Term};
 
 /// Makes a [`Table`] for a machine from lists of [`rules!`](crate::rules), earlier lists first.
 #[macro_export]
@@ -25,10 +25,8 @@ pub struct Table<M: Machine> {
     entries: &'static [Entry<M>],
 }
 
-/// A rule, with the two words that turn most instructions away before its pattern is looked at.
+/// A rule, with what turns most instructions away before its pattern is looked at.
 pub(crate) struct Entry<M: Machine> {
-    /// The shapes that it has a form for.
-    pub shapes: Shapes,
     /// The [filter bits](Key::filter_bit) of the instructions that must define the root's inputs.
     pub inner: u64,
     /// The pattern only names the root's inputs, in their order.
@@ -37,7 +35,11 @@ pub(crate) struct Entry<M: Machine> {
 }
 
 impl<M: Machine> Table<M> {
-    #[inline]
+    /// No rule has a key from this [index](Key::index) on.
+    pub(crate) fn num_keys(&self) -> usize {
+        self.starts.len()
+    }
+
     pub(crate) fn candidates(&self, key: Key) -> &'static [Entry<M>] {
         match self.starts.get(key.index()..key.index() + 2) {
             Some(&[start, end]) => &self.entries[start as usize..end as usize],
@@ -70,8 +72,7 @@ macro_rules! for_each_root {
 
 impl<M: Machine> Entry<M> {
     const fn new(rule: &'static Rule<M>) -> Self {
-        let (mut shapes, mut inner) = (Shapes::NONE, 0);
-        for_each!(form in rule.forms => shapes = shapes.union(form.result));
+        let mut inner = 0;
         for_each!(operand in rule.operands => if let Term::Apply(key, _) | &Term::Shared(Term::Apply(key, _)) = operand {
             inner |= key.filter_bit();
         });
@@ -80,7 +81,7 @@ impl<M: Machine> Entry<M> {
             is_flat &= matches!(operand, Term::Variable(variable) if variable.index() == position);
             position += 1;
         });
-        Entry { shapes, inner, is_flat, rule }
+        Entry { inner, is_flat, rule }
     }
 }
 

@@ -10,6 +10,7 @@ use gmir::{Error, ErrorKind, Function, Inst, PassContext, Result, Sweep, Target,
 
 use crate::context::Scratch;
 use crate::rule::{Action, Lowering};
+use crate::table::Decisions;
 use crate::{Cx, Lowered, Outcome, Table, action};
 
 /// What the legalizer needs to know of a target.
@@ -28,11 +29,12 @@ pub trait Machine: Target + Sized + 'static {
 /// How many times over an instruction may be rewritten. Only a cycle in a table comes near.
 const MAX_DEPTH: usize = 200;
 
-/// The legalizer of any [`Machine`], with the buffers that it keeps from function to function.
+/// The legalizer of any one [`Machine`], with what it keeps from function to function.
 #[derive(Default)]
 pub struct Engine {
     sweep: Sweep,
     scratch: Scratch,
+    decisions: Decisions,
     /// Instructions that wait their turn. Ids grow as instructions are built, so a range lists a lowering's output
     /// with definitions before users.
     pending: Vec<Range<usize>>,
@@ -41,8 +43,11 @@ pub struct Engine {
 
 /// Nothing for a legal instruction; else the action of its row, if it has one.
 #[inline(always)]
-fn work_on<M: Machine>(machine: &M, func: &Function, inst: Inst) -> Option<Option<&'static Action<M>>> {
-    let action = (!M::table().is_plainly_legal(func, inst)).then(|| M::table().action(machine, func, inst))?;
+fn work_on<M: Machine>(machine: &M, func: &Function, inst: Inst, decisions: &mut Decisions) -> Option<Option<&'static Action<M>>> {
+    if M::table().is_plainly_legal(func, inst) {
+        return None;
+    }
+    let action = M::table().action(machine, func, inst, decisions);
     (!matches!(action, Some(Action::Legal))).then_some(action)
 }
 
@@ -53,9 +58,11 @@ impl Engine {
         self.deferred.clear();
 
         self.sweep.start(func, context.analyses);
-        while let Some((inst, action)) = self.sweep.find(func, |func, inst| work_on(context.target, func, inst)) {
+        while let Some((inst, action)) = self.sweep.find(func, |func, inst| work_on(context.target, func, inst, &mut self.decisions)) {
             self.step(func, context, inst, action)?;
-            self.drain(func, context)?;
+            if !self.pending.is_empty() {
+                self.drain(func, context)?;
+            }
         }
 
         let on_edges = self.scratch.on_edges.len();
@@ -89,7 +96,7 @@ impl Engine {
             if self.pending.len() > MAX_DEPTH {
                 return Err(Error::new(ErrorKind::LimitExceeded, "the rules go round in a circle").at_inst(func, inst));
             }
-            if let Some(action) = work_on(context.target, func, inst) {
+            if let Some(action) = work_on(context.target, func, inst, &mut self.decisions) {
                 self.step(func, context, inst, action)?;
             }
         }
@@ -145,7 +152,9 @@ impl Engine {
         }
         let first_new = cx.first_new;
         fired(name, func, inst);
-        self.pending.push(first_new..func.num_inst_ids());
+        if first_new < func.num_inst_ids() {
+            self.pending.push(first_new..func.num_inst_ids());
+        }
         if !self.scratch.new_blocks.is_empty() {
             self.sweep.continue_in(&self.scratch.new_blocks);
             self.scratch.new_blocks.clear();

@@ -120,6 +120,12 @@ impl<M: Machine> Chapter<M> {
 }
 
 impl<M: Machine> When<M> {
+    /// Whether the types of the registers decide it.
+    pub(crate) fn is_about_types(&self) -> bool {
+        use When::*;
+        !matches!(self, Constant(_) | LastIsConstant | Flag(_) | Has(_) | Lacks(_) | Test(_))
+    }
+
     #[inline]
     pub(crate) fn holds(&self, machine: &M, func: &Function, inst: Inst, types: &[Ty; 3]) -> bool {
         let scalar_bits = |index: TypeIndex| types[index].is_scalar().then(|| types[index].bits());

@@ -1,5 +1,6 @@
 //! The rules of a target, indexed when the crate is built.
 
+use gmir::analysis::{Form, FormCache};
 use gmir::pass::RuleInfo;
 use gmir::{Function, Inst, Opcode, Props, Ty, op};
 
@@ -21,10 +22,13 @@ pub struct Table<M: Machine> {
     num_intrinsic_families: u8,
 }
 
+/// What the types of a form have decided: the number of the first row that they allow, and whether that must match.
+pub(crate) type Decisions = FormCache<(u8, bool)>;
+
 struct Entry<M: Machine> {
     rules: Rules<M>,
-    /// Types 0 and 1 of the first form that the first row holds legal, with `NONE` for any type.
-    commonest: Option<(Ty, Ty)>,
+    /// A type 0 that the first row holds legal whatever the other types are, or `NONE` if it takes any.
+    commonest: Option<Ty>,
 }
 
 impl<M: Machine> Table<M> {
@@ -50,7 +54,7 @@ impl<M: Machine> Table<M> {
             assert_reachable(rules);
             while let [opcode, rest @ ..] = opcodes {
                 assert!(self.by_opcode[opcode.index()].rules.is_empty(), "an opcode has two families");
-                self.by_opcode[opcode.index()] = Entry { rules, commonest: commonest_form(rules) };
+                self.by_opcode[opcode.index()] = Entry { rules, commonest: commonest_type(rules) };
                 opcodes = rest;
             }
             families = rest;
@@ -90,25 +94,56 @@ impl<M: Machine> Table<M> {
         self.by_intrinsic[intrinsic] = self.num_intrinsic_families;
     }
 
-    /// Whether the instruction is legal at a glance: it is the target's own, or has its opcode's commonest form.
+    /// Whether the instruction is legal at a glance: it is the target's own, or has its opcode's commonest type.
     #[inline(always)]
     pub(crate) fn is_plainly_legal(&self, func: &Function, inst: Inst) -> bool {
         let opcode = func.opcode(inst);
         let Some(entry) = self.by_opcode.get(opcode.index()) else { return true };
         match (entry.commonest, func.plain(inst)) {
-            (Some((Ty::NONE, Ty::NONE)), _) => true,
+            (Some(Ty::NONE), _) => true,
             // Type 0 of a shared opcode is that of its result.
-            (Some((first, Ty::NONE)), Some(plain)) if opcode < op::G_INTRINSIC => func.ty(plain.result) == first,
-            (Some((first, second)), _) => {
-                let types = func.types_at(inst, [0, 1]);
-                (first.is_none() || types[0] == first) && (second.is_none() || types[1] == second)
-            }
+            (Some(first), Some(plain)) if opcode < op::G_INTRINSIC => func.ty(plain.result) == first,
+            (Some(_), _) => false,
             (None, _) => entry.rules.is_empty() && (opcode.is_target() || !func.has(inst, Props::GENERIC)),
         }
     }
 
     /// The action of the first row that matches.
-    pub(crate) fn action(&self, machine: &M, func: &Function, inst: Inst) -> Option<&'static Action<M>> {
+    #[inline(always)]
+    pub(crate) fn action(
+        &self,
+        machine: &M,
+        func: &Function,
+        inst: Inst,
+        decisions: &mut Decisions,
+    ) -> Option<&'static Action<M>> {
+        let opcode = func.opcode(inst);
+        let rules = self.by_opcode[opcode.index()].rules;
+        let decision = match (rules, func.plain(inst)) {
+            _ if opcode.is_intrinsic() => Some((0, false)),
+            ([Rule { when: [], action }], _) => return Some(action),
+            (_, Some(plain)) => decisions.get(&Form::of(func, opcode, plain)),
+            (_, None) => Some((0, false)),
+        };
+        match decision.unwrap_or_else(|| self.decide(machine, func, inst, decisions)) {
+            (row, true) => rules.get(usize::from(row)).map(|rule| &rule.action),
+            (row, false) => self.search(machine, func, inst, row.into()),
+        }
+    }
+
+    #[cold]
+    fn decide(&self, machine: &M, func: &Function, inst: Inst, decisions: &mut Decisions) -> (u8, bool) {
+        let (opcode, types) = (func.opcode(inst), func.types_at(inst, [0, 1, 2]));
+        let may_hold = |when: &When<M>| !when.is_about_types() || when.holds(machine, func, inst, &types);
+        let rules = self.by_opcode[opcode.index()].rules;
+        let row = rules.iter().take_while(|rule| !rule.when.iter().all(may_hold)).count();
+        let decision = (row as u8, rules.get(row).is_none_or(|rule| rule.when.iter().all(When::is_about_types)));
+        func.plain(inst).into_iter().for_each(|plain| decisions.insert(Form::of(func, opcode, plain), decision));
+        decision
+    }
+
+    #[inline(never)]
+    fn search(&self, machine: &M, func: &Function, inst: Inst, first_row: usize) -> Option<&'static Action<M>> {
         let mut rules = self.by_opcode[func.opcode(inst).index()].rules;
         let types = match func.opcode(inst).is_intrinsic().then(|| func.intrinsic(inst)).flatten() {
             Some(intrinsic) => {
@@ -121,7 +156,7 @@ impl<M: Machine> Table<M> {
             None => func.types_at(inst, [0, 1, 2]),
         };
         let matches = |rule: &&Rule<M>| rule.when.iter().all(|when| when.holds(machine, func, inst, &types));
-        rules.iter().find(matches).map(|rule| &rule.action)
+        rules[first_row..].iter().find(matches).map(|rule| &rule.action)
     }
 
     /// Whether some row is about this opcode.
@@ -150,11 +185,10 @@ const fn assert_reachable<M: Machine>(mut rules: &[Rule<M>]) {
     }
 }
 
-const fn commonest_form<M: Machine>(rules: &[Rule<M>]) -> Option<(Ty, Ty)> {
+const fn commonest_type<M: Machine>(rules: &[Rule<M>]) -> Option<Ty> {
     match rules {
-        [Rule { when: [], action: Action::Legal }] => Some((Ty::NONE, Ty::NONE)),
-        [Rule { when: [When::Is(0, [ty, ..])], action: Action::Legal }, ..] => Some((*ty, Ty::NONE)),
-        [Rule { when: [When::Pair([pair, ..])], action: Action::Legal }, ..] => Some(*pair),
+        [Rule { when: [], action: Action::Legal }] => Some(Ty::NONE),
+        [Rule { when: [When::Is(0, [ty, ..])], action: Action::Legal }, ..] => Some(*ty),
         _ => None,
     }
 }

@@ -15,7 +15,7 @@ impl<T: CombineTarget> Rule<T> {
         /// A constant becomes the second input.
         "constant-last" GENERIC | LEGAL
             [G_ADD, G_MUL, G_AND, G_OR, G_XOR, G_SMIN, G_SMAX, G_UMIN, G_UMAX, G_UMULH, G_SMULH, G_ICMP]
-            of [G_CONSTANT, G_BUILD_VECTOR, G_FCONSTANT] => constant_last;
+            if CONSTANT_FIRST => constant_last;
         /// A value whose demanded bits are all known is a constant.
         "known-value" GENERIC | LEGAL [G_AND, G_SHL, G_LSHR, G_ASHR, G_UBFX, G_UMULH, G_UNMERGE_VALUES] => known_value;
     };

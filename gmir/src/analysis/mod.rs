@@ -3,6 +3,7 @@
 mod cfg;
 mod cycles;
 mod dominators;
+mod forms;
 mod known_bits;
 mod lists;
 mod uniformity;
@@ -12,6 +13,7 @@ mod value_bits;
 pub use cfg::Cfg;
 pub use cycles::{Cycle, Cycles};
 pub use dominators::Dominators;
+pub use forms::{Form, FormCache};
 pub use known_bits::KnownBits;
 pub use lists::Lists;
 pub use uniformity::Uniformity;

@@ -2,10 +2,22 @@
 
 use super::{Builder, Parts};
 use crate::op::*;
-use crate::{Opcode, Operand, Reg, Ty};
+use crate::{Function, Inst, Opcode, Operand, Reg, Ty};
 
-pub(super) fn is_artifact(opcode: Opcode) -> bool {
+pub(super) const fn is_artifact(opcode: Opcode) -> bool {
     opcode.is_extension() || opcode.is_merge_like() || matches!(opcode, G_TRUNC | G_BITCAST | G_INTTOPTR | G_PTRTOINT)
+}
+
+/// Whether what defines the first input is something that the artifact may cancel against.
+#[inline(always)]
+pub(super) fn has_chance(func: &Function, artifact: Inst) -> bool {
+    let source = func.plain(artifact).map_or_else(|| func.input(artifact, 0), |plain| plain.padded_reads[0]);
+    let inner = func.likely_def(source);
+    match func.opcode(artifact) {
+        opcode if opcode.is_merge_like() => inner == G_UNMERGE_VALUES,
+        G_UNMERGE_VALUES => inner.is_merge_like() || matches!(inner, G_IMPLICIT_DEF | G_CONSTANT | G_FCONSTANT),
+        _ => (G_ANYEXT..=G_BITCAST).contains(&inner) || matches!(inner, G_IMPLICIT_DEF | G_CONSTANT),
+    }
 }
 
 impl Builder<'_> {

@@ -3,7 +3,26 @@
 use super::Builder;
 use crate::bits::{mask, sign_extend};
 use crate::op::*;
-use crate::{Opcode, Operand, Props, Reg, Ty};
+use crate::{Function, Opcode, Operand, Plain, Props, Reg, Ty};
+
+pub(super) const fn is_arithmetic(opcode: Opcode) -> bool {
+    G_ADD.0 <= opcode.0 && opcode.0 <= G_CTPOP.0 || matches!(opcode, G_SELECT | G_ICMP | G_SEXT_INREG)
+}
+
+/// A fold needs constants only, a neutral element, or two equal inputs.
+#[inline(always)]
+pub(super) fn has_chance(func: &Function, opcode: Opcode, &Plain { padded_reads: [a, b, c], .. }: &Plain) -> bool {
+    let is_neutral = |reg| matches!(func.constant(reg), Some(-1..=1));
+    match (opcode, func.may_be_constant(a), func.may_be_constant(b)) {
+        (G_SELECT, is_decided, _) => is_decided || b == c,
+        (G_FSHL | G_FSHR, ..) => func.unsigned_constant(c).is_some_and(|by| by % u64::from(func.ty(a).bits()) == 0),
+        (_, true, true) => true,
+        (G_ICMP | G_SEXT_INREG, ..) => false,
+        (_, true, false) => is_neutral(a),
+        (_, false, true) => is_neutral(b),
+        (_, false, false) => a == b,
+    }
+}
 
 impl Builder<'_> {
     pub(super) fn fold_arithmetic(&mut self, opcode: Opcode, ty: Ty, inputs: &[Operand]) -> Option<Reg> {
@@ -22,7 +41,7 @@ impl Builder<'_> {
                 let value = sign_extend(self.func.constant(value)? as u64, width as u32);
                 Some(self.constant(ty, value))
             }
-            _ if !(G_ADD..=G_CTPOP).contains(&opcode) => None,
+            (G_SELECT | G_ICMP | G_SEXT_INREG, _) => None,
             (_, &[Operand::Reg(value, _)]) if self.ty(value).bits() <= 64 => {
                 let value = evaluate_unary(opcode, self.ty(value).bits(), self.func.unsigned_constant(value)?)?;
                 Some(self.constant(ty, value as i64))

@@ -65,16 +65,23 @@ impl<'f> Builder<'f> {
     /// Makes an instruction that defines the given registers.
     #[inline]
     pub fn inst(&mut self, opcode: Opcode, results: &[Reg], inputs: &[Operand]) -> Inst {
-        let results = results.iter().map(|&reg| Operand::def(reg));
-        let inst = self.func.insert(self.at, opcode, results, inputs.iter().copied(), self.origin);
+        let inst = match *results {
+            [result] => self.func.define(self.at, opcode, result, inputs, self.origin),
+            _ => self.insert_with_results(opcode, results, inputs),
+        };
         if !self.float_flags.is_empty() && takes_float_flags(opcode) {
             self.func.set_flags(inst, self.float_flags);
         }
         inst
     }
 
+    fn insert_with_results(&mut self, opcode: Opcode, results: &[Reg], inputs: &[Operand]) -> Inst {
+        let mut defs = SmallVec::<[Operand; 8]>::new();
+        results.iter().for_each(|&reg| defs.push(Operand::def(reg)));
+        self.func.insert(self.at, opcode, &defs, inputs, self.origin)
+    }
+
     /// Makes an instruction with one new result.
-    #[inline]
     pub fn emit(&mut self, opcode: Opcode, ty: Ty, inputs: &[Operand]) -> Reg {
         let result = self.new_reg(ty);
         self.inst(opcode, &[result], inputs);
@@ -96,24 +103,27 @@ impl<'f> Builder<'f> {
 
     /// [`op`](Self::op) for inputs that are all registers.
     pub fn op_regs(&mut self, opcode: Opcode, ty: Ty, inputs: &[Reg]) -> Reg {
-        self.op(opcode, ty, &inputs.iter().map(|&reg| reg.into()).collect::<SmallVec<[Operand; 8]>>())
+        match *inputs {
+            [a, b] => self.op(opcode, ty, &operands![a, b]),
+            _ => self.op(opcode, ty, &inputs.iter().map(|&reg| reg.into()).collect::<SmallVec<[Operand; 16]>>()),
+        }
     }
 
     /// A simpler way to the value of an operation, if there is one. It builds nothing when it returns `None`.
+    #[inline]
     pub fn fold(&mut self, opcode: Opcode, ty: Ty, inputs: &[Operand]) -> Option<Reg> {
         if artifacts::is_artifact(opcode) {
             self.fold_artifact(opcode, ty, inputs)
-        } else {
+        } else if fold::is_arithmetic(opcode) {
             self.fold_arithmetic(opcode, ty, inputs)
+        } else {
+            None
         }
     }
 
     /// Folds an existing instruction, before which the builder stands. If it returns true, the instruction is gone.
     pub fn refold(&mut self, inst: Inst) -> bool {
         let opcode = self.func.opcode(inst);
-        if !may_fold(self.func, inst) {
-            return false;
-        }
         let &[Operand::Reg(result, _), ..] = self.func.results(inst) else { return false };
         if opcode == op::G_UNMERGE_VALUES {
             let parts = self.fold_unmerge(self.ty(result), self.func.input(inst, 0));
@@ -209,19 +219,17 @@ impl<'f> Builder<'f> {
     }
 }
 
-/// Whether [`Builder::refold`] has a chance. All but artifacts fold only with a constant, or with two equal inputs.
+/// Whether [`Builder::refold`] can ever fold an instruction of this opcode.
+pub const fn is_foldable(opcode: Opcode) -> bool {
+    fold::is_arithmetic(opcode) || artifacts::is_artifact(opcode) || matches!(opcode, op::G_UNMERGE_VALUES)
+}
+
+/// Whether it has a chance with this instruction, whose opcode [is foldable](is_foldable).
 #[inline(always)]
 pub fn may_fold(func: &Function, inst: Inst) -> bool {
-    let opcode = func.opcode(inst);
-    if !((op::G_ADD..=op::G_ICMP).contains(&opcode) || opcode == op::G_SELECT || opcode == op::G_SEXT_INREG) {
-        return artifacts::is_artifact(opcode) || opcode == op::G_UNMERGE_VALUES;
-    }
-    let Some(&Plain { padded_reads: [a, b, c], .. }) = func.plain(inst) else { return false };
-    match opcode {
-        op::G_SELECT => b == c || func.may_be_constant(a),
-        op::G_ICMP => func.may_be_constant(a) & func.may_be_constant(b),
-        op::G_FSHL | op::G_FSHR => func.may_be_constant(c),
-        _ => (a == b) | func.may_be_constant(a) | func.may_be_constant(b),
+    match fold::is_arithmetic(func.opcode(inst)) {
+        true => func.plain(inst).is_some_and(|plain| fold::has_chance(func, func.opcode(inst), plain)),
+        false => artifacts::has_chance(func, inst),
     }
 }
 

@@ -135,7 +135,7 @@ impl Builder<'_> {
     }
 
     pub fn copy_to_phys(&mut self, target: PhysReg, source: Reg) -> Inst {
-        self.func.insert(self.at, op::COPY, [Operand::Phys(target, RegUse::DEF)], [source.into()], self.origin)
+        self.func.insert(self.at, op::COPY, &[Operand::Phys(target, RegUse::DEF)], &[source.into()], self.origin)
     }
 
     /// Calls an intrinsic that has one result.

@@ -1,7 +1,9 @@
 //! Changing instructions and registers. Every change goes through here, so that definitions and use counts stay true.
 
+use smallvec::SmallVec;
+
 use super::inst::InstData;
-use super::replace::{UNCOUNTED, follow};
+use super::replace::UNCOUNTED;
 use super::*;
 
 impl Function {
@@ -16,61 +18,75 @@ impl Function {
         &mut self,
         at: InsertPoint,
         opcode: Opcode,
-        results: impl IntoIterator<Item = Operand>,
-        inputs: impl IntoIterator<Item = Operand>,
+        results: &[Operand],
+        inputs: &[Operand],
         origin: OriginId,
     ) -> Inst {
-        let first = self.operand_pool.len();
-        // A loop beats a call to `memcpy` for so few.
-        results.into_iter().for_each(|result| self.operand_pool.push(result));
-        let num_defs = (self.operand_pool.len() - first) as u16;
-        inputs.into_iter().for_each(|input| self.operand_pool.push(input));
-        self.insert_pooled(at, opcode, first, num_defs, origin)
+        match *results {
+            [Operand::Reg(result, RegUse::DEF)] => self.define(at, opcode, result, inputs, origin),
+            _ => self.insert_any(at, opcode, results, inputs, origin),
+        }
     }
 
-    /// [`insert`](Self::insert) for operands that stand in one list, the results first.
-    #[inline]
-    pub fn insert_list(
-        &mut self,
-        at: InsertPoint,
-        opcode: Opcode,
-        num_results: usize,
-        operands: &[Operand],
-        origin: OriginId,
-    ) -> Inst {
-        let first = self.operand_pool.len();
-        self.operand_pool.extend_from_slice(operands);
-        self.insert_pooled(at, opcode, first, num_results as u16, origin)
-    }
-
-    /// The operands are the end of the pool, from `first` on.
-    fn insert_pooled(
-        &mut self,
-        at: InsertPoint,
-        opcode: Opcode,
-        first: usize,
-        num_defs: u16,
-        origin: OriginId,
-    ) -> Inst {
+    /// [`insert`](Self::insert) for one result. The commonest lists of inputs take no loop.
+    #[inline(never)]
+    pub fn define(&mut self, at: InsertPoint, opcode: Opcode, result: Reg, inputs: &[Operand], origin: OriginId) -> Inst {
+        use Operand::Reg as R;
+        let (first, def) = (self.operand_pool.len(), Operand::def(result));
+        let (pool, mut read) = (&mut self.operand_pool, |reg| count_use(&mut self.regs, reg));
+        let plain = match *inputs {
+            [R(a, RegUse::READ), R(b, RegUse::READ)] => {
+                let (a, b) = (read(a), read(b));
+                pool.extend([def, a.into(), b.into()]);
+                Plain::of_regs(result, [a, b])
+            }
+            [R(a, RegUse::READ)] => {
+                let a = read(a);
+                pool.extend([def, a.into()]);
+                Plain::of_regs(result, [a])
+            }
+            [constant @ (Operand::Imm(_) | Operand::Float(..))] => {
+                pool.extend([def, constant]);
+                Plain::of_constant(result)
+            }
+            [R(a, RegUse::READ), R(b, RegUse::READ), R(c, RegUse::READ)] => {
+                let (a, b, c) = (read(a), read(b), read(c));
+                pool.extend([def, a.into(), b.into(), c.into()]);
+                Plain::of_regs(result, [a, b, c])
+            }
+            _ => return self.insert_any(at, opcode, &[def], inputs, origin),
+        };
+        attach(&mut self.regs, self.insts.next_idx(), opcode, &mut { def });
         let props = self.note_opcode(opcode);
-        let inst = self.insts.next_idx();
-        let (block, previous, next) = self.open_gap(inst, at);
-        let operands = &mut self.operand_pool[first..];
-        let plain = attach_all(&mut self.regs, inst, opcode, InstData::may_be_plain(opcode, props, num_defs), operands);
-        self.insts.push(InstData {
-            opcode,
-            props,
-            num_defs,
-            flags: InstFlags::empty(),
-            first_operand: first as u32,
-            num_operands: operands.len() as u32,
-            memory: 0,
-            origin,
-            plain,
-            block,
-            previous,
-            next,
-        })
+        let plain = InstData::may_be_plain(opcode, props, 1).then_some(plain);
+        self.place(at, InstData { plain, ..InstData::new(opcode, props, 1, first..self.operand_pool.len(), origin) })
+    }
+
+    #[inline(never)]
+    fn insert_any(
+        &mut self,
+        at: InsertPoint,
+        opcode: Opcode,
+        results: &[Operand],
+        inputs: &[Operand],
+        origin: OriginId,
+    ) -> Inst {
+        let (first, inst, props) = (self.operand_pool.len(), self.insts.next_idx(), self.note_opcode(opcode));
+        for list in [results, inputs] {
+            self.operand_pool.extend(list.iter().map(|&(mut operand)| {
+                attach(&mut self.regs, inst, opcode, &mut operand);
+                operand
+            }));
+        }
+        let mut data = InstData::new(opcode, props, results.len(), first..self.operand_pool.len(), origin);
+        data.summarize(&self.operand_pool[first..]);
+        self.place(at, data)
+    }
+
+    #[inline(always)]
+    fn place(&mut self, at: InsertPoint, data: InstData) -> Inst {
+        let (block, previous, next) = self.open_gap(self.insts.next_idx(), at);
+        self.insts.push(InstData { block, previous, next, ..data })
     }
 
     #[inline(always)]
@@ -82,6 +98,7 @@ impl Function {
     }
 
     /// Takes the instruction out. It can still be read, and its results may be given a new definition before or after.
+    #[inline(never)]
     pub fn erase(&mut self, inst: Inst) {
         self.detach_operands(inst);
         self.unlink(inst);
@@ -90,19 +107,33 @@ impl Function {
     /// Erases the instruction, and whatever only it kept alive.
     pub fn erase_with_dead_inputs(&mut self, inst: Inst) {
         self.erase(inst);
-        self.erase_dead_defs(self.used_regs(inst).collect());
+        self.erase_dead_defs(&SmallVec::<[Reg; 8]>::from_iter(self.used_regs(inst)));
     }
 
     /// Erases the definitions of those of `regs` that are dead, and whatever only they kept alive.
-    pub fn erase_dead_defs(&mut self, mut regs: smallvec::SmallVec<[Reg; 8]>) {
-        while let Some(reg) = regs.pop() {
-            let reg = self.resolve(reg);
-            if self.use_count(reg) == 0
-                && let Some(def) = self.def(reg)
-                && self.is_dead(def)
-            {
-                self.erase(def);
-                self.used_regs(def).for_each(|input| regs.push(input));
+    pub fn erase_dead_defs(&mut self, regs: &[Reg]) {
+        for &reg in regs.iter().rev() {
+            if let Some(def) = self.dead_def(reg) {
+                self.erase_dead_tree(def);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn dead_def(&self, reg: Reg) -> Option<Inst> {
+        let data = &self.regs[self.resolve(reg)];
+        data.def.get().filter(|&def| data.uses == 0 && self.is_dead(def))
+    }
+
+    fn erase_dead_tree(&mut self, root: Inst) {
+        self.erase(root);
+        let (mut erased, mut others) = (Some(root), SmallVec::<[Inst; 8]>::new());
+        while let Some(inst) = erased.take().or_else(|| others.pop()) {
+            for position in self.insts[inst].input_range() {
+                if let Some(def) = self.operand_pool[position].used_reg().and_then(|input| self.dead_def(input)) {
+                    self.erase(def);
+                    erased.replace(def).into_iter().for_each(|other| others.push(other));
+                }
             }
         }
     }
@@ -110,9 +141,8 @@ impl Function {
     /// Erases all instructions whose results nothing reads. It looks at the registers, which lie closer than they do.
     pub fn erase_dead_code(&mut self) {
         let mut end = self.regs.len();
-        let is_unread = |data: &RegData| (data.uses == 0) & (data.def != Packed::NONE);
-        while let Some(index) = self.regs.raw[..end].iter().rposition(is_unread) {
-            self.erase_dead_defs(smallvec::smallvec![Reg::new(index)]);
+        while let Some(index) = last_unread(&self.regs.raw[..end]) {
+            self.erase_dead_defs(&[Reg::new(index)]);
             end = index;
         }
     }
@@ -132,34 +162,33 @@ impl Function {
             self.operand_pool[first + num_defs..first + len].copy_from_slice(inputs);
         }
         (data.opcode, data.props, data.first_operand, data.num_operands) = (opcode, props, first as u32, len as u32);
-        let may_be_plain = InstData::may_be_plain(opcode, props, data.num_defs);
-        data.plain = attach_all(&mut self.regs, inst, opcode, may_be_plain, &mut self.operand_pool[first..first + len]);
+        let operands = &mut self.operand_pool[first..first + len];
+        operands.iter_mut().for_each(|operand| attach(&mut self.regs, inst, opcode, operand));
+        data.summarize(operands);
     }
 
     /// Makes a [plain](Self::plain) instruction a machine instruction with the same result, and without memory operands.
-    /// `blank` are its inputs, which name no virtual register until some are [filled in](Blanks::fill).
-    #[inline(always)]
-    pub fn reform(
-        &mut self,
-        inst: Inst,
-        opcode: Opcode,
-        props: Props,
-        flags: InstFlags,
-        blank: &[Operand],
-    ) -> Blanks<'_> {
-        debug_assert_eq!(props, self.isa.opcode(opcode).props);
+    /// Its inputs are those of `blank`, which name no virtual register, but for `values` at their indices.
+    #[inline(never)]
+    pub fn reform(&mut self, inst: Inst, blank: Blank<'_>, flags: InstFlags, values: &[(u8, Operand)]) {
+        debug_assert_eq!(blank.props, self.isa.opcode(blank.opcode).props);
         let data = &mut self.insts[inst];
         let plain = data.plain.take().expect("only a plain instruction is reformed");
-        for &reg in plain.reads() {
-            self.stale_links -= detach(&mut self.regs, inst, &reg.into());
-        }
-        self.regs[plain.result].def_tag = opcode.tag();
         let first = self.operand_pool.len();
+        (data.opcode, data.props, data.flags, data.memory) = (blank.opcode, blank.props, flags, 0);
+        (data.first_operand, data.num_operands) = (first as u32, 1 + blank.inputs.len() as u32);
+        self.stale_links -= release_reads(&mut self.regs, &plain);
+        self.regs[plain.result].def_tag = blank.opcode.tag();
         self.operand_pool.push(Operand::def(plain.result));
-        self.operand_pool.extend_from_slice(blank);
-        (data.opcode, data.props, data.flags, data.memory) = (opcode, props, flags, 0);
-        (data.first_operand, data.num_operands) = (first as u32, 1 + blank.len() as u32);
-        Blanks { operands: &mut self.operand_pool[first..], regs: &mut self.regs }
+        self.operand_pool.extend_from_slice(blank.inputs);
+        let inputs = &mut self.operand_pool[first + 1..];
+        for (index, value) in values {
+            let input = &mut inputs[usize::from(*index)];
+            *input = *value;
+            if let Operand::Reg(reg, _) = input {
+                *reg = count_use(&mut self.regs, *reg);
+            }
+        }
     }
 
     /// Appends one input.
@@ -231,9 +260,10 @@ impl Function {
     #[inline(always)]
     fn detach_operands(&mut self, inst: Inst) {
         let data = &self.insts[inst];
-        if let (Some(plain), 0) = (&data.plain, self.stale_links) {
+        if let Some(plain) = &data.plain {
             detach(&mut self.regs, inst, &Operand::def(plain.result));
-            return plain.reads().iter().for_each(|&reg| self.regs[reg].uses -= 1);
+            self.stale_links -= release_reads(&mut self.regs, plain);
+            return;
         }
         for operand in &self.operand_pool[data.operand_range()] {
             self.stale_links -= detach(&mut self.regs, inst, operand);
@@ -241,56 +271,57 @@ impl Function {
     }
 }
 
-/// The operands of an instruction that has just been [reformed](Function::reform).
-pub struct Blanks<'f> {
-    operands: &'f mut [Operand],
-    regs: &'f mut Regs,
-}
-
-impl Blanks<'_> {
-    /// Sets an input, once, by its position among all operands.
-    #[inline(always)]
-    pub fn fill(&mut self, position: usize, mut input: Operand) {
-        if let Operand::Reg(reg, how) = &mut input {
-            follow(self.regs, reg, how);
-            self.regs[*reg].uses += 1;
-        }
-        self.operands[position] = input;
-    }
+/// What all instructions that are [reformed](Function::reform) to one opcode have in common.
+#[derive(Clone, Copy)]
+pub struct Blank<'a> {
+    pub opcode: Opcode,
+    /// Those of the opcode.
+    pub props: Props,
+    pub inputs: &'a [Operand],
 }
 
 pub(super) type Regs = index_vec::IndexVec<Reg, RegData>;
 
-/// Attaches the operands of an instruction. The commonest lists take no loop.
+/// The last register that has a definition and no use.
+fn last_unread(regs: &[RegData]) -> Option<usize> {
+    let (head, groups) = regs.as_rchunks::<8>();
+    let has_unread = |group: &[RegData; 8]| group.iter().any(RegData::is_unread);
+    let end = head.len() + 8 * groups.iter().rposition(has_unread).map_or(0, |group| group + 1);
+    regs[..end].iter().rposition(RegData::is_unread)
+}
+
+/// Returns the register that has the use: `reg`, or what has replaced it.
 #[inline(always)]
-fn attach_all(
-    regs: &mut Regs,
-    inst: Inst,
-    opcode: Opcode,
-    may_be_plain: bool,
-    operands: &mut [Operand],
-) -> Option<Plain> {
-    use Operand::Reg as R;
-    let mut read = |reg: &mut Reg| {
-        follow(regs, reg, &mut { RegUse::READ });
-        regs[*reg].uses += 1;
-        *reg
-    };
-    let plain = match (may_be_plain, &mut *operands) {
-        (true, [R(result, RegUse::DEF), R(a, RegUse::READ)]) => Plain::of_regs(*result, [read(a)]),
-        (true, [R(result, RegUse::DEF), R(a, RegUse::READ), R(b, RegUse::READ)]) => {
-            Plain::of_regs(*result, [read(a), read(b)])
-        }
-        (true, [R(result, RegUse::DEF), R(a, RegUse::READ), R(b, RegUse::READ), R(c, RegUse::READ)]) => {
-            Plain::of_regs(*result, [read(a), read(b), read(c)])
-        }
-        _ => {
-            operands.iter_mut().for_each(|operand| attach(regs, inst, opcode, operand));
-            return may_be_plain.then(|| Plain::of(operands))?;
-        }
-    };
-    attach(regs, inst, opcode, &mut Operand::def(plain.result));
-    Some(plain)
+fn count_use(regs: &mut Regs, mut reg: Reg) -> Reg {
+    loop {
+        let data = &mut regs[reg];
+        let Some(replacement) = data.replacement.get() else {
+            data.uses += 1;
+            return reg;
+        };
+        std::hint::cold_path();
+        reg = replacement;
+    }
+}
+
+/// Returns the number of links that the use was behind.
+#[inline(always)]
+fn release_use(regs: &mut Regs, mut reg: Reg) -> usize {
+    let mut links = 0;
+    loop {
+        let data = &mut regs[reg];
+        let Some(replacement) = data.replacement.get() else {
+            data.uses -= 1;
+            return links;
+        };
+        std::hint::cold_path();
+        (reg, links) = (replacement, links + 1);
+    }
+}
+
+#[inline(always)]
+fn release_reads(regs: &mut Regs, plain: &Plain) -> usize {
+    plain.reads().iter().map(|&reg| release_use(regs, reg)).sum()
 }
 
 #[inline(always)]
@@ -300,22 +331,22 @@ fn attach(regs: &mut Regs, inst: Inst, opcode: Opcode, operand: &mut Operand) {
         let data = &mut regs[*reg];
         (data.def, data.def_tag) = (Packed::some(inst), opcode.tag());
     } else if !how.flags.contains(RegFlags::DEBUG) {
-        follow(regs, reg, how);
-        regs[*reg].uses += 1;
+        let current = count_use(regs, *reg);
+        if std::mem::replace(reg, current) != current {
+            how.flags.remove(RegFlags::KILLED);
+        }
     }
 }
 
 /// Returns the number of links that the operand was behind.
 #[inline(always)]
 fn detach(regs: &mut Regs, inst: Inst, operand: &Operand) -> usize {
-    let &Operand::Reg(mut reg, mut how) = operand else { return 0 };
+    let &Operand::Reg(reg, how) = operand else { return 0 };
     if how.flags.intersects(UNCOUNTED) {
         if regs[reg].def == Packed::some(inst) {
             regs[reg].def = Packed::NONE;
         }
         return 0;
     }
-    let links = follow(regs, &mut reg, &mut how);
-    regs[reg].uses -= 1;
-    links
+    release_use(regs, reg)
 }

@@ -207,8 +207,7 @@ impl Function {
     /// The operands after the opcode, implicit ones included.
     #[inline]
     pub fn inputs(&self, inst: Inst) -> &[Operand] {
-        let data = &self.insts[inst];
-        &self.operand_pool[data.first_operand as usize + usize::from(data.num_defs)..data.operand_range().end]
+        &self.operand_pool[self.insts[inst].input_range()]
     }
 
     /// Result `index`, which the opcode's signature promises to be a virtual register.
@@ -307,7 +306,13 @@ impl Function {
     }
 
     /// Whether the instruction does nothing but compute its results, so that it may go when nothing reads them.
+    #[inline(always)]
     pub fn is_removable(&self, inst: Inst) -> bool {
+        let is_arithmetic = self.insts[inst].props & (PINNED | Props::LOAD | Props::GENERIC) == Props::GENERIC;
+        is_arithmetic || self.has_no_effect(inst)
+    }
+
+    fn has_no_effect(&self, inst: Inst) -> bool {
         let writes_phys = |operand: &Operand| matches!(operand, Operand::Phys(_, how) if how.is_def() && !how.flags.contains(RegFlags::DEAD));
         !self.has(inst, PINNED)
             && (!self.has(inst, Props::LOAD) || self.memory(inst).is_some_and(MemOperand::is_simple))
@@ -369,6 +374,12 @@ impl Function {
         self.regs[reg].def_tag
     }
 
+    /// For a filter: if an opcode up to `G_STORE` defines `reg`, this is it. Otherwise it may be any of those.
+    #[inline]
+    pub fn likely_def(&self, reg: Reg) -> Opcode {
+        Opcode(self.def_tag(reg).into())
+    }
+
     /// Which result of its instruction the register is.
     pub fn result_index(&self, reg: Reg) -> Option<usize> {
         let results = self.results(self.def(reg)?);
@@ -414,7 +425,13 @@ impl Function {
     /// they do not fit.
     #[inline(always)]
     pub fn constant(&self, reg: Reg) -> Option<i64> {
-        self.may_be_constant(reg).then(|| self.find_constant(reg))?
+        if !self.may_be_constant(reg) {
+            None
+        } else if self.def_tag(reg) == op::COPY.tag() {
+            self.copied_constant(reg)
+        } else {
+            self.own_constant(reg)
+        }
     }
 
     #[inline(always)]
@@ -423,8 +440,14 @@ impl Function {
         (tag == op::G_CONSTANT.tag()) | (tag == op::COPY.tag()) | (tag == op::G_FCONSTANT.tag())
     }
 
-    fn find_constant(&self, reg: Reg) -> Option<i64> {
-        let def = &self.insts[self.def(self.through_copies(reg))?];
+    #[inline(never)]
+    fn copied_constant(&self, reg: Reg) -> Option<i64> {
+        self.own_constant(self.through_copies(reg))
+    }
+
+    #[inline(never)]
+    fn own_constant(&self, reg: Reg) -> Option<i64> {
+        let def = self.insts.raw.get(self.regs.get(reg)?.def.raw() as usize)?;
         match (def.opcode, self.operand_pool.get(def.first_operand as usize + 1)?) {
             (op::G_CONSTANT, &Operand::Imm(value)) => Some(value),
             (op::G_FCONSTANT, &Operand::Float(format, bits)) => Some(crate::bits::sign_extend(bits, format.bits())),
@@ -440,15 +463,18 @@ impl Function {
     }
 
     /// Like [`constant`](Self::constant), and also for a vector with the same constant in every lane.
+    #[inline]
     pub fn splat_constant(&self, reg: Reg) -> Option<i64> {
-        if !self.ty(reg).is_vector() {
-            return self.constant(reg);
-        }
+        if self.ty(reg).is_vector() { self.constant_of_lanes(reg) } else { self.constant(reg) }
+    }
+
+    fn constant_of_lanes(&self, reg: Reg) -> Option<i64> {
         let mut lanes = self.used_regs(self.def_with(self.through_copies(reg), op::G_BUILD_VECTOR)?);
         let first = self.constant(lanes.next()?)?;
         lanes.all(|lane| self.constant(lane) == Some(first)).then_some(first)
     }
 
+    #[inline]
     pub fn is_undef(&self, reg: Reg) -> bool {
         self.def_with(self.through_copies(reg), op::G_IMPLICIT_DEF).is_some()
     }

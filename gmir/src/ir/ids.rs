@@ -76,6 +76,12 @@ impl<I: index_vec::Idx> Packed<I> {
         Packed(id.index() as u32, std::marker::PhantomData)
     }
 
+    /// The index, or `u32::MAX` for none.
+    #[inline]
+    pub fn raw(self) -> u32 {
+        self.0
+    }
+
     #[inline]
     pub fn get(self) -> Option<I> {
         (self.0 != u32::MAX).then(|| I::from_usize(self.0 as usize))

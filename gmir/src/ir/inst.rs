@@ -24,6 +24,30 @@ pub(super) struct InstData {
 }
 
 impl InstData {
+    /// It has no place yet.
+    #[inline(always)]
+    pub fn new(opcode: Opcode, props: Props, num_defs: usize, operands: Range<usize>, origin: OriginId) -> InstData {
+        InstData {
+            opcode,
+            props,
+            num_defs: num_defs as u16,
+            flags: InstFlags::empty(),
+            first_operand: operands.start as u32,
+            num_operands: (operands.end - operands.start) as u32,
+            memory: 0,
+            origin,
+            plain: None,
+            block: Packed::NONE,
+            previous: Packed::NONE,
+            next: Packed::NONE,
+        }
+    }
+
+    #[inline]
+    pub fn input_range(&self) -> Range<usize> {
+        self.first_operand as usize + usize::from(self.num_defs)..self.operand_range().end
+    }
+
     #[inline]
     pub fn operand_range(&self) -> Range<usize> {
         self.first_operand as usize..self.first_operand as usize + self.num_operands as usize
@@ -59,6 +83,11 @@ impl Plain {
     pub(super) fn of_regs<const N: usize>(result: Reg, reads: [Reg; N]) -> Plain {
         let padded_reads = std::array::from_fn(|index| reads[if index < N { index } else { 0 }]);
         Plain { result, padded_reads, num_reads: N as u8, has_only_regs: true }
+    }
+
+    #[inline(always)]
+    pub(super) fn of_constant(result: Reg) -> Plain {
+        Plain { result, padded_reads: [result; 3], num_reads: 0, has_only_regs: false }
     }
 
     #[inline(always)]

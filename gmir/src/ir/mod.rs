@@ -19,7 +19,7 @@ mod ty;
 mod vreg;
 
 pub use block::{BlockData, Successor};
-pub use edit::Blanks;
+pub use edit::Blank;
 pub use flags::InstFlags;
 pub use function::{Function, LiveIn, Origin, Stage};
 pub use header::*;

@@ -7,7 +7,7 @@ use super::{PhysReg, RegClass, op};
 pub struct Opcode(pub u16);
 
 impl Opcode {
-    /// One byte in which most opcodes differ.
+    /// One byte in which most opcodes differ. Up to `G_STORE` it is the whole number.
     #[inline]
     pub const fn tag(self) -> u8 {
         self.0 as u8
@@ -41,6 +41,8 @@ impl Opcode {
         matches!(self, op::G_ANYEXT | op::G_ZEXT | op::G_SEXT)
     }
 }
+
+const _: () = assert!(op::G_STORE.0 < 256);
 
 impl std::fmt::Debug for Opcode {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -39,26 +39,30 @@ impl Function {
 
     /// Whether a glance shows that [`resolve_inputs`](Self::resolve_inputs) has nothing to do.
     #[inline(always)]
-    pub(crate) fn has_current_inputs(&self, inst: Inst) -> bool {
+    fn has_current_inputs(&self, inst: Inst) -> bool {
         let is_current = |reg: Reg| self.regs[reg].replacement == Packed::NONE;
-        let are_current =
-            |&Plain { padded_reads: [a, b, c], .. }: &Plain| is_current(a) & is_current(b) & is_current(c);
+        let are_current = |&Plain { padded_reads: [a, b, c], .. }: &Plain| is_current(a) && is_current(b) && is_current(c);
         self.stale_links == 0 || self.plain(inst).is_some_and(are_current)
     }
 
+    #[inline(never)]
     fn follow_links(&mut self, inst: Inst) {
         let data = &mut self.insts[inst];
-        let operands = &mut self.operand_pool[data.operand_range()];
         let mut links = 0;
-        for operand in &mut operands[data.num_defs as usize..] {
+        for operand in &mut self.operand_pool[data.input_range()] {
             if let Operand::Reg(reg, how) = operand {
                 links += follow(&self.regs, reg, how) * usize::from(!how.flags.intersects(UNCOUNTED));
             }
         }
-        if links != 0 {
-            data.summarize(operands);
-            self.stale_links -= if data.block == Packed::NONE { 0 } else { links };
+        if links == 0 {
+            return;
         }
+        if let Some(plain) = &mut data.plain {
+            for reg in &mut plain.padded_reads {
+                follow(&self.regs, reg, &mut { RegUse::READ });
+            }
+        }
+        self.stale_links -= if data.block == Packed::NONE { 0 } else { links };
     }
 
     /// Brings all instructions up to date with [`replace_reg`](Self::replace_reg).
@@ -97,7 +101,7 @@ pub(super) const UNCOUNTED: RegFlags = RegFlags::DEF.union(RegFlags::DEBUG);
 
 /// Renames a register to the one that has replaced it, and returns the number of links on the way.
 #[inline(always)]
-pub(super) fn follow(regs: &Regs, reg: &mut Reg, how: &mut RegUse) -> usize {
+fn follow(regs: &Regs, reg: &mut Reg, how: &mut RegUse) -> usize {
     let mut links = 0;
     while let Some(replacement) = regs[*reg].replacement.get() {
         (*reg, links) = (replacement, links + 1);
@@ -150,7 +154,7 @@ mod tests {
                     _ => {
                         let result = func.new_reg(Ty::S32, Constraint::None);
                         let at = InsertPoint::End(block);
-                        func.insert(at, op::G_BUILD_VECTOR, [Operand::def(result)], inputs, OriginId::NONE);
+                        func.define(at, op::G_BUILD_VECTOR, result, &inputs, OriginId::NONE);
                         regs.push(result);
                     }
                 }

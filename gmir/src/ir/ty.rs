@@ -114,6 +114,11 @@ impl Ty {
         Ty::scalar(self.bits())
     }
 
+    /// For hashing.
+    pub(crate) const fn to_bits(self) -> u64 {
+        self.0
+    }
+
     /// Equality for constant tables, where `==` is not available.
     pub const fn is(self, other: Ty) -> bool {
         self.0 == other.0

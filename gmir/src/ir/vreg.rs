@@ -18,6 +18,7 @@ pub enum Constraint {
 /// forwarding link stands in for rewriting all uses, and the few analyses that need the users themselves build
 /// [`Users`](crate::analysis::Users).
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
 pub struct RegData {
     pub ty: Ty,
     pub constraint: Constraint,
@@ -25,7 +26,15 @@ pub struct RegData {
     pub listed: bool,
     /// The [tag](super::Opcode::tag) of the opcode of `def`, which answers most questions about that in one load.
     pub(super) def_tag: u8,
+    pub(super) replacement: Packed<Reg>,
     pub(super) def: Packed<Inst>,
     pub(super) uses: u32,
-    pub(super) replacement: Packed<Reg>,
+}
+
+impl RegData {
+    /// It has a definition and no use. The two fields lie side by side, so this is one comparison.
+    #[inline(always)]
+    pub(super) fn is_unread(&self) -> bool {
+        (u64::from(self.uses) << 32 | u64::from(self.def.raw())) < u64::from(Packed::<Inst>::NONE.raw())
+    }
 }

@@ -7,8 +7,7 @@ mod types;
 
 use index_vec::IndexVec;
 
-use self::forms::{Form, RightForms};
-use crate::analysis::{Analyses, Dominators};
+use crate::analysis::{Analyses, Dominators, FormCache};
 use crate::*;
 
 /// What is wrong with an instruction.
@@ -29,7 +28,9 @@ pub struct Verifier {
     /// Where the walk has met the definition of each register.
     defined_in: IndexVec<Reg, Packed<Block>>,
     edges: control_flow::Edges,
-    right_forms: RightForms,
+    right_forms: FormCache<()>,
+    /// The family of targets and the stage for which those are right.
+    forms_are_for: Option<(&'static str, Stage)>,
 }
 
 impl Verifier {
@@ -50,7 +51,10 @@ impl Verifier {
             }
         }
         self.edges.start(func);
-        self.right_forms = RightForms::default();
+        let situation = (func.isa.name, func.stage);
+        if self.forms_are_for.replace(situation).is_some_and(|earlier| earlier != situation) {
+            self.right_forms.clear();
+        }
         // In this order a definition is met before the uses that it dominates.
         for &block in cfg.order() {
             let dominators = cfg.is_reachable(block).then_some(dominators);
@@ -70,6 +74,7 @@ impl Verifier {
         Ok(())
     }
 
+    #[inline(never)]
     fn block(
         &mut self,
         func: &Function,
@@ -79,17 +84,11 @@ impl Verifier {
     ) -> Result<()> {
         let mut has_ended = false;
         for inst in func.insts(block) {
-            let form = Form::of(func, inst);
-            if !has_ended && form.as_ref().is_some_and(|form| self.right_forms.contains(form)) {
-                if self.define_plainly(func, inst, block, dominators) {
-                    continue;
-                }
-            } else if let Some(form) = form {
-                // If it is not right, this is the end.
-                self.right_forms.insert(form);
+            let is_known = !has_ended && forms::of(func, inst).is_some_and(|form| self.right_forms.get(&form).is_some());
+            if is_known && self.define_plainly(func, inst, block, dominators) {
+                continue;
             }
-            let verdict = self.instruction(func, inst, block, dominators).and_then(|()| target.verify(func, inst));
-            verdict.map_err(|message| Error::invalid(func, inst, message))?;
+            self.unknown_form(func, target, inst, dominators)?;
             has_ended |= func.has(inst, Props::TERMINATOR);
         }
         Ok(())
@@ -102,7 +101,7 @@ impl Verifier {
         let ([a, b, c], here) = (plain.padded_reads.map(|reg| self.defined_in[reg]), Packed::some(block));
         let dominates =
             |home: Packed<Block>| home.get().zip(dominators).is_some_and(|(home, it)| it.dominates(home, block));
-        let is_right = ((a == here) & (b == here) & (c == here)
+        let is_right = (a == here && b == here && c == here
             || plain.reads().is_empty()
             || [a, b, c].into_iter().all(dominates))
             && self.defined_in[plain.result] == Packed::NONE;
@@ -113,6 +112,22 @@ impl Verifier {
     }
 
     #[inline(never)]
+    fn unknown_form(
+        &mut self,
+        func: &Function,
+        target: &impl Target,
+        inst: Inst,
+        dominators: Option<&Dominators>,
+    ) -> Result<()> {
+        let verdict = self.instruction(func, inst, func.block_of(inst), dominators);
+        verdict.and_then(|()| target.verify(func, inst)).map_err(|message| Error::invalid(func, inst, message))?;
+        if let Some(form) = forms::of(func, inst) {
+            self.right_forms.insert(form, ());
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
     fn instruction(&mut self, func: &Function, inst: Inst, block: Block, dominators: Option<&Dominators>) -> Verdict {
         let (opcode, info) = (func.opcode(inst), func.info(inst));
         control_flow::check_place(func, inst, info)?;

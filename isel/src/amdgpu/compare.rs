@@ -168,7 +168,8 @@ struct Condition {
 
 impl Cx<'_> {
     fn compare(&mut self, result: Reg, predicate: Operand, left: Reg, right: Reg) -> Selected {
-        let width = [B16, B32, B64].iter().position(|&width| self.is(left, width))?;
+        let shape = self.shape(left);
+        let width = [B16, B32, B64].iter().position(|&width| shape.intersects(width))?;
         let opcode = match predicate {
             Operand::IntPredicate(predicate) => VECTOR_ICMP[predicate as usize][width],
             Operand::FloatPredicate(FloatPredicate::False) => {
@@ -182,6 +183,9 @@ impl Cx<'_> {
             Operand::FloatPredicate(predicate) => VECTOR_FCMP[predicate as usize - 1][width],
             _ => return None,
         };
+        if self.func.def(result) == Some(self.inst) {
+            return self.select_as(opcode, &args![left, right]);
+        }
         self.alu(opcode, &[result], &args![left, right]);
         Some(())
     }

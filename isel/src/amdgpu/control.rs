@@ -3,11 +3,15 @@
 use super::prelude::*;
 
 pub const RULES: Rules = rules! {
-    "branch" G_BR(a) => ANY: S_BRANCH;
+    "branch" G_BR(a) => ANY: by(branch);
     "conditional-branch" G_BRCOND(a, b) => ANY from SWORD | MASK: by(conditional_branch);
     "if-break" IF_BREAK(a, b) => ANY: SI_IF_BREAK;
     "call" G_SI_CALL => ANY: by(call);
 };
+
+fn branch(cx: &mut Cx, _: Inst) -> Selected {
+    cx.keep_as(S_BRANCH)
+}
 
 fn conditional_branch(cx: &mut Cx, inst: Inst) -> Selected {
     let (condition, target) = (cx.func.input(inst, 0), cx.func.inputs(inst)[1]);

@@ -101,7 +101,7 @@ impl Cx<'_> {
             how.flags.set(RegFlags::DEAD, written == reg::SCC && num_defs > 0);
             *operand = Operand::Phys(written, how);
         }
-        let inst = self.insert_list(opcode, num_defs, operands);
+        let inst = self.insert(opcode, &operands[..num_defs], &operands[num_defs..]);
         if is_redirected {
             for (&wanted, written) in results.iter().zip(operands.iter().filter_map(|operand| operand.reg())) {
                 if wanted != written {
@@ -180,6 +180,7 @@ impl Cx<'_> {
         match self.func.constraint(reg) {
             Constraint::Bank(bank::VGPR) if is_word_within(class::VGPR_32) => true,
             Constraint::Bank(bank::SGPR) if class != class::SREG_1 && is_word_within(class::SREG_32) => true,
+            Constraint::Bank(bank::VCC) if matches!(class, class::SREG_1 | class::SREG_1_XEXEC) => true,
             // A lane mask is narrowed by its first reader, for all the others.
             Constraint::Class(own) if own == self.target.operand_class(class) => true,
             _ => self.narrow_any(reg, class),

@@ -23,6 +23,7 @@ mod sums;
 mod templates;
 mod values;
 mod vector_copies;
+mod words;
 
 use gmir::idioms::LogicMapper;
 
@@ -67,6 +68,7 @@ pub struct Scratch {
 impl Machine for Subtarget {
     type Predicate = predicates::Predicate;
     type Scratch = Scratch;
+    type Circumstances = (gmir_amdgpu::Features, bool);
 
     fn table() -> Table<Subtarget> {
         crate::table!(Subtarget:
@@ -94,6 +96,10 @@ impl Machine for Subtarget {
             intrinsics::wave::RULES,
             intrinsics::graphics::RULES,
         )
+    }
+
+    fn circumstances(cx: &Cx) -> Self::Circumstances {
+        (cx.target.gpu.features(), cx.scratch.extends_floats)
     }
 
     #[inline(always)]
@@ -142,7 +148,6 @@ impl Machine for Subtarget {
         }
     }
 
-    #[inline(always)]
     fn never_holds(cx: &Cx, predicate: Self::Predicate) -> bool {
         match predicate {
             Has(feature) => !cx.has(feature),
@@ -160,7 +165,7 @@ impl Machine for Subtarget {
         cx.new_result_of(opcode)
     }
 
-    #[inline]
+    #[inline(never)]
     fn emit(cx: &mut Cx, opcode: Opcode, marks: Modifiers, results: &[Reg], args: &[Arg]) {
         match (opcode, results, args) {
             (COPY, &[result], &[Arg { operand: Operand::Reg(source, _), .. }]) => cx.copy_part(result, source, 0),
@@ -169,6 +174,13 @@ impl Machine for Subtarget {
                 cx.select_as(opcode, args);
             }
             _ => _ = cx.marked_alu(opcode, marks, results, args),
+        }
+    }
+
+    #[inline(always)]
+    fn emit_as_current(cx: &mut Cx, opcode: Opcode, args: &[Arg]) {
+        if cx.select_in_place(opcode, args).is_none() {
+            Self::emit(cx, opcode, Modifiers::NONE, &[cx.result()], args);
         }
     }
 

@@ -37,6 +37,17 @@ impl Cx<'_> {
 
     /// Defines a register of up to 64 bits, or a lane mask, as a constant.
     pub fn move_constant(&mut self, result: Reg, value: i64) {
+        let (def, word) = ([Operand::def(result)], Operand::Imm((value as i32).into()));
+        match (self.func.ty(result), self.func.constraint(result)) {
+            (Ty::S32, Constraint::Bank(bank::SGPR)) => self.insert(S_MOV_B32, &def, &[word]),
+            (Ty::S32, Constraint::Bank(bank::VGPR)) => {
+                self.insert(V_MOV_B32_e32, &def, &[word, Operand::Phys(reg::EXEC, RegUse::IMPLICIT)])
+            }
+            _ => self.move_any_constant(result, value),
+        };
+    }
+
+    fn move_any_constant(&mut self, result: Reg, value: i64) -> Inst {
         let (bits, is_vector) = (self.size(result), self.is(result, VECTOR));
         let value = gmir::bits::sign_extend(value as u64, bits);
         let opcode = match bits {
@@ -47,7 +58,7 @@ impl Cx<'_> {
             _ if inline::is_b64(value) => S_MOV_B64,
             _ => S_MOV_B64_IMM_PSEUDO,
         };
-        self.emit(opcode, &[result], &operands![0, value, 0][if bits == 16 { 0..3 } else { 1..2 }]);
+        self.emit(opcode, &[result], &operands![0, value, 0][if bits == 16 { 0..3 } else { 1..2 }])
     }
 
     /// The bank in which a register lives; for a lane mask, that is the scalar one.
@@ -58,6 +69,14 @@ impl Cx<'_> {
     /// The bits that a register takes, which may be more than its type has.
     #[inline]
     pub fn size(&self, reg: Reg) -> u32 {
+        match (self.func.ty(reg), self.func.constraint(reg)) {
+            (Ty::S32, Constraint::Bank(bank::SGPR | bank::VGPR)) => 32,
+            _ => self.any_size(reg),
+        }
+    }
+
+    #[inline(never)]
+    fn any_size(&self, reg: Reg) -> u32 {
         self.target.class(self.func, reg).map_or(self.func.ty(reg).bits(), class::bits)
     }
 }

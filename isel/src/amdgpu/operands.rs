@@ -8,7 +8,8 @@ use gmir_amdgpu::{Desc, Encoding, OperandDesc, Role, ValueType};
 use self::marks::*;
 use super::emit::blank_operands;
 use super::prelude::*;
-use super::source::{Half, Sign};
+use super::source::{Half, Sign, is_computed};
+use super::words::{self, Takes, Word};
 use crate::rule::Modifiers;
 
 /// What a rule can say of an instruction that it emits, or of an input.
@@ -44,18 +45,18 @@ impl Source {
 }
 
 /// An instruction whose sources are being placed.
-pub(super) struct Operation {
+pub(super) struct Operation<'a> {
     opcode: Opcode,
     desc: &'static Desc,
-    last_arg: Option<Arg>,
+    args: &'a [Arg],
     /// Until a source asks for it, there is none.
     bus: Option<Bus>,
 }
 
-impl Operation {
-    #[inline]
-    pub fn new(opcode: Opcode, desc: &'static Desc, args: &[Arg]) -> Operation {
-        Operation { opcode, desc, last_arg: args.last().copied(), bus: None }
+impl<'a> Operation<'a> {
+    #[inline(always)]
+    pub fn new(opcode: Opcode, desc: &'static Desc, args: &'a [Arg]) -> Self {
+        Operation { opcode, desc, args, bus: None }
     }
 }
 
@@ -67,7 +68,7 @@ struct Bus {
     /// that factor is in a register that it cannot see through.
     hides_constants: bool,
     /// What has been asked for, and what the instruction reads for it. One value takes the bus once.
-    placed: SmallVec<[(Operand, Operand); 4]>,
+    placed: [Option<(Operand, Operand)>; 3],
 }
 
 fn is_multiply_add(opcode: Opcode) -> bool {
@@ -81,7 +82,7 @@ fn sign_bits(sign: Sign) -> i64 {
 
 /// Whether a vector register with nothing to fold can be the source as it is.
 #[inline]
-pub(super) fn takes_plain_vgpr(desc: &Desc, slot: &OperandDesc) -> bool {
+fn takes_plain_vgpr(desc: &Desc, slot: &OperandDesc) -> bool {
     matches!(slot.ty, ValueType::I32 | ValueType::F32 | ValueType::I64 | ValueType::F64)
         && desc.encoding != Encoding::Vop3p
 }
@@ -91,8 +92,10 @@ fn takes_plain_constant(desc: &Desc, slot: &OperandDesc) -> bool {
     slot.takes_constant && matches!(slot.ty, ValueType::I32 | ValueType::F32) && desc.encoding != Encoding::Vop3p
 }
 
-pub(super) fn is_modifiers(role: Role) -> bool {
-    matches!(role, Role::Src0Modifiers | Role::Src1Modifiers | Role::Src2Modifiers)
+/// Whether the operand before a source holds its modifiers.
+#[inline]
+pub(super) fn takes_modifiers(slots: &[OperandDesc], position: usize) -> bool {
+    position > 0 && matches!(slots[position - 1].role, Role::Src0Modifiers | Role::Src1Modifiers | Role::Src2Modifiers)
 }
 
 /// How many bits of a shift amount the instruction reads.
@@ -164,8 +167,9 @@ impl Cx<'_> {
                 }
                 (_, &[arg, ref rest @ ..]) => {
                     args = rest;
-                    let takes_modifiers = position > 0 && is_modifiers(slots[position - 1].role);
-                    let (operand, modifiers) = self.source_operand(&mut operation, slot, arg, takes_modifiers);
+                    let takes_modifiers = takes_modifiers(slots, position);
+                    let takes = Takes::of(opcode, desc, slot, takes_modifiers);
+                    let (operand, modifiers) = self.source_operand(&mut operation, position, takes, &arg);
                     if takes_modifiers {
                         operands[position - 1] = modifiers.into();
                     }
@@ -187,17 +191,27 @@ impl Cx<'_> {
         if self.func.has(self.inst, Props::SIDE_EFFECTS) { flags } else { flags | InstFlags::NOFPEXCEPT }
     }
 
-    /// The operand that brings a value to a source, and the source's modifiers.
-    pub(super) fn source_operand(
-        &mut self,
-        operation: &mut Operation,
-        slot: &OperandDesc,
-        arg: Arg,
-        takes_modifiers: bool,
-    ) -> (Operand, i64) {
-        let Operation { opcode, desc, last_arg, .. } = *operation;
+    /// The operand that brings a value to the source at `position`, and the source's modifiers.
+    #[inline(always)]
+    pub(super) fn source_operand(&mut self, operation: &mut Operation, position: usize, takes: Takes, arg: &Arg) -> (Operand, i64) {
+        let Some((word, sign)) = words::find(self.func, arg, takes) else {
+            return self.any_source_operand(operation, position, *arg);
+        };
+        let operand = match word {
+            Word::Vector(reg) => reg.into(),
+            Word::Constant(value) if inline::is_b32(value) => value.into(),
+            Word::Constant(value) => self.over_the_bus(operation, position, value.into(), None),
+            Word::Scalar(reg, vgpr) => self.over_the_bus(operation, position, reg.into(), vgpr),
+        };
+        (operand, sign_bits(sign))
+    }
+
+    #[inline(never)]
+    fn any_source_operand(&mut self, operation: &mut Operation, position: usize, arg: Arg) -> (Operand, i64) {
+        let Operation { opcode, desc, .. } = *operation;
+        let (slot, takes_modifiers) = (&desc.operands()[position], takes_modifiers(desc.operands(), position));
         let is_plain_mask =
-            slot.ty == ValueType::LaneMask && arg.operand.reg().is_some_and(|reg| self.is_computed(reg));
+            slot.ty == ValueType::LaneMask && arg.operand.reg().is_some_and(|reg| is_computed(self.func, reg));
         let source = if is_plain_mask || self.plain_vgpr(arg).is_some() && takes_plain_vgpr(desc, slot) {
             return (self.fitted(arg.operand, Some(slot)), 0);
         } else if let Some(value) = self.plain_word_constant(arg).filter(|_| takes_plain_constant(desc, slot)) {
@@ -205,19 +219,24 @@ impl Cx<'_> {
         } else {
             self.source(opcode, desc, slot, arg, takes_modifiers)
         };
-        let operand = self.off_the_bus(source.best, slot).unwrap_or_else(|wanted| {
-            let bus = operation.bus.get_or_insert_with(|| self.bus_of(opcode, desc, last_arg));
-            self.place(wanted, source.vgpr, desc, slot, bus)
-        });
+        let operand = self.off_the_bus(source.best, slot);
+        let operand = operand.unwrap_or_else(|wanted| self.over_the_bus(operation, position, wanted, source.vgpr));
         (self.fitted(operand, Some(slot)), if takes_modifiers { source.modifiers } else { 0 })
+    }
+
+    #[inline(never)]
+    fn over_the_bus(&mut self, operation: &mut Operation, position: usize, wanted: Operand, vgpr: Option<Reg>) -> Operand {
+        let Operation { opcode, desc, args, ref mut bus } = *operation;
+        let bus = bus.get_or_insert_with(|| self.bus_of(opcode, desc, args.last()));
+        self.place(wanted, vgpr, desc, &desc.operands()[position], bus)
     }
 
     /// The commonest source: a vector register that has been computed, in which there is nothing to fold.
     #[inline(always)]
-    pub(super) fn plain_vgpr(&self, arg: Arg) -> Option<Reg> {
+    fn plain_vgpr(&self, arg: Arg) -> Option<Reg> {
         let Operand::Reg(reg, RegUse { sub: gmir::SubReg::WHOLE, .. }) = arg.operand else { return None };
         let is_vgpr = matches!(self.func.constraint(reg), gmir::Constraint::Bank(bank::VGPR));
-        (arg.modifiers == Modifiers::NONE && self.is_computed(reg) && is_vgpr).then_some(reg)
+        (arg.modifiers == Modifiers::NONE && is_computed(self.func, reg) && is_vgpr).then_some(reg)
     }
 
     /// The next commonest.
@@ -228,19 +247,18 @@ impl Cx<'_> {
             .then(|| self.func.constant(reg))?
     }
 
-    fn is_constant(&self, arg: Arg) -> bool {
+    fn is_constant(&self, arg: &Arg) -> bool {
         arg.operand.reg().is_none_or(|reg| self.trace(reg).constant.is_some())
     }
 
     /// The bus, less what the instruction must read from scalar registers.
-    fn bus_of(&self, opcode: Opcode, desc: &Desc, last_arg: Option<Arg>) -> Bus {
+    fn bus_of(&self, opcode: Opcode, desc: &Desc, last_arg: Option<&Arg>) -> Bus {
         let hides_constants = is_multiply_add(opcode) && last_arg.is_some_and(|addend| self.is_constant(addend));
-        let mut bus = Bus { room: u32::MAX, has_literal: false, hides_constants, placed: SmallVec::new() };
+        let mut bus = Bus { room: u32::MAX, has_literal: false, hides_constants, placed: [None; 3] };
         if desc.encoding.is_valu() {
             let info = desc.info();
-            let is_mask = |&position: &usize| desc.operands()[position].ty == ValueType::LaneMask;
             let taken = info.implicit_uses.iter().filter(|&&read| read == reg::VCC || read == reg::M0).count()
-                + desc.value_positions(info.num_defs.into()).filter(is_mask).count();
+                + desc.num_masks_read();
             bus.room = self.target.constant_bus_limit(opcode).saturating_sub(taken as u32);
         }
         bus
@@ -436,6 +454,7 @@ impl Cx<'_> {
     }
 
     /// The operand for a scalar or a literal, given what else is on the bus. `vgpr` has the same value.
+    #[inline(always)]
     fn place(&mut self, wanted: Operand, vgpr: Option<Reg>, desc: &Desc, slot: &OperandDesc, bus: &mut Bus) -> Operand {
         let class = self.target.operand_class(slot.class.expect("a source has a class"));
         let (takes_scalar, takes_vector) = (class::has_bank(class, bank::SGPR), class::has_bank(class, bank::VGPR));
@@ -444,7 +463,7 @@ impl Cx<'_> {
             Operand::Reg(reg, _) => class::has_bank(class, self.bank(reg)) && self.size(reg).max(32) == bits.max(32),
             _ => takes_scalar && slot.takes_constant && wanted.imm().is_none_or(|value| slot.ty.fits_literal(value)),
         };
-        if let Some(&(_, placed)) = bus.placed.iter().find(|&&(asked, placed)| asked == wanted && suits(placed)) {
+        if let Some(&(_, placed)) = bus.placed.iter().flatten().find(|&&(asked, placed)| asked == wanted && suits(placed)) {
             return placed;
         }
         let placed = if takes_scalar && (bus.room > 0 || !takes_vector) {
@@ -478,7 +497,9 @@ impl Cx<'_> {
                 _ => wanted,
             }
         };
-        bus.placed.push((wanted, placed));
+        if let Some(free) = bus.placed.iter_mut().find(|entry| entry.is_none()) {
+            *free = Some((wanted, placed));
+        }
         placed
     }
 }

@@ -62,10 +62,16 @@ static DISGUISES: [bool; 256] = {
     table
 };
 
+/// Whether a glance shows that the value is no other value in disguise.
+#[inline(always)]
+pub fn is_computed(func: &Function, reg: Reg) -> bool {
+    !DISGUISES[usize::from(func.def_tag(reg))]
+}
+
 impl Cx<'_> {
     #[inline(always)]
     pub fn trace(&self, start: Reg) -> Trace {
-        if self.is_computed(start) {
+        if is_computed(self.func, start) {
             return Trace {
                 reg: start,
                 vgpr: (self.func.bank(start) == Some(bank::VGPR)).then_some(start),
@@ -73,12 +79,6 @@ impl Cx<'_> {
             };
         }
         self.follow(start)
-    }
-
-    /// Whether a glance shows that the value is no other value in disguise.
-    #[inline(always)]
-    pub fn is_computed(&self, reg: Reg) -> bool {
-        !DISGUISES[usize::from(self.func.def_tag(reg))]
     }
 
     fn follow(&self, start: Reg) -> Trace {
@@ -132,7 +132,7 @@ impl Cx<'_> {
     #[inline(always)]
     pub fn without_sign(&self, reg: Reg, ty: Ty, sign: &mut Sign, takes_abs: bool) -> Reg {
         let origin = self.func.copied_from(reg).unwrap_or(reg);
-        let is_bare = self.is_computed(origin) || matches!(self.func.def_tag(origin), CONSTANT_TAG | FCONSTANT_TAG);
+        let is_bare = is_computed(self.func, origin) || matches!(self.func.def_tag(origin), CONSTANT_TAG | FCONSTANT_TAG);
         if is_bare { reg } else { self.strip_sign(reg, ty, sign, takes_abs) }
     }
 

@@ -77,7 +77,7 @@ fn query(cx: &mut Cx, inst: Inst) -> Selected {
     // At the very start, before anything can write the register.
     let at = cx.func.insts(entry).next().map_or(InsertPoint::End(entry), InsertPoint::Before);
     let (result, origin) = (Operand::def(cx.result()), cx.func.origin(inst));
-    cx.func.insert(at, COPY, [result], [register.into()], origin);
+    cx.func.insert(at, COPY, &[result], &[register.into()], origin);
     Some(())
 }
 

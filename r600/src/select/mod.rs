@@ -162,9 +162,14 @@ fn constant(cx: &mut Cx, _: Inst) -> Selected {
 impl Machine for Gpu {
     type Predicate = Predicate;
     type Scratch = ();
+    type Circumstances = Gpu;
 
     fn table() -> Table<Gpu> {
         gmir_isel::table!(Gpu: VALUES, INTEGERS, COMPARES, FLOATS, memory::RULES)
+    }
+
+    fn circumstances(cx: &Cx) -> Gpu {
+        *cx.target
     }
 
     fn shape(&self, func: &Function, reg: Reg) -> Shapes {

@@ -49,9 +49,9 @@ pub(super) fn enclose(target: &Subtarget, func: &mut Function, inst: Inst, input
     let remaining = builder.emit(and_save, Ty::NONE, &[matching.into(), writes_exec, CLOBBERS_SCC, reads_exec]);
 
     let new_exec = [Operand::Phys(exec, RegUse::DEF)];
-    func.insert(InsertPoint::End(body), xor, new_exec, operands![exec, remaining, CLOBBERS_SCC], origin);
-    func.insert(InsertPoint::End(body), SI_WATERFALL_LOOP, [], [top.into(), reads_exec], origin);
-    func.insert(InsertPoint::End(restore), copy_back, new_exec, operands![saved], origin);
+    func.insert(InsertPoint::End(body), xor, &new_exec, &operands![exec, remaining, CLOBBERS_SCC], origin);
+    func.insert(InsertPoint::End(body), SI_WATERFALL_LOOP, &[], &[top.into(), reads_exec], origin);
+    func.insert(InsertPoint::End(restore), copy_back, &new_exec, &operands![saved], origin);
     Ok(())
 }
 

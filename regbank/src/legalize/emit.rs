@@ -2,7 +2,7 @@
 
 use gmir::builder::Parts;
 use gmir::{
-    Bank, Builder, Constraint, Function, InsertPoint, Inst, IntPredicate, Opcode, Operand, Packed, Plain, Reg, Ty, op,
+    Bank, Builder, Constraint, Function, InsertPoint, Inst, IntPredicate, Opcode, Operand, Packed, Reg, Ty, op,
     operands,
 };
 use index_vec::IndexVec;
@@ -433,20 +433,6 @@ impl<T: BankRules> Emitter<'_, T> {
             self.banks = banks;
         }
     }
-}
-
-/// Whether a glance shows that [`Emitter::keep`] would change nothing.
-#[inline(always)]
-pub(super) fn is_in_place<T: BankRules>(func: &Function, inst: Inst, banks: Banks) -> bool {
-    let Some(&Plain { result, padded_reads: [a, b, c], .. }) = func.plain(inst) else { return false };
-    let bank = |reg| if let Constraint::Bank(bank) = func.constraint(reg) { 1u64 << bank.0 } else { 1 << 63 };
-    let [scalar, vector, mask] = [T::SCALAR, T::VECTOR, T::MASK].map(|bank| 1 << bank.0);
-    let (result_fits, allowed) = match (banks.of_all(), func.ty(result) == Ty::S1) {
-        (Some(Want::Vector), is_boolean) => (bank(result) == if is_boolean { mask } else { vector }, vector | mask),
-        (Some(Want::Scalar), false) => (bank(result) == scalar, scalar),
-        _ => return false,
-    };
-    result_fits && (bank(a) | bank(b) | bank(c)) & !allowed == 0 && !func.opcode(inst).is_phi()
 }
 
 #[inline]

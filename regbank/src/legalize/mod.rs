@@ -10,11 +10,10 @@ mod plan;
 mod rule;
 
 use gmir::analysis::{BitsCache, KnownBits};
-use gmir::pass::fired;
 use gmir::{Builder, Constraint, Function, Inst, Opcode, PassContext, Reg, Result, Sweep, Ty, op};
 
 pub use self::emit::{Emitter, map_words, word_type};
-use self::emit::{Notes, is_in_place};
+use self::emit::Notes;
 use self::plan::Plan;
 use self::rule::Banks;
 pub use self::rule::{Form, Lowering, Rule, Table, Types, VECTOR, banks};
@@ -73,14 +72,11 @@ impl LegalizeEngine {
         self.phis.clear();
         self.sweep.start(func, context.analyses);
         let mut current_block = None;
-        while let Some((inst, (rule, banks))) = self.sweep.find(func, |func, inst| {
-            let (rule, banks) = self.plan.get::<T>(inst)?;
+        while let Some((inst, choice)) = self.sweep.find(func, |func, inst| self.plan.work_on::<T>(func, inst)) {
             if current_block.replace(func.block_of(inst)) != Some(func.block_of(inst)) || T::wakes_lanes(func, inst) {
                 self.notes.begin_stretch();
             }
-            fired(rule.name, func, inst);
-            (rule.lowering.is_some() || !is_in_place::<T>(func, inst, banks)).then_some((rule, banks))
-        }) {
+            let (rule, banks) = choice.rule::<T>();
             let is_phi = func.opcode(inst).is_phi();
             let mut emitter = Emitter { builder: Builder::before(func, inst), target, notes: &mut self.notes, banks };
             match rule.lowering {

@@ -5,10 +5,11 @@
 //! follows it to the vector unit, unless a scalar is needed further down, or there is enough of it to pay for the read.
 
 use gmir::analysis::Lists;
-use gmir::{Constraint, Error, Function, Inst, Props, Reg, Result, Ty, op};
+use gmir::pass::{fired, is_traced};
+use gmir::{Constraint, Error, Function, Inst, Plain, Props, Reg, Result, Ty, op};
 use index_vec::IndexVec;
 
-use super::rule::{Banks, Form, Rule, Want};
+use super::rule::{Banks, Form, Glance, Rule, Want};
 use super::{BankRules, Query};
 
 /// This many scalar operations on a value pay for reading it out of a vector register, since they need none.
@@ -31,9 +32,22 @@ enum Unit {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Choice {
+pub(super) struct Choice {
     row: u8,
     unit: Unit,
+}
+
+impl Choice {
+    /// The row, and the banks that it comes to.
+    #[inline]
+    pub fn rule<T: BankRules>(self) -> (&'static Rule<T>, Banks) {
+        let rule = &T::table().rules[usize::from(self.row)];
+        match rule.form {
+            Form::Fixed(banks) => (rule, banks),
+            _ if self.unit == Unit::Vector => (rule, Banks::VECTOR),
+            _ => (rule, Banks::SCALAR),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -50,16 +64,29 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    /// The row of an instruction, and the banks that it comes to.
-    #[inline]
-    pub fn get<T: BankRules>(&self, inst: Inst) -> Option<(&'static Rule<T>, Banks)> {
-        let choice = self.choices.get(inst).filter(|choice| choice.unit != Unit::Unplanned)?;
-        let rule = &T::table().rules[usize::from(choice.row)];
-        Some(match rule.form {
-            Form::Fixed(banks) => (rule, banks),
-            _ if choice.unit == Unit::Vector => (rule, Banks::VECTOR),
-            _ => (rule, Banks::SCALAR),
-        })
+    /// What has been chosen for an instruction, unless a glance shows that it is as it should be.
+    #[inline(always)]
+    pub fn work_on<T: BankRules>(&self, func: &Function, inst: Inst) -> Option<Choice> {
+        let choice = *self.choices.get(inst).filter(|choice| choice.unit != Unit::Unplanned)?;
+        if is_traced() {
+            fired(choice.rule::<T>().0.name, func, inst);
+        }
+        let is_on_lanes = match T::table().glance(choice.row) {
+            Glance::Useless => return Some(choice),
+            Glance::Needless => return None,
+            Glance::AtLanes => true,
+            Glance::AtUnit => choice.unit == Unit::Vector,
+        };
+        let Some(&Plain { result, padded_reads: [a, b, c], .. }) = func.plain(inst) else { return Some(choice) };
+        let is_in = |reg, wanted| matches!(func.constraint(reg), Constraint::Bank(bank) if bank == wanted);
+        let is_boolean = func.ty(result) == Ty::S1;
+        let is_in_place = if is_on_lanes {
+            let has_lanes = |reg| is_in(reg, T::VECTOR) || is_in(reg, T::MASK);
+            is_in(result, if is_boolean { T::MASK } else { T::VECTOR }) && has_lanes(a) && has_lanes(b) && has_lanes(c)
+        } else {
+            !is_boolean && [result, a, b, c].into_iter().all(|reg| is_in(reg, T::SCALAR))
+        };
+        (!is_in_place || T::wakes_lanes(func, inst)).then_some(choice)
     }
 
     pub fn make<T: BankRules>(&mut self, query: &mut Query<'_, T>) -> Result<()> {
@@ -77,6 +104,7 @@ impl Plan {
         Ok(())
     }
 
+    #[inline(never)]
     fn choose_all<T: BankRules>(&mut self, func: &Function, query: &mut Query<'_, T>) -> Result<()> {
         let is_divergent_word = |reg| func.ty(reg) == Ty::S32 && func.constraint(reg) == Constraint::Bank(T::VECTOR);
         for block in func.layout() {
@@ -93,7 +121,7 @@ impl Plan {
         Ok(())
     }
 
-    #[inline]
+    #[inline(never)]
     fn choose<T: BankRules>(&mut self, query: &mut Query<'_, T>, inst: Inst) -> Result<()> {
         let func = query.func;
         let (mut is_uniform, mut has_uniform_result) = (true, false);
@@ -118,7 +146,9 @@ impl Plan {
                 (Unit::Fixed, banks.results())
             }
             _ if is_uniform => {
-                self.movable.push(inst);
+                if func.plain(inst).is_none_or(|plain| !plain.reads().is_empty()) {
+                    self.movable.push(inst);
+                }
                 (Unit::Scalar, Want::Scalar)
             }
             _ => (Unit::Vector, Want::Vector),

@@ -247,6 +247,32 @@ const MAX_OPCODES: usize = 512;
 /// A row can name the intrinsics that are numbered below this.
 const MAX_INTRINSICS: usize = 1024;
 
+/// What a glance at the banks of a plain instruction can tell of whether a row leaves it as it is.
+#[derive(Clone, Copy)]
+pub(super) enum Glance {
+    Useless,
+    /// The row changes no instruction, and takes no intrinsic, which might wake lanes.
+    Needless,
+    /// All registers must be vectors or lane masks.
+    AtLanes,
+    /// All registers must be in the banks of the unit that has been chosen.
+    AtUnit,
+}
+
+impl<T: BankRules> Rule<T> {
+    const fn glance(&self) -> Glance {
+        use Want::AsItIs;
+        match self.form {
+            _ if self.lowering.is_some() || matches!(self.opcodes, [op::G_PHI]) => Glance::Useless,
+            Form::Fixed(Banks { results: Want::Vector, is_even: true, .. }) => Glance::AtLanes,
+            Form::Fixed(Banks { results: Want::AsItIs, inputs: [AsItIs, AsItIs, AsItIs, AsItIs, AsItIs, AsItIs], .. })
+                if self.intrinsics.is_empty() => Glance::Needless,
+            Form::Fixed(_) => Glance::Useless,
+            _ => Glance::AtUnit,
+        }
+    }
+}
+
 /// The rules of a target, with the set of rows for each opcode, intrinsic and type worked out at compile time.
 pub struct Table<T: BankRules> {
     pub(super) rules: &'static [Rule<T>],
@@ -254,6 +280,7 @@ pub struct Table<T: BankRules> {
     by_intrinsic: [u128; MAX_INTRINSICS],
     by_first_type: [u128; Types::KINDS],
     by_last_type: [u128; Types::KINDS],
+    glances: [Glance; 256],
     /// The rows that take only uniform instructions.
     for_scalars: u128,
     /// For a shared opcode, the row that puts a divergent word on the vector unit whatever else holds, if there is one.
@@ -268,6 +295,7 @@ impl<T: BankRules> Table<T> {
             by_intrinsic: [0; MAX_INTRINSICS],
             by_first_type: [0; Types::KINDS],
             by_last_type: [0; Types::KINDS],
+            glances: [Glance::Useless; _],
             for_scalars: 0,
             for_divergent_words: [None; op::INFO.len()],
         };
@@ -291,6 +319,7 @@ impl<T: BankRules> Table<T> {
             if matches!(rules[row].form, Form::Scalar | Form::Fixed(Banks { results: Want::Scalar, .. })) {
                 table.for_scalars |= 1 << row;
             }
+            table.glances[row] = rules[row].glance();
             row += 1;
         }
         let (mut opcode, word) = (0, Types::WORD.0.trailing_zeros() as usize);
@@ -314,6 +343,11 @@ impl<T: BankRules> Table<T> {
     #[inline(always)]
     pub(super) fn for_divergent_word(&self, opcode: Opcode) -> Option<u8> {
         *self.for_divergent_words.get(opcode.index())?
+    }
+
+    #[inline(always)]
+    pub(super) fn glance(&self, row: u8) -> Glance {
+        self.glances[usize::from(row)]
     }
 
     pub fn list(&self, isa: &Isa) -> Vec<RuleInfo> {

@@ -210,7 +210,8 @@ impl Reader<'_> {
             self.imply_result_types(info, num_results);
         }
         let origin = self.func.origins.push(origin);
-        let inst = self.func.insert_list(InsertPoint::End(block), opcode, num_results, &self.tables.operands, origin);
+        let (results, inputs) = self.tables.operands.split_at(num_results);
+        let inst = self.func.insert(InsertPoint::End(block), opcode, results, inputs, origin);
         self.func.set_flags(inst, flags);
         if self.cursor.eat_text("::") { self.memory_operands(inst) } else { Ok(()) }
     }

@@ -185,7 +185,7 @@ impl Cx<'_> {
         if !func.blocks[entry].live_ins.contains(&phys) {
             func.blocks[entry].live_ins.push(phys);
         }
-        func.insert(func.start_of(entry), COPY, [Operand::def(copy)], [phys.into()], func.origin(inst));
+        func.define(func.start_of(entry), COPY, copy, &[phys.into()], func.origin(inst));
         Some(copy)
     }
 }

@@ -75,7 +75,7 @@ pub fn set_lds_limit(cx: &mut Cx) {
     let func = &mut *cx.func;
     let lift = |func: &mut Function, at: InsertPoint, reason: Inst| {
         let (m0, origin) = (Operand::Phys(reg::M0, RegUse::DEF), func.origin(reason));
-        func.insert(at, S_MOV_B32, [m0], [Operand::Imm(-1)], origin);
+        func.insert(at, S_MOV_B32, &[m0], &[Operand::Imm(-1)], origin);
     };
     let mut needs = Vec::new();
     let mut is_ever_written = false;

@@ -1,0 +1,64 @@
+//! Remembers verdicts on the forms of instructions, since real code repeats a few of them.
+
+use crate::{Function, Opcode, Plain, Ty};
+
+const SLOTS: usize = 128;
+const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// The opcode of a plain instruction, and the types of its registers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Form {
+    /// The opcode, the number of registers, and the [details](Self::with).
+    rest: u64,
+    types: [Ty; 4],
+}
+
+impl Form {
+    const NONE: Form = Form { rest: u64::MAX, types: [Ty::NONE; 4] };
+
+    #[inline(always)]
+    pub fn of(func: &Function, opcode: Opcode, plain: &Plain) -> Form {
+        let [a, b, c] = plain.padded_reads;
+        let types = [func.ty(plain.result), func.ty(a), func.ty(b), func.ty(c)];
+        Form { rest: u64::from(opcode.0) | (plain.reads().len() as u64) << 16, types }
+    }
+
+    /// Adds whatever else a verdict depends on.
+    #[inline(always)]
+    pub fn with(self, details: u32) -> Form {
+        Form { rest: self.rest | u64::from(details) << 24, ..self }
+    }
+
+    #[inline(always)]
+    fn slot(&self) -> usize {
+        let [result, a, b, _] = self.types.map(Ty::to_bits);
+        let sum = self.rest.wrapping_add(result << 9).wrapping_add(a << 3).wrapping_add(b << 13);
+        (sum.wrapping_mul(MIXER) >> (64 - SLOTS.ilog2())) as usize
+    }
+}
+
+/// One verdict for each hash, so a newer one may push another out.
+pub struct FormCache<V>(Box<[(Form, V); SLOTS]>);
+
+impl<V: Copy + Default> Default for FormCache<V> {
+    fn default() -> Self {
+        FormCache(Box::new([(Form::NONE, V::default()); SLOTS]))
+    }
+}
+
+impl<V: Copy> FormCache<V> {
+    #[inline(always)]
+    pub fn get(&self, form: &Form) -> Option<V> {
+        let (known, verdict) = &self.0[form.slot()];
+        let is_same = known.rest == form.rest && (0..4).all(|index| known.types[index] == form.types[index]);
+        is_same.then_some(*verdict)
+    }
+
+    pub fn clear(&mut self) {
+        self.0.iter_mut().for_each(|(form, _)| *form = Form::NONE);
+    }
+
+    pub fn insert(&mut self, form: Form, verdict: V) {
+        self.0[form.slot()] = (form, verdict);
+    }
+}
