@@ -118,7 +118,9 @@ impl<T> Survey<'_, T> {
             self.bits.forget(result);
             match wanted {
                 Clues::NONE => (result, wanted),
-                _ if func.opcode(inst) == op::COPY && func.constraint(result) != func.constraint(reads[0]) => return None,
+                _ if func.opcode(inst) == op::COPY && func.constraint(result) != func.constraint(reads[0]) => {
+                    return None;
+                }
                 _ => (result, self.table.clues(func, wanted, result, [reads[0], reads[1], reads[2]].into_iter())),
             }
         } else {

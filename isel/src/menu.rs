@@ -81,7 +81,13 @@ impl<M: Machine> Menus<M> {
         }
         let (mut by_key, num_keys) = (Lists::default(), M::table().num_keys());
         by_key.reset(num_keys);
-        kept.push_mut(Menus { circumstances, disabled_rules: disabled_rules.to_vec(), by_key, num_keys, choices: Vec::new() })
+        kept.push_mut(Menus {
+            circumstances,
+            disabled_rules: disabled_rules.to_vec(),
+            by_key,
+            num_keys,
+            choices: Vec::new(),
+        })
     }
 
     /// In the order in which they are to be tried.
@@ -91,7 +97,8 @@ impl<M: Machine> Menus<M> {
             return &[];
         }
         let known = self.by_key.get(key.index()).find(|&(known, ..)| known == shape);
-        let place = known.map_or_else(|| self.make(selection, key, shape), |(_, start, end)| start as usize..end as usize);
+        let place =
+            known.map_or_else(|| self.make(selection, key, shape), |(_, start, end)| start as usize..end as usize);
         &self.choices[place]
     }
 
@@ -109,7 +116,14 @@ impl<M: Machine> Menus<M> {
             for form in rule.forms.iter().filter(|form| form.result.intersects(shape)) {
                 let (input, action) = (form.input.without(covered), &form.action);
                 if input != Shapes::NONE && !matches!(action, Action::Emit(term) if !can_emit(selection.target, term)) {
-                    self.choices.push(Choice { rule, inner, input, is_flat, action, direct: Direct::of(entry, action) });
+                    self.choices.push(Choice {
+                        rule,
+                        inner,
+                        input,
+                        is_flat,
+                        action,
+                        direct: Direct::of(entry, action),
+                    });
                     covered = covered.union(input);
                 }
             }

@@ -43,7 +43,12 @@ pub struct Engine {
 
 /// Nothing for a legal instruction; else the action of its row, if it has one.
 #[inline(always)]
-fn work_on<M: Machine>(machine: &M, func: &Function, inst: Inst, decisions: &mut Decisions) -> Option<Option<&'static Action<M>>> {
+fn work_on<M: Machine>(
+    machine: &M,
+    func: &Function,
+    inst: Inst,
+    decisions: &mut Decisions,
+) -> Option<Option<&'static Action<M>>> {
     if M::table().is_plainly_legal(func, inst) {
         return None;
     }
@@ -58,7 +63,9 @@ impl Engine {
         self.deferred.clear();
 
         self.sweep.start(func, context.analyses);
-        while let Some((inst, action)) = self.sweep.find(func, |func, inst| work_on(context.target, func, inst, &mut self.decisions)) {
+        while let Some((inst, action)) =
+            self.sweep.find(func, |func, inst| work_on(context.target, func, inst, &mut self.decisions))
+        {
             self.step(func, context, inst, action)?;
             if !self.pending.is_empty() {
                 self.drain(func, context)?;

@@ -30,7 +30,14 @@ impl Function {
 
     /// [`insert`](Self::insert) for one result. The commonest lists of inputs take no loop.
     #[inline(never)]
-    pub fn define(&mut self, at: InsertPoint, opcode: Opcode, result: Reg, inputs: &[Operand], origin: OriginId) -> Inst {
+    pub fn define(
+        &mut self,
+        at: InsertPoint,
+        opcode: Opcode,
+        result: Reg,
+        inputs: &[Operand],
+        origin: OriginId,
+    ) -> Inst {
         use Operand::Reg as R;
         let (first, def) = (self.operand_pool.len(), Operand::def(result));
         let (pool, mut read) = (&mut self.operand_pool, |reg| count_use(&mut self.regs, reg));

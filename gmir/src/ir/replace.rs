@@ -41,7 +41,8 @@ impl Function {
     #[inline(always)]
     fn has_current_inputs(&self, inst: Inst) -> bool {
         let is_current = |reg: Reg| self.regs[reg].replacement == Packed::NONE;
-        let are_current = |&Plain { padded_reads: [a, b, c], .. }: &Plain| is_current(a) && is_current(b) && is_current(c);
+        let are_current =
+            |&Plain { padded_reads: [a, b, c], .. }: &Plain| is_current(a) && is_current(b) && is_current(c);
         self.stale_links == 0 || self.plain(inst).is_some_and(are_current)
     }
 

@@ -84,7 +84,8 @@ impl Verifier {
     ) -> Result<()> {
         let mut has_ended = false;
         for inst in func.insts(block) {
-            let is_known = !has_ended && forms::of(func, inst).is_some_and(|form| self.right_forms.get(&form).is_some());
+            let is_known =
+                !has_ended && forms::of(func, inst).is_some_and(|form| self.right_forms.get(&form).is_some());
             if is_known && self.define_plainly(func, inst, block, dominators) {
                 continue;
             }
@@ -101,10 +102,9 @@ impl Verifier {
         let ([a, b, c], here) = (plain.padded_reads.map(|reg| self.defined_in[reg]), Packed::some(block));
         let dominates =
             |home: Packed<Block>| home.get().zip(dominators).is_some_and(|(home, it)| it.dominates(home, block));
-        let is_right = (a == here && b == here && c == here
-            || plain.reads().is_empty()
-            || [a, b, c].into_iter().all(dominates))
-            && self.defined_in[plain.result] == Packed::NONE;
+        let is_right =
+            (a == here && b == here && c == here || plain.reads().is_empty() || [a, b, c].into_iter().all(dominates))
+                && self.defined_in[plain.result] == Packed::NONE;
         if is_right {
             self.defined_in[plain.result] = here;
         }

@@ -193,7 +193,13 @@ impl Cx<'_> {
 
     /// The operand that brings a value to the source at `position`, and the source's modifiers.
     #[inline(always)]
-    pub(super) fn source_operand(&mut self, operation: &mut Operation, position: usize, takes: Takes, arg: &Arg) -> (Operand, i64) {
+    pub(super) fn source_operand(
+        &mut self,
+        operation: &mut Operation,
+        position: usize,
+        takes: Takes,
+        arg: &Arg,
+    ) -> (Operand, i64) {
         let Some((word, sign)) = words::find(self.func, arg, takes) else {
             return self.any_source_operand(operation, position, *arg);
         };
@@ -225,7 +231,13 @@ impl Cx<'_> {
     }
 
     #[inline(never)]
-    fn over_the_bus(&mut self, operation: &mut Operation, position: usize, wanted: Operand, vgpr: Option<Reg>) -> Operand {
+    fn over_the_bus(
+        &mut self,
+        operation: &mut Operation,
+        position: usize,
+        wanted: Operand,
+        vgpr: Option<Reg>,
+    ) -> Operand {
         let Operation { opcode, desc, args, ref mut bus } = *operation;
         let bus = bus.get_or_insert_with(|| self.bus_of(opcode, desc, args.last()));
         self.place(wanted, vgpr, desc, &desc.operands()[position], bus)
@@ -463,7 +475,9 @@ impl Cx<'_> {
             Operand::Reg(reg, _) => class::has_bank(class, self.bank(reg)) && self.size(reg).max(32) == bits.max(32),
             _ => takes_scalar && slot.takes_constant && wanted.imm().is_none_or(|value| slot.ty.fits_literal(value)),
         };
-        if let Some(&(_, placed)) = bus.placed.iter().flatten().find(|&&(asked, placed)| asked == wanted && suits(placed)) {
+        if let Some(&(_, placed)) =
+            bus.placed.iter().flatten().find(|&&(asked, placed)| asked == wanted && suits(placed))
+        {
             return placed;
         }
         let placed = if takes_scalar && (bus.room > 0 || !takes_vector) {

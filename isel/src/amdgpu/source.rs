@@ -132,7 +132,8 @@ impl Cx<'_> {
     #[inline(always)]
     pub fn without_sign(&self, reg: Reg, ty: Ty, sign: &mut Sign, takes_abs: bool) -> Reg {
         let origin = self.func.copied_from(reg).unwrap_or(reg);
-        let is_bare = is_computed(self.func, origin) || matches!(self.func.def_tag(origin), CONSTANT_TAG | FCONSTANT_TAG);
+        let is_bare =
+            is_computed(self.func, origin) || matches!(self.func.def_tag(origin), CONSTANT_TAG | FCONSTANT_TAG);
         if is_bare { reg } else { self.strip_sign(reg, ty, sign, takes_abs) }
     }
 

@@ -121,7 +121,12 @@ impl Cx<'_> {
         }
         let flags = if template.reads_mode { self.float_flags() } else { InstFlags::empty() };
         let inputs = &self.scratch.templates.blanks[template.blank[0] as usize..template.blank[1] as usize];
-        self.func.reform(inst, Blank { opcode: template.opcode, props: template.props, inputs }, flags, &values[..count]);
+        self.func.reform(
+            inst,
+            Blank { opcode: template.opcode, props: template.props, inputs },
+            flags,
+            &values[..count],
+        );
         self.is_kept = true;
         Some(())
     }

@@ -12,8 +12,8 @@ mod rule;
 use gmir::analysis::{BitsCache, KnownBits};
 use gmir::{Builder, Constraint, Function, Inst, Opcode, PassContext, Reg, Result, Sweep, Ty, op};
 
-pub use self::emit::{Emitter, map_words, word_type};
 use self::emit::Notes;
+pub use self::emit::{Emitter, map_words, word_type};
 use self::plan::Plan;
 use self::rule::Banks;
 pub use self::rule::{Form, Lowering, Rule, Table, Types, VECTOR, banks};

@@ -265,8 +265,11 @@ impl<T: BankRules> Rule<T> {
         match self.form {
             _ if self.lowering.is_some() || matches!(self.opcodes, [op::G_PHI]) => Glance::Useless,
             Form::Fixed(Banks { results: Want::Vector, is_even: true, .. }) => Glance::AtLanes,
-            Form::Fixed(Banks { results: Want::AsItIs, inputs: [AsItIs, AsItIs, AsItIs, AsItIs, AsItIs, AsItIs], .. })
-                if self.intrinsics.is_empty() => Glance::Needless,
+            Form::Fixed(Banks {
+                results: Want::AsItIs,
+                inputs: [AsItIs, AsItIs, AsItIs, AsItIs, AsItIs, AsItIs],
+                ..
+            }) if self.intrinsics.is_empty() => Glance::Needless,
             Form::Fixed(_) => Glance::Useless,
             _ => Glance::AtUnit,
         }

@@ -99,7 +99,8 @@ impl Statement {
         };
         let (results, inputs) = operands.split_at(info.num_defs.into());
         let implicit = info.implicit_defs.iter().map(|&register| Operand::Phys(register, RegUse::IMPLICIT_DEF));
-        let (results, inputs) = (Vec::from_iter(results.iter().map(stand_in)), Vec::from_iter(inputs.iter().map(stand_in).chain(implicit)));
+        let (results, inputs) =
+            (Vec::from_iter(results.iter().map(stand_in)), Vec::from_iter(inputs.iter().map(stand_in).chain(implicit)));
         let inst = func.insert(InsertPoint::End(block), opcode, &results, &inputs, OriginId::NONE);
         operands.resize(func.operands(inst).len(), Binding::Scratch);
         Some(Statement {
