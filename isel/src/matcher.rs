@@ -29,7 +29,7 @@ impl<M: Machine> Selection<'_, M> {
         match self.func.plain(inst) {
             _ if count == 0 => {}
             Some(plain) if plain.has_only_regs && count <= plain.reads().len() => {
-                self.bound[..3].copy_from_slice(&plain.padded_reads.map(Operand::from));
+                self.bound.iter_mut().zip(plain.padded_reads).for_each(|(variable, reg)| *variable = reg.into());
             }
             _ => {
                 let first = usize::from(self.func.opcode(inst).is_intrinsic());

@@ -1,9 +1,15 @@
 //! Operands of an instruction.
 
+use std::num::NonZeroU8;
+
 use super::{Block, FloatPredicate, GlobalId, IntPredicate, Intrinsic, PhysReg, Reg, StackSlot, SubReg, Symbol, Words};
 
 /// One operand. An instruction lists its explicit results, then its explicit inputs, then its implicit registers.
+///
+/// The layout is fixed so that every field is an aligned word. Left to itself the compiler packs them at odd offsets,
+/// and then each copy of a new operand stalls the processor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u16)]
 pub enum Operand {
     Reg(Reg, RegUse),
     Phys(PhysReg, RegUse),
@@ -24,14 +30,14 @@ pub enum Operand {
     Stack(StackSlot),
     /// The address of a global. `target_flags` is 0, or names a relocation in [`Isa::operand_flags`](crate::Isa).
     Global {
+        target_flags: u8,
         id: GlobalId,
         offset: i64,
-        target_flags: u8,
     },
     /// `&name`: an external symbol, or the text of inline assembly.
     External {
-        name: Symbol,
         target_flags: u8,
+        name: Symbol,
     },
     /// One word for each lane, with `u64::MAX` for an undefined one.
     ShuffleMask(Words),
@@ -43,11 +49,12 @@ pub enum Operand {
 
 /// How an operand touches its register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(C, align(4))]
 pub struct RegUse {
     pub flags: RegFlags,
     pub sub: SubReg,
-    /// For an input, the position of the result that must get the same register.
-    pub tied_to: Option<u8>,
+    /// [`tied_to`](Self::tied_to), plus one.
+    pub tie: Option<NonZeroU8>,
 }
 
 bitflags::bitflags! {
@@ -72,7 +79,19 @@ impl RegUse {
     pub const IMPLICIT_DEF: RegUse = RegUse::with(RegFlags::IMPLICIT.union(RegFlags::DEF));
 
     pub const fn with(flags: RegFlags) -> RegUse {
-        RegUse { flags, sub: SubReg::WHOLE, tied_to: None }
+        RegUse { flags, sub: SubReg::WHOLE, tie: None }
+    }
+
+    /// For an input, the position of the result that must get the same register.
+    #[inline]
+    pub fn tied_to(self) -> Option<u8> {
+        self.tie.map(|tie| tie.get() - 1)
+    }
+
+    /// Ties it to the result at this position, if there is one, unless it is tied already.
+    #[inline]
+    pub fn or_tied_to(self, result: Option<u8>) -> RegUse {
+        RegUse { tie: self.tie.or_else(|| NonZeroU8::MIN.checked_add(result?)), ..self }
     }
 
     pub const fn is_def(self) -> bool {

@@ -102,7 +102,7 @@ impl<'p> Instruction<'p> {
             if let (gmir::Operand::Reg(_, how) | gmir::Operand::Phys(_, how), Some(implied)) =
                 (&mut operand, info.operands.get(position))
             {
-                how.tied_to = how.tied_to.or(implied.tied_to);
+                *how = how.or_tied_to(implied.tied_to);
                 how.flags
                     .set(RegFlags::EARLY_CLOBBER, how.flags.contains(RegFlags::EARLY_CLOBBER) || implied.early_clobber);
             }

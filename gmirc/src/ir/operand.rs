@@ -184,7 +184,7 @@ impl Access {
 
     /// For an input, the position among the operands of the result that must get the same register.
     pub fn tied_to(self) -> Option<usize> {
-        self.how.tied_to.map(usize::from)
+        self.how.tied_to().map(usize::from)
     }
 
     /// The part that it touches, if not the whole register.

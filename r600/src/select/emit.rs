@@ -1,6 +1,6 @@
 //! Turns the values that a rule names into the operands of an instruction.
 
-use gmir::{Constraint, Inst, Opcode, Operand, PhysReg, Reg, RegUse, Ty};
+use gmir::{Constraint, Inst, Opcode, Operand, PhysReg, Reg, Ty};
 use gmir_isel::Arg;
 use smallvec::SmallVec;
 
@@ -113,7 +113,7 @@ pub(super) fn fit_classes(cx: &mut Cx, inst: Inst) {
         let (Operand::Reg(reg, how), Some(class)) = (cx.func.operands(inst)[position], wanted.class) else { continue };
         if class == class::CHANNEL_X {
             cx.func.regs[reg].constraint = Constraint::Class(class);
-            cx.func.set_operand(inst, position, Operand::Reg(reg, RegUse { tied_to: wanted.tied_to, ..how }));
+            cx.func.set_operand(inst, position, Operand::Reg(reg, how.or_tied_to(wanted.tied_to)));
         }
     }
 }

@@ -330,7 +330,7 @@ impl<'a> Reader<'a> {
 fn apply_description(info: &OpcodeInfo, operands: &mut [Operand]) {
     for (position, operand) in operands.iter_mut().enumerate() {
         if let Operand::Reg(_, how) | Operand::Phys(_, how) = operand {
-            how.tied_to = how.tied_to.or_else(|| info.operands.get(position)?.tied_to);
+            *how = how.or_tied_to(info.operands.get(position).and_then(|operand| operand.tied_to));
             if info.has(Props::DEBUG) {
                 how.flags |= RegFlags::DEBUG;
             }

@@ -52,7 +52,7 @@ impl Reader<'_> {
                 let (at, name) = (self.cursor.at, self.cursor.word());
                 self.constrain(reg, name, at)?;
             }
-            how.tied_to = self.tie()?;
+            how = how.or_tied_to(self.tie()?);
             if !self.cursor.eat_mark(b'(') {
                 return Ok(Operand::Reg(reg, how));
             }
@@ -83,7 +83,7 @@ impl Reader<'_> {
         }
         let name = self.cursor.word();
         let reg = self.find_phys_reg(name, at)?;
-        how.tied_to = self.tie()?;
+        how = how.or_tied_to(self.tie()?);
         Ok(Operand::Phys(reg, how))
     }
 
@@ -95,7 +95,8 @@ impl Reader<'_> {
         self.cursor.skip_spaces();
         let (at, position) = (self.cursor.at, self.cursor.unsigned()?);
         self.cursor.expect_mark(b')')?;
-        position.try_into().map(Some).map_err(|_| past_limit(at, "the position of a tied operand", u8::MAX))
+        let position = u8::try_from(position).ok().filter(|&position| position < u8::MAX);
+        position.map(Some).ok_or_else(|| past_limit(at, "the position of a tied operand", u8::MAX - 1))
     }
 
     #[inline]

@@ -27,7 +27,7 @@ impl<'a> InstContext<'a> {
         if !info.has(Props::GENERIC) {
             shows_ties = operands.iter().enumerate().any(|(position, operand)| match operand {
                 Operand::Reg(_, how) | Operand::Phys(_, how) => {
-                    how.tied_to.is_some() && how.tied_to != described_tie(info, position)
+                    how.tie.is_some() && how.tied_to() != described_tie(info, position)
                 }
                 _ => false,
             });
@@ -263,7 +263,7 @@ impl Writer<'_> {
     #[inline]
     fn tie(&mut self, how: RegUse, position: usize, context: &InstContext<'_>) {
         if context.shows_ties
-            && let Some(result) = how.tied_to.or_else(|| described_tie(context.info, position))
+            && let Some(result) = how.tied_to().or_else(|| described_tie(context.info, position))
         {
             self.out.text("(tied-def ");
             self.out.number(result.into());
