@@ -71,15 +71,16 @@ impl<T: CombineTarget> Combine<'_, T> {
 
     /// The definition of `reg`, if a rule may read its inputs from here. Once divergence is lowered, that holds only
     /// within the block: a scalar input of an instruction in a loop has moved on by the time that the loop ends.
-    #[inline]
+    #[inline(always)]
     pub fn def(&self, reg: Reg) -> Option<Inst> {
         let def = self.func.def(reg)?;
         (self.phase != Phases::BANKED || self.func.block_of(def) == self.func.block_of(self.inst)).then_some(def)
     }
 
     /// The inputs of the definition of `reg`, if that has this opcode.
-    #[inline]
+    #[inline(always)]
     pub fn matches<const N: usize>(&self, reg: Reg, opcode: Opcode) -> Option<[Reg; N]> {
+        (self.func.def_tag(reg) == opcode.tag()).then_some(())?;
         self.def(reg).filter(|&def| self.func.opcode(def) == opcode).map(|def| self.func.input_regs(def))
     }
 

@@ -19,7 +19,6 @@ const WATCHED_INPUTS: usize = 8;
 #[derive(Default)]
 pub struct Engine {
     sweep: Sweep,
-    bits: BitsCache,
     demanded: DemandedBits,
     common: CommonValues,
     batch: Vec<Inst>,
@@ -27,7 +26,6 @@ pub struct Engine {
 
 impl Engine {
     pub fn run<T: CombineTarget>(&mut self, table: &Table<T>, func: &mut Function, context: &mut PassContext<'_, T>) {
-        self.bits.clear();
         if table.phase == Phases::LEGAL {
             self.common.clear();
         }
@@ -41,8 +39,8 @@ impl Engine {
         let mut fuel = FUEL_PER_INST * (func.num_inst_ids() + 16);
         let batch = table.batch.filter(|rule| !context.disabled_rules.iter().any(|name| name == rule.name));
         self.batch.clear();
-        let Engine { sweep, bits, demanded, common, batch: batched } = self;
-        let mut survey = Survey { table, bits, common, batched };
+        let Engine { sweep, demanded, common, batch: batched } = self;
+        let mut survey = Survey { table, bits: context.bits, common, batched };
         while let Some((inst, work)) = sweep.find(func, |func, inst| survey.look(func, inst)) {
             let opcode = func.opcode(inst);
             if lacks_demands

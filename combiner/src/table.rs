@@ -1,5 +1,6 @@
 //! Rules, and the index that finds them by opcode.
 
+use gmir::analysis::BitsCache;
 use gmir::pass::RuleInfo;
 use gmir::{Function, Opcode, Reg, Ty, builder, op};
 
@@ -145,8 +146,11 @@ impl Interest {
             let (opcode, interest) = (Opcode(number), &mut interests[number as usize]);
             interest.may_fold = builder::is_foldable(opcode);
             // RegBankLegalize has folded what it built, so only what the rules then build is left to cancel.
-            interest.is_watched =
-                !phase.contains(Phases::BANKED) || opcode.is_merge_like() || matches!(opcode, op::G_UNMERGE_VALUES);
+            interest.is_watched = match phase {
+                Phases::BANKED => opcode.is_merge_like() || matches!(opcode, op::G_UNMERGE_VALUES),
+                Phases::GENERIC => interest.may_fold || !BitsCache::never_holds(opcode),
+                _ => !matches!(opcode, op::G_BR | op::G_LOAD),
+            };
             number += 1;
         }
         interests

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
 
-use gmir::analysis::Analyses;
+use gmir::analysis::{Analyses, BitsCache};
 use gmir::verify::Verifier;
 use gmir::{Constraint, Error, ErrorKind, Function, Inst, IrModule, PassContext, Result, op};
 
@@ -31,6 +31,7 @@ impl Observer for () {}
 pub struct Context {
     passes: Passes,
     analyses: Analyses,
+    bits: BitsCache,
     verifier: Verifier,
 }
 
@@ -147,8 +148,11 @@ impl Context {
             passes.len() - 1
         });
         let readers = pipeline.keeps_dead_code().then(|| unused::keep(function, T::READER)).flatten();
-        let (analyses, disabled_rules) = (&mut self.analyses, &pipeline.disabled_rules);
-        passes[index].1.run(function, &mut PassContext { target, module, analyses, disabled_rules })?;
+        self.bits.clear();
+        let (analyses, bits) = (&mut self.analyses, &mut self.bits);
+        let (disabled_rules, runs_on_to_selector) = (&pipeline.disabled_rules, pipeline.selects_by_itself());
+        let context = &mut PassContext { target, module, analyses, bits, disabled_rules, runs_on_to_selector };
+        passes[index].1.run(function, context)?;
         readers.into_iter().for_each(|readers| readers.remove(function));
         Ok(())
     }

@@ -3,6 +3,10 @@ use std::process::ExitCode;
 
 use gmirc::cli::{self, Console};
 
+/// A short run touches all its memory for the first time. This takes it in huge pages, and so saves most page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let mut console = Console {
         stdin: &mut io::stdin(),

@@ -225,6 +225,11 @@ impl Pipeline {
         step.name == OLD_BANK_SELECT.1[0] && self.passes().any(|pass| pass == "instruction-select")
     }
 
+    /// Whether it ends with the selector, and has no pass of the user's.
+    pub(crate) fn selects_by_itself(&self) -> bool {
+        self.passes().last() == Some("instruction-select") && self.steps.iter().all(|step| step.custom.is_none())
+    }
+
     /// Whoever names the first pass knows what the functions need, whatever their headers say.
     fn start_at(mut self, first: usize) -> Pipeline {
         self.steps.drain(..first);

@@ -61,8 +61,7 @@ impl Program {
         check_names(file, functions.iter().map(|function| function.name.as_str()))?;
         let (verifier, mut context) = (Pipeline::of([])?, Context::new());
         functions.iter_mut().try_for_each(|function| verifier.run(target, &module, function, &mut context))?;
-        let mut module_text = Vec::new();
-        file.print_module(&mut module_text);
+        let module_text = file.module_text().concat().into_bytes();
         Ok(Program::new(module, module_text, functions))
     }
 }

@@ -3,10 +3,7 @@
 //! Most of a row's conditions do not depend on the instruction. They are checked the first time that an opcode comes
 //! with a shape, and from then on the selector tries only the forms that passed.
 
-use std::ops::Range;
-
 use gmir::Opcode;
-use gmir::analysis::Lists;
 
 use crate::rule::{Action, Key, Modifiers, Rule, Shapes, Term, Variable};
 use crate::table::Entry;
@@ -17,6 +14,9 @@ pub(crate) const DIRECT_ARGS: usize = 3;
 
 /// A context that serves more kinds of functions than this starts anew.
 const MAX_KEPT: usize = 8;
+
+const SLOTS: usize = 256;
+const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// One form of one rule.
 pub(crate) struct Choice<M: Machine> {
@@ -29,6 +29,8 @@ pub(crate) struct Choice<M: Machine> {
     pub is_flat: bool,
     pub action: &'static Action<M>,
     pub direct: Option<Direct>,
+    /// It is flat and direct, and has no other condition than `input`.
+    pub is_certain: bool,
 }
 
 /// What most forms emit: one instruction, which reads variables.
@@ -62,10 +64,19 @@ impl Direct {
 pub(crate) struct Menus<M: Machine> {
     circumstances: M::Circumstances,
     disabled_rules: Vec<String>,
-    /// For each key, the shapes that it has come with, and their places in `choices`.
-    by_key: Lists<(Shapes, u32, u32)>,
-    num_keys: usize,
+    /// By a hash of key and shape, the menu that was last asked for.
+    recent: Box<[Menu; SLOTS]>,
+    made: Vec<Menu>,
     choices: Vec<Choice<M>>,
+}
+
+/// A run of [`Menus::choices`].
+#[derive(Clone, Copy)]
+struct Menu {
+    /// The key and the shape.
+    subject: u64,
+    start: u32,
+    end: u32,
 }
 
 impl<M: Machine> Menus<M> {
@@ -79,32 +90,31 @@ impl<M: Machine> Menus<M> {
         if kept.len() == MAX_KEPT {
             kept.clear();
         }
-        let (mut by_key, num_keys) = (Lists::default(), M::table().num_keys());
-        by_key.reset(num_keys);
-        kept.push_mut(Menus {
-            circumstances,
-            disabled_rules: disabled_rules.to_vec(),
-            by_key,
-            num_keys,
-            choices: Vec::new(),
-        })
+        let (disabled_rules, recent) = (disabled_rules.to_vec(), Box::new([Menu { subject: u64::MAX, start: 0, end: 0 }; _]));
+        kept.push_mut(Menus { circumstances, disabled_rules, recent, made: Vec::new(), choices: Vec::new() })
     }
 
     /// In the order in which they are to be tried.
     #[inline(always)]
     pub fn get(&mut self, selection: &Selection<'_, M>, key: Key, shape: Shapes) -> &[Choice<M>] {
-        if key.index() >= self.num_keys {
-            return &[];
+        let subject = (key.index() as u64) << 32 | u64::from(shape.0);
+        let slot = (subject.wrapping_mul(MIXER) >> (64 - SLOTS.ilog2())) as usize;
+        if self.recent[slot].subject != subject {
+            self.recent[slot] = self.find(selection, key, shape, subject);
         }
-        let known = self.by_key.get(key.index()).find(|&(known, ..)| known == shape);
-        let place =
-            known.map_or_else(|| self.make(selection, key, shape), |(_, start, end)| start as usize..end as usize);
-        &self.choices[place]
+        &self.choices[self.recent[slot].start as usize..self.recent[slot].end as usize]
     }
 
     #[cold]
-    fn make(&mut self, selection: &Selection<'_, M>, key: Key, shape: Shapes) -> Range<usize> {
-        let start = self.choices.len();
+    fn find(&mut self, selection: &Selection<'_, M>, key: Key, shape: Shapes, subject: u64) -> Menu {
+        self.made.iter().copied().find(|menu| menu.subject == subject).unwrap_or_else(|| {
+            let start = self.choices.len() as u32;
+            self.add_choices(selection, key, shape);
+            *self.made.push_mut(Menu { subject, start, end: self.choices.len() as u32 })
+        })
+    }
+
+    fn add_choices(&mut self, selection: &Selection<'_, M>, key: Key, shape: Shapes) {
         for entry in M::table().candidates(key) {
             let &Entry { rule, inner, is_flat } = entry;
             if rule.predicates.iter().any(|&predicate| M::never_holds(selection, predicate))
@@ -116,20 +126,13 @@ impl<M: Machine> Menus<M> {
             for form in rule.forms.iter().filter(|form| form.result.intersects(shape)) {
                 let (input, action) = (form.input.without(covered), &form.action);
                 if input != Shapes::NONE && !matches!(action, Action::Emit(term) if !can_emit(selection.target, term)) {
-                    self.choices.push(Choice {
-                        rule,
-                        inner,
-                        input,
-                        is_flat,
-                        action,
-                        direct: Direct::of(entry, action),
-                    });
+                    let direct = Direct::of(entry, action);
+                    let is_certain = is_flat && direct.is_some() && rule.predicates.is_empty();
+                    self.choices.push(Choice { rule, inner, input, is_flat, action, direct, is_certain });
                     covered = covered.union(input);
                 }
             }
         }
-        self.by_key.push(key.index(), (shape, start as u32, self.choices.len() as u32));
-        start..self.choices.len()
     }
 }
 

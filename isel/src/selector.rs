@@ -1,6 +1,5 @@
 //! The pass: one sweep backwards.
 
-use gmir::analysis::BitsCache;
 use gmir::pass::{RuleInfo, fired};
 use gmir::{Block, Constraint, Error, Function, Inst, Operand, Pass, PassContext, Props, Result, Ty};
 
@@ -11,14 +10,13 @@ use crate::{Machine, Selection};
 /// The pass `instruction-select`.
 pub struct Selector<M: Machine> {
     blocks: Vec<Block>,
-    bits: BitsCache,
     menus: Vec<Menus<M>>,
     scratch: M::Scratch,
 }
 
 impl<M: Machine> Default for Selector<M> {
     fn default() -> Self {
-        Selector { blocks: Vec::new(), bits: BitsCache::default(), menus: Vec::new(), scratch: Default::default() }
+        Selector { blocks: Vec::new(), menus: Vec::new(), scratch: Default::default() }
     }
 }
 
@@ -31,14 +29,13 @@ impl<M: Machine> Pass<M> for Selector<M> {
         gmir::verify::require_registers(func, context.target)?;
         self.blocks.clear();
         self.blocks.extend_from_slice(context.analyses.cfg(func).order());
-        self.bits.clear();
         let mut selection = Selection {
             func,
             target: context.target,
             module: context.module,
             scratch: &mut self.scratch,
             inst: Inst::new(0),
-            bits: &mut self.bits,
+            bits: context.bits,
             bound: [Operand::NoReg; Variable::COUNT],
             num_bound: 0,
             is_kept: false,
@@ -89,7 +86,7 @@ fn next_live(func: &mut Function, cursor: &mut Option<Inst>) -> Option<Inst> {
 }
 
 impl<M: Machine> Selection<'_, M> {
-    #[inline(never)]
+    #[inline(always)]
     fn select(&mut self, inst: Inst, menus: &mut Menus<M>) -> Result<(), &'static str> {
         let first_result = || self.func.results(inst).first()?.reg();
         let result = self.func.plain(inst).map_or_else(first_result, |plain| Some(plain.result));
@@ -99,11 +96,12 @@ impl<M: Machine> Selection<'_, M> {
         for choice in menus.get(self, key, shape) {
             if (choice.inner != 0 && choice.inner & !*inner.get_or_insert_with(|| self.inner_filter()) != 0)
                 || (choice.input != Shapes::ALL && !self.first_input_is(choice.input))
-                || !self.matches(choice)
             {
                 continue;
             }
             match (choice.action, &choice.direct) {
+                (_, Some(direct)) if choice.is_certain && self.emit_from_reads(direct) => {}
+                _ if !self.matches(choice) => continue,
                 (_, Some(direct)) if self.func.plain(inst).is_some() => self.emit_direct(direct),
                 (Action::Emit(term), _) => self.emit_root(term),
                 (Action::Call(function), _) if function(self, inst).is_some() => {}

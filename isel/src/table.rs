@@ -35,11 +35,6 @@ pub(crate) struct Entry<M: Machine> {
 }
 
 impl<M: Machine> Table<M> {
-    /// No rule has a key from this [index](Key::index) on.
-    pub(crate) fn num_keys(&self) -> usize {
-        self.starts.len()
-    }
-
     pub(crate) fn candidates(&self, key: Key) -> &'static [Entry<M>] {
         match self.starts.get(key.index()..key.index() + 2) {
             Some(&[start, end]) => &self.entries[start as usize..end as usize],

@@ -38,7 +38,6 @@ pub fn values(regs: &[Reg]) -> Lowered {
 /// What the lowerings of one function share.
 #[derive(Default)]
 pub(crate) struct Scratch {
-    pub bits: BitsCache,
     /// The one instruction that takes a register apart into pieces of a type.
     pub splits: HashMap<(Reg, Ty), Inst>,
     /// What phis have put at the ends of their predecessors.
@@ -49,7 +48,6 @@ pub(crate) struct Scratch {
 
 impl Scratch {
     pub fn clear(&mut self) {
-        self.bits.clear();
         self.splits.clear();
         self.on_edges.clear();
         self.new_blocks.clear();
@@ -64,6 +62,7 @@ pub struct Cx<'a> {
     pub opcode: Opcode,
     pub module: &'a IrModule,
     target: &'a dyn Target,
+    pub(crate) bits: &'a mut BitsCache,
     holds: fn(Ty) -> bool,
     pub(crate) scratch: &'a mut Scratch,
     /// Instructions from this id on are legalized next.
@@ -97,16 +96,20 @@ impl<'a> Cx<'a> {
     pub(crate) fn new<M: Machine>(
         func: &'a mut Function,
         subject: Inst,
-        context: &PassContext<'a, M>,
+        context: &'a mut PassContext<'_, M>,
         scratch: &'a mut Scratch,
     ) -> Cx<'a> {
         let (opcode, first_new) = (func.opcode(subject), func.num_inst_ids());
         let (builder, module, target) = (Builder::before(func, subject), context.module, context.target);
-        Cx { builder, subject, opcode, module, target, holds: M::holds, scratch, first_new }
+        Cx { builder, subject, opcode, module, target, bits: context.bits, holds: M::holds, scratch, first_new }
     }
 
     /// The first `N` inputs that are registers.
+    #[inline]
     pub fn args<const N: usize>(&self) -> [Reg; N] {
+        if let Some(&regs) = self.func.plain(self.subject).and_then(|plain| plain.reads().first_chunk()) {
+            return regs;
+        }
         let mut regs = self.func.used_regs(self.subject);
         std::array::from_fn(|_| regs.next().expect("the verifier checks the number of operands"))
     }
@@ -121,6 +124,7 @@ impl<'a> Cx<'a> {
         self.func.input_imm(self.subject, self.func.inputs(self.subject).len() - 1)
     }
 
+    #[inline]
     pub fn result_ty(&self) -> Ty {
         self.ty(self.func.result(self.subject, 0))
     }
@@ -129,6 +133,7 @@ impl<'a> Cx<'a> {
         self.func.use_count(self.func.result(self.subject, result)) > 0
     }
 
+    #[inline]
     pub fn flags(&self) -> InstFlags {
         self.func.flags(self.subject)
     }
@@ -163,16 +168,18 @@ impl<'a> Cx<'a> {
 
 /// Questions about values.
 impl Cx<'_> {
+    #[inline]
     pub fn holds(&self, ty: Ty) -> bool {
         (self.holds)(ty)
     }
 
+    #[inline]
     pub fn width(&self, reg: Reg) -> u32 {
         self.ty(reg).bits()
     }
 
     pub fn known(&mut self, reg: Reg) -> KnownBits {
-        self.scratch.bits.known(self.builder.func, self.target, reg)
+        self.bits.known(self.builder.func, self.target, reg)
     }
 
     /// The value of a constant, sign-extended.
@@ -196,11 +203,13 @@ impl Cx<'_> {
     }
 
     /// The opcode that defines the register, and that instruction.
+    #[inline]
     pub fn definition(&self, reg: Reg) -> Option<(Opcode, Inst)> {
         self.func.def(reg).map(|def| (self.func.opcode(def), def))
     }
 
     /// An input of another instruction, which the sweep may not have brought up to date yet.
+    #[inline]
     pub fn input_of(&self, inst: Inst, index: usize) -> Reg {
         self.func.resolve(self.func.input(inst, index))
     }

@@ -90,7 +90,7 @@ impl Engine {
         Ok(())
     }
 
-    fn drain<M: Machine>(&mut self, func: &mut Function, context: &PassContext<'_, M>) -> Result<()> {
+    fn drain<M: Machine>(&mut self, func: &mut Function, context: &mut PassContext<'_, M>) -> Result<()> {
         while let Some(range) = self.pending.last_mut() {
             let Some(inst) = range.next().map(Inst::new) else {
                 self.pending.pop();
@@ -114,7 +114,7 @@ impl Engine {
     fn step<M: Machine>(
         &mut self,
         func: &mut Function,
-        context: &PassContext<'_, M>,
+        context: &mut PassContext<'_, M>,
         inst: Inst,
         action: Option<&'static Action<M>>,
     ) -> Result<()> {
@@ -127,6 +127,7 @@ impl Engine {
             self.deferred.push((inst, lowering));
             return Ok(());
         }
+        let target = context.target;
         self.apply(func, context, inst, action.label().0, |cx| match *action {
             Action::Legal | Action::Defer(_) => Ok(Outcome::Legal),
             Action::Refuse(reason) => Err(cx.unsupported(reason)),
@@ -136,7 +137,7 @@ impl Engine {
             Action::MoreElements(unit) => action::more_elements(cx, unit),
             Action::Bitcast(index) => action::bitcast(cx, index),
             Action::Lower(lowering) => (lowering.apply)(cx),
-            Action::Custom(custom) => (custom.apply)(cx, context.target),
+            Action::Custom(custom) => (custom.apply)(cx, target),
         })
     }
 
@@ -144,7 +145,7 @@ impl Engine {
     fn apply<M: Machine>(
         &mut self,
         func: &mut Function,
-        context: &PassContext<'_, M>,
+        context: &mut PassContext<'_, M>,
         inst: Inst,
         name: &'static str,
         rewrite: impl FnOnce(&mut Cx<'_>) -> Lowered,

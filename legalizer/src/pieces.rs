@@ -34,6 +34,9 @@ fn splits_directly(whole: Ty, part: Ty) -> bool {
 impl Cx<'_> {
     /// The bits of `source` from `offset` on, as a value of type `ty`.
     pub fn field(&mut self, source: Reg, offset: u32, ty: Ty) -> Reg {
+        if let Some(part) = self.merged_part(source, offset, ty) {
+            return part;
+        }
         let (source, offset) = self.locate(source, offset, ty);
         let from = self.ty(source);
         if from == ty {
@@ -67,6 +70,15 @@ impl Cx<'_> {
             // The source has yet to be legalized. This stands in until it has been.
             self.emit(G_EXTRACT, ty, &operands![source, i64::from(offset)])
         }
+    }
+
+    /// The commonest field: a word of a merge of words.
+    #[inline(always)]
+    fn merged_part(&self, source: Reg, offset: u32, ty: Ty) -> Option<Reg> {
+        (ty == Ty::S32 && offset.is_multiple_of(WORD) && self.func.likely_def(source).is_merge_like()).then_some(())?;
+        let merge = self.func.def(source).filter(|&def| self.func.opcode(def).is_merge_like())?;
+        let part = self.func.resolve(self.func.inputs(merge).get((offset / WORD) as usize)?.reg()?);
+        (self.ty(part) == ty).then_some(part)
     }
 
     /// The same bits as another type.

@@ -1,6 +1,6 @@
 //! Remembers verdicts on the forms of instructions, since real code repeats a few of them.
 
-use crate::{Function, Opcode, Plain, Ty};
+use crate::{Function, Opcode, Plain};
 
 const SLOTS: usize = 128;
 const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -10,17 +10,24 @@ const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
 pub struct Form {
     /// The opcode, the number of registers, and the [details](Self::with).
     rest: u64,
-    types: [Ty; 4],
+    /// As a rule, the types.
+    words: [u64; 4],
 }
 
 impl Form {
-    const NONE: Form = Form { rest: u64::MAX, types: [Ty::NONE; 4] };
+    const NONE: Form = Form { rest: u64::MAX, words: [0; 4] };
 
     #[inline(always)]
     pub fn of(func: &Function, opcode: Opcode, plain: &Plain) -> Form {
         let [a, b, c] = plain.padded_reads;
-        let types = [func.ty(plain.result), func.ty(a), func.ty(b), func.ty(c)];
-        Form { rest: u64::from(opcode.0) | (plain.reads().len() as u64) << 16, types }
+        let ty = |reg| func.ty(reg).to_bits();
+        Form::of_words(opcode, plain.reads().len() as u8, [ty(plain.result), ty(a), ty(b), ty(c)])
+    }
+
+    /// For an instruction of so many operands, which the words describe in the caller's way.
+    #[inline(always)]
+    pub(crate) fn of_words(opcode: Opcode, count: u8, words: [u64; 4]) -> Form {
+        Form { rest: u64::from(opcode.0) | u64::from(count) << 16, words }
     }
 
     /// Adds whatever else a verdict depends on.
@@ -31,7 +38,7 @@ impl Form {
 
     #[inline(always)]
     fn slot(&self) -> usize {
-        let [result, a, b, _] = self.types.map(Ty::to_bits);
+        let [result, a, b, _] = self.words;
         let sum = self.rest.wrapping_add(result << 9).wrapping_add(a << 3).wrapping_add(b << 13);
         (sum.wrapping_mul(MIXER) >> (64 - SLOTS.ilog2())) as usize
     }
@@ -50,7 +57,7 @@ impl<V: Copy> FormCache<V> {
     #[inline(always)]
     pub fn get(&self, form: &Form) -> Option<V> {
         let (known, verdict) = &self.0[form.slot()];
-        let is_same = known.rest == form.rest && (0..4).all(|index| known.types[index] == form.types[index]);
+        let is_same = known.rest == form.rest && (0..4).all(|index| known.words[index] == form.words[index]);
         is_same.then_some(*verdict)
     }
 

@@ -4,7 +4,7 @@ use index_vec::IndexVec;
 
 use super::KnownBits;
 use crate::op::*;
-use crate::{Function, Inst, Reg, Target};
+use crate::{Function, Inst, Opcode, Reg, Target};
 
 /// How many definitions deep one question looks. Answers are kept, so a sweep that asks as it goes sees much further.
 const MAX_DEPTH: u32 = 10;
@@ -24,6 +24,13 @@ impl BitsCache {
     pub fn clear(&mut self) {
         self.places.clear();
         self.answers.clear();
+    }
+
+    /// Whether the bits of a result of this opcode owe nothing to its inputs, so that no answer is kept for it.
+    #[inline]
+    pub const fn never_holds(opcode: Opcode) -> bool {
+        matches!(opcode, G_CONSTANT | G_FCONSTANT | G_IMPLICIT_DEF | G_LOAD | G_BR)
+            || G_FADD.0 <= opcode.0 && opcode.0 <= G_STRICT_FLDEXP.0 && opcode.0 != G_FABS.0
     }
 
     /// Forgets one register, whose definition has changed in bits that nothing read.
@@ -58,7 +65,7 @@ impl BitsQuery<'_> {
     }
 
     /// The known bits of an input that is a virtual register.
-    #[inline]
+    #[inline(always)]
     pub fn input(&mut self, inst: Inst, index: usize) -> KnownBits {
         self.known(self.func.input(inst, index))
     }
@@ -71,14 +78,26 @@ impl BitsQuery<'_> {
         }
     }
 
+    /// Answers at once for the ends of a search, which are not worth remembering.
     fn find(&mut self, reg: Reg) -> KnownBits {
         let reg = self.func.resolve(reg);
-        let unknown = KnownBits::unknown(self.width(reg));
-        let Some(def) = self.func.def(reg).filter(|_| self.depth < MAX_DEPTH && unknown.width() <= 64) else {
-            return unknown;
-        };
+        let width = self.width(reg);
+        match self.func.def(reg).filter(|_| width <= 64).map(|def| self.func.opcode(def)) {
+            Some(G_CONSTANT | G_FCONSTANT) if let Some(value) = self.func.constant(reg) => {
+                KnownBits::constant(width, value as u64)
+            }
+            Some(opcode) if !BitsCache::never_holds(opcode) => self.derive(reg, width),
+            _ => KnownBits::unknown(width),
+        }
+    }
+
+    #[inline(never)]
+    fn derive(&mut self, reg: Reg, width: u32) -> KnownBits {
+        let unknown = KnownBits::unknown(width);
+        let Some(def) = self.func.def(reg).filter(|_| self.depth < MAX_DEPTH) else { return unknown };
         if self.cache.places.len() <= reg.index() {
             self.cache.places.resize(self.func.regs.len(), UNASKED);
+            self.cache.answers.reserve(self.func.regs.len() / 2);
         }
         // Round a loop the question comes back to this register, and finds this answer.
         let place = self.cache.answers.len();
@@ -97,13 +116,12 @@ impl BitsQuery<'_> {
         let unknown = KnownBits::unknown(width);
         let at_most = |max: u64| KnownBits::at_most(width, max);
         Some(match opcode {
-            G_CONSTANT | G_FCONSTANT => KnownBits::constant(width, func.constant(reg)? as u64),
             COPY => self.known(func.copied_from(reg).filter(|_| !func.ty(reg).is_none())?),
             G_AND => self.input(inst, 0) & self.input(inst, 1),
             G_OR => self.input(inst, 0) | self.input(inst, 1),
-            G_XOR => self.input(inst, 0) ^ self.input(inst, 1),
-            G_ADD => self.input(inst, 0) + self.input(inst, 1),
-            G_SUB => self.input(inst, 0) - self.input(inst, 1),
+            G_XOR => self.telling_input(inst, 0)? ^ self.input(inst, 1),
+            G_ADD => self.telling_input(inst, 0)? + self.input(inst, 1),
+            G_SUB => self.telling_input(inst, 0)? - self.input(inst, 1),
             G_MUL => self.input(inst, 0) * self.input(inst, 1),
             G_PTR_ADD => self.input(inst, 0) + Some(self.input(inst, 1)).filter(|offset| offset.width() == width)?,
             G_UADDO | G_UADDE if reg == func.result(inst, 0) => {
@@ -116,7 +134,7 @@ impl BitsQuery<'_> {
             G_UDIV => at_most(self.input(inst, 0).max() / self.input(inst, 1).ones.max(1)),
             G_UREM => at_most(self.input(inst, 0).max().min(self.input(inst, 1).max().saturating_sub(1))),
             G_UMIN | G_UMAX | G_SMIN | G_SMAX => self.of_min_max(inst),
-            G_SELECT => self.input(inst, 1).either(self.input(inst, 2)),
+            G_SELECT => self.telling_input(inst, 1)?.either(self.input(inst, 2)),
             G_TRUNC => self.input(inst, 0).trunc(width),
             G_ZEXT => self.input(inst, 0).zext(width),
             G_SEXT => self.input(inst, 0).sext(width),
@@ -160,6 +178,12 @@ impl BitsQuery<'_> {
             _ if opcode.is_target() || opcode.is_intrinsic() => self.target.known_bits(self, inst, reg),
             _ => return None,
         })
+    }
+
+    /// `None` for an input of which nothing is known, which spares the question about the other.
+    #[inline(always)]
+    fn telling_input(&mut self, inst: Inst, index: usize) -> Option<KnownBits> {
+        Some(self.input(inst, index)).filter(|&known| known != KnownBits::unknown(known.width()))
     }
 
     fn of_min_max(&mut self, inst: Inst) -> KnownBits {

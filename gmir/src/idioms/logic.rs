@@ -183,7 +183,7 @@ impl LogicMapper {
             return;
         }
         self.node_of.resize(func.regs.len(), 0);
-        for inst in func.all_insts().filter(|&inst| is_logic(func, inst)) {
+        func.all_insts().filter(|&inst| is_logic(func, inst)).for_each(|inst| {
             for input in func.input_regs::<2>(inst) {
                 if self.inner_node(func, inst, input).is_some() {
                     self.nodes[self.node_of[input] as usize - 1].inner_uses += 1;
@@ -191,7 +191,7 @@ impl LogicMapper {
             }
             self.nodes.push(Node { inst, inner_uses: 0, cuts: SmallVec::new(), chosen: None, share: 0.0 });
             self.node_of[func.result(inst, 0)] = self.nodes.len() as u32;
-        }
+        });
     }
 
     fn node(&self, reg: Reg) -> Option<&Node> {

@@ -44,21 +44,21 @@ impl Function {
         let plain = match *inputs {
             [R(a, RegUse::READ), R(b, RegUse::READ)] => {
                 let (a, b) = (read(a), read(b));
-                pool.extend([def, a.into(), b.into()]);
+                append(pool, [def, a.into(), b.into()]);
                 Plain::of_regs(result, [a, b])
             }
             [R(a, RegUse::READ)] => {
                 let a = read(a);
-                pool.extend([def, a.into()]);
+                append(pool, [def, a.into()]);
                 Plain::of_regs(result, [a])
             }
             [constant @ (Operand::Imm(_) | Operand::Float(..))] => {
-                pool.extend([def, constant]);
+                append(pool, [def, constant]);
                 Plain::of_constant(result)
             }
             [R(a, RegUse::READ), R(b, RegUse::READ), R(c, RegUse::READ)] => {
                 let (a, b, c) = (read(a), read(b), read(c));
-                pool.extend([def, a.into(), b.into(), c.into()]);
+                append(pool, [def, a.into(), b.into(), c.into()]);
                 Plain::of_regs(result, [a, b, c])
             }
             _ => return self.insert_any(at, opcode, &[def], inputs, origin),
@@ -79,12 +79,9 @@ impl Function {
         origin: OriginId,
     ) -> Inst {
         let (first, inst, props) = (self.operand_pool.len(), self.insts.next_idx(), self.note_opcode(opcode));
-        for list in [results, inputs] {
-            self.operand_pool.extend(list.iter().map(|&(mut operand)| {
-                attach(&mut self.regs, inst, opcode, &mut operand);
-                operand
-            }));
-        }
+        results.iter().for_each(|&result| self.operand_pool.push(result));
+        self.operand_pool.extend_from_slice(inputs);
+        self.operand_pool[first..].iter_mut().for_each(|operand| attach(&mut self.regs, inst, opcode, operand));
         let mut data = InstData::new(opcode, props, results.len(), first..self.operand_pool.len(), origin);
         data.summarize(&self.operand_pool[first..]);
         self.place(at, data)
@@ -99,8 +96,11 @@ impl Function {
     #[inline(always)]
     fn note_opcode(&mut self, opcode: Opcode) -> Props {
         let props = self.isa.opcode(opcode).props;
-        self.seen_tags[usize::from(opcode.tag())] |= props.contains(Props::GENERIC);
-        self.has_debug_insts |= props.contains(Props::DEBUG);
+        if props.contains(Props::GENERIC) {
+            self.seen_tags[usize::from(opcode.tag())] = true;
+        } else {
+            self.has_debug_insts |= props.contains(Props::DEBUG);
+        }
         props
     }
 
@@ -174,28 +174,35 @@ impl Function {
         data.summarize(operands);
     }
 
+    /// Sets operands aside for [`reform`](Self::reform). They name no virtual register yet, and the first is the result.
+    #[inline(always)]
+    pub fn draft(&mut self, blanks: &[Operand]) -> Draft {
+        let first = self.operand_pool.len() as u32;
+        self.operand_pool.extend_from_slice(blanks);
+        Draft { first, len: blanks.len() as u32 }
+    }
+
+    /// Gives a value to an input of a draft, by its position among all operands.
+    #[inline(always)]
+    pub fn fill(&mut self, draft: Draft, position: u8, value: impl Into<Operand>) {
+        self.operand_pool[draft.first as usize + usize::from(position)] = match value.into() {
+            Operand::Reg(reg, how) => Operand::Reg(count_use(&mut self.regs, reg), how),
+            other => other,
+        };
+    }
+
     /// Makes a [plain](Self::plain) instruction a machine instruction with the same result, and without memory operands.
-    /// Its inputs are those of `blank`, which name no virtual register, but for `values` at their indices.
-    #[inline(never)]
-    pub fn reform(&mut self, inst: Inst, blank: Blank<'_>, flags: InstFlags, values: &[(u8, Operand)]) {
-        debug_assert_eq!(blank.props, self.isa.opcode(blank.opcode).props);
+    /// `props` are those of the opcode.
+    #[inline(always)]
+    pub fn reform(&mut self, inst: Inst, opcode: Opcode, props: Props, flags: InstFlags, draft: Draft) {
+        debug_assert_eq!(props, self.isa.opcode(opcode).props);
         let data = &mut self.insts[inst];
-        let plain = data.plain.take().expect("only a plain instruction is reformed");
-        let first = self.operand_pool.len();
-        (data.opcode, data.props, data.flags, data.memory) = (blank.opcode, blank.props, flags, 0);
-        (data.first_operand, data.num_operands) = (first as u32, 1 + blank.inputs.len() as u32);
-        self.stale_links -= release_reads(&mut self.regs, &plain);
-        self.regs[plain.result].def_tag = blank.opcode.tag();
-        self.operand_pool.push(Operand::def(plain.result));
-        self.operand_pool.extend_from_slice(blank.inputs);
-        let inputs = &mut self.operand_pool[first + 1..];
-        for (index, value) in values {
-            let input = &mut inputs[usize::from(*index)];
-            *input = *value;
-            if let Operand::Reg(reg, _) = input {
-                *reg = count_use(&mut self.regs, *reg);
-            }
-        }
+        let plain = data.plain.as_ref().expect("only a plain instruction is reformed");
+        self.stale_links -= release_reads(&mut self.regs, plain);
+        self.regs[plain.result].def_tag = opcode.tag();
+        self.operand_pool[draft.first as usize] = Operand::def(plain.result);
+        (data.opcode, data.props, data.flags, data.memory, data.plain) = (opcode, props, flags, 0, None);
+        (data.first_operand, data.num_operands) = (draft.first, draft.len);
     }
 
     /// Appends one input.
@@ -278,16 +285,23 @@ impl Function {
     }
 }
 
-/// What all instructions that are [reformed](Function::reform) to one opcode have in common.
+/// Operands that are filled in where they will stay, while other instructions may be made.
 #[derive(Clone, Copy)]
-pub struct Blank<'a> {
-    pub opcode: Opcode,
-    /// Those of the opcode.
-    pub props: Props,
-    pub inputs: &'a [Operand],
+pub struct Draft {
+    first: u32,
+    len: u32,
 }
 
 pub(super) type Regs = index_vec::IndexVec<Reg, RegData>;
+
+/// The operands go straight to the pool, and not by way of a buffer.
+#[inline(always)]
+fn append<const N: usize>(pool: &mut Vec<Operand>, operands: [Operand; N]) {
+    pool.reserve(N);
+    for operand in operands {
+        pool.push(operand);
+    }
+}
 
 /// The last register that has a definition and no use.
 fn last_unread(regs: &[RegData]) -> Option<usize> {
@@ -328,7 +342,9 @@ fn release_use(regs: &mut Regs, mut reg: Reg) -> usize {
 
 #[inline(always)]
 fn release_reads(regs: &mut Regs, plain: &Plain) -> usize {
-    plain.reads().iter().map(|&reg| release_use(regs, reg)).sum()
+    let (count, [a, b, c]) = (plain.reads().len(), plain.padded_reads);
+    let mut release = |index, reg| if index < count { release_use(regs, reg) } else { 0 };
+    release(0, a) + release(1, b) + release(2, c)
 }
 
 #[inline(always)]

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use super::*;
 
+/// It fills one cache line.
 #[derive(Clone, Copy, Debug)]
+#[repr(align(64))]
 pub(super) struct InstData {
     pub opcode: Opcode,
     /// Those of the opcode.

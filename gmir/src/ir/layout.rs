@@ -25,34 +25,53 @@ impl Function {
 
     #[inline]
     pub fn first_inst(&self, block: Block) -> Option<Inst> {
-        self.blocks[block].first.get()
+        self.linked(self.blocks[block].first)
     }
 
     #[inline]
     pub fn last_inst(&self, block: Block) -> Option<Inst> {
-        self.blocks[block].last.get()
+        self.linked(self.blocks[block].last)
     }
 
     /// The next instruction of the block. For an erased one, that which followed it when it was erased.
     #[inline]
     pub fn next_inst(&self, inst: Inst) -> Option<Inst> {
-        self.insts[inst].next.get()
+        self.linked(self.insts[inst].next)
     }
 
     /// The previous instruction of the block. For an erased one, that which preceded it when it was erased.
     #[inline]
     pub fn previous_inst(&self, inst: Inst) -> Option<Inst> {
-        self.insts[inst].previous.get()
+        self.linked(self.insts[inst].previous)
     }
 
     #[inline]
     pub fn insts(&self, block: Block) -> impl Iterator<Item = Inst> + Clone {
-        std::iter::successors(self.first_inst(block), |&inst| self.next_inst(inst))
+        self.chain(self.blocks[block].first, |data| data.next)
     }
 
     #[inline]
     pub fn insts_reversed(&self, block: Block) -> impl Iterator<Item = Inst> + Clone {
-        std::iter::successors(self.last_inst(block), |&inst| self.previous_inst(inst))
+        self.chain(self.blocks[block].last, |data| data.previous)
+    }
+
+    #[inline(always)]
+    fn chain(
+        &self,
+        mut cursor: Packed<Inst>,
+        link: impl Fn(&InstData) -> Packed<Inst> + Clone,
+    ) -> impl Iterator<Item = Inst> + Clone {
+        std::iter::from_fn(move || {
+            let inst = self.linked(cursor)?;
+            cursor = link(&self.insts[inst]);
+            Some(inst)
+        })
+    }
+
+    /// `link.get()`. No instruction has the index of none, so this one test also serves as the check of the bounds.
+    #[inline(always)]
+    fn linked(&self, link: Packed<Inst>) -> Option<Inst> {
+        ((link.raw() as usize) < self.insts.len()).then_some(Inst::from_raw(link.raw()))
     }
 
     /// All instructions, in the order of the text.
@@ -118,7 +137,7 @@ impl Function {
             InsertPoint::Before(next) => (std::mem::replace(&mut self.insts[next].previous, this), Packed::some(next)),
             InsertPoint::End(_) => (std::mem::replace(&mut self.blocks[block].last, this), Packed::NONE),
         };
-        match previous.get() {
+        match self.linked(previous) {
             Some(previous) => self.insts[previous].next = this,
             None => self.blocks[block].first = this,
         }
@@ -130,11 +149,11 @@ impl Function {
         let InstData { block, previous, next, .. } = &mut self.insts[inst];
         let (block, previous, next) = (std::mem::take(block).get(), *previous, *next);
         let block = block.expect("the instruction has been erased");
-        match previous.get() {
+        match self.linked(previous) {
             Some(previous) => self.insts[previous].next = next,
             None => self.blocks[block].first = next,
         }
-        match next.get() {
+        match self.linked(next) {
             Some(next) => self.insts[next].previous = previous,
             None => self.blocks[block].last = previous,
         }

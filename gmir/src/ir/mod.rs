@@ -19,7 +19,7 @@ mod ty;
 mod vreg;
 
 pub use block::{BlockData, Successor};
-pub use edit::Blank;
+pub use edit::Draft;
 pub use flags::InstFlags;
 pub use function::{Function, LiveIn, Origin, Stage};
 pub use header::*;
@@ -43,6 +43,6 @@ mod tests {
         assert_eq!(size_of::<Ty>(), 8);
         assert_eq!(size_of::<Operand>(), 16);
         assert_eq!(size_of::<RegData>(), 24);
-        assert_eq!(size_of::<inst::InstData>(), 60);
+        assert_eq!(size_of::<inst::InstData>(), 64);
     }
 }

@@ -40,9 +40,9 @@ impl Function {
     /// Whether a glance shows that [`resolve_inputs`](Self::resolve_inputs) has nothing to do.
     #[inline(always)]
     fn has_current_inputs(&self, inst: Inst) -> bool {
-        let is_current = |reg: Reg| self.regs[reg].replacement == Packed::NONE;
+        let link = |reg: Reg| self.regs[reg].replacement.raw();
         let are_current =
-            |&Plain { padded_reads: [a, b, c], .. }: &Plain| is_current(a) && is_current(b) && is_current(c);
+            |&Plain { padded_reads: [a, b, c], .. }: &Plain| link(a) & link(b) & link(c) == Packed::<Reg>::NONE.raw();
         self.stale_links == 0 || self.plain(inst).is_some_and(are_current)
     }
 

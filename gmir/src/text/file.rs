@@ -1,5 +1,6 @@
 //! A file as a series of YAML documents: perhaps an IR module, then the functions.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::cursor::{Cursor, error_at, past_limit};
@@ -83,23 +84,16 @@ impl<'a> MirFile<'a> {
         }
     }
 
-    /// Appends the IR module's document as it came, if there is one.
-    pub fn print_module(&self, out: &mut Vec<u8>) {
-        let Some(lines) = self.module.clone().map(|range| &self.text[range]) else { return };
-        out.extend_from_slice(b"--- |\n");
+    /// The IR module's document as it came, in pieces, which are empty if there is none.
+    pub fn module_text(&self) -> [Cow<'a, str>; 3] {
+        let Some(lines) = self.module.clone().map(|range| &self.text[range]) else { return Default::default() };
         // A module that llc printed is copied whole. Any other loses its comments, which may be the CHECK lines of a test.
-        if memchr::memchr(b'\r', lines.as_bytes()).is_none()
-            && lines.starts_with("  ; ModuleID")
-            && lines.ends_with('\n')
-        {
-            out.extend_from_slice(lines.as_bytes());
-        } else {
-            lines.lines().filter(|line| !is_remark(line)).for_each(|line| {
-                out.extend_from_slice(line.as_bytes());
-                out.push(b'\n');
-            });
-        }
-        out.extend_from_slice(b"...\n");
+        let is_from_llc = lines.starts_with("  ; ModuleID") && lines.ends_with('\n');
+        let lines = match memchr::memchr(b'\r', lines.as_bytes()) {
+            None if is_from_llc => lines.into(),
+            _ => lines.lines().filter(|line| !is_remark(line)).flat_map(|line| [line, "\n"]).collect(),
+        };
+        ["--- |\n".into(), lines, "...\n".into()]
     }
 }
 

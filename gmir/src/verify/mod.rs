@@ -28,7 +28,9 @@ pub struct Verifier {
     /// Where the walk has met the definition of each register.
     defined_in: IndexVec<Reg, Packed<Block>>,
     edges: control_flow::Edges,
+    /// Of plain instructions that have passed all checks, and of others that have passed those of their operands.
     right_forms: FormCache<()>,
+    right_operands: FormCache<()>,
     /// The family of targets and the stage for which those are right.
     forms_are_for: Option<(&'static str, Stage)>,
 }
@@ -54,6 +56,7 @@ impl Verifier {
         let situation = (func.isa.name, func.stage);
         if self.forms_are_for.replace(situation).is_some_and(|earlier| earlier != situation) {
             self.right_forms.clear();
+            self.right_operands.clear();
         }
         // In this order a definition is met before the uses that it dominates.
         for &block in cfg.order() {
@@ -131,8 +134,11 @@ impl Verifier {
     fn instruction(&mut self, func: &Function, inst: Inst, block: Block, dominators: Option<&Dominators>) -> Verdict {
         let (opcode, info) = (func.opcode(inst), func.info(inst));
         control_flow::check_place(func, inst, info)?;
-        let types = signature::check(func, inst, info)?;
-        types::check(func, inst, types)?;
+        let form = forms::of_operands(func, inst);
+        if form.is_none_or(|form| self.right_operands.get(&form).is_none()) {
+            types::check(func, inst, signature::check(func, inst, info)?)?;
+            form.into_iter().for_each(|form| self.right_operands.insert(form, ()));
+        }
         require!(
             !(func.stage.selected && !func.stage.failed && info.has(Props::GENERIC)),
             "a selected function has a generic instruction"

@@ -1,14 +1,17 @@
 //! `gmirc FILE`: what llc does.
 
-use std::path::PathBuf;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use gmir::text::{MirFile, Parser, Printer};
 use gmir::{ErrorKind, Function, IrModule};
 
+use super::files::Output;
 use super::parallel::Threads;
+use super::relay::Relay;
 use super::report::{self, Report, ReportFlags, Reporter, Wishes};
-use super::{Console, Failure, PassFlags, Source, TargetFlags, files};
+use super::{Console, Failure, PassFlags, Source, TargetFlags};
 use crate::{Context, Pipeline, Target, program};
 
 #[derive(clap::Args)]
@@ -85,28 +88,54 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
     let source = Source::load(&flags.input, console)?;
     let mut report = Report::default();
     let (target, file, module) = report.timed(report::PARSE, |_| source.open(&flags.target, console))?;
-    let job = Job { flags, wishes: &wishes, source: &source, file: &file, module: &module, target: &target, pipeline };
+    let mut output = Output::open(if flags.writes_output() { &flags.output } else { Path::new("-") });
+    if flags.writes_output() {
+        report.timed(report::PRINT, |_| file.module_text().iter().for_each(|piece| output.write(piece.as_bytes())));
+    }
+    let (wishes, relay) = (&wishes, Relay::new(output));
+    let job = Job { flags, wishes, source: &source, file: &file, module: &module, target: &target, pipeline, relay };
 
-    // The longest functions go first, so that no thread is left with one of them at the end.
-    let mut order: Vec<_> = (0..file.num_functions()).collect();
-    order.sort_by_key(|&index| std::cmp::Reverse(file.function_range(index).len()));
-    let mut results = flags.threads.map(order.len(), || Worker::new(&job), |worker, turn| worker.compile(order[turn]));
-    results.sort_unstable_by_key(|result| result.index);
-    let names = results.iter().take_while(|result| result.text.is_ok()).map(|result| result.name.as_str());
+    let batches = schedule(&file, flags.threads);
+    let mut results = flags.threads.map(batches.len(), || Worker::new(&job), |worker, turn| worker.compile(&batches[turn]));
+    results.sort_unstable_by_key(|result| result.number);
+    let reached = results.iter().position(|result| result.outcome.is_err()).map_or(results.len(), |failed| failed + 1);
+    let names = results[..reached].iter().flat_map(|result| &result.names).map(String::as_str);
     program::check_names(&file, names).map_err(|error| source.failure(&error))?;
 
-    let mut pieces = vec![Vec::new()];
-    report.timed(report::PRINT, |_| file.print_module(&mut pieces[0]));
     for result in results {
         report.merge(result.report);
         console.note(std::mem::take(&mut report.log));
-        pieces.push(result.text.map_err(|error| source.failure(&error))?);
+        result.outcome.map_err(|error| source.failure(&error))?;
     }
-    if flags.writes_output() {
-        files::write_output(&flags.output, &pieces, console)?;
-    }
-    console.note(report.tables(&wishes, start.elapsed()));
+    job.relay.into_output().finish(console)?;
+    console.note(report.tables(wishes, start.elapsed()));
     Ok(0)
+}
+
+/// Neighbouring functions that one thread takes together, so that threads seldom meet.
+struct Batch {
+    number: usize,
+    functions: Range<usize>,
+    bytes: usize,
+}
+
+/// The batches, in the order in which they are to be started.
+fn schedule(file: &MirFile<'_>, threads: Threads) -> Vec<Batch> {
+    const BATCH_BYTES: usize = 32 << 10;
+    let mut batches = Vec::<Batch>::new();
+    for index in 0..file.num_functions() {
+        let bytes = file.function_range(index).len();
+        match batches.last_mut().filter(|last| last.bytes + bytes <= BATCH_BYTES) {
+            Some(last) => (last.functions.end, last.bytes) = (index + 1, last.bytes + bytes),
+            None => batches.push(Batch { number: batches.len(), functions: index..index + 1, bytes }),
+        }
+    }
+    if let threads @ 2.. = threads.for_jobs(batches.len()) {
+        // Long ones go first, so that no thread is left with one at the end. The others can be written as they come.
+        let long = batches.iter().map(|batch| batch.bytes).sum::<usize>().div_ceil(8 * threads);
+        batches.sort_by_key(|batch| std::cmp::Reverse(batch.bytes / long));
+    }
+    batches
 }
 
 /// Whether another back end could take the function, as `-global-isel-abort` has it.
@@ -123,40 +152,53 @@ struct Job<'a> {
     module: &'a IrModule,
     target: &'a Target,
     pipeline: Pipeline,
+    relay: Relay<'a>,
 }
 
 /// One thread, with the buffers that it takes from function to function.
-struct Worker<'a> {
-    job: &'a Job<'a>,
+struct Worker<'a, 'j> {
+    job: &'j Job<'a>,
     parser: Parser,
     function: Function,
     context: Context,
     printer: Printer,
+    text: Vec<u8>,
 }
 
+/// What has become of a batch.
 struct Compiled {
-    index: usize,
-    name: String,
-    text: gmir::Result<Vec<u8>>,
+    number: usize,
+    /// Of the functions before the first error.
+    names: Vec<String>,
+    outcome: gmir::Result<()>,
     report: Report,
 }
 
-impl<'a> Worker<'a> {
-    fn new(job: &'a Job<'a>) -> Worker<'a> {
+impl<'a, 'j> Worker<'a, 'j> {
+    fn new(job: &'j Job<'a>) -> Self {
         let mut printer = Printer::default();
         printer.simplify = job.flags.simplify_mir;
         let function = Function::new(job.target.isa(), "");
-        Worker { job, parser: Parser::default(), function, context: Context::new(), printer }
+        Worker { job, parser: Parser::default(), function, context: Context::new(), printer, text: Vec::new() }
     }
 
-    fn compile(&mut self, index: usize) -> Compiled {
-        let mut report = Report::default();
-        let text = self.transform(index, &mut report).map(|()| report.timed(report::PRINT, |_| self.print(index)));
-        Compiled { index, name: self.function.name.clone(), text, report }
+    fn compile(&mut self, &Batch { number, ref functions, .. }: &Batch) -> Compiled {
+        let (mut names, mut report, Job { flags, module, relay, .. }) = (Vec::new(), Report::default(), self.job);
+        let outcome = functions.clone().try_for_each(|index| {
+            self.transform(index, &mut report)?;
+            names.push(self.function.name.clone());
+            if flags.writes_output() {
+                let drain = &mut |text: &mut Vec<u8>| relay.offer(number, text);
+                report.timed(report::PRINT, |_| self.printer.stream(&self.function, module, &mut self.text, drain));
+            }
+            Ok(())
+        });
+        report.timed(report::PRINT, |_| relay.finish(number, &mut self.text));
+        Compiled { number, names, outcome, report }
     }
 
     fn transform(&mut self, index: usize, report: &mut Report) -> gmir::Result<()> {
-        let Job { flags, wishes, source, file, module, target, ref pipeline } = *self.job;
+        let Job { flags, wishes, source, file, module, target, ref pipeline, .. } = *self.job;
         report.timed(report::PARSE, |_| self.parser.parse(file, index, module, &mut self.function))?;
         let outcome = report.timed(report::ALL_PASSES, |report| {
             let reporter = &mut Reporter::new(wishes, module, report);
@@ -176,15 +218,5 @@ impl<'a> Worker<'a> {
             }
             outcome => outcome,
         }
-    }
-
-    fn print(&mut self, index: usize) -> Vec<u8> {
-        let mut text = Vec::new();
-        if self.job.flags.writes_output() {
-            // Pages that are never written cost nothing, while growing would copy.
-            text.reserve(2 * self.job.file.function_range(index).len());
-            self.printer.print(&self.function, self.job.module, &mut text);
-        }
-        text
     }
 }

@@ -11,6 +11,7 @@ mod listing;
 mod meaning;
 mod parallel;
 pub mod reduce;
+mod relay;
 mod report;
 mod rule_log;
 mod rules;

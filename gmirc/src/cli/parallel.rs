@@ -12,6 +12,12 @@ pub struct Threads {
 }
 
 impl Threads {
+    /// How many work on so many jobs.
+    pub fn for_jobs(self, count: usize) -> usize {
+        let cores = || (count > 1).then(thread::available_parallelism)?.ok();
+        self.limit.or_else(cores).map_or(1, NonZeroUsize::get).min(count)
+    }
+
     /// The results of the jobs `0..count`, in that order. Each thread has one state from `start`, and the calling
     /// thread is one of them, so a single job costs no start-up.
     pub fn map<S, R: Send>(
@@ -26,12 +32,10 @@ impl Threads {
             let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
             indices.take_while(|&index| index < count).map(|index| (index, job(&mut state, index))).collect::<Vec<_>>()
         };
-        let cores = || (count > 1).then(thread::available_parallelism)?.ok();
-        let threads = self.limit.or_else(cores).map_or(1, NonZeroUsize::get).min(count);
         let mut results = thread::scope(|scope| {
             // Where the system refuses more threads, fewer do the work.
             let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
-            let others: Vec<_> = (1..threads).map_while(spawn).collect();
+            let others: Vec<_> = (1..self.for_jobs(count)).map_while(spawn).collect();
             let mut results = work();
             for other in others {
                 results.extend(other.join().unwrap_or_else(|payload| panic::resume_unwind(payload)));

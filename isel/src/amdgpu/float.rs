@@ -16,8 +16,8 @@ pub const FUSED: Rules = rules! {
         V16: V_OR_B16_t16_e64(0x8000, a), V16: V_OR_B32_e64(0x8000, a), V32: V_OR_B32_e64(0x8000_0000, a),
         V2X16: V_OR_B32_e64(0x8000_8000, a);
     // These have a short encoding, and can be issued in pairs.
-    "fmac" G_FMA(a, b, c) if Unmodified, InVgpr(c) => V32: V_FMAC_F32_e64, V64: V_FMAC_F64_e64, V16: V_FMAC_F16_e64;
-    "mac" G_FMAD | FMAD_FTZ(a, b, c) if Unmodified, InVgpr(c) => V32: V_MAC_F32_e64, V16: V_MAC_F16_e64;
+    "fmac" G_FMA(a, b, c) if InVgpr(c), Unmodified => V32: V_FMAC_F32_e64, V64: V_FMAC_F64_e64, V16: V_FMAC_F16_e64;
+    "mac" G_FMAD | FMAD_FTZ(a, b, c) if InVgpr(c), Unmodified => V32: V_MAC_F32_e64, V16: V_MAC_F16_e64;
 };
 
 pub const PLAIN: Rules = rules! {

@@ -76,7 +76,8 @@ fn is_multiply_add(opcode: Opcode) -> bool {
         || matches!(opcode, V_MAD_F16_e64 | V_MAD_F32_e64 | V_MAC_F16_e64 | V_MAC_F32_e64)
 }
 
-fn sign_bits(sign: Sign) -> i64 {
+#[inline]
+pub(super) fn sign_bits(sign: Sign) -> i64 {
     (if sign.neg { modifier::NEG } else { 0 }) | if sign.abs { modifier::ABS } else { 0 }
 }
 
@@ -168,8 +169,8 @@ impl Cx<'_> {
                 (_, &[arg, ref rest @ ..]) => {
                     args = rest;
                     let takes_modifiers = takes_modifiers(slots, position);
-                    let takes = Takes::of(opcode, desc, slot, takes_modifiers);
-                    let (operand, modifiers) = self.source_operand(&mut operation, position, takes, &arg);
+                    let word = words::find(self.func, &arg, Takes::of(opcode, desc, slot, takes_modifiers));
+                    let (operand, modifiers) = self.operand_for(word, &mut operation, position, &arg);
                     if takes_modifiers {
                         operands[position - 1] = modifiers.into();
                     }
@@ -191,18 +192,17 @@ impl Cx<'_> {
         if self.func.has(self.inst, Props::SIDE_EFFECTS) { flags } else { flags | InstFlags::NOFPEXCEPT }
     }
 
-    /// The operand that brings a value to the source at `position`, and the source's modifiers.
+    /// The operand that brings a value to the source at `position`, and the source's modifiers. `word` is what
+    /// [`words::find`] has made of the value.
     #[inline(always)]
-    pub(super) fn source_operand(
+    pub(super) fn operand_for(
         &mut self,
+        word: Option<(Word, Sign)>,
         operation: &mut Operation,
         position: usize,
-        takes: Takes,
         arg: &Arg,
     ) -> (Operand, i64) {
-        let Some((word, sign)) = words::find(self.func, arg, takes) else {
-            return self.any_source_operand(operation, position, *arg);
-        };
+        let Some((word, sign)) = word else { return self.any_source_operand(operation, position, arg) };
         let operand = match word {
             Word::Vector(reg) => reg.into(),
             Word::Constant(value) if inline::is_b32(value) => value.into(),
@@ -213,7 +213,7 @@ impl Cx<'_> {
     }
 
     #[inline(never)]
-    fn any_source_operand(&mut self, operation: &mut Operation, position: usize, arg: Arg) -> (Operand, i64) {
+    fn any_source_operand(&mut self, operation: &mut Operation, position: usize, &arg: &Arg) -> (Operand, i64) {
         let Operation { opcode, desc, .. } = *operation;
         let (slot, takes_modifiers) = (&desc.operands()[position], takes_modifiers(desc.operands(), position));
         let is_plain_mask =

@@ -2,12 +2,12 @@
 //!
 //! What the description of an opcode comes to on the GPU at hand is worked out the first time that it is selected.
 
-use gmir::{Blank, RegClass};
+use gmir::RegClass;
 use gmir_amdgpu::{Desc, Features, Role};
 
-use super::operands::{Operation, takes_modifiers};
+use super::operands::{Operation, sign_bits, takes_modifiers};
 use super::prelude::*;
-use super::words::Takes;
+use super::words::{self, Takes, Word};
 
 const SLOTS: usize = 256;
 const MAX_VALUES: usize = 4;
@@ -21,16 +21,17 @@ struct Place {
 }
 
 #[derive(Clone, Copy)]
+#[repr(C)]
 struct Template {
-    opcode: Opcode,
     desc: &'static Desc,
+    places: [Place; MAX_VALUES],
+    opcode: Opcode,
     props: Props,
     result: RegClass,
     reads_mode: bool,
-    places: [Place; MAX_VALUES],
-    num_places: u8,
-    /// Where in [`Templates::blanks`] its inputs start and end, with zeros for the values.
-    blank: [u32; 2],
+    num_places: u16,
+    /// Where in [`Templates::blanks`] its operands start and end, with zeros for the result and the values.
+    blank: [u16; 2],
 }
 
 #[derive(Default)]
@@ -86,10 +87,10 @@ impl Templates {
             *places.get_mut(usize::from(num_places))? = Place { position: position as u8, takes };
             num_places += 1;
         }
-        let (result, start) = (slots[0].class?, self.blanks.len() as u32);
-        self.blanks.extend(slots[1..].iter().map(|_| Operand::Imm(0)));
+        let (result, start) = (slots[0].class?, self.blanks.len() as u16);
+        self.blanks.extend(slots.iter().map(|_| Operand::Imm(0)));
         self.blanks.extend(info.implicit_uses.iter().map(|&read| Operand::Phys(read, RegUse::IMPLICIT)));
-        let (blank, reads_mode) = ([start, self.blanks.len() as u32], info.implicit_uses.contains(&reg::MODE));
+        let (blank, reads_mode) = ([start, self.blanks.len() as u16], info.implicit_uses.contains(&reg::MODE));
         Some(Template { opcode, desc, props: info.props, result, reads_mode, places, num_places, blank })
     }
 }
@@ -103,30 +104,36 @@ impl Cx<'_> {
         if args.len() != usize::from(template.num_places) || !self.narrow(result, template.result) {
             return None;
         }
+        let draft = self.func.draft(&self.scratch.templates.blanks[template.blank[0].into()..template.blank[1].into()]);
         let mut operation = Operation::new(template.opcode, template.desc, args);
-        let (mut values, mut count) = ([(0, Operand::NoReg); 2 * MAX_VALUES], 0);
-        let mut set = |position: u8, value| {
-            values[count % (2 * MAX_VALUES)] = (position - 1, value);
-            count += 1;
-        };
         for (&Place { position, takes }, arg) in template.places.iter().zip(args) {
-            let (value, modifiers) = match takes {
-                Some(takes) => self.source_operand(&mut operation, position.into(), takes, arg),
-                None => (self.operand_constant(arg.operand).map_or(arg.operand, Operand::Imm), 0),
+            let Some(takes) = takes else {
+                let value = self.operand_constant(arg.operand).map_or(arg.operand, Operand::Imm);
+                self.func.fill(draft, position, value);
+                continue;
             };
-            set(position, value);
+            // Each arm stores for itself, since an operand that comes through memory has to wait for its fields.
+            let modifiers = match words::find(self.func, arg, takes) {
+                Some((Word::Vector(reg), sign)) => {
+                    self.func.fill(draft, position, reg);
+                    sign_bits(sign)
+                }
+                Some((Word::Constant(value), sign)) if inline::is_b32(value) => {
+                    self.func.fill(draft, position, value);
+                    sign_bits(sign)
+                }
+                word => {
+                    let (value, modifiers) = self.operand_for(word, &mut operation, position.into(), arg);
+                    self.func.fill(draft, position, value);
+                    modifiers
+                }
+            };
             if modifiers != 0 {
-                set(position - 1, modifiers.into());
+                self.func.fill(draft, position - 1, modifiers);
             }
         }
         let flags = if template.reads_mode { self.float_flags() } else { InstFlags::empty() };
-        let inputs = &self.scratch.templates.blanks[template.blank[0] as usize..template.blank[1] as usize];
-        self.func.reform(
-            inst,
-            Blank { opcode: template.opcode, props: template.props, inputs },
-            flags,
-            &values[..count],
-        );
+        self.func.reform(inst, template.opcode, template.props, flags, draft);
         self.is_kept = true;
         Some(())
     }

@@ -13,6 +13,8 @@ use crate::rule::Modifiers;
 pub(super) enum Takes {
     /// The short way does not apply.
     Other,
+    /// Any lane mask.
+    Mask,
     OnlyVgpr,
     AnyWord,
     /// Any word, with modifiers for its sign.
@@ -29,6 +31,7 @@ impl Takes {
             Some(class::VS_32) if slot.takes_constant && !is_signed => Takes::AnyWord,
             Some(class::VS_32) if slot.takes_constant && desc.info().num_defs == 1 => Takes::SignedWord,
             Some(class) if class::is_subclass(class::VGPR_32, class) => Takes::OnlyVgpr,
+            _ if matches!(slot.class, Some(class::SREG_1 | class::SREG_1_XEXEC)) && slot.ty == ValueType::LaneMask => Takes::Mask,
             _ => Takes::Other,
         }
     }
@@ -36,6 +39,7 @@ impl Takes {
 
 #[derive(Clone, Copy)]
 pub(super) enum Word {
+    /// Or a lane mask.
     Vector(Reg),
     /// With the last vector register on the way to it.
     Scalar(Reg, Option<Reg>),
@@ -45,8 +49,12 @@ pub(super) enum Word {
 #[inline(always)]
 pub(super) fn find(func: &Function, arg: &Arg, takes: Takes) -> Option<(Word, Sign)> {
     let Operand::Reg(reg, RegUse::READ) = arg.operand else { return None };
-    let is_vector_word = func.ty(reg) == Ty::S32 && matches!(func.constraint(reg), Constraint::Bank(bank::VGPR));
-    if is_vector_word && is_computed(func, reg) && arg.modifiers == Modifiers::NONE && takes != Takes::Other {
+    let is_ready = match func.constraint(reg) {
+        Constraint::Bank(bank::VGPR) => func.ty(reg) == Ty::S32 && takes >= Takes::OnlyVgpr,
+        Constraint::Bank(bank::VCC) => takes == Takes::Mask,
+        _ => false,
+    };
+    if is_ready && is_computed(func, reg) && arg.modifiers == Modifiers::NONE {
         return Some((Word::Vector(reg), Sign::default()));
     }
     if takes < Takes::AnyWord || arg.modifiers.intersects(NEG.union(MIXED)) {

@@ -43,14 +43,16 @@ where
     let (results, inputs) = operands.split_at(num_results);
 
     // All inputs come first, so that those of a phi can be set aside as one range.
-    let mut taken = SmallVec::<[Operand; 16]>::new();
+    let mut taken = SmallVec::<[Operand; 48]>::new();
     for piece in 0..recipe.count {
         for (position, &(operand, index)) in inputs.iter().enumerate() {
             let shaped = operand.reg().and_then(|reg| Some((reg, (recipe.shape)(index, cx.ty(reg), piece)?)));
             taken.push(shaped.map_or(operand, |(reg, ty)| {
-                let edge = inputs.get(position + 1).and_then(|next| next.0.block()).filter(|_| opcode.is_phi());
-                let at = edge.map_or(cx.at, |predecessor| cx.func.before_terminators(predecessor));
-                cx.elsewhere(at, |cx| (recipe.take)(cx, reg, ty, piece)).into()
+                let take = |cx: &mut Cx<'_>| (recipe.take)(cx, reg, ty, piece).into();
+                match opcode.is_phi().then(|| inputs[position + 1].0.block()).flatten() {
+                    Some(predecessor) => cx.elsewhere(cx.func.before_terminators(predecessor), take),
+                    None => take(cx),
+                }
             }));
         }
     }
@@ -59,35 +61,47 @@ where
         cx.scratch.on_edges.push(std::mem::replace(&mut cx.first_new, end)..end);
     }
 
-    let mut pieces: SmallVec<[Parts; 2]> = smallvec::smallvec![Parts::new(); num_results];
-    for piece in 0..recipe.count {
-        let inputs = &taken[piece as usize * inputs.len()..][..inputs.len()];
-        let shape = |&(result, index): &(Operand, TypeIndex)| {
-            let ty = result.reg().map_or(Ty::NONE, |reg| cx.ty(reg));
-            (recipe.shape)(index, ty, piece).unwrap_or(ty)
-        };
-        let types: SmallVec<[Ty; 2]> = results.iter().map(shape).collect();
-        if let &[ty] = &types[..]
-            && let Some(folded) = cx.fold(opcode, ty, inputs)
-        {
-            pieces[0].push(folded);
-            continue;
-        }
-        let regs: SmallVec<[Reg; 2]> = types.iter().map(|&ty| cx.new_reg(ty)).collect();
-        let inst = cx.inst(opcode, &regs, inputs);
+    let inputs_of = |piece: u32| &taken[piece as usize * inputs.len()..][..inputs.len()];
+    let shape = |cx: &Cx<'_>, &(result, index): &(Operand, TypeIndex), piece| {
+        let ty = result.reg().map_or(Ty::NONE, |reg| cx.ty(reg));
+        (recipe.shape)(index, ty, piece).unwrap_or(ty)
+    };
+    let build = |cx: &mut Cx<'_>, regs: &[Reg], piece| {
+        let inst = cx.inst(opcode, regs, inputs_of(piece));
         cx.func.set_flags(inst, flags);
         cx.func.share_memory(inst, subject);
-        pieces.iter_mut().zip(regs).for_each(|(pieces, reg)| pieces.push(reg));
+    };
+    // The results of each piece lie side by side.
+    let mut made = SmallVec::<[Reg; 16]>::new();
+    for piece in 0..recipe.count {
+        if let [result] = results {
+            let ty = shape(cx, result, piece);
+            made.push(cx.fold(opcode, ty, inputs_of(piece)).unwrap_or_else(|| {
+                let reg = cx.new_reg(ty);
+                build(cx, &[reg], piece);
+                reg
+            }));
+        } else {
+            for result in results {
+                let ty = shape(cx, result, piece);
+                made.push(cx.new_reg(ty));
+            }
+            build(cx, &made[made.len() - num_results..], piece);
+        }
     }
 
     if opcode.is_phi() {
         cx.at = cx.func.after(subject);
     }
-    let give = |(index, pieces): (usize, &Parts)| match cx.ty(cx.func.result(subject, index)) {
+    let mut give = |index: usize, pieces: &[Reg]| match cx.ty(cx.func.result(subject, index)) {
         ty if ty == cx.ty(pieces[0]) => pieces[0],
         ty => (recipe.give)(cx, ty, pieces),
     };
-    Ok(Outcome::Values(pieces.iter().enumerate().map(give).collect()))
+    if num_results == 1 {
+        return Ok(Outcome::Value(give(0, &made)));
+    }
+    let pieces_of = |index| Parts::from_iter(made.iter().copied().skip(index).step_by(num_results));
+    Ok(Outcome::Values((0..num_results).map(|index| give(index, &pieces_of(index))).collect()))
 }
 
 fn join(cx: &mut Cx<'_>, ty: Ty, pieces: &[Reg]) -> Reg {

@@ -206,7 +206,7 @@ fn extend_in_word(cx: &mut Cx<'_>, extension: Opcode, word: Reg, bits: u32) -> R
         && cx.func.memory(load).is_some_and(|memory| memory.ty.bits() == bits)
     {
         cx.func.set_opcode(load, if extension == G_ZEXT { G_ZEXTLOAD } else { G_SEXTLOAD });
-        cx.scratch.bits.forget(word);
+        cx.bits.forget(word);
         return word;
     }
     let known = cx.known(word);

@@ -32,16 +32,39 @@ pub(super) struct Notes {
     regs: IndexVec<Reg, Note>,
     /// Counts the stretches of straight code in which no lane wakes up.
     stretch: u32,
+    /// The selector puts a constant where arithmetic can read it, so no copy of it is needed.
+    leaves_constants: bool,
     /// Instructions, each with the indices of the divergent inputs that it needs as scalars.
     pub waterfalls: Vec<(Inst, SmallVec<[usize; 2]>)>,
 }
 
 impl Notes {
-    pub fn reset(&mut self, func: &Function) {
+    pub fn reset(&mut self, func: &Function, leaves_constants: bool) {
         self.regs.clear();
+        self.regs.reserve(2 * func.regs.len());
         self.regs.resize(func.regs.len(), Note::default());
         self.waterfalls.clear();
-        self.stretch = 0;
+        (self.stretch, self.leaves_constants) = (0, leaves_constants);
+    }
+
+    /// Whether `inst`, on the vector unit, can read `reg` where it is.
+    #[inline(always)]
+    pub fn suits_lanes<T: BankRules>(&self, func: &Function, inst: Inst, reg: Reg) -> bool {
+        matches!(func.constraint(reg), Constraint::Bank(bank) if bank == T::VECTOR || bank == T::MASK)
+            || self.may_stay_scalar(func, inst, reg)
+    }
+
+    /// Whether `reg` is a constant that `inst` may read from the scalar bank although it runs on the vector unit.
+    #[inline(always)]
+    fn may_stay_scalar(&self, func: &Function, inst: Inst, reg: Reg) -> bool {
+        let is_number = match func.likely_def(reg) {
+            op::G_FCONSTANT => true,
+            op::G_CONSTANT => !self.get(reg).is_boolean,
+            _ => false,
+        };
+        let is_arithmetic = |opcode| (op::G_ADD..=op::G_STRICT_FLDEXP).contains(&opcode) || opcode == op::G_SELECT;
+        // The inputs of a chain of carries may yet be joined to pairs, which take no constants.
+        is_number && self.leaves_constants && is_arithmetic(func.opcode(inst)) && func.plain(inst).is_some()
     }
 
     pub fn begin_stretch(&mut self) {
@@ -377,21 +400,11 @@ impl<T: BankRules> Emitter<'_, T> {
 
     #[inline]
     fn move_inputs(&mut self, inst: Inst) {
-        if let Some(&plain) =
-            self.func().plain(inst).filter(|plain| plain.has_only_regs && self.banks.of_all() == Some(Want::Vector))
-        {
-            for (index, &reg) in plain.reads().iter().enumerate() {
-                let moved = self.vector(reg);
-                if moved != reg {
-                    self.builder.func.set_input(inst, index, moved);
-                }
-            }
-            return;
-        }
         let (mut nth, mut divergent) = (0, SmallVec::new());
         for index in 0..self.func().inputs(inst).len() {
             let Some(reg) = self.func().inputs(inst)[index].used_reg() else { continue };
             let moved = match self.banks.input(self.func(), inst, nth) {
+                Want::Vector if self.notes.may_stay_scalar(self.func(), inst, reg) => reg,
                 Want::Vector => self.vector(reg),
                 Want::Waterfall if !self.is_uniform(reg) => {
                     divergent.push(index);

@@ -57,7 +57,6 @@ impl<T: BankRules> Query<'_, T> {
 pub struct LegalizeEngine {
     plan: Plan,
     notes: Notes,
-    bits: BitsCache,
     sweep: Sweep,
     phis: Vec<(Inst, Banks)>,
 }
@@ -66,13 +65,12 @@ impl LegalizeEngine {
     pub fn run<T: BankRules>(&mut self, func: &mut Function, context: &mut PassContext<'_, T>) -> Result<()> {
         let target = context.target;
         gmir::verify::require_registers(func, target)?;
-        self.bits.clear();
-        self.plan.make(&mut Query { func, target, bits: &mut self.bits })?;
-        self.notes.reset(func);
+        self.plan.make(&mut Query { func, target, bits: context.bits })?;
+        self.notes.reset(func, context.runs_on_to_selector);
         self.phis.clear();
         self.sweep.start(func, context.analyses);
         let mut current_block = None;
-        while let Some((inst, choice)) = self.sweep.find(func, |func, inst| self.plan.work_on::<T>(func, inst)) {
+        while let Some((inst, choice)) = self.sweep.find(func, |func, inst| self.plan.work_on::<T>(func, inst, &self.notes)) {
             if current_block.replace(func.block_of(inst)) != Some(func.block_of(inst)) || T::wakes_lanes(func, inst) {
                 self.notes.begin_stretch();
             }

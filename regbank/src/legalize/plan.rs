@@ -9,7 +9,8 @@ use gmir::pass::{fired, is_traced};
 use gmir::{Constraint, Error, Function, Inst, Plain, Props, Reg, Result, Ty, op};
 use index_vec::IndexVec;
 
-use super::rule::{Banks, Form, Glance, Rule, Want};
+use super::emit::Notes;
+use super::rule::{Banks, Common, Form, Glance, Rule, Want};
 use super::{BankRules, Query};
 
 /// This many scalar operations on a value pay for reading it out of a vector register, since they need none.
@@ -66,7 +67,7 @@ pub(super) struct Plan {
 impl Plan {
     /// What has been chosen for an instruction, unless a glance shows that it is as it should be.
     #[inline(always)]
-    pub fn work_on<T: BankRules>(&self, func: &Function, inst: Inst) -> Option<Choice> {
+    pub fn work_on<T: BankRules>(&self, func: &Function, inst: Inst, notes: &Notes) -> Option<Choice> {
         let choice = *self.choices.get(inst).filter(|choice| choice.unit != Unit::Unplanned)?;
         if is_traced() {
             fired(choice.rule::<T>().0.name, func, inst);
@@ -81,8 +82,10 @@ impl Plan {
         let is_in = |reg, wanted| matches!(func.constraint(reg), Constraint::Bank(bank) if bank == wanted);
         let is_boolean = func.ty(result) == Ty::S1;
         let is_in_place = if is_on_lanes {
-            let has_lanes = |reg| is_in(reg, T::VECTOR) || is_in(reg, T::MASK);
-            is_in(result, if is_boolean { T::MASK } else { T::VECTOR }) && has_lanes(a) && has_lanes(b) && has_lanes(c)
+            is_in(result, if is_boolean { T::MASK } else { T::VECTOR })
+                && notes.suits_lanes::<T>(func, inst, a)
+                && notes.suits_lanes::<T>(func, inst, b)
+                && notes.suits_lanes::<T>(func, inst, c)
         } else {
             !is_boolean && [result, a, b, c].into_iter().all(|reg| is_in(reg, T::SCALAR))
         };
@@ -106,13 +109,12 @@ impl Plan {
 
     #[inline(never)]
     fn choose_all<T: BankRules>(&mut self, func: &Function, query: &mut Query<'_, T>) -> Result<()> {
-        let is_divergent_word = |reg| func.ty(reg) == Ty::S32 && func.constraint(reg) == Constraint::Bank(T::VECTOR);
         for block in func.layout() {
             for inst in func.insts(block) {
-                if let Some(row) = T::table().for_divergent_word(func.opcode(inst))
-                    && func.plain(inst).is_some_and(|plain| is_divergent_word(plain.result))
+                if let Some(kind) = Common::of::<T>(func, inst)
+                    && let Some(row) = T::table().for_common(func.opcode(inst), kind)
                 {
-                    self.choices[inst] = Choice { row, unit: Unit::Vector };
+                    self.choices[inst] = Choice { row, unit: if kind == Common::Constant { Unit::Scalar } else { Unit::Vector } };
                 } else if func.has(inst, Props::GENERIC) || func.opcode(inst) == op::COPY {
                     self.choose(query, inst)?;
                 }

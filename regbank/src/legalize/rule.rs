@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use gmir::pass::RuleInfo;
-use gmir::{Function, Inst, Intrinsic, Isa, Opcode, Reg, Ty, op};
+use gmir::{Constraint, Function, Inst, Intrinsic, Isa, Opcode, Reg, Ty, op};
 
 use super::{BankRules, Emitter, Query};
 
@@ -107,12 +107,6 @@ impl Banks {
         }
         assert!(rest.is_empty(), "too many letters");
         Banks { results, inputs, is_reversed, is_even: matches!(letters.as_bytes(), b"s=s" | b"v=v") }
-    }
-
-    /// What all operands want, if that is the same.
-    #[inline]
-    pub(super) fn of_all(self) -> Option<Want> {
-        self.is_even.then_some(self.results)
     }
 
     #[inline]
@@ -276,6 +270,32 @@ impl<T: BankRules> Rule<T> {
     }
 }
 
+/// The commonest instructions, for which the opcode mostly decides the row.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Common {
+    DivergentWord,
+    Mask,
+    /// A uniform word that is made from nothing.
+    Constant,
+    Jump,
+}
+
+impl Common {
+    const ALL: [Common; 4] = [Common::DivergentWord, Common::Mask, Common::Constant, Common::Jump];
+
+    #[inline(always)]
+    pub fn of<T: BankRules>(func: &Function, inst: Inst) -> Option<Common> {
+        let Some(plain) = func.plain(inst) else { return (func.opcode(inst) == op::G_BR).then_some(Common::Jump) };
+        let Constraint::Bank(bank) = func.constraint(plain.result) else { return None };
+        match func.ty(plain.result) {
+            Ty::S32 if bank == T::VECTOR => Some(Common::DivergentWord),
+            Ty::S32 if bank == T::SCALAR && plain.reads().is_empty() => Some(Common::Constant),
+            Ty::S1 if bank == T::MASK => Some(Common::Mask),
+            _ => None,
+        }
+    }
+}
+
 /// The rules of a target, with the set of rows for each opcode, intrinsic and type worked out at compile time.
 pub struct Table<T: BankRules> {
     pub(super) rules: &'static [Rule<T>],
@@ -286,8 +306,8 @@ pub struct Table<T: BankRules> {
     glances: [Glance; 256],
     /// The rows that take only uniform instructions.
     for_scalars: u128,
-    /// For a shared opcode, the row that puts a divergent word on the vector unit whatever else holds, if there is one.
-    for_divergent_words: [Option<u8>; op::INFO.len()],
+    /// By shared opcode and kind, the row that applies whatever else holds, if there is one.
+    for_commons: [[Option<u8>; Common::ALL.len()]; op::INFO.len()],
 }
 
 impl<T: BankRules> Table<T> {
@@ -300,7 +320,7 @@ impl<T: BankRules> Table<T> {
             by_last_type: [0; Types::KINDS],
             glances: [Glance::Useless; _],
             for_scalars: 0,
-            for_divergent_words: [None; op::INFO.len()],
+            for_commons: [[None; _]; _],
         };
         let mut row = 0;
         while row < rules.len() {
@@ -325,27 +345,40 @@ impl<T: BankRules> Table<T> {
             table.glances[row] = rules[row].glance();
             row += 1;
         }
-        let (mut opcode, word) = (0, Types::WORD.0.trailing_zeros() as usize);
-        while opcode < op::G_INTRINSIC.index() {
-            let row =
-                (table.by_opcode[opcode] & table.by_first_type[word] & !table.for_scalars).trailing_zeros() as usize;
-            if row < rules.len() && rules[row].condition.is_none() && rules[row].last_type.0 == Types::ANY.0 {
-                table.for_divergent_words[opcode] = match rules[row].form {
-                    Form::Either | Form::Moves | Form::Fixed(Banks { results: Want::Vector, is_even: true, .. }) => {
-                        Some(row as u8)
-                    }
-                    _ => None,
-                };
-            }
-            opcode += 1;
+        let mut entry = 0;
+        while entry < op::G_INTRINSIC.index() * Common::ALL.len() {
+            let (opcode, kind) = (entry / Common::ALL.len(), Common::ALL[entry % Common::ALL.len()]);
+            table.for_commons[opcode][kind as usize] = table.certain_row(opcode, kind);
+            entry += 1;
         }
         table
     }
 
-    /// The row for an instruction whose one result is a divergent `s32`, where the opcode alone decides that.
+    const fn certain_row(&self, opcode: usize, kind: Common) -> Option<u8> {
+        let (result, left_out) = match kind {
+            Common::DivergentWord => (Types::WORD, self.for_scalars),
+            Common::Mask => (Types::BOOLEAN, self.for_scalars),
+            Common::Constant => (Types::WORD, 0),
+            Common::Jump => (Types::OTHER, 0),
+        };
+        let rows = self.by_opcode[opcode] & self.by_first_type[result.0.trailing_zeros() as usize] & !left_out;
+        if rows == 0 {
+            return None;
+        }
+        let row = rows.trailing_zeros() as u8;
+        let rule = &self.rules[row as usize];
+        let needs_no_plan = match (kind, rule.form) {
+            (Common::Jump, _) => matches!(rule.glance(), Glance::Needless),
+            (_, Form::Either | Form::Moves) => true,
+            (Common::Constant, _) => false,
+            (_, form) => matches!(form, Form::Fixed(Banks { results: Want::Vector, is_even: true, .. })),
+        };
+        if needs_no_plan && rule.condition.is_none() && rule.last_type.0 == Types::ANY.0 { Some(row) } else { None }
+    }
+
     #[inline(always)]
-    pub(super) fn for_divergent_word(&self, opcode: Opcode) -> Option<u8> {
-        *self.for_divergent_words.get(opcode.index())?
+    pub(super) fn for_common(&self, opcode: Opcode, kind: Common) -> Option<u8> {
+        self.for_commons.get(opcode.index())?[kind as usize]
     }
 
     #[inline(always)]

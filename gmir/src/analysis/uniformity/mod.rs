@@ -112,7 +112,7 @@ impl Uniformity {
     /// Decides a plain instruction that only follows its inputs, if one is divergent or it has none.
     #[inline(always)]
     fn decide_at_a_glance(&mut self, func: &Function, target: &impl Target, inst: Inst, must_watch: bool) -> bool {
-        let Some(plain) = func.plain(inst) else { return false };
+        let Some(plain) = func.plain(inst) else { return func.opcode(inst) == crate::op::G_BR };
         let ([a, b, c], result) = (plain.padded_reads, plain.result);
         let is_divergent = |reg: Reg| self.values[reg] == Value::Divergent;
         let value = match is_divergent(a) | is_divergent(b) | is_divergent(c) {

@@ -1,7 +1,7 @@
 //! Blocks and instructions.
 
 use super::Reader;
-use crate::text::cursor::{Cursor, error_at, past_limit, unsupported_at};
+use crate::text::cursor::{error_at, past_limit, unsupported_at};
 use crate::text::limits;
 use crate::text::spelling::INST_FLAGS;
 use crate::*;
@@ -182,7 +182,7 @@ impl Reader<'_> {
     fn instruction(&mut self, block: Block) -> Result<()> {
         let mut origin = Origin { offset: self.cursor.at as u32, ..Origin::default() };
         self.tables.operands.clear();
-        if !self.word_result() && self.is_at_result() {
+        if !self.common_result() && self.is_at_result() {
             self.results()?;
         }
         let num_results = self.tables.operands.len();
@@ -190,8 +190,7 @@ impl Reader<'_> {
         let opcode = self.opcode()?;
         self.cursor.skip_spaces();
         while !matches!(self.cursor.peek(), b'\n' | b';' | b':' | b'{') {
-            let ends = |rest: &mut Cursor<'_>| rest.peek() == b'\n' || rest.eat_text(", ") && rest.peek() == b'%';
-            if let Some(reg) = self.listed_reg_before(ends) {
+            if let Some(reg) = self.common_input() {
                 self.tables.operands.push(reg.into());
                 continue;
             }
@@ -228,16 +227,33 @@ impl Reader<'_> {
 
     /// Takes the commonest start of a line.
     #[inline(always)]
-    fn word_result(&mut self) -> bool {
-        let start = self.cursor;
-        let reg = self.listed_reg_before(|rest| rest.eat_text(":_(s32) = ") && rest.peek().is_ascii_alphabetic());
-        let Some(reg) = reg.filter(|&reg| self.func.ty(reg).is_none()) else {
-            self.cursor = start;
+    fn common_result(&mut self) -> bool {
+        let mut ty = Ty::NONE;
+        let Some(reg) = self.listed_reg_before(|known, rest| {
+            ty = match () {
+                _ if rest.eat_text(":_(s32) = ") => Ty::S32,
+                _ if rest.eat_text(":_(s1) = ") => Ty::S1,
+                _ if rest.eat_text(":_(s64) = ") => Ty::S64,
+                _ => return false,
+            };
+            known.is_none() && rest.peek().is_ascii_alphabetic()
+        }) else {
             return false;
         };
-        self.func.regs[reg].ty = Ty::S32;
+        self.func.regs[reg].ty = ty;
         self.tables.operands.push(Operand::def(reg));
         true
+    }
+
+    /// Takes a register as llc writes most inputs, and the comma before a next register.
+    #[inline(always)]
+    fn common_input(&mut self) -> Option<Reg> {
+        self.listed_reg_before(|ty, rest| {
+            if rest.peek() == b'(' && !(ty == Ty::S32 && rest.eat_text("(s32)") || ty == Ty::S1 && rest.eat_text("(s1)")) {
+                return false;
+            }
+            rest.peek() == b'\n' || rest.eat_text(", ") && rest.peek() == b'%'
+        })
     }
 
     #[inline]

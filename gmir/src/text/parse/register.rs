@@ -64,12 +64,13 @@ impl Reader<'_> {
         Ok(Operand::Reg(reg, how))
     }
 
-    /// Takes `%7` and then `after`, as llc writes most operands, if that is a listed register.
+    /// Takes `%7` and then `after`, as llc writes most operands, if that is a listed register. `after` is
+    /// given the type that the register has so far.
     #[inline(always)]
-    pub(super) fn listed_reg_before(&mut self, after: impl FnOnce(&mut Cursor<'_>) -> bool) -> Option<Reg> {
+    pub(super) fn listed_reg_before(&mut self, after: impl FnOnce(Ty, &mut Cursor<'_>) -> bool) -> Option<Reg> {
         let mut ahead = self.cursor;
         let reg = Reg::from_raw(ahead.eat(b'%').then(|| ahead.short_number())??);
-        (reg < self.func.regs.len_idx() && after(&mut ahead)).then(|| self.cursor.at = ahead.at)?;
+        after(self.func.regs.get(reg)?.ty, &mut ahead).then(|| self.cursor.at = ahead.at)?;
         Some(reg)
     }
 

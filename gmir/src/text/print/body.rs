@@ -23,6 +23,7 @@ impl Writer<'_> {
                 self.out.text("  \n");
             }
             for inst in func.insts(block) {
+                self.offer_text();
                 self.out.text("    ");
                 self.instruction(inst);
                 self.out.push(b'\n');
@@ -107,7 +108,9 @@ impl Writer<'_> {
         let mut context = super::operand::InstContext::new(inst, info, operands);
         context.is_simple &= self.hides_types && func.reg_names.is_empty();
         for (position, &result) in operands[..num_results].iter().enumerate() {
-            self.operand(result, position, true, &context);
+            if !(context.is_simple && self.simple_result(result)) {
+                self.operand(result, position, true, &context);
+            }
             if position + 1 == num_results { self.out.text(" = ") } else { self.out.text(", ") }
         }
         let mut flags = func.flags(inst).bits();

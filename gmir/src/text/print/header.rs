@@ -78,13 +78,12 @@ impl Writer<'_> {
         let start = self.out.len();
         self.out.text(key);
         self.out.text(":\n");
-        let items_start = self.out.len();
-        match key {
+        let has_items = match key {
             "registers" => self.registers(),
             "liveins" => self.live_ins(),
             _ => self.stack_objects(key == "fixedStack"),
-        }
-        if self.out.len() == items_start {
+        };
+        if !has_items {
             self.out.truncate(start);
             if even_if_default {
                 self.scalar_field(key, "[]");
@@ -92,8 +91,9 @@ impl Writer<'_> {
         }
     }
 
-    fn registers(&mut self) {
-        let func = self.func;
+    /// Tells whether there are any, as do the other lists.
+    fn registers(&mut self) -> bool {
+        let (func, mut has_items) = (self.func, false);
         let mut live_ins: Vec<Reg> = func.live_ins.iter().filter_map(|live_in| self.live_in_reg(live_in)).collect();
         live_ins.sort_unstable();
         live_ins.dedup();
@@ -107,6 +107,8 @@ impl Writer<'_> {
             if is_named || !(is_referenced || (self.as_read && data.listed)) {
                 continue;
             }
+            has_items = true;
+            self.offer_text();
             let line_start = self.out.len();
             self.out.text("  - { id: ");
             self.out.number(reg.raw().into());
@@ -124,6 +126,7 @@ impl Writer<'_> {
                 }
             }
         }
+        has_items
     }
 
     /// Writes the entries that follow the first in a list item whose line starts at `line_start`.
@@ -150,7 +153,7 @@ impl Writer<'_> {
         (self.as_read || func.stage.legalized || func.def(reg).is_some() || func.use_count(reg) > 0).then_some(reg)
     }
 
-    fn live_ins(&mut self) {
+    fn live_ins(&mut self) -> bool {
         for live_in in &self.func.live_ins {
             let line_start = self.out.len();
             self.out.text("  - { reg: '");
@@ -164,9 +167,10 @@ impl Writer<'_> {
             self.out.truncate(end);
             self.finish_mapping(line_start, [("virtual-reg", &*name)]);
         }
+        !self.func.live_ins.is_empty()
     }
 
-    fn stack_objects(&mut self, fixed: bool) {
+    fn stack_objects(&mut self, fixed: bool) -> bool {
         for object in self.func.frame.objects.iter().filter(|object| object.fixed == fixed) {
             let numbers = [
                 ("offset", object.offset.to_string()),
@@ -184,6 +188,7 @@ impl Writer<'_> {
             self.out.number(object.number.into());
             self.finish_mapping(line_start, entries.map(current));
         }
+        self.func.frame.objects.iter().any(|object| object.fixed == fixed)
     }
 }
 

@@ -16,11 +16,18 @@ pub struct Printer {
     name: String,
 }
 
+type Drain<'a> = dyn FnMut(&mut Vec<u8>) + 'a;
+
+const DRAIN_BYTES: usize = 120 << 10;
+
 /// The state of writing one function.
 struct Writer<'a> {
     func: &'a Function,
     module: &'a IrModule,
     out: &'a mut Vec<u8>,
+    drain: Option<&'a mut Drain<'a>>,
+    /// The length of `out` from which on `drain` is called.
+    drain_at: usize,
     printer: &'a mut Printer,
     /// No pass has run; see [`Header::as_read`].
     as_read: bool,
@@ -33,6 +40,12 @@ impl Printer {
     /// Appends the function's document, from `---` to `...`. The text is UTF-8.
     pub fn print(&mut self, func: &Function, module: &IrModule, out: &mut Vec<u8>) {
         self.writer(func, module, out).document();
+    }
+
+    /// [`print`](Self::print), which now and then lets `drain` take the text so far out of `out`. A buffer that stays
+    /// small also stays in the cache.
+    pub fn stream<'a>(&'a mut self, func: &'a Function, module: &'a IrModule, out: &'a mut Vec<u8>, drain: &'a mut Drain<'a>) {
+        Writer { drain: Some(drain), drain_at: DRAIN_BYTES, ..self.writer(func, module, out) }.document();
     }
 
     /// Appends only the blocks, indented as they are in a document.
@@ -48,6 +61,20 @@ impl Printer {
     fn writer<'a>(&'a mut self, func: &'a Function, module: &'a IrModule, out: &'a mut Vec<u8>) -> Writer<'a> {
         let as_read = func.header.as_read;
         let hides_types = !as_read && func.stage.selected && !func.stage.failed;
-        Writer { func, module, out, printer: self, as_read, hides_types, implicit_reads: Default::default() }
+        let (drain, drain_at, implicit_reads) = (None, usize::MAX, Default::default());
+        Writer { func, module, out, drain, drain_at, printer: self, as_read, hides_types, implicit_reads }
+    }
+}
+
+impl Writer<'_> {
+    /// Comes between two lines. No position in `out` may be kept across it.
+    #[inline(always)]
+    fn offer_text(&mut self) {
+        if self.out.len() >= self.drain_at
+            && let Some(drain) = &mut self.drain
+        {
+            drain(self.out);
+            self.drain_at = self.out.len() + DRAIN_BYTES;
+        }
     }
 }

@@ -63,6 +63,20 @@ impl Writer<'_> {
         }
     }
 
+    /// Writes the commonest result of a [simple](InstContext::is_simple) instruction, and nothing of any other.
+    #[inline(always)]
+    pub(super) fn simple_result(&mut self, operand: Operand) -> bool {
+        let Operand::Reg(reg, RegUse::DEF) = operand else { return false };
+        let (true, Constraint::Class(class)) = (self.func.resolve(reg) == reg, self.func.constraint(reg)) else {
+            return false;
+        };
+        self.out.push(b'%');
+        self.out.number(reg.raw().into());
+        self.out.push(b':');
+        self.out.text(self.func.isa.classes[class.index()].name);
+        true
+    }
+
     /// Writes the commonest inputs of a [simple](InstContext::is_simple) instruction, and nothing of any other.
     #[inline(always)]
     pub(super) fn simple_input(&mut self, operand: Operand, position: usize, context: &InstContext<'_>) -> bool {

@@ -128,7 +128,7 @@ impl Runner {
             Mode::Bless | Mode::Renew => {
                 let blessed = fixture.bless(self)?;
                 if blessed != text {
-                    files::replace(path, &[blessed])?;
+                    files::replace(path, &blessed)?;
                     self.verdict.is_rewritten = true;
                 }
             }
