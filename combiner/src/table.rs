@@ -47,7 +47,9 @@ impl Clues {
     pub const NO_WORD: Clues = Clues(1 << 2);
     /// The first register that is read may be a constant, or a vector of them.
     pub const CONSTANT_FIRST: Clues = Clues(1 << 3);
-    const NAMED: u8 = 4;
+    /// The first two registers that are read are the same, or one of them is the result or is missing.
+    pub const REPEATS: Clues = Clues(1 << 4);
+    const NAMED: u8 = 5;
     pub(crate) const NONE: Clues = Clues(0);
 
     #[inline]
@@ -220,7 +222,11 @@ impl<T> Table<T> {
     ) -> Clues {
         let bit = |input| 1 << (self.input_clues[usize::from(func.def_tag(input))] % 64);
         let mut bits = inputs.clone().fold(Clues::ANY.0, |bits, input| bits | bit(input));
-        if wanted.intersects(Clues(Clues::WIDE.0 | Clues::NO_WORD.0 | Clues::CONSTANT_FIRST.0)) {
+        if wanted.intersects(Clues(Clues::WIDE.0 | Clues::NO_WORD.0 | Clues::CONSTANT_FIRST.0 | Clues::REPEATS.0)) {
+            let mut others = inputs.clone();
+            if others.next().is_some_and(|first| first == result || others.next().is_none_or(|it| it == first || it == result)) {
+                bits |= Clues::REPEATS.0;
+            }
             let first = inputs.clone().next().map(|first| func.likely_def(first));
             if matches!(first, Some(op::G_CONSTANT | op::G_FCONSTANT | op::G_BUILD_VECTOR)) {
                 bits |= Clues::CONSTANT_FIRST.0;

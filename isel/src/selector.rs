@@ -26,7 +26,7 @@ impl<M: Machine> Pass<M> for Selector<M> {
     }
 
     fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, M>) -> Result<()> {
-        gmir::verify::require_registers(func, context.target)?;
+        context.analyses.require_registers(func, context.target)?;
         self.blocks.clear();
         self.blocks.extend_from_slice(context.analyses.cfg(func).order());
         let mut selection = Selection {
@@ -134,14 +134,16 @@ impl<M: Machine> Selection<'_, M> {
 #[inline(never)]
 fn assign_classes<M: Machine>(func: &mut Function, target: &M) -> Result<()> {
     for reg in func.regs.indices() {
-        if !matches!(func.constraint(reg), Constraint::Class(_)) {
-            let Some(def) = func.def(reg) else { continue };
-            let Some(class) = target.class(func, reg) else {
-                return Err(Error::unsupported(func, def, "no register class holds the result"));
-            };
-            func.regs[reg].constraint = Constraint::Class(class);
-        }
-        func.regs[reg].ty = Ty::NONE;
+        let constraint = match (func.constraint(reg), func.def(reg)) {
+            (class @ Constraint::Class(_), _) => class,
+            (_, None) => continue,
+            (_, Some(def)) => match target.class(func, reg) {
+                Some(class) => Constraint::Class(class),
+                None => return Err(Error::unsupported(func, def, "no register class holds the result")),
+            },
+        };
+        let data = &mut func.regs[reg];
+        (data.ty, data.constraint) = (Ty::NONE, constraint);
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! 64-bit sums on the vector unit, which has them as part of a multiply-add and, on some GPUs, of a shift.
 
 use gmir::op::*;
-use gmir::{Inst, Reg, Ty, operands};
+use gmir::{Inst, Operand, Reg, Ty, operands};
 use gmir_amdgpu::op::{G_AMDGPU_MAD_I64_I32, G_AMDGPU_MAD_U64_U32};
 use gmir_amdgpu::{Feature, bank, inline, intrinsic};
 use smallvec::SmallVec;
@@ -56,6 +56,7 @@ impl WideSum {
     }
 }
 
+#[inline]
 fn is_scalar(c: &Combine, word: Reg) -> bool {
     c.func.bank(c.func.through_copies(word)) == Some(bank::SGPR)
 }
@@ -64,7 +65,7 @@ fn is_scalar(c: &Combine, word: Reg) -> bool {
 fn whole(c: &Combine, words: Words) -> Option<Reg> {
     let [low, high] = words.map(|word| c.func.through_copies(word));
     let split = c.func.def_with(low, G_UNMERGE_VALUES)?;
-    c.func.defined_regs(split).eq([low, high]).then(|| c.func.input(split, 0))
+    (c.func.results(split) == [Operand::def(low), Operand::def(high)]).then(|| c.func.input(split, 0))
 }
 
 /// About how many moves it takes to get two words into neighbouring registers.
@@ -130,6 +131,15 @@ impl Product {
         })
     }
 
+    /// Whether a glance allows that this is the high word of one.
+    fn may_end_in(c: &Combine, high: Reg) -> bool {
+        let may_be_whole = |reg| c.opcode_of(reg).is_some_and(|it| it.is_target() || it == G_MERGE_VALUES);
+        match c.func.def(c.func.through_copies(high)).map(|def| (c.func.opcode(def), def)) {
+            Some((G_UNMERGE_VALUES, split)) => may_be_whole(c.func.input(split, 0)),
+            other => matches!(other, Some((G_ADD | G_INTRINSIC, _))),
+        }
+    }
+
     fn of_words(c: &Combine, [low, mut high]: Words) -> Option<Product> {
         let mut cross_terms = SmallVec::new();
         while let Some([rest, term]) = c.matches_once(high, G_ADD).filter(|_| cross_terms.len() < 2) {
@@ -176,6 +186,7 @@ impl Product {
 }
 
 fn multiply_add_words(c: &mut Combine) -> Option<Reg> {
+    c.inputs::<2>().into_iter().find(|&high| Product::may_end_in(c, high))?;
     let sum = WideSum::of(c)?;
     let (product, addend) =
         [0, 1].into_iter().find_map(|side| Some((Product::of_words(c, sum.terms[side])?, sum.terms[1 - side])))?;

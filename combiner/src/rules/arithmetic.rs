@@ -11,7 +11,7 @@ impl<T: CombineTarget> Rule<T> {
         /// A copy within one bank is its source.
         "copy" GENERIC | LEGAL | BANKED [COPY] => copy;
         /// A phi of one value is that value.
-        "phi-of-one-value" GENERIC | LEGAL [G_PHI] => phi_of_one_value;
+        "phi-of-one-value" GENERIC | LEGAL [G_PHI] if REPEATS => phi_of_one_value;
         /// A constant becomes the second input.
         "constant-last" GENERIC | LEGAL
             [G_ADD, G_MUL, G_AND, G_OR, G_XOR, G_SMIN, G_SMAX, G_UMIN, G_UMAX, G_UMULH, G_SMULH, G_ICMP]

@@ -33,10 +33,10 @@ pub(super) fn half<T: CombineTarget>(c: &mut Combine<T>, value: Reg, index: usiz
 fn low_word_only<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let (opcode, ty) = (c.opcode, c.ty);
     c.width().filter(|&width| width > 32)?;
-    let extension = match c.known(c.result) {
-        _ if c.demanded() >> 32 == 0 => G_ANYEXT,
-        known if known.unsigned_width() <= 32 => G_ZEXT,
-        known if known.signed_width() <= 32 && opcode == G_MUL => G_SEXT,
+    let extension = match (c.demanded() >> 32 != 0).then(|| c.known(c.result)) {
+        None => G_ANYEXT,
+        Some(known) if known.unsigned_width() <= 32 => G_ZEXT,
+        Some(known) if known.signed_width() <= 32 && opcode == G_MUL => G_SEXT,
         _ => return None,
     };
     let first = usize::from(opcode == G_SELECT);

@@ -1,5 +1,6 @@
 //! `and`, `or` and `xor`.
 
+use gmir::analysis::KnownBits;
 use gmir::idioms::{Cut, TruthTable};
 use gmir::op::*;
 use gmir::{Opcode, Reg, bits};
@@ -27,15 +28,17 @@ fn idle_mask<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let demanded = c.demanded();
     // Between two unknown values that are read in full, there is next to never anything to find.
     (c.func.constant(c.input(1)).is_some() || !c.is_wholly_read(c.result) || c.ty.bits() == 1).then_some(())?;
-    c.commuted().into_iter().find_map(|[kept, dropped]| {
-        let (value, mask) = (c.known(kept), c.known(dropped));
+    let [a, b] = c.inputs();
+    let (known_a, known_b) = (c.known(a), c.known(b));
+    let is_idle = |value: KnownBits, mask: KnownBits| {
         let unchanged = match c.opcode {
             G_AND => value.zeros | mask.ones,
             G_OR => value.ones | mask.zeros,
             _ => mask.zeros,
         };
-        (demanded & !unchanged == 0).then_some(kept)
-    })
+        demanded & !unchanged == 0
+    };
+    is_idle(known_a, known_b).then_some(a).or_else(|| is_idle(known_b, known_a).then_some(b))
 }
 
 /// Three levels reach the usual ways of writing a selection or a majority.

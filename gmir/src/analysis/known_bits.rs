@@ -21,8 +21,10 @@ impl KnownBits {
             return KnownBits::unknown(width);
         }
         let (zeros, ones) = (zeros & mask(width), ones & mask(width));
-        let leading = |bits: u64| (bits << (64 - width)).leading_ones();
-        KnownBits { zeros, ones, width, sign_bits: leading(zeros).max(leading(ones)).max(1) }
+        let top_is = |bits: u64| bits >> (width - 1) != 0;
+        let sign = if top_is(zeros) { zeros } else { ones };
+        let sign_bits = if top_is(sign) { (sign << (64 - width)).leading_ones() } else { 1 };
+        KnownBits { zeros, ones, width, sign_bits }
     }
 
     #[inline]
@@ -30,6 +32,7 @@ impl KnownBits {
         KnownBits { zeros: 0, ones: 0, width, sign_bits: 1 }
     }
 
+    #[inline]
     pub fn constant(width: u32, value: u64) -> KnownBits {
         KnownBits::new(width, !value, value)
     }
@@ -45,11 +48,12 @@ impl KnownBits {
     }
 
     /// Adds the fact that the top `count` bits are equal.
+    #[inline]
     pub fn with_sign_bits(self, count: u32) -> KnownBits {
-        if self.width > 64 {
+        if count <= self.sign_bits || self.width > 64 {
             return self;
         }
-        let sign_bits = self.sign_bits.max(count).min(self.width);
+        let sign_bits = count.min(self.width);
         let top = mask(self.width) & !mask(self.width - sign_bits);
         let spread = |bits: u64| if bits & top == 0 { bits } else { bits | top };
         KnownBits { zeros: spread(self.zeros), ones: spread(self.ones), sign_bits, ..self }
@@ -137,7 +141,8 @@ impl KnownBits {
 
     /// The `width` bits from `offset` on, which must lie within the value.
     pub fn field(self, offset: u32, width: u32) -> KnownBits {
-        self.shifted_right(offset, true).trunc(width)
+        KnownBits::new(width, self.zeros.unbounded_shr(offset), self.ones.unbounded_shr(offset))
+            .with_sign_bits((self.sign_bits + offset + width).saturating_sub(self.width))
     }
 
     /// `amount` must be less than the width.
@@ -152,8 +157,9 @@ impl KnownBits {
         if amount == 0 || self.width > 64 {
             return self;
         }
-        let rest = KnownBits::new(self.width - amount, self.zeros >> amount, self.ones >> amount);
-        if signed { rest.sext(self.width).with_sign_bits(self.sign_bits + amount) } else { rest.zext(self.width) }
+        let zeros_in = if signed { 0 } else { !mask(self.width - amount) };
+        let shifted = KnownBits::new(self.width, self.zeros >> amount | zeros_in, self.ones >> amount);
+        shifted.with_sign_bits(if signed { self.sign_bits + amount } else { 1 })
     }
 
     /// A shift by an amount that is less than the width, or else has no defined result.

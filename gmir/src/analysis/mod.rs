@@ -20,7 +20,7 @@ pub use uniformity::Uniformity;
 pub use users::Users;
 pub use value_bits::{BitsCache, BitsQuery};
 
-use crate::{Function, Target};
+use crate::{Error, Function, Result, Target};
 
 /// The analyses of the control-flow graph, kept from pass to pass for as long as the graph stays as it is.
 #[derive(Default)]
@@ -31,6 +31,8 @@ pub struct Analyses {
     uniformity: Uniformity,
     /// The [`revision`] of the function for which a pass has vouched for `uniformity`.
     uniformity_kept_at: Option<(u64, usize, usize)>,
+    /// How many of the registers are known to fit the target's, or to be dead.
+    fitting_regs: usize,
 }
 
 /// Uniformity, and the analyses on which it rests.
@@ -60,7 +62,7 @@ impl Analyses {
     /// Forgets everything, as is needed before turning to another function.
     pub fn reset(&mut self) {
         (self.cfg.cfg_version, self.dominators.cfg_version, self.cycles.cfg_version) = (None, None, None);
-        self.uniformity_kept_at = None;
+        (self.uniformity_kept_at, self.fitting_regs) = (None, 0);
     }
 
     pub fn cfg(&mut self, func: &Function) -> &Cfg {
@@ -87,6 +89,16 @@ impl Analyses {
             self.uniformity.compute(uniformity::Graph { func, cfg, dominators, cycles }, target);
         }
         LaneFacts { cfg, dominators, cycles, uniformity: &mut self.uniformity }
+    }
+
+    /// Refuses a function in which something reads a value that the target [cannot hold](Target::can_hold).
+    pub fn require_registers(&mut self, func: &Function, target: &impl Target) -> Result<()> {
+        let unchecked = func.regs.iter_enumerated().skip(std::mem::replace(&mut self.fitting_regs, func.regs.len()));
+        let homeless = unchecked.filter(|(_, reg)| !target.can_hold(reg));
+        match homeless.filter_map(|(reg, _)| func.def(reg)).find(|&def| !func.is_dead(def)) {
+            Some(def) => Err(Error::unsupported(func, def, "no register holds the result")),
+            None => Ok(()),
+        }
     }
 
     /// Says that the last [`uniformity`](Self::uniformity) is true of the function as it is now.

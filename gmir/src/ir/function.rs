@@ -239,7 +239,7 @@ impl Function {
         self.inputs(inst)[index].imm().expect("the verifier checks the kinds of operands")
     }
 
-    #[inline]
+    #[inline(always)]
     fn reg_operand(&self, inst: Inst, position: usize) -> Reg {
         debug_assert!(position < self.operands(inst).len());
         let operand = self.operand_pool[self.insts[inst].first_operand as usize + position];
@@ -445,9 +445,13 @@ impl Function {
         self.own_constant(self.through_copies(reg))
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn own_constant(&self, reg: Reg) -> Option<i64> {
-        let def = self.insts.raw.get(self.regs.get(reg)?.def.raw() as usize)?;
+        self.insts.raw.get(self.regs[reg].def.raw() as usize).and_then(|def| self.value_of(def))
+    }
+
+    #[inline(never)]
+    fn value_of(&self, def: &InstData) -> Option<i64> {
         match (def.opcode, self.operand_pool.get(def.first_operand as usize + 1)?) {
             (op::G_CONSTANT, &Operand::Imm(value)) => Some(value),
             (op::G_FCONSTANT, &Operand::Float(format, bits)) => Some(crate::bits::sign_extend(bits, format.bits())),

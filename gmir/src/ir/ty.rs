@@ -4,7 +4,7 @@ use std::fmt;
 
 /// A scalar, a pointer, or a vector of either. It says how many bits there are, and not what they mean.
 ///
-/// One word: the element's width in bits 0 to 31, the lane count (0 if no vector) in 32 to 47, and the address space
+/// One word: the element's width in bits 0 to 31, the lane count less one in 32 to 47, and the address space
 /// plus one (0 if no pointer) in 48 to 63. Half a word would do for real code, but then widening and bitcasts could
 /// overflow it, and reading the width would need a branch.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -43,8 +43,7 @@ impl Ty {
     /// A vector of `lanes` of the element type of `element`; one lane is the element itself.
     pub const fn vector(lanes: u32, element: Ty) -> Ty {
         debug_assert!(0 < lanes && lanes <= Ty::MAX_LANES);
-        let lanes = if lanes == 1 { 0 } else { lanes as u64 };
-        Ty(element.element().0 | lanes << LANES_SHIFT)
+        Ty(element.element().0 | (lanes as u64 - 1) << LANES_SHIFT)
     }
 
     pub const fn is_none(self) -> bool {
@@ -83,8 +82,7 @@ impl Ty {
 
     /// 1 for what is not a vector.
     pub const fn lanes(self) -> u32 {
-        let lanes = ((self.0 & LANES_MASK) >> LANES_SHIFT) as u32;
-        if lanes == 0 { 1 } else { lanes }
+        ((self.0 & LANES_MASK) >> LANES_SHIFT) as u32 + 1
     }
 
     /// The type itself for what is not a vector.

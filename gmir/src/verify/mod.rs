@@ -175,15 +175,6 @@ impl Verifier {
     }
 }
 
-/// Refuses a function in which something reads a value that the target [cannot hold](Target::can_hold).
-pub fn require_registers(func: &Function, target: &impl Target) -> Result<()> {
-    let homeless = func.regs.iter_enumerated().filter(|(_, reg)| !target.can_hold(reg));
-    match homeless.filter_map(|(reg, _)| func.def(reg)).find(|&def| !func.is_dead(def)) {
-        Some(def) => Err(Error::unsupported(func, def, "no register holds the result")),
-        None => Ok(()),
-    }
-}
-
 /// A register needs what its stage has decided.
 #[inline]
 fn check_home(func: &Function, reg: Reg) -> Verdict {

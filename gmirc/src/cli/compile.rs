@@ -178,7 +178,9 @@ impl<'a, 'j> Worker<'a, 'j> {
     fn new(job: &'j Job<'a>) -> Self {
         let mut printer = Printer::default();
         printer.simplify = job.flags.simplify_mir;
-        let function = Function::new(job.target.isa(), "");
+        let mut function = Function::new(job.target.isa(), "");
+        let sizes = (0..job.file.num_functions()).map(|index| job.file.function_range(index).len());
+        Parser::reserve(&mut function, sizes.max().unwrap_or(0));
         Worker { job, parser: Parser::default(), function, context: Context::new(), printer, text: Vec::new() }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! What the description of an opcode comes to on the GPU at hand is worked out the first time that it is selected.
 
-use gmir::RegClass;
+use gmir::{Constraint, RegClass};
 use gmir_amdgpu::{Desc, Features, Role};
 
 use super::operands::{Operation, sign_bits, takes_modifiers};
@@ -52,22 +52,23 @@ impl Templates {
     }
 
     #[inline(always)]
-    fn find(&mut self, target: &Subtarget, asked: Opcode) -> Option<Template> {
-        match self.made.get(usize::from(self.slots[asked.index() % SLOTS])) {
-            Some(&(opcode, template)) if opcode == asked => template,
-            _ => self.find_anew(target, asked),
+    fn find(&mut self, target: &Subtarget, asked: Opcode) -> Option<&Template> {
+        let mut index = usize::from(self.slots[asked.index() % SLOTS]);
+        if self.made.get(index).is_none_or(|&(opcode, _)| opcode != asked) {
+            index = self.find_anew(target, asked);
         }
+        self.made[index].1.as_ref()
     }
 
     #[cold]
-    fn find_anew(&mut self, target: &Subtarget, asked: Opcode) -> Option<Template> {
+    fn find_anew(&mut self, target: &Subtarget, asked: Opcode) -> usize {
         let index = self.made.iter().position(|&(opcode, _)| opcode == asked).unwrap_or_else(|| {
             let template = self.make(target, asked);
             self.made.push((asked, template));
             self.made.len() - 1
         });
         self.slots[asked.index() % SLOTS] = index as u16;
-        self.made[index].1
+        index
     }
 
     /// There is none for an instruction that has more than a result, values and modifiers.
@@ -99,9 +100,11 @@ impl Cx<'_> {
     /// Makes the current instruction this one, with a value for each source. If it cannot, it changes nothing.
     #[inline(never)]
     pub(super) fn select_in_place(&mut self, asked: Opcode, args: &[Arg]) -> Selected {
-        let template = self.scratch.templates.find(self.target, asked)?;
+        let template = *self.scratch.templates.find(self.target, asked)?;
         let (inst, result) = (self.inst, self.func.plain(self.inst)?.result);
-        if args.len() != usize::from(template.num_places) || !self.narrow(result, template.result) {
+        let is_vector_word = (self.func.ty(result), self.func.constraint(result)) == (Ty::S32, Constraint::Bank(bank::VGPR));
+        let mut fits = || template.result == class::VGPR_32 && is_vector_word || self.narrow(result, template.result);
+        if args.len() != usize::from(template.num_places) || !fits() {
             return None;
         }
         let draft = self.func.draft(&self.scratch.templates.blanks[template.blank[0].into()..template.blank[1].into()]);

@@ -64,7 +64,7 @@ pub struct LegalizeEngine {
 impl LegalizeEngine {
     pub fn run<T: BankRules>(&mut self, func: &mut Function, context: &mut PassContext<'_, T>) -> Result<()> {
         let target = context.target;
-        gmir::verify::require_registers(func, target)?;
+        context.analyses.require_registers(func, target)?;
         self.plan.make(&mut Query { func, target, bits: context.bits })?;
         self.notes.reset(func, context.runs_on_to_selector);
         self.phis.clear();

@@ -140,7 +140,7 @@ impl Plan {
         let row = T::table().find(query, inst, is_uniform).ok_or_else(|| Error::unsupported(func, inst, "no rule"))?;
         let (unit, results) = match T::table().rules[row].form {
             Form::Fixed(banks) => {
-                if banks.needs_scalars() {
+                if banks.needs_scalars {
                     let needed =
                         func.used_regs(inst).enumerate().filter(|&(nth, _)| banks.input(func, inst, nth).is_scalar());
                     self.needed_as_scalars.extend(needed.map(|(_, reg)| reg));

@@ -56,6 +56,8 @@ pub struct Banks {
     is_reversed: bool,
     /// All operands want what the results do.
     is_even: bool,
+    /// Some input wants a scalar.
+    pub(super) needs_scalars: bool,
 }
 
 /// A letter for all results, `=`, and a letter for each register input, of which the last repeats. After a `*` it is
@@ -71,7 +73,7 @@ pub const fn banks(letters: &'static str) -> Form {
 pub const VECTOR: Form = Form::Fixed(Banks::VECTOR);
 
 impl Want {
-    pub fn is_scalar(self) -> bool {
+    pub const fn is_scalar(self) -> bool {
         matches!(self, Want::Scalar | Want::Waterfall)
     }
 
@@ -98,15 +100,16 @@ impl Banks {
         };
         let (is_reversed, mut rest) = if let [b'*', rest @ ..] = rest { (true, rest) } else { (false, rest) };
         let (mut inputs, mut index, mut want) = ([Want::AsItIs; 6], 0, Want::AsItIs);
+        let mut needs_scalars = false;
         while index < inputs.len() {
             if let Some((letter, others)) = if is_reversed { rest.split_last() } else { rest.split_first() } {
                 (want, rest) = (Want::of(*letter), others);
             }
-            inputs[index] = want;
+            (inputs[index], needs_scalars) = (want, needs_scalars || want.is_scalar());
             index += 1;
         }
         assert!(rest.is_empty(), "too many letters");
-        Banks { results, inputs, is_reversed, is_even: matches!(letters.as_bytes(), b"s=s" | b"v=v") }
+        Banks { results, inputs, is_reversed, needs_scalars, is_even: matches!(letters.as_bytes(), b"s=s" | b"v=v") }
     }
 
     #[inline]
@@ -119,10 +122,6 @@ impl Banks {
     pub(super) fn input(self, func: &Function, inst: Inst, nth: usize) -> Want {
         let index = if self.is_reversed { func.used_regs(inst).count() - 1 - nth } else { nth };
         self.inputs[index.min(self.inputs.len() - 1)]
-    }
-
-    pub(super) fn needs_scalars(self) -> bool {
-        self.inputs.iter().any(|want| want.is_scalar())
     }
 
     fn describe(self) -> String {
@@ -274,6 +273,7 @@ impl<T: BankRules> Rule<T> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Common {
     DivergentWord,
+    DivergentPair,
     Mask,
     /// A uniform word that is made from nothing.
     Constant,
@@ -281,7 +281,7 @@ pub(super) enum Common {
 }
 
 impl Common {
-    const ALL: [Common; 4] = [Common::DivergentWord, Common::Mask, Common::Constant, Common::Jump];
+    const ALL: [Common; 5] = [Common::DivergentWord, Common::DivergentPair, Common::Mask, Common::Constant, Common::Jump];
 
     #[inline(always)]
     pub fn of<T: BankRules>(func: &Function, inst: Inst) -> Option<Common> {
@@ -291,6 +291,7 @@ impl Common {
             Ty::S32 if bank == T::VECTOR => Some(Common::DivergentWord),
             Ty::S32 if bank == T::SCALAR && plain.reads().is_empty() => Some(Common::Constant),
             Ty::S1 if bank == T::MASK => Some(Common::Mask),
+            ty if bank == T::VECTOR && ty.bits() == 64 => Some(Common::DivergentPair),
             _ => None,
         }
     }
@@ -357,6 +358,7 @@ impl<T: BankRules> Table<T> {
     const fn certain_row(&self, opcode: usize, kind: Common) -> Option<u8> {
         let (result, left_out) = match kind {
             Common::DivergentWord => (Types::WORD, self.for_scalars),
+            Common::DivergentPair => (Types::PAIR, self.for_scalars),
             Common::Mask => (Types::BOOLEAN, self.for_scalars),
             Common::Constant => (Types::WORD, 0),
             Common::Jump => (Types::OTHER, 0),

@@ -89,6 +89,11 @@ impl Parser {
         Ok(())
     }
 
+    /// Makes room in an empty function for a document of so many bytes.
+    pub fn reserve(func: &mut Function, bytes: usize) {
+        func.reserve((bytes / BYTES_PER_INST).min(MOST_RESERVED));
+    }
+
     fn read(&mut self, text: &str, range: Range<usize>, module: &IrModule, func: &mut Function) -> Result<()> {
         if self.isa != func.isa.name {
             *self = Parser { isa: func.isa.name, ..Parser::default() };
@@ -101,7 +106,7 @@ impl Parser {
         header.clear();
         func.clear();
         func.header = header;
-        func.reserve((range.len() / BYTES_PER_INST).min(MOST_RESERVED));
+        Parser::reserve(func, range.len());
 
         let (text, start, number_limit) = (&text[..range.end], range.start, range.len() + limits::NUMBER_MARGIN);
         let cursor = Cursor::new(text, start);
