@@ -23,7 +23,7 @@ mod view;
 
 use std::ffi::OsString;
 
-use clap::{CommandFactory, FromArgMatches};
+use clap::{Args, CommandFactory, FromArgMatches, Subcommand};
 
 pub use console::{Console, Failure};
 use flags::{PassFlags, TargetFlags};
@@ -65,9 +65,13 @@ enum Command {
 
 impl Cli {
     fn from_arguments(arguments: &[OsString]) -> Result<Cli, clap::Error> {
-        let command = Cli::command();
-        let arguments = spelling::normalize(arguments, &command);
-        Cli::from_arg_matches_mut(&mut command.try_get_matches_from(arguments)?)
+        // Describing all commands to clap takes longer than a small compilation, so that is tried by itself first.
+        if !arguments.iter().filter_map(|word| word.to_str()).any(|word| word == "help" || Command::has_subcommand(word))
+            && let Ok(compile) = parse(compile::Flags::augment_args(clap::Command::new("gmirc").args_override_self(true)), arguments)
+        {
+            return Ok(Cli { command: None, compile });
+        }
+        parse(Cli::command(), arguments)
     }
 
     fn explain(arguments: &[OsString], error: &clap::Error) -> Failure {
@@ -76,6 +80,11 @@ impl Cli {
             .or_else(|| spelling::surplus_word(arguments, &command, error))
             .unwrap_or_else(|| Failure::verbatim(error.to_string()))
     }
+}
+
+fn parse<T: FromArgMatches>(command: clap::Command, arguments: &[OsString]) -> Result<T, clap::Error> {
+    let arguments = spelling::normalize(arguments, &command);
+    T::from_arg_matches_mut(&mut command.try_get_matches_from(arguments)?)
 }
 
 /// Does what the arguments say, of which the first is the program's name, and returns the exit status.

@@ -1,6 +1,6 @@
 //! Blocks and instructions.
 
-use super::Reader;
+use super::{Parser, Reader};
 use crate::text::cursor::{error_at, past_limit, unsupported_at};
 use crate::text::limits;
 use crate::text::spelling::INST_FLAGS;
@@ -297,8 +297,8 @@ impl Reader<'_> {
 
     #[inline]
     fn opcode(&mut self) -> Result<Opcode> {
-        let (at, name, isa) = (self.cursor.at, self.cursor.word(), self.func.isa);
-        let opcode = self.tables.opcodes.get(name, |name| isa.opcode_named(name));
+        let (at, isa, Parser { opcodes, short_opcodes, .. }) = (self.cursor.at, self.func.isa, &mut *self.tables);
+        let opcode = short_opcodes.read(&mut self.cursor, |rest| opcodes.get(rest.word(), |name| isa.opcode_named(name)));
         opcode.ok_or_else(|| match self.cursor.since(at) {
             "" => self.cursor.expected("an opcode"),
             name => error_at(at, format!("unknown opcode '{name}'")),

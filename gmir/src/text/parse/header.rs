@@ -165,9 +165,13 @@ impl<'a> Reader<'a> {
                 return Ok(());
             }
             let at = line.at;
-            let (Ok(number), true, class) = (line.unsigned(), line.eat_text(", class: "), line.word()) else {
-                return Ok(());
-            };
+            let Some(number) = line.short_number().map(u64::from) else { return Ok(()) };
+            if line.eat_text(", class: _, preferred-register: '', flags: [  ] }") {
+                self.list_register(number, b"_", at)?;
+                self.cursor = line;
+                continue;
+            }
+            let (true, class) = (line.eat_text(", class: "), line.word()) else { return Ok(()) };
             if !line.eat_text(", preferred-register: '', flags: [  ] }")
                 && !line.eat_text(", preferred-register: '', \n      flags: [  ] }")
             {
@@ -178,14 +182,16 @@ impl<'a> Reader<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn list_register(&mut self, number: u64, class: &[u8], at: usize) -> Result<Reg> {
         let reg = self.numbered_reg(number, at)?;
         if std::mem::replace(&mut self.func.regs[reg].listed, true) {
             return Err(error_at(at, format!("register %{number} is listed twice")));
         }
         self.lists_registers = true;
-        self.constrain(reg, class, at)?;
+        if class != b"_" {
+            self.constrain(reg, class, at)?;
+        }
         Ok(reg)
     }
 

@@ -3,6 +3,7 @@
 mod body;
 mod header;
 mod memory;
+mod name_cache;
 mod operand;
 mod register;
 mod unusual;
@@ -12,6 +13,7 @@ use std::ops::Range;
 pub(super) use body::implied_successors;
 use hashbrown::HashMap;
 
+use self::name_cache::{NameCache, ShortWords};
 use super::cursor::{Cursor, error_at};
 use super::{MirFile, limits};
 use crate::*;
@@ -22,6 +24,7 @@ pub struct Parser {
     /// The name of the instruction set that the caches describe.
     isa: &'static str,
     opcodes: NameCache<Opcode>,
+    short_opcodes: ShortWords<Opcode>,
     constraints: NameCache<Constraint>,
     phys_regs: NameCache<PhysReg>,
     sub_regs: NameCache<SubReg>,
@@ -32,29 +35,6 @@ pub struct Parser {
     slots: HashMap<(bool, u32), StackSlot>,
     operands: Vec<Operand>,
     words: Vec<u64>,
-}
-
-/// The names that have been looked up, so that the target's tables need no index that start-up would have to build.
-struct NameCache<T>(HashMap<Box<[u8]>, T>);
-
-impl<T> Default for NameCache<T> {
-    fn default() -> Self {
-        NameCache(HashMap::new())
-    }
-}
-
-impl<T: Copy> NameCache<T> {
-    #[inline]
-    fn get(&mut self, name: &[u8], find: impl FnOnce(&str) -> Option<T>) -> Option<T> {
-        self.0.get(name).copied().or_else(|| self.add(name, find))
-    }
-
-    #[cold]
-    fn add(&mut self, name: &[u8], find: impl FnOnce(&str) -> Option<T>) -> Option<T> {
-        let found = find(str::from_utf8(name).ok()?)?;
-        self.0.insert(name.into(), found);
-        Some(found)
-    }
 }
 
 /// About how much text llc writes for each instruction, its line among the registers included.

@@ -104,36 +104,43 @@ impl Writer<'_> {
     #[inline]
     pub(super) fn instruction(&mut self, inst: Inst) {
         let (func, info) = (self.func, self.func.info(inst));
-        let (operands, num_results) = (func.operands(inst), func.num_results(inst));
-        let mut context = super::operand::InstContext::new(inst, info, operands);
-        context.is_simple &= self.hides_types && func.reg_names.is_empty();
-        for (position, &result) in operands[..num_results].iter().enumerate() {
-            if !(context.is_simple && self.simple_result(result)) {
-                self.operand(result, position, true, &context);
-            }
-            if position + 1 == num_results { self.out.text(" = ") } else { self.out.text(", ") }
-        }
-        let mut flags = func.flags(inst).bits();
-        while flags != 0 {
-            self.out.text(INST_FLAGS[flags.trailing_zeros() as usize]);
-            self.out.push(b' ');
-            flags &= flags - 1;
-        }
-        self.out.text(func.opcode_name(inst));
-        let mut is_first = true;
-        for (position, &input) in operands.iter().enumerate().skip(num_results) {
-            self.separate(&mut is_first);
-            if !(context.is_simple && self.simple_input(input, position, &context)) {
-                self.operand(input, position, false, &context);
-            }
+        let is_selected = self.hides_types && func.reg_names.is_empty() && !info.has(Props::GENERIC);
+        if !is_selected || func.opcode(inst) == op::INLINEASM || self.selected_instruction(inst, info).is_none() {
+            self.any_instruction(inst, info);
         }
         let origin = &func.origins[func.origin(inst)];
         if origin.notes != Packed::NONE || origin.debug_location != Packed::NONE {
-            self.notes(origin, is_first);
+            self.notes(origin, func.inputs(inst).is_empty());
         }
         for (index, memory) in func.memory_operands(inst).iter().enumerate() {
             self.out.text(if index == 0 { " :: " } else { ", " });
             self.memory(memory);
+        }
+    }
+
+    /// Writes an instruction up to its last operand.
+    fn any_instruction(&mut self, inst: Inst, info: &OpcodeInfo) {
+        let (func, operands) = (self.func, self.func.operands(inst));
+        let (num_results, context) = (func.num_results(inst), super::operand::InstContext::new(inst, info, operands));
+        for (position, &result) in operands[..num_results].iter().enumerate() {
+            self.operand(result, position, true, &context);
+            if position + 1 == num_results { self.out.text(" = ") } else { self.out.text(", ") }
+        }
+        self.inst_flags(func.flags(inst));
+        self.out.text(func.opcode_name(inst));
+        let mut is_first = true;
+        for (position, &input) in operands.iter().enumerate().skip(num_results) {
+            self.separate(&mut is_first);
+            self.operand(input, position, false, &context);
+        }
+    }
+
+    pub(super) fn inst_flags(&mut self, flags: InstFlags) {
+        let mut flags = flags.bits();
+        while flags != 0 {
+            self.out.text(INST_FLAGS[flags.trailing_zeros() as usize]);
+            self.out.push(b' ');
+            flags &= flags - 1;
         }
     }
 

@@ -5,6 +5,7 @@ mod header;
 mod memory;
 mod operand;
 mod out;
+mod selected;
 
 use crate::*;
 
@@ -14,6 +15,7 @@ pub struct Printer {
     /// Leaves out what a reader would assume, as `-simplify-mir` does.
     pub simplify: bool,
     name: String,
+    pieces: selected::Pieces,
 }
 
 type Drain<'a> = dyn FnMut(&mut Vec<u8>) + 'a;
@@ -33,7 +35,6 @@ struct Writer<'a> {
     as_read: bool,
     /// Selection leaves registers that have a class without a type.
     hides_types: bool,
-    implicit_reads: smallvec::SmallVec<[operand::ImplicitRead; 4]>,
 }
 
 impl Printer {
@@ -61,8 +62,8 @@ impl Printer {
     fn writer<'a>(&'a mut self, func: &'a Function, module: &'a IrModule, out: &'a mut Vec<u8>) -> Writer<'a> {
         let as_read = func.header.as_read;
         let hides_types = !as_read && func.stage.selected && !func.stage.failed;
-        let (drain, drain_at, implicit_reads) = (None, usize::MAX, Default::default());
-        Writer { func, module, out, drain, drain_at, printer: self, as_read, hides_types, implicit_reads }
+        self.pieces.begin(func);
+        Writer { func, module, out, drain: None, drain_at: usize::MAX, printer: self, as_read, hides_types }
     }
 }
 

@@ -16,8 +16,6 @@ pub(super) struct InstContext<'a> {
     repeated_types: u32,
     /// Ties are written only where they are not just those of the description.
     shows_ties: bool,
-    /// It is a selected instruction whose operands need no types, ties, names or comments.
-    pub is_simple: bool,
 }
 
 impl<'a> InstContext<'a> {
@@ -37,16 +35,8 @@ impl<'a> InstContext<'a> {
                 repeated_types |= u32::from(first.is_some_and(|&first| (first as usize) < position)) << position;
             }
         }
-        let is_simple = !shows_ties && !info.has(Props::GENERIC | Props::SIDE_EFFECTS);
-        InstContext { inst, info, operands, repeated_types, shows_ties, is_simple }
+        InstContext { inst, info, operands, repeated_types, shows_ties }
     }
-}
-
-/// The text of an implicit operand that has been written before.
-pub(super) struct ImplicitRead {
-    reg: PhysReg,
-    text: [u8; 16],
-    len: usize,
 }
 
 fn described_tie(info: &OpcodeInfo, position: usize) -> Option<u8> {
@@ -60,55 +50,6 @@ impl Writer<'_> {
             Operand::Reg(reg, how) => self.virtual_register(reg, how, position, is_result, context),
             Operand::Imm(value) if !context.info.has(Props::GENERIC | Props::SIDE_EFFECTS) => self.out.signed(value),
             _ => self.other_operand(operand, position, is_result, context),
-        }
-    }
-
-    /// Writes the commonest result of a [simple](InstContext::is_simple) instruction, and nothing of any other.
-    #[inline(always)]
-    pub(super) fn simple_result(&mut self, operand: Operand) -> bool {
-        let Operand::Reg(reg, RegUse::DEF) = operand else { return false };
-        let (true, Constraint::Class(class)) = (self.func.resolve(reg) == reg, self.func.constraint(reg)) else {
-            return false;
-        };
-        self.out.push(b'%');
-        self.out.number(reg.raw().into());
-        self.out.push(b':');
-        self.out.text(self.func.isa.classes[class.index()].name);
-        true
-    }
-
-    /// Writes the commonest inputs of a [simple](InstContext::is_simple) instruction, and nothing of any other.
-    #[inline(always)]
-    pub(super) fn simple_input(&mut self, operand: Operand, position: usize, context: &InstContext<'_>) -> bool {
-        let func = self.func;
-        let is_simple = |reg| {
-            func.resolve(reg) == reg && func.def(reg).is_some() && matches!(func.constraint(reg), Constraint::Class(_))
-        };
-        match operand {
-            Operand::Imm(digit @ 0..=9) => self.out.push(b'0' + digit as u8),
-            Operand::Reg(reg, RegUse::READ) if is_simple(reg) => {
-                self.out.push(b'%');
-                self.out.number(reg.raw().into());
-            }
-            Operand::Phys(reg, RegUse::IMPLICIT) => self.implicit_read(described_implicit(reg, position, context)),
-            _ => return false,
-        }
-        true
-    }
-
-    /// Nearly every selected instruction ends in the same one or two of these.
-    #[inline(always)]
-    fn implicit_read(&mut self, reg: PhysReg) {
-        if let Some(known) = self.implicit_reads.iter().find(|known| known.reg == reg) {
-            return self.out.short_text(&known.text, known.len);
-        }
-        let start = self.out.len();
-        self.out.text("implicit ");
-        self.phys_reg(reg);
-        let (mut text, len) = ([0; _], self.out.len() - start);
-        if len <= text.len() && self.implicit_reads.len() < self.implicit_reads.inline_size() {
-            text[..len].copy_from_slice(&self.out[start..]);
-            self.implicit_reads.push(ImplicitRead { reg, text, len });
         }
     }
 

@@ -2,8 +2,6 @@
 
 pub(super) trait Append {
     fn text(&mut self, text: &str);
-    /// The first `len` bytes.
-    fn short_text<const N: usize>(&mut self, bytes: &[u8; N], len: usize);
     fn number(&mut self, value: u64);
     fn signed(&mut self, value: i64);
 }
@@ -14,22 +12,17 @@ impl Append for Vec<u8> {
         self.extend_from_slice(text.as_bytes());
     }
 
-    /// A store of fixed size and a step back are cheaper than a call to copy a few bytes.
-    #[inline(always)]
-    fn short_text<const N: usize>(&mut self, bytes: &[u8; N], len: usize) {
-        let end = self.len() + len;
-        self.extend_from_slice(bytes);
-        self.truncate(end);
-    }
-
     #[inline]
     fn number(&mut self, value: u64) {
-        if value >= GROUP {
-            return long_number(self, value);
+        match short_number(value) {
+            // A store of fixed size and a step back are cheaper than a call to copy a few bytes.
+            Some((digits, len)) => {
+                let end = self.len() + len;
+                self.extend_from_slice(&digits);
+                self.truncate(end);
+            }
+            None => long_number(self, value),
         }
-        let digits = eight_digits(value);
-        let zeros = ((digits | 1 << 56).trailing_zeros() / 8) as usize;
-        self.short_text(&((digits | ASCII_ZEROS) >> (zeros * 8)).to_le_bytes(), 8 - zeros);
     }
 
     #[inline]
@@ -43,6 +36,14 @@ impl Append for Vec<u8> {
 
 const GROUP: u64 = 100_000_000;
 const ASCII_ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+
+/// Up to eight digits, and their number.
+#[inline(always)]
+pub(super) fn short_number(value: u64) -> Option<([u8; 8], usize)> {
+    let digits = (value < GROUP).then(|| eight_digits(value))?;
+    let zeros = ((digits | 1 << 56).trailing_zeros() / 8) as usize;
+    Some((((digits | ASCII_ZEROS) >> (zeros * 8)).to_le_bytes(), 8 - zeros))
+}
 
 fn long_number(out: &mut Vec<u8>, value: u64) {
     out.number(value / GROUP);
