@@ -63,7 +63,10 @@ fn hash(func: &Function, inst: Inst) -> Option<u64> {
             let [a, b, c] = padded_reads.map(|reg| u64::from(reg.raw()));
             Some((a ^ b << 16 ^ c << 32 ^ u64::from(func.opcode(inst).0) << 48).wrapping_mul(MIXER))
         }
-        Some(plain) if plain.reads().is_empty() && let Some(value) = func.constant(plain.result) => {
+        Some(plain)
+            if plain.reads().is_empty()
+                && let Some(value) = func.constant(plain.result) =>
+        {
             let kind = u64::from(func.opcode(inst).0) << 16 | u64::from(func.ty(plain.result).element_bits());
             Some((kind.rotate_left(32) ^ value as u64).wrapping_mul(MIXER))
         }

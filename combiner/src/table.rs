@@ -224,7 +224,10 @@ impl<T> Table<T> {
         let mut bits = inputs.clone().fold(Clues::ANY.0, |bits, input| bits | bit(input));
         if wanted.intersects(Clues(Clues::WIDE.0 | Clues::NO_WORD.0 | Clues::CONSTANT_FIRST.0 | Clues::REPEATS.0)) {
             let mut others = inputs.clone();
-            if others.next().is_some_and(|first| first == result || others.next().is_none_or(|it| it == first || it == result)) {
+            if others
+                .next()
+                .is_some_and(|first| first == result || others.next().is_none_or(|it| it == first || it == result))
+            {
                 bits |= Clues::REPEATS.0;
             }
             let first = inputs.clone().next().map(|first| func.likely_def(first));

@@ -74,6 +74,26 @@ fn threads_make_what_one_does() -> Result<()> {
 }
 
 #[test]
+fn a_context_carries_nothing_over_from_one_gpu_to_the_next() -> Result<()> {
+    let lines = "%2:_(s32) = G_FCONSTANT float 100.0\n%3:_(s32) = G_FMA %0, %2, %0\n%4:_(s1) = G_FCMP floatpred(olt), %3, %2\n\
+                 %5:_(s32) = G_ADD %0, %3\n%1:_(s32) = G_SELECT %4, %5, %2";
+    let (text, mut warm, mut outputs) = (function("f", lines), Context::new(), Vec::new());
+    for gpu in ["gfx803", "gfx1101", "gfx950", "gfx803"] {
+        let target = Target::new(gpu)?;
+        let compile = |context: &mut Context| -> Result<String> {
+            let mut program = Program::parse(&text, &target)?;
+            program
+                .functions_mut()
+                .try_for_each(|function| context.compile(&Pipeline::standard(), &target, function))?;
+            Ok(program.to_string())
+        };
+        assert_eq!(*outputs.push_mut(compile(&mut warm)?), compile(&mut Context::new())?, "{gpu}");
+    }
+    assert!(outputs.windows(2).all(|pair| pair[0] != pair[1]));
+    Ok(())
+}
+
+#[test]
 fn the_result_shows_what_an_allocator_needs() {
     let program = compiled(
         "%p:_(p1) = COPY $vgpr2_vgpr3\n%w:_(s64) = G_LOAD %p :: (volatile load (s64), align 4, addrspace 1)\n\

@@ -144,7 +144,8 @@ impl<M: Machine> Selection<'_, M> {
     /// [`emit_root`](Self::emit_root) for a plain instruction.
     #[inline(always)]
     pub(crate) fn emit_direct(&mut self, direct: &Direct) {
-        let arg = |index: usize| Arg { operand: self.bound[direct.args[index].0.index()], modifiers: direct.args[index].1 };
+        let arg =
+            |index: usize| Arg { operand: self.bound[direct.args[index].0.index()], modifiers: direct.args[index].1 };
         let args = [arg(0), arg(1), arg(2)];
         M::emit_as_current(self, direct.opcode, &args[..direct.num_args.into()]);
     }

@@ -90,7 +90,8 @@ impl<M: Machine> Menus<M> {
         if kept.len() == MAX_KEPT {
             kept.clear();
         }
-        let (disabled_rules, recent) = (disabled_rules.to_vec(), Box::new([Menu { subject: u64::MAX, start: 0, end: 0 }; _]));
+        let (disabled_rules, recent) =
+            (disabled_rules.to_vec(), Box::new([Menu { subject: u64::MAX, start: 0, end: 0 }; _]));
         kept.push_mut(Menus { circumstances, disabled_rules, recent, made: Vec::new(), choices: Vec::new() })
     }
 

@@ -96,7 +96,8 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
     let job = Job { flags, wishes, source: &source, file: &file, module: &module, target: &target, pipeline, relay };
 
     let batches = schedule(&file, flags.threads);
-    let mut results = flags.threads.map(batches.len(), || Worker::new(&job), |worker, turn| worker.compile(&batches[turn]));
+    let mut results =
+        flags.threads.map(batches.len(), || Worker::new(&job), |worker, turn| worker.compile(&batches[turn]));
     results.sort_unstable_by_key(|result| result.number);
     let reached = results.iter().position(|result| result.outcome.is_err()).map_or(results.len(), |failed| failed + 1);
     let names = results[..reached].iter().flat_map(|result| &result.names).map(String::as_str);

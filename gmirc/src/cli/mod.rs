@@ -66,8 +66,12 @@ enum Command {
 impl Cli {
     fn from_arguments(arguments: &[OsString]) -> Result<Cli, clap::Error> {
         // Describing all commands to clap takes longer than a small compilation, so that is tried by itself first.
-        if !arguments.iter().filter_map(|word| word.to_str()).any(|word| word == "help" || Command::has_subcommand(word))
-            && let Ok(compile) = parse(compile::Flags::augment_args(clap::Command::new("gmirc").args_override_self(true)), arguments)
+        if !arguments
+            .iter()
+            .filter_map(|word| word.to_str())
+            .any(|word| word == "help" || Command::has_subcommand(word))
+            && let Ok(compile) =
+                parse(compile::Flags::augment_args(clap::Command::new("gmirc").args_override_self(true)), arguments)
         {
             return Ok(Cli { command: None, compile });
         }

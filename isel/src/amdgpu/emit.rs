@@ -181,7 +181,11 @@ impl Cx<'_> {
         let is_word = self.func.ty(reg) == Ty::S32;
         match self.func.constraint(reg) {
             Constraint::Bank(bank::VGPR) if is_word && class::is_subclass(class::VGPR_32, class) => true,
-            Constraint::Bank(bank::SGPR) if is_word && class != class::SREG_1 && class::is_subclass(class::SREG_32, class) => true,
+            Constraint::Bank(bank::SGPR)
+                if is_word && class != class::SREG_1 && class::is_subclass(class::SREG_32, class) =>
+            {
+                true
+            }
             Constraint::Bank(bank::VCC) if matches!(class, class::SREG_1 | class::SREG_1_XEXEC) => true,
             // A lane mask is narrowed by its first reader, for all the others.
             Constraint::Class(own) if own == self.target.operand_class(class) => true,

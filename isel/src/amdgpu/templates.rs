@@ -102,7 +102,8 @@ impl Cx<'_> {
     pub(super) fn select_in_place(&mut self, asked: Opcode, args: &[Arg]) -> Selected {
         let template = *self.scratch.templates.find(self.target, asked)?;
         let (inst, result) = (self.inst, self.func.plain(self.inst)?.result);
-        let is_vector_word = (self.func.ty(result), self.func.constraint(result)) == (Ty::S32, Constraint::Bank(bank::VGPR));
+        let is_vector_word =
+            (self.func.ty(result), self.func.constraint(result)) == (Ty::S32, Constraint::Bank(bank::VGPR));
         let mut fits = || template.result == class::VGPR_32 && is_vector_word || self.narrow(result, template.result);
         if args.len() != usize::from(template.num_places) || !fits() {
             return None;

@@ -31,7 +31,9 @@ impl Takes {
             Some(class::VS_32) if slot.takes_constant && !is_signed => Takes::AnyWord,
             Some(class::VS_32) if slot.takes_constant && desc.info().num_defs == 1 => Takes::SignedWord,
             Some(class) if class::is_subclass(class::VGPR_32, class) => Takes::OnlyVgpr,
-            _ if matches!(slot.class, Some(class::SREG_1 | class::SREG_1_XEXEC)) && slot.ty == ValueType::LaneMask => Takes::Mask,
+            _ if matches!(slot.class, Some(class::SREG_1 | class::SREG_1_XEXEC)) && slot.ty == ValueType::LaneMask => {
+                Takes::Mask
+            }
             _ => Takes::Other,
         }
     }

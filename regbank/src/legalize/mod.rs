@@ -70,7 +70,9 @@ impl LegalizeEngine {
         self.phis.clear();
         self.sweep.start(func, context.analyses);
         let mut current_block = None;
-        while let Some((inst, choice)) = self.sweep.find(func, |func, inst| self.plan.work_on::<T>(func, inst, &self.notes)) {
+        while let Some((inst, choice)) =
+            self.sweep.find(func, |func, inst| self.plan.work_on::<T>(func, inst, &self.notes))
+        {
             if current_block.replace(func.block_of(inst)) != Some(func.block_of(inst)) || T::wakes_lanes(func, inst) {
                 self.notes.begin_stretch();
             }

@@ -114,7 +114,8 @@ impl Plan {
                 if let Some(kind) = Common::of::<T>(func, inst)
                     && let Some(row) = T::table().for_common(func.opcode(inst), kind)
                 {
-                    self.choices[inst] = Choice { row, unit: if kind == Common::Constant { Unit::Scalar } else { Unit::Vector } };
+                    self.choices[inst] =
+                        Choice { row, unit: if kind == Common::Constant { Unit::Scalar } else { Unit::Vector } };
                 } else if func.has(inst, Props::GENERIC) || func.opcode(inst) == op::COPY {
                     self.choose(query, inst)?;
                 }

@@ -281,7 +281,8 @@ pub(super) enum Common {
 }
 
 impl Common {
-    const ALL: [Common; 5] = [Common::DivergentWord, Common::DivergentPair, Common::Mask, Common::Constant, Common::Jump];
+    const ALL: [Common; 5] =
+        [Common::DivergentWord, Common::DivergentPair, Common::Mask, Common::Constant, Common::Jump];
 
     #[inline(always)]
     pub fn of<T: BankRules>(func: &Function, inst: Inst) -> Option<Common> {

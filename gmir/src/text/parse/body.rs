@@ -249,7 +249,9 @@ impl Reader<'_> {
     #[inline(always)]
     fn common_input(&mut self) -> Option<Reg> {
         self.listed_reg_before(|ty, rest| {
-            if rest.peek() == b'(' && !(ty == Ty::S32 && rest.eat_text("(s32)") || ty == Ty::S1 && rest.eat_text("(s1)")) {
+            if rest.peek() == b'('
+                && !(ty == Ty::S32 && rest.eat_text("(s32)") || ty == Ty::S1 && rest.eat_text("(s1)"))
+            {
                 return false;
             }
             rest.peek() == b'\n' || rest.eat_text(", ") && rest.peek() == b'%'
@@ -298,7 +300,8 @@ impl Reader<'_> {
     #[inline]
     fn opcode(&mut self) -> Result<Opcode> {
         let (at, isa, Parser { opcodes, short_opcodes, .. }) = (self.cursor.at, self.func.isa, &mut *self.tables);
-        let opcode = short_opcodes.read(&mut self.cursor, |rest| opcodes.get(rest.word(), |name| isa.opcode_named(name)));
+        let opcode =
+            short_opcodes.read(&mut self.cursor, |rest| opcodes.get(rest.word(), |name| isa.opcode_named(name)));
         opcode.ok_or_else(|| match self.cursor.since(at) {
             "" => self.cursor.expected("an opcode"),
             name => error_at(at, format!("unknown opcode '{name}'")),

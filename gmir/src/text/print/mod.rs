@@ -45,7 +45,13 @@ impl Printer {
 
     /// [`print`](Self::print), which now and then lets `drain` take the text so far out of `out`. A buffer that stays
     /// small also stays in the cache.
-    pub fn stream<'a>(&'a mut self, func: &'a Function, module: &'a IrModule, out: &'a mut Vec<u8>, drain: &'a mut Drain<'a>) {
+    pub fn stream<'a>(
+        &'a mut self,
+        func: &'a Function,
+        module: &'a IrModule,
+        out: &'a mut Vec<u8>,
+        drain: &'a mut Drain<'a>,
+    ) {
         Writer { drain: Some(drain), drain_at: DRAIN_BYTES, ..self.writer(func, module, out) }.document();
     }
 

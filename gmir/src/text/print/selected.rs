@@ -167,7 +167,9 @@ impl Writer<'_> {
         let (isa, start) = (self.func.isa, self.out.len());
         match subject {
             Subject::Opcode(opcode) => self.out.text(isa.opcode_name(opcode)),
-            Subject::Class(class) => [":", isa.classes[class.index()].name, " = "].iter().for_each(|it| self.out.text(it)),
+            Subject::Class(class) => {
+                [":", isa.classes[class.index()].name, " = "].iter().for_each(|it| self.out.text(it))
+            }
             Subject::Flags(flags) => self.inst_flags(flags),
             Subject::ImplicitRead(reg) => {
                 self.out.text(", implicit ");
