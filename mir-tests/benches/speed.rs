@@ -1,16 +1,16 @@
 //! `cargo bench`: the latency of the library, the growth of time with size, and the gain from a second thread.
 
-use std::alloc::System;
 use std::time::{Duration, Instant};
 
+use gmir_mir_tests::small_kernel::saxpy;
 use gmir_mir_tests::worst_cases::{self, GPU};
-use gmirc::build::{Axis, ProgramBuilder};
 use gmirc::cli::{self, Console};
 use gmirc::{Context, Pipeline, Program, Target};
-use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
+use mimalloc::MiMalloc;
 
+/// The program's own.
 #[global_allocator]
-static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
+static ALLOCATOR: MiMalloc = MiMalloc;
 
 fn main() -> gmirc::Result<()> {
     latency()?;
@@ -29,16 +29,6 @@ fn best_of<I>(runs: usize, mut input: impl FnMut() -> I, mut work: impl FnMut(&m
     (0..runs).map(time).min().unwrap_or_default()
 }
 
-fn saxpy(target: &Target) -> gmirc::Result<Program> {
-    let mut builder = ProgramBuilder::new(target);
-    builder.kernel("saxpy", |k| {
-        let (n, a) = (k.argument::<u32>("n"), k.argument::<f32>("a"));
-        let (x, y, i) = (k.buffer::<f32>("x"), k.buffer::<f32>("y"), k.global_id(Axis::X));
-        k.if_then(i.lt(n), || y.store(i, a.mul_add(x.load(i), y.load(i))));
-    })?;
-    builder.finish()
-}
-
 fn latency() -> gmirc::Result<()> {
     let (target, pipeline) = (Target::new(GPU)?, Pipeline::standard());
     let size = saxpy(&target)?.functions().flat_map(|function| function.instructions()).count();
@@ -52,10 +42,6 @@ fn latency() -> gmirc::Result<()> {
     println!("  {:>10.1?}  to build", best_of(2000, || None, |program| *program = Some(build())));
     println!("  {:>10.1?}  to compile, new context", best_of(2000, build, |it| compile(&mut Context::new(), it)));
     println!("  {:>10.1?}  to compile, warm context", best_of(2000, build, |it| compile(&mut warm, it)));
-    let (mut program, region) = (build(), Region::new(ALLOCATOR));
-    compile(&mut warm, &mut program);
-    let change = region.change();
-    println!("  {:>10}  allocations in that", change.allocations + change.reallocations);
     Ok(())
 }
 

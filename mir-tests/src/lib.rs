@@ -2,4 +2,5 @@
 
 pub mod mutate;
 pub mod random;
+pub mod small_kernel;
 pub mod worst_cases;

@@ -40,7 +40,7 @@ pub struct Parser {
 /// About how much text llc writes for each instruction, its line among the registers included.
 const BYTES_PER_INST: usize = 100;
 /// The text may be all comments.
-const MOST_RESERVED: usize = 1 << 18;
+const MOST_RESERVED: usize = 1 << 21;
 
 /// The state of reading one function.
 struct Reader<'a> {
