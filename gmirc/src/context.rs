@@ -35,6 +35,14 @@ pub struct Context {
     verifier: Verifier,
 }
 
+/// What a pass needs to know of the pipeline that it is in.
+#[derive(Clone, Copy)]
+struct Course<'a> {
+    disabled_rules: &'a [String],
+    keeps_dead_code: bool,
+    runs_on_to_selector: bool,
+}
+
 impl Context {
     /// A context that has allocated nothing yet.
     pub fn new() -> Context {
@@ -92,6 +100,11 @@ impl Context {
         if !pipeline.steps.is_empty() {
             make_phis_generic(function);
         }
+        let course = Course {
+            disabled_rules: &pipeline.disabled_rules,
+            keeps_dead_code: pipeline.keeps_dead_code(),
+            runs_on_to_selector: pipeline.selects_by_itself(),
+        };
         for step in pipeline.steps.iter().filter(|step| entry <= step.latest_entry) {
             if T::maker(step).is_none() && step.custom.is_none() {
                 continue;
@@ -108,7 +121,7 @@ impl Context {
             observer.before_pass(step.name, function);
             let span = tracing::debug_span!(target: "gmir::pass", "pass", name = step.name, function = function.name);
             let outcome = span
-                .in_scope(|| self.contain_panic(|context| context.run_pass(step, pipeline, target, module, function)));
+                .in_scope(|| self.contain_panic(|context| context.run_pass(step, course, target, module, function)));
             outcome.map_err(|error| error.in_pass(step.name).in_function(&function.name))?;
             observer.after_pass(step.name, function);
             // A front end knows more of uniformity than MIR can show, so its branches are taken on trust.
@@ -133,7 +146,7 @@ impl Context {
     fn run_pass<T: Family>(
         &mut self,
         step: &Step,
-        pipeline: &Pipeline,
+        Course { disabled_rules, keeps_dead_code, runs_on_to_selector }: Course<'_>,
         target: &T,
         module: &IrModule,
         function: &mut Function,
@@ -147,10 +160,9 @@ impl Context {
             passes.push((maker.id, (maker.create)()));
             passes.len() - 1
         });
-        let readers = pipeline.keeps_dead_code().then(|| unused::keep(function, T::READER)).flatten();
+        let readers = keeps_dead_code.then(|| unused::keep(function, T::READER)).flatten();
         self.bits.clear();
         let (analyses, bits) = (&mut self.analyses, &mut self.bits);
-        let (disabled_rules, runs_on_to_selector) = (&pipeline.disabled_rules, pipeline.selects_by_itself());
         let context = &mut PassContext { target, module, analyses, bits, disabled_rules, runs_on_to_selector };
         passes[index].1.run(function, context)?;
         readers.into_iter().for_each(|readers| readers.remove(function));

@@ -5,14 +5,16 @@ use crate::{Error, ErrorKind, Result};
 const WORD: u8 = 1;
 const NAME: u8 = 2;
 const IDENTIFIER: u8 = 4;
+const KEY: u8 = 8;
 
 /// For each byte, the kinds of run that it may be part of.
 const CLASSES: [u8; 256] = {
     let (mut classes, mut byte) = ([0; 256], 0);
     while byte < 128u8 {
         classes[byte as usize] = match byte {
-            b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'_' => WORD | NAME | IDENTIFIER,
-            b'-' | b'$' => NAME | IDENTIFIER,
+            b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'_' => WORD | KEY | NAME | IDENTIFIER,
+            b'-' => KEY | NAME | IDENTIFIER,
+            b'$' => NAME | IDENTIFIER,
             b'.' => IDENTIFIER,
             _ => 0,
         };
@@ -20,6 +22,11 @@ const CLASSES: [u8; 256] = {
     }
     classes
 };
+
+/// Whether it may be part of a plain key in YAML.
+pub(super) fn is_key_byte(byte: u8) -> bool {
+    CLASSES[byte as usize] & KEY != 0
+}
 
 pub(super) fn is_identifier_byte(byte: u8) -> bool {
     CLASSES[byte as usize] & IDENTIFIER != 0

@@ -6,6 +6,8 @@ use std::fmt::Write;
 
 use serde_yaml::Value;
 
+use super::cursor::is_key_byte;
+
 /// The lines that are neither blank nor comments, each with its indentation and without its line end.
 pub(crate) fn content_lines(mut text: &str) -> impl Iterator<Item = (usize, &str)> {
     std::iter::from_fn(move || {
@@ -20,10 +22,6 @@ pub(crate) fn content_lines(mut text: &str) -> impl Iterator<Item = (usize, &str
         }
         None
     })
-}
-
-fn is_key_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-'
 }
 
 /// Splits `key: rest`, where the key is one plain word.
