@@ -6,11 +6,11 @@ use gmir_mir_tests::small_kernel::saxpy;
 use gmir_mir_tests::worst_cases::{self, GPU};
 use gmirc::cli::{self, Console};
 use gmirc::{Context, Pipeline, Program, Target};
-use mimalloc::MiMalloc;
 
 /// The program's own.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[global_allocator]
-static ALLOCATOR: MiMalloc = MiMalloc;
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> gmirc::Result<()> {
     latency()?;
