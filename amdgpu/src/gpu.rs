@@ -249,9 +249,8 @@ impl Gpu {
 
 /// The items of an attribute list: whether each is switched on, and its name.
 fn signed_names(attributes: &str) -> impl Iterator<Item = (bool, &str)> {
-    let items = attributes.split(',').map(str::trim_ascii).filter(|item| !item.is_empty());
-    items
-        .map(|item| item.strip_prefix('-').map_or((true, item.strip_prefix('+').unwrap_or(item)), |name| (false, name)))
+    let items = attributes.split(',').map(str::trim).filter(|item| !item.is_empty());
+    items.map(|item| (!item.starts_with('-'), item.strip_prefix(['+', '-']).unwrap_or(item)))
 }
 
 #[cfg(test)]

@@ -80,8 +80,7 @@ impl<T: CombineTarget> Combine<'_, T> {
     /// The inputs of the definition of `reg`, if that has this opcode.
     #[inline(always)]
     pub fn matches<const N: usize>(&self, reg: Reg, opcode: Opcode) -> Option<[Reg; N]> {
-        (self.func.def_tag(reg) == opcode.tag()).then_some(())?;
-        self.def(reg).filter(|&def| self.func.opcode(def) == opcode).map(|def| self.func.input_regs(def))
+        self.func.def_with(reg, opcode).and_then(|_| self.def(reg)).map(|def| self.func.input_regs(def))
     }
 
     /// Like [`matches`](Self::matches), where nothing else reads `reg`.

@@ -16,7 +16,7 @@ static READS_ALL_BITS: [bool; INFO.len()] = {
     while number < Opcode::FIRST_TARGET {
         table[number as usize] = G_IMPLICIT_DEF.0 <= number && number <= G_PHI.0
             || G_ICMP.0 <= number && number <= G_STRICT_FLDEXP.0
-            || matches!(Opcode(number), G_PTR_ADD | G_LOAD | G_BR | G_BRCOND | G_BUILD_VECTOR | G_EXTRACT_VECTOR_ELT);
+            || matches!(Opcode(number), G_PTR_ADD | G_LOAD | G_BR);
         number += 1;
     }
     table
@@ -72,7 +72,6 @@ impl DemandedBits {
         match func.plain(inst) {
             Some(plain) if plain.reads().is_empty() => {}
             Some(plain) => plain.padded_reads.into_iter().for_each(|reg| self.bits[reg] |= bits),
-            None if func.opcode(inst) == G_BR => {}
             None => func.used_regs(inst).for_each(|reg| self.bits[reg] |= bits),
         }
     }
@@ -81,10 +80,7 @@ impl DemandedBits {
     #[inline]
     fn propagate(&mut self, func: &Function, inst: Inst, target: &impl CombineTarget) -> Option<()> {
         let opcode = func.opcode(inst);
-        let first = match func.plain(inst) {
-            Some(plain) => plain.result,
-            None => func.operands(inst).first()?.reg()?,
-        };
+        let first = func.plain(inst).map_or_else(|| func.operands(inst).first()?.reg(), |plain| Some(plain.result))?;
         let ty = func.ty(first);
         if !ty.is_scalar() || ty.bits() > 64 {
             return None;
@@ -106,10 +102,10 @@ impl DemandedBits {
         let signed_field = |size: u32| out & mask(size) | u64::from(out & !mask(size) != 0) << (size - 1);
         let up_to_highest = mask(64 - out.leading_zeros());
         let mut demand = |masks: &[u64]| {
-            let mut add = |index: usize, reg: Reg| self.bits[reg] |= masks.get(index).unwrap_or(&ALL);
-            match func.plain(inst) {
-                Some(plain) => plain.reads().iter().enumerate().for_each(|(index, &reg)| add(index, reg)),
-                None => func.used_regs(inst).enumerate().for_each(|(index, reg)| add(index, reg)),
+            for (index, input) in func.inputs(inst).iter().enumerate() {
+                if let Some(reg) = input.used_reg() {
+                    self.bits[reg] |= masks.get(index).unwrap_or(&ALL);
+                }
             }
         };
         match opcode {

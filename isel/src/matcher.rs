@@ -133,20 +133,15 @@ impl<M: Machine> Selection<'_, M> {
     #[inline(always)]
     pub(crate) fn emit_from_reads(&mut self, direct: &Direct) -> bool {
         let Some(&Plain { padded_reads, has_only_regs: true, .. }) = self.func.plain(self.inst) else { return false };
-        let arg = |index: usize| {
-            let (variable, modifiers) = direct.args[index];
-            Arg { operand: padded_reads[variable.index()].into(), modifiers }
-        };
-        M::emit_as_current(self, direct.opcode, &[arg(0), arg(1), arg(2)][..direct.num_args.into()]);
+        let args = direct.args_from(|variable| padded_reads[variable.index()].into());
+        M::emit_as_current(self, direct.opcode, &args[..direct.num_args.into()]);
         true
     }
 
     /// [`emit_root`](Self::emit_root) for a plain instruction.
     #[inline(always)]
     pub(crate) fn emit_direct(&mut self, direct: &Direct) {
-        let arg =
-            |index: usize| Arg { operand: self.bound[direct.args[index].0.index()], modifiers: direct.args[index].1 };
-        let args = [arg(0), arg(1), arg(2)];
+        let args = direct.args_from(|variable| self.bound[variable.index()]);
         M::emit_as_current(self, direct.opcode, &args[..direct.num_args.into()]);
     }
 

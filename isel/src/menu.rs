@@ -3,11 +3,11 @@
 //! Most of a row's conditions do not depend on the instruction. They are checked the first time that an opcode comes
 //! with a shape, and from then on the selector tries only the forms that passed.
 
-use gmir::Opcode;
+use gmir::{Opcode, Operand, bits};
 
 use crate::rule::{Action, Key, Modifiers, Rule, Shapes, Term, Variable};
 use crate::table::Entry;
-use crate::{Machine, Selection};
+use crate::{Arg, Machine, Selection};
 
 /// How many arguments a [`Direct`] form can have.
 pub(crate) const DIRECT_ARGS: usize = 3;
@@ -16,7 +16,6 @@ pub(crate) const DIRECT_ARGS: usize = 3;
 const MAX_KEPT: usize = 8;
 
 const SLOTS: usize = 256;
-const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// One form of one rule.
 pub(crate) struct Choice<M: Machine> {
@@ -37,11 +36,18 @@ pub(crate) struct Choice<M: Machine> {
 #[derive(Clone, Copy)]
 pub(crate) struct Direct {
     pub opcode: Opcode,
-    pub args: [(Variable, Modifiers); DIRECT_ARGS],
+    args: [(Variable, Modifiers); DIRECT_ARGS],
     pub num_args: u8,
 }
 
 impl Direct {
+    /// The first `num_args` count. They are spelled out, since `map` would copy each through memory several times.
+    #[inline(always)]
+    pub fn args_from(&self, value_of: impl Fn(Variable) -> Operand) -> [Arg; DIRECT_ARGS] {
+        let arg = |(variable, modifiers)| Arg { operand: value_of(variable), modifiers };
+        [arg(self.args[0]), arg(self.args[1]), arg(self.args[2])]
+    }
+
     fn of<M: Machine>(entry: &Entry<M>, action: &Action<M>) -> Option<Direct> {
         let (opcode, terms) = match *action {
             Action::Emit(Term::Apply(Key::Opcode(opcode), terms)) => (opcode, terms),
@@ -99,7 +105,7 @@ impl<M: Machine> Menus<M> {
     #[inline(always)]
     pub fn get(&mut self, selection: &Selection<'_, M>, key: Key, shape: Shapes) -> &[Choice<M>] {
         let subject = (key.index() as u64) << 32 | u64::from(shape.0);
-        let slot = (subject.wrapping_mul(MIXER) >> (64 - SLOTS.ilog2())) as usize;
+        let slot = bits::slot(subject, SLOTS);
         if self.recent[slot].subject != subject {
             self.recent[slot] = self.find(selection, key, shape, subject);
         }

@@ -134,16 +134,14 @@ impl<M: Machine> Selection<'_, M> {
 #[inline(never)]
 fn assign_classes<M: Machine>(func: &mut Function, target: &M) -> Result<()> {
     for reg in func.regs.indices() {
-        let constraint = match (func.constraint(reg), func.def(reg)) {
-            (class @ Constraint::Class(_), _) => class,
-            (_, None) => continue,
-            (_, Some(def)) => match target.class(func, reg) {
-                Some(class) => Constraint::Class(class),
-                None => return Err(Error::unsupported(func, def, "no register class holds the result")),
-            },
-        };
-        let data = &mut func.regs[reg];
-        (data.ty, data.constraint) = (Ty::NONE, constraint);
+        if !matches!(func.constraint(reg), Constraint::Class(_)) {
+            let Some(def) = func.def(reg) else { continue };
+            let Some(class) = target.class(func, reg) else {
+                return Err(Error::unsupported(func, def, "no register class holds the result"));
+            };
+            func.regs[reg].constraint = Constraint::Class(class);
+        }
+        func.regs[reg].ty = Ty::NONE;
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! 64-bit sums on the vector unit, which has them as part of a multiply-add and, on some GPUs, of a shift.
 
 use gmir::op::*;
-use gmir::{Inst, Operand, Reg, Ty, operands};
+use gmir::{Inst, Reg, Ty, operands};
 use gmir_amdgpu::op::{G_AMDGPU_MAD_I64_I32, G_AMDGPU_MAD_U64_U32};
 use gmir_amdgpu::{Feature, bank, inline, intrinsic};
 use smallvec::SmallVec;
@@ -65,7 +65,7 @@ fn is_scalar(c: &Combine, word: Reg) -> bool {
 fn whole(c: &Combine, words: Words) -> Option<Reg> {
     let [low, high] = words.map(|word| c.func.through_copies(word));
     let split = c.func.def_with(low, G_UNMERGE_VALUES)?;
-    (c.func.results(split) == [Operand::def(low), Operand::def(high)]).then(|| c.func.input(split, 0))
+    c.func.defined_regs(split).eq([low, high]).then(|| c.func.input(split, 0))
 }
 
 /// About how many moves it takes to get two words into neighbouring registers.

@@ -1,9 +1,8 @@
 //! Remembers verdicts on the forms of instructions, since real code repeats a few of them.
 
-use crate::{Function, Opcode, Plain};
+use crate::{Function, Opcode, Plain, bits};
 
 const SLOTS: usize = 128;
-const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// The opcode of a plain instruction, and the types of its registers.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,7 +39,7 @@ impl Form {
     fn slot(&self) -> usize {
         let [result, a, b, _] = self.words;
         let sum = self.rest.wrapping_add(result << 9).wrapping_add(a << 3).wrapping_add(b << 13);
-        (sum.wrapping_mul(MIXER) >> (64 - SLOTS.ilog2())) as usize
+        bits::slot(sum, SLOTS)
     }
 }
 

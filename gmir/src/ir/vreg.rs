@@ -32,11 +32,6 @@ pub struct RegData {
 }
 
 impl RegData {
-    #[inline]
-    pub fn is_defined(&self) -> bool {
-        self.def != Packed::NONE
-    }
-
     /// It has a definition and no use. The two fields lie side by side, so this is one comparison.
     #[inline(always)]
     pub(super) fn is_unread(&self) -> bool {

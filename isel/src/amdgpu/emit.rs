@@ -178,14 +178,10 @@ impl Cx<'_> {
     /// Restricts a register to a class, if that leaves it in its bank.
     #[inline(always)]
     pub(super) fn narrow(&mut self, reg: Reg, class: RegClass) -> bool {
-        let is_word = self.func.ty(reg) == Ty::S32;
+        let is_word_within = |own| self.func.ty(reg) == Ty::S32 && class::is_subclass(own, class);
         match self.func.constraint(reg) {
-            Constraint::Bank(bank::VGPR) if is_word && class::is_subclass(class::VGPR_32, class) => true,
-            Constraint::Bank(bank::SGPR)
-                if is_word && class != class::SREG_1 && class::is_subclass(class::SREG_32, class) =>
-            {
-                true
-            }
+            Constraint::Bank(bank::VGPR) if is_word_within(class::VGPR_32) => true,
+            Constraint::Bank(bank::SGPR) if class != class::SREG_1 && is_word_within(class::SREG_32) => true,
             Constraint::Bank(bank::VCC) if matches!(class, class::SREG_1 | class::SREG_1_XEXEC) => true,
             // A lane mask is narrowed by its first reader, for all the others.
             Constraint::Class(own) if own == self.target.operand_class(class) => true,

@@ -83,12 +83,6 @@ impl Cx<'_> {
 
     fn follow(&self, start: Reg) -> Trace {
         let func = &*self.func;
-        if matches!(func.def_tag(start), CONSTANT_TAG | FCONSTANT_TAG)
-            && func.ty(start) == Ty::S32
-            && func.constraint(start) == gmir::Constraint::Bank(bank::SGPR)
-        {
-            return Trace { reg: start, vgpr: None, constant: func.constant(start) };
-        }
         let mut trace = Trace { reg: start, vgpr: None, constant: None };
         loop {
             if func.bank(trace.reg) == Some(bank::VGPR) {

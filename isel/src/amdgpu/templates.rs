@@ -2,7 +2,7 @@
 //!
 //! What the description of an opcode comes to on the GPU at hand is worked out the first time that it is selected.
 
-use gmir::{Constraint, RegClass};
+use gmir::RegClass;
 use gmir_amdgpu::{Desc, Features, Role};
 
 use super::operands::{Operation, sign_bits, takes_modifiers};
@@ -102,10 +102,7 @@ impl Cx<'_> {
     pub(super) fn select_in_place(&mut self, asked: Opcode, args: &[Arg]) -> Selected {
         let template = *self.scratch.templates.find(self.target, asked)?;
         let (inst, result) = (self.inst, self.func.plain(self.inst)?.result);
-        let is_vector_word =
-            (self.func.ty(result), self.func.constraint(result)) == (Ty::S32, Constraint::Bank(bank::VGPR));
-        let mut fits = || template.result == class::VGPR_32 && is_vector_word || self.narrow(result, template.result);
-        if args.len() != usize::from(template.num_places) || !fits() {
+        if args.len() != usize::from(template.num_places) || !self.narrow(result, template.result) {
             return None;
         }
         let draft = self.func.draft(&self.scratch.templates.blanks[template.blank[0].into()..template.blank[1].into()]);

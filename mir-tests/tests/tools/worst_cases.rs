@@ -34,6 +34,7 @@ fn the_output_is_the_librarys_for_any_number_of_threads() -> gmirc::Result<()> {
     let mut program = Program::parse(&text, &target)?;
     Pipeline::standard().compile(&target, &mut program)?;
     assert_eq!(program.functions().count(), 201);
+    assert_eq!(program.to_string().matches("selected:        true").count(), 201);
     for threads in ["-j1", "-j3"] {
         let file = scratch_file("streamed.mir", "");
         assert_eq!(gmirc(&["-mcpu", GPU, threads, "-o", &file], text.as_bytes()).status, 0);

@@ -189,9 +189,7 @@ impl<'a> Reader<'a> {
             return Err(error_at(at, format!("register %{number} is listed twice")));
         }
         self.lists_registers = true;
-        if class != b"_" {
-            self.constrain(reg, class, at)?;
-        }
+        self.constrain(reg, class, at)?;
         Ok(reg)
     }
 

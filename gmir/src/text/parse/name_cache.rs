@@ -2,6 +2,7 @@
 
 use hashbrown::HashMap;
 
+use crate::bits;
 use crate::text::cursor::Cursor;
 
 pub(super) struct NameCache<T>(HashMap<Box<[u8]>, T>);
@@ -42,8 +43,7 @@ impl<T: Copy> ShortWords<T> {
     #[inline(always)]
     pub fn read(&mut self, cursor: &mut Cursor<'_>, read: impl FnOnce(&mut Cursor<'_>) -> Option<T>) -> Option<T> {
         let Some((bytes, len)) = before_space(cursor.rest()) else { return read(cursor) };
-        let hash = (bytes as u64 ^ (bytes >> 64) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let (slot, end) = (&mut self.0[(hash >> (64 - SLOTS.ilog2())) as usize], cursor.at + len);
+        let (slot, end) = (&mut self.0[bits::slot(bytes as u64 ^ (bytes >> 64) as u64, SLOTS)], cursor.at + len);
         if let Some((_, meaning)) = slot.filter(|&(known, _)| known == bytes) {
             cursor.at = end;
             return Some(meaning);

@@ -34,7 +34,7 @@ impl Append for Vec<u8> {
     }
 }
 
-const GROUP: u64 = 100_000_000;
+pub(super) const GROUP: u64 = 100_000_000;
 const ASCII_ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
 
 /// Up to eight digits, and their number.

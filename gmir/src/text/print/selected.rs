@@ -1,7 +1,7 @@
 //! The short way to write most selected instructions: on the stack, from pieces of text that have been written before.
 
 use super::Writer;
-use super::out::{Append, short_number};
+use super::out::{Append, GROUP, short_number};
 use crate::*;
 
 const PIECE_BYTES: usize = 32;
@@ -134,7 +134,7 @@ impl Writer<'_> {
                 Operand::Imm(value) => {
                     line.push(b", -", 2 + u8::from(value < 0))?;
                     let size = u32::try_from(value.unsigned_abs()).ok()?;
-                    if size < 100_000_000 {
+                    if u64::from(size) < GROUP {
                         line.number(size.into())?;
                     } else {
                         line.number((size / 100).into())?;
@@ -153,7 +153,7 @@ impl Writer<'_> {
 
     #[inline(always)]
     fn piece(&mut self, subject: Subject, line: &mut Line) -> Option<()> {
-        let slot = (subject.key().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOTS.ilog2())) as usize;
+        let slot = bits::slot(subject.key(), SLOTS);
         if self.printer.pieces.slots[slot].0 != subject.key() {
             self.printer.pieces.slots[slot] = (subject.key(), self.spell(subject)?);
         }
