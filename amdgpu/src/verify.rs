@@ -53,8 +53,12 @@ fn odd_operand(target: &Subtarget, func: &Function, inst: Inst) -> Option<&'stat
         (op::G_AMDGPU_WAVE_ADDRESS, [_, input, ..]) => {
             (!matches!(input, Operand::Reg(..) | Operand::Phys(..))).then_some("the input must be a register")
         }
+        (op::G_DYN_STACKALLOC, _) if func.ty(func.input(inst, 0)).bits() < 32 => Some("the size needs 32 bits"),
         (op::G_DYN_STACKALLOC, _) => {
             (func.ty(func.result(inst, 0)) != space::P5).then_some("the stack lies in private memory")
+        }
+        (op::G_SI_CALL, operands) if operands.get(2).is_none_or(|callee| callee.is_implicit()) => {
+            Some("a call names its callee, or has 0 for one, after the address")
         }
         _ if is_image => {
             let names_one =
@@ -79,6 +83,9 @@ fn odd_operand(target: &Subtarget, func: &Function, inst: Inst) -> Option<&'stat
                 }
                 intrinsic::MAKE_BUFFER_RSRC if !func.ty(func.input(inst, 1)).is_pointer() => {
                     return Some("the base of a resource is a pointer");
+                }
+                intrinsic::MAKE_BUFFER_RSRC if !(2..4).all(|index| func.ty(func.input(inst, index)).is_scalar()) => {
+                    return Some("the stride and the size of a resource are integers");
                 }
                 other => return odd_word(func, other, operands),
             };

@@ -22,7 +22,7 @@ pub fn widen_to_word<T: BankRules>(e: &mut Emitter<'_, T>, inst: Inst) {
             *input = e.op(if is_shift && index == 1 { op::G_ZEXT } else { extension }, Ty::S32, &operands![reg]).into();
         }
     }
-    let value = if ty == Ty::S1 {
+    let value = if matches!(ty, Ty::S1 | Ty::S32) {
         e.emit(opcode, [ty], &inputs)[0]
     } else {
         let word = e.op(opcode, Ty::S32, &inputs);
