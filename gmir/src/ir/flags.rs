@@ -25,6 +25,7 @@ bitflags::bitflags! {
         const NUSW = 1 << 18;
         const SAMESIGN = 1 << 19;
         const INBOUNDS = 1 << 20;
+        const NONNULL = 1 << 21;
     }
 }
 
@@ -45,5 +46,6 @@ impl InstFlags {
         .union(Self::DISJOINT)
         .union(Self::NUSW)
         .union(Self::SAMESIGN)
-        .union(Self::INBOUNDS);
+        .union(Self::INBOUNDS)
+        .union(Self::NONNULL);
 }

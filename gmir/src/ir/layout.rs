@@ -187,6 +187,20 @@ impl Function {
         self.blocks.push(BlockData { number, ..BlockData::default() })
     }
 
+    /// Numbers the blocks from 0 as they stand, as llc does with those that it reads.
+    pub fn number_blocks_in_order(&mut self) {
+        // The header is kept as text, and this field names blocks.
+        if self.header.field(&["jumpTable"]).is_some() {
+            return;
+        }
+        let (mut next, mut number) = (self.entry(), 0);
+        while let Some(block) = next {
+            self.blocks[block].number = number;
+            (next, number) = (self.next_block(block), number + 1);
+        }
+        self.next_block_number = number;
+    }
+
     /// Places a new block last.
     pub fn append_block(&mut self, block: Block) {
         match self.last_block.get() {

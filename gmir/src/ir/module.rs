@@ -1,6 +1,6 @@
 //! What the passes need to know of the LLVM IR module that a `.mir` file embeds.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use index_vec::IndexVec;
 
 use super::{Align, GlobalId};
@@ -15,6 +15,8 @@ pub struct IrModule {
     pub triple: String,
     /// The metadata nodes that are lists of integers, by their number, with each integer sign-extended.
     pub(crate) integer_nodes: HashMap<u32, Vec<i64>>,
+    /// The address spaces, such as `local`, that each `mmra` node lets a fence order.
+    pub(crate) fenced_spaces: HashMap<u32, Vec<String>>,
     /// The integers of `!llvm.module.flags`.
     pub(crate) flags: Vec<(String, i64)>,
     pub(crate) types: TypeTable,
@@ -106,6 +108,8 @@ pub struct IrFunction {
     pub arguments: Vec<IrArgument>,
     /// The attached nodes that are lists of integers, by kind without the `!`, such as `llvm.amdgcn.lds.kernel.id`.
     pub metadata: Vec<(String, Vec<i64>)>,
+    /// The labels of the blocks whose conditional branch is noted as uniform. An entry block may have an empty one.
+    pub uniform_branches: HashSet<String>,
 }
 
 impl IrFunction {
@@ -132,6 +136,12 @@ impl IrModule {
     /// last, sign-extended. A pair may wrap around.
     pub fn range(&self, node: &str) -> Option<&[i64]> {
         self.integer_nodes.get(&node.strip_prefix('!')?.parse::<u32>().ok()?).map(Vec::as_slice)
+    }
+
+    /// The address spaces to which the `mmra` among an instruction's [notes](crate::Origin::notes) confines a fence.
+    pub fn fenced_spaces(&self, notes: &str) -> Option<&[String]> {
+        let node = notes.split(", ").find_map(|note| note.strip_prefix("mmra !"))?;
+        self.fenced_spaces.get(&node.trim().parse::<u32>().ok()?).map(Vec::as_slice)
     }
 
     /// An integer among the module's flags, such as `amdhsa_code_object_version`.

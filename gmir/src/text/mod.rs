@@ -15,7 +15,8 @@ mod spelling;
 pub(crate) mod yaml;
 
 pub use file::{Location, MirFile, locate};
+pub use names::ir_block_name;
 pub use parse::Parser;
-pub use print::Printer;
+pub use print::{Dump, Printer};
 pub(crate) use spelling::Spellings;
 pub use yaml::boolean;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::cursor::Cursor;
-use crate::Result;
+use crate::{Block, Function, Result};
 
 /// The name after a `@`, `%` or `&`.
 pub(super) fn read<'a>(cursor: &mut Cursor<'a>) -> Result<Cow<'a, str>> {
@@ -52,4 +52,13 @@ pub(super) fn write(name: &str, out: &mut Vec<u8>) {
         }
     }
     out.push(b'"');
+}
+
+/// The label of the IR block that a block stands for, if it says so.
+pub fn ir_block_name(func: &Function, block: Block) -> Option<Cow<'_, str>> {
+    let data = &func.blocks[block];
+    data.name.get().map(|name| func.symbol(name).into()).or_else(|| {
+        let attributes = func.symbol(data.attributes.get()?);
+        read(&mut Cursor::new(attributes, attributes.find("%ir-block.")? + "%ir-block.".len())).ok()
+    })
 }

@@ -1,9 +1,9 @@
 //! The words that the parser and the printer share, and what the text said that the IR has no place for.
 
-use crate::{AtomicOrdering, MemFlags, OriginId, Reg, RegFlags, Symbol, Ty};
+use crate::{AtomicOrdering, Function, Inst, MemFlags, Opcode, Operand, OriginId, Reg, RegFlags, Symbol, Ty, op};
 
 /// By bit of [`InstFlags`](crate::InstFlags).
-pub(super) const INST_FLAGS: [&str; 21] = [
+pub(super) const INST_FLAGS: [&str; 22] = [
     "frame-setup",
     "frame-destroy",
     "nnan",
@@ -25,7 +25,12 @@ pub(super) const INST_FLAGS: [&str; 21] = [
     "nusw",
     "samesign",
     "inbounds",
+    "nonnull",
 ];
+
+/// The opcodes that a later LLVM has renamed, by their new names.
+pub(super) const RENAMED_OPCODES: [(&str, Opcode); 2] =
+    [("G_CTLZ_ZERO_POISON", op::G_CTLZ_ZERO_UNDEF), ("G_CTTZ_ZERO_POISON", op::G_CTTZ_ZERO_UNDEF)];
 
 /// Those that follow `implicit`, `implicit-def` or `def`, in llc's order.
 pub(super) const REG_FLAGS: [(&str, RegFlags); 6] = [
@@ -71,11 +76,16 @@ pub(crate) struct Spellings {
     pub(super) integer_types: bool,
     /// `$sgpr0_64` for `$sgpr0_sgpr1`, likewise.
     pub(super) short_tuples: bool,
+    /// [`RENAMED_OPCODES`], likewise.
+    pub(super) renamed_opcodes: bool,
     /// The registers whose type was spelled as a float, in order, with that type and its prefix: `f` or `bf`.
     pub(super) float_regs: Vec<(Reg, Ty, &'static str)>,
+    /// The casts between two spellings of one type, such as `i32` and `f32`, in order. They are read as copies.
+    pub(super) spelling_casts: Vec<OriginId>,
     /// The registers that have a `preferred-register` or `flags`, in order, with those two values.
     pub(super) reg_hints: Vec<(Reg, [String; 2])>,
-    /// The comments on the immediates of inline assembly, in order. They name register classes by LLVM's own numbers.
+    /// The comments on the immediates of inline assembly, or the words that stood for them, in order. They name register
+    /// classes, for which the immediates have LLVM's own numbers.
     pub(super) comments: Vec<OperandComment>,
 }
 
@@ -85,4 +95,19 @@ pub(super) struct OperandComment {
     pub position: usize,
     pub value: i64,
     pub text: Symbol,
+}
+
+impl Spellings {
+    #[inline]
+    pub(super) fn float_prefix(&self, reg: Reg, ty: Ty) -> Option<&'static str> {
+        let (_, own, prefix) = self.float_regs[self.float_regs.binary_search_by_key(&reg, |float| float.0).ok()?];
+        (own == ty).then_some(prefix)
+    }
+}
+
+/// Whether an instruction takes a value to the same type in another spelling.
+pub(super) fn changes_spelling(func: &Function, inst: Inst) -> bool {
+    let &[Operand::Reg(to, _), Operand::Reg(from, _)] = func.operands(inst) else { return false };
+    let prefix = |reg| func.header.spellings.float_prefix(reg, func.ty(reg));
+    func.ty(to) == func.ty(from) && prefix(to) != prefix(from)
 }

@@ -1,7 +1,8 @@
-//! Reading the embedded LLVM IR: everything but the bodies of functions, which are skipped.
+//! Reading the embedded LLVM IR: everything but the bodies of functions, which are only searched for notes.
 
 mod globals;
 mod initializer;
+mod notes;
 mod types;
 
 use std::borrow::Cow;
@@ -26,7 +27,10 @@ struct IrReader<'a> {
 /// What the globals refer to. It follows them in the text, so they are read in a second round.
 #[derive(Default)]
 struct Definitions<'a> {
-    globals: Vec<Cursor<'a>>,
+    /// Each with the whole text of a function's definition, or with none.
+    globals: Vec<(Cursor<'a>, &'a str)>,
+    /// The metadata nodes that list other nodes.
+    node_lists: Vec<(u32, Cursor<'a>)>,
     attribute_groups: HashMap<u64, Cursor<'a>>,
 }
 
@@ -37,9 +41,14 @@ pub(super) fn read(cursor: Cursor<'_>, isa: &Isa) -> Result<IrModule> {
     while reader.skip_trivia() {
         reader.statement(&mut module, &mut definitions)?;
     }
-    for &global in &definitions.globals {
+    notes::gather_fenced_spaces(&mut module.fenced_spaces, &definitions.node_lists);
+    let branches = memchr::memmem::Finder::new("br i1 ");
+    for &(global, definition) in &definitions.globals {
         reader.cursor = global;
-        if let Some(found) = reader.global(&module, &definitions)? {
+        if let Some(mut found) = reader.global(&module, &definitions)? {
+            if let GlobalKind::Function(function) = &mut found.kind {
+                function.uniform_branches = notes::uniform_branches(definition, &branches);
+            }
             if module.find(&found.name).is_some() {
                 return Err(error_at(global.at, format!("'@{}' is defined twice", found.name)));
             }
@@ -98,17 +107,18 @@ impl<'a> IrReader<'a> {
     fn statement(&mut self, module: &mut IrModule, definitions: &mut Definitions<'a>) -> Result<()> {
         let start = self.cursor;
         if self.cursor.eat(b'!') {
-            self.metadata_node(module);
+            self.metadata_node(module, definitions);
         } else if self.cursor.eat(b'%') {
             let name = names::read(&mut self.cursor)?;
             self.expect(b'=')?;
             self.cursor.eat_keyword("type");
             self.unread_types.insert(name, self.cursor);
         } else if self.cursor.peek() == b'@' || self.cursor.eat_keyword("declare") {
-            definitions.globals.push(start);
+            definitions.globals.push((start, ""));
         } else if self.cursor.eat_keyword("define") {
-            definitions.globals.push(start);
-            return self.skip_definition();
+            self.skip_definition()?;
+            definitions.globals.push((start, self.cursor.since(start.at)));
+            return Ok(());
         } else if self.cursor.eat_keyword("attributes") {
             self.expect(b'#')?;
             let number = self.cursor.unsigned()?;
@@ -175,11 +185,17 @@ impl<'a> IrReader<'a> {
         Ok(())
     }
 
-    /// Keeps a numbered node if it lists integers or has the form of a module flag.
-    fn metadata_node(&mut self, module: &mut IrModule) -> Option<()> {
+    /// Keeps a numbered node if it lists integers, has the form of a module flag, or may confine a fence.
+    fn metadata_node(&mut self, module: &mut IrModule, definitions: &mut Definitions<'a>) -> Option<()> {
         let mut node = self.cursor;
         let number = node.name().parse().ok()?;
         (node.eat_mark(b'=') && node.eat_text("!{")).then_some(())?;
+        node.skip_spaces();
+        if node.peek() == b'!' && node.peek_ahead(1).is_ascii_digit() {
+            definitions.node_lists.push((number, node));
+        } else if let Some(space) = notes::fenced_space(node) {
+            module.fenced_spaces.insert(number, vec![space]);
+        }
         let (mut integers, mut name) = (Vec::new(), None);
         while !node.eat_mark(b'}') {
             if integers.len() == 1 && node.eat_text("!") && node.peek() == b'"' {

@@ -3,7 +3,7 @@
 use super::{Parser, Reader};
 use crate::text::cursor::{error_at, past_limit, unsupported_at};
 use crate::text::limits;
-use crate::text::spelling::INST_FLAGS;
+use crate::text::spelling::{INST_FLAGS, RENAMED_OPCODES, lookup};
 use crate::*;
 
 #[derive(Clone, Copy, Default)]
@@ -25,6 +25,22 @@ const NOTES: [&str; 8] = [
     "cfi-type",
     "deactivation-symbol",
     "debug-instr-number",
+];
+
+/// How the attributes in the label of a block begin.
+const BLOCK_ATTRIBUTES: [&str; 12] = [
+    "%ir-block.",
+    "align ",
+    "address-taken",
+    "machine-block-address-taken",
+    "ir-block-address-taken",
+    "inlineasm-br-indirect-target",
+    "landing-pad",
+    "ehfunclet-entry",
+    "ehscope-entry",
+    "bbsections ",
+    "bb_id ",
+    "call-frame-size ",
 ];
 
 impl Reader<'_> {
@@ -302,10 +318,15 @@ impl Reader<'_> {
         let (at, isa, Parser { opcodes, short_opcodes, .. }) = (self.cursor.at, self.func.isa, &mut *self.tables);
         let opcode =
             short_opcodes.read(&mut self.cursor, |rest| opcodes.get(rest.word(), |name| isa.opcode_named(name)));
-        opcode.ok_or_else(|| match self.cursor.since(at) {
+        opcode.or_else(|| self.renamed_opcode(at)).ok_or_else(|| match self.cursor.since(at) {
             "" => self.cursor.expected("an opcode"),
             name => error_at(at, format!("unknown opcode '{name}'")),
         })
+    }
+
+    #[cold]
+    fn renamed_opcode(&mut self, at: usize) -> Option<Opcode> {
+        lookup(&RENAMED_OPCODES, self.cursor.since(at)).inspect(|_| self.func.header.spellings.renamed_opcodes = true)
     }
 
     /// Whether one of the [`NOTES`] or a debug location starts with this word.
@@ -331,17 +352,28 @@ impl Reader<'_> {
 }
 
 impl<'a> Reader<'a> {
-    /// llc writes the name of a block without quotes, whatever is in it.
+    /// llc writes the name of a block without quotes, whatever is in it. So it ends where only attributes, the colon
+    /// and perhaps a comment are left of the line.
     fn block_name(&mut self) -> &'a str {
-        let (mut line, plain) = (self.cursor, self.cursor.identifier());
-        let start = line.at;
-        let label = line.rest_of_line().trim_ascii_end().strip_suffix(':').filter(|label| !label.contains(" ;"));
-        let Some(label) = label else { return plain };
-        let attributes = label.find(" (").filter(|_| label.ends_with(')'));
-        let name =
-            if label[plain.len()..].starts_with('(') { plain } else { &label[..attributes.unwrap_or(label.len())] };
-        self.cursor.at = start + name.len();
-        name.trim_ascii_end()
+        let (start, line) = (self.cursor.at, { self.cursor }.rest_of_line());
+        let ends_label =
+            |&colon: &usize| matches!(line[colon + 1..].trim_ascii_start().bytes().next(), None | Some(b';'));
+        let Some(colon) = memchr::memchr_iter(b':', line.as_bytes()).find(ends_label) else {
+            return self.cursor.identifier();
+        };
+        let opens_attributes = |&at: &usize| {
+            let word = line[at + 1..].trim_ascii_start();
+            BLOCK_ATTRIBUTES.iter().any(|attribute| word.starts_with(attribute))
+        };
+        let has_group = line[..colon].trim_ascii_end().ends_with(')');
+        let group = memchr::memchr_iter(b'(', &line.as_bytes()[..colon]).filter(|_| has_group).find(opens_attributes);
+        self.cursor.at = start + group.unwrap_or(colon);
+        let name = &line[..group.unwrap_or(colon)];
+        // Only a name from an IR module can end in a space.
+        match name.ends_with(' ') && self.module.function(&self.func.name).is_some() {
+            true => name.strip_suffix(' ').filter(|_| group.is_some()).unwrap_or(name),
+            false => name.trim_ascii_end(),
+        }
     }
 }
 

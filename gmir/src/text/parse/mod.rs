@@ -1,5 +1,6 @@
 //! Reading one function.
 
+mod assembly;
 mod body;
 mod header;
 mod memory;
@@ -15,7 +16,7 @@ use hashbrown::HashMap;
 
 use self::name_cache::{NameCache, ShortWords};
 use super::cursor::{Cursor, error_at};
-use super::{MirFile, limits};
+use super::{MirFile, limits, spelling};
 use crate::*;
 
 /// Reads functions. It holds only buffers and caches, so a thread keeps one for all that it reads.
@@ -96,7 +97,20 @@ impl Parser {
         let spellings = &mut func.header.spellings;
         spellings.float_regs.sort_by_key(|&(reg, ..)| reg);
         spellings.reg_hints.sort_by_key(|&(reg, _)| reg);
+        if !spellings.float_regs.is_empty() {
+            copy_between_spellings(func);
+        }
         func.header.as_read = true;
         Ok(())
+    }
+}
+
+/// A later LLVM tells `i32` from `f32`. Here they are one type, so a cast between them is a copy.
+fn copy_between_spellings(func: &mut Function) {
+    let is_cast = |&inst: &Inst| func.opcode(inst) == op::G_BITCAST && spelling::changes_spelling(func, inst);
+    for cast in Vec::from_iter(func.all_insts().filter(is_cast)) {
+        func.set_opcode(cast, op::COPY);
+        let origin = func.origin(cast);
+        func.header.spellings.spelling_casts.push(origin);
     }
 }

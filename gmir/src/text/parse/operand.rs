@@ -1,7 +1,7 @@
 //! The operands that follow an opcode.
 
-use super::Reader;
 use super::register::reg_flag;
+use super::{Reader, assembly};
 use crate::text::cursor::{error_at, past_limit, unsupported_at};
 use crate::text::spelling::OperandComment;
 use crate::text::{limits, names, numbers};
@@ -37,6 +37,11 @@ impl Reader<'_> {
             b'@' | b'&' => self.symbol(0)?,
             b'!' | b'<' => self.opaque()?,
             b'i' if start.peek_ahead(1).is_ascii_digit() => self.typed_integer(opcode)?,
+            _ if opcode == op::INLINEASM
+                && let Some(flag) = self.flag_in_words() =>
+            {
+                flag
+            }
             _ => return self.keyword_operand(),
         }))
     }
@@ -108,12 +113,25 @@ impl Reader<'_> {
         if opcode == op::INLINEASM {
             self.cursor.skip_blanks();
             if let Some(comment) = self.cursor.block_comment() {
-                let (origin, position) = (self.func.origins.next_idx(), self.tables.operands.len());
-                let text = self.func.add_symbol(comment);
-                self.func.header.spellings.comments.push(OperandComment { origin, position, value, text });
+                self.keep_comment(value, comment);
             }
         }
         Ok(Operand::Imm(value))
+    }
+
+    fn flag_in_words(&mut self) -> Option<Operand> {
+        let mut ahead = self.cursor;
+        let words = ahead.rest_of_line().split([',', ';']).next()?.trim_ascii_end();
+        let value = assembly::flag_value(words)?;
+        self.cursor.at += words.len();
+        self.keep_comment(value, words);
+        Some(Operand::Imm(value))
+    }
+
+    fn keep_comment(&mut self, value: i64, text: &str) {
+        let (origin, position) = (self.func.origins.next_idx(), self.tables.operands.len());
+        let text = self.func.add_symbol(text);
+        self.func.header.spellings.comments.push(OperandComment { origin, position, value, text });
     }
 
     /// `i32 7`.

@@ -5,7 +5,7 @@ use super::out::Append;
 use crate::text::cursor::is_identifier_byte;
 use crate::text::names;
 use crate::text::parse::implied_successors;
-use crate::text::spelling::INST_FLAGS;
+use crate::text::spelling::{INST_FLAGS, RENAMED_OPCODES, changes_spelling};
 use crate::*;
 
 impl Writer<'_> {
@@ -105,7 +105,8 @@ impl Writer<'_> {
     pub(super) fn instruction(&mut self, inst: Inst) {
         let (func, info) = (self.func, self.func.info(inst));
         let is_selected = self.hides_types && func.reg_names.is_empty() && !info.has(Props::GENERIC);
-        if !is_selected || func.opcode(inst) == op::INLINEASM || self.selected_instruction(inst, info).is_none() {
+        let is_usual = func.opcode(inst) != op::INLINEASM && self.printer.dump_numbers.is_none();
+        if !(is_selected && is_usual) || self.selected_instruction(inst, info).is_none() {
             self.any_instruction(inst, info);
         }
         let origin = &func.origins[func.origin(inst)];
@@ -127,11 +128,26 @@ impl Writer<'_> {
             if position + 1 == num_results { self.out.text(" = ") } else { self.out.text(", ") }
         }
         self.inst_flags(func.flags(inst));
-        self.out.text(func.opcode_name(inst));
+        self.out.text(self.opcode_name(inst));
         let mut is_first = true;
         for (position, &input) in operands.iter().enumerate().skip(num_results) {
             self.separate(&mut is_first);
             self.operand(input, position, false, &context);
+        }
+    }
+
+    /// As the input spelled it.
+    #[inline]
+    fn opcode_name(&self, inst: Inst) -> &'static str {
+        let (func, opcode, spellings) = (self.func, self.func.opcode(inst), &self.func.header.spellings);
+        let is_cast = spellings.spelling_casts.binary_search(&func.origin(inst)).is_ok()
+            && (opcode == op::COPY && !func.stage.selected)
+            && changes_spelling(func, inst)
+            && func.constraint(func.result(inst, 0)) == func.constraint(func.input(inst, 0));
+        match RENAMED_OPCODES.iter().find(|renamed| spellings.renamed_opcodes && renamed.1 == opcode) {
+            Some(&(name, _)) => name,
+            None if is_cast => "G_BITCAST",
+            None => func.opcode_name(inst),
         }
     }
 
@@ -152,7 +168,8 @@ impl Writer<'_> {
     fn notes(&mut self, origin: &Origin, mut is_first: bool) {
         let func = self.func;
         for note in origin.notes.get().into_iter().flat_map(|notes| func.symbol(notes).split(", ")) {
-            // llc cannot read `mmra`, which only ever relaxes an access. The others that go would no longer be unique.
+            // llc cannot read `mmra`, which only ever relaxes an access; the legalizer acts on that of a fence.
+            // The others that go would no longer be unique.
             if self.as_read
                 || !["mmra", "debug-instr-number", "pre-instr", "post-instr"].iter().any(|kind| note.starts_with(kind))
             {

@@ -1,11 +1,14 @@
 //! Writing one function.
 
 mod body;
+mod dump;
 mod header;
 mod memory;
 mod operand;
 mod out;
 mod selected;
+
+pub use dump::Dump;
 
 use crate::*;
 
@@ -14,6 +17,8 @@ use crate::*;
 pub struct Printer {
     /// Leaves out what a reader would assume, as `-simplify-mir` does.
     pub simplify: bool,
+    /// Set by a [`Dump`]: the number to write for each register.
+    dump_numbers: Option<index_vec::IndexVec<Reg, Reg>>,
     name: String,
     pieces: selected::Pieces,
 }

@@ -118,14 +118,15 @@ impl Writer<'_> {
         if opcode == op::G_CONSTANT && self.constant_type(context) == 1 {
             return self.out.text(if value & 1 == 0 { "false" } else { "true" });
         }
-        self.out.signed(value);
-        if opcode == op::INLINEASM {
-            let (comments, key) = (&func.header.spellings.comments, (func.origin(context.inst), position, value));
-            if let Ok(index) =
-                comments.binary_search_by_key(&key, |comment| (comment.origin, comment.position, comment.value))
-            {
+        let (comments, key) = (&func.header.spellings.comments, (func.origin(context.inst), position, value));
+        let found = comments.binary_search_by_key(&key, |comment| (comment.origin, comment.position, comment.value));
+        match found.ok().filter(|_| opcode == op::INLINEASM).map(|index| func.symbol(comments[index].text)) {
+            None => self.out.signed(value),
+            Some(words) if !words.starts_with("/*") => self.out.text(words),
+            Some(comment) => {
+                self.out.signed(value);
                 self.out.push(b' ');
-                self.out.text(func.symbol(comments[index].text));
+                self.out.text(comment);
             }
         }
     }
@@ -157,7 +158,7 @@ impl Writer<'_> {
             self.out.text(func.isa.sub_regs[how.sub.index()].name);
         }
         // A named register is not in the list, so its definition has to give the class wherever it stands.
-        if is_result || !is_defined || (is_named && how.is_def()) {
+        if is_result || !is_defined || (is_named && how.is_def()) || self.printer.dump_numbers.is_some() {
             self.out.push(b':');
             self.constraint(data.constraint);
         }
@@ -172,9 +173,7 @@ impl Writer<'_> {
         // llc leaves out a repeated type even on a result, and then cannot read it.
         let is_repeated = position < 32 && context.repeated_types >> position & 1 == 1;
         if !is_repeated || (is_result && !self.as_read) || (!is_defined && !self.as_read) {
-            let floats = &func.header.spellings.float_regs;
-            let float = floats.binary_search_by_key(&reg, |float| float.0).ok().map(|index| floats[index]);
-            self.ty(data.ty, float.filter(|float| float.1 == data.ty).map(|float| float.2));
+            self.ty(data.ty, func.header.spellings.float_prefix(reg, data.ty));
         }
     }
 
@@ -186,7 +185,7 @@ impl Writer<'_> {
         let found = names.binary_search_by_key(&reg, |&(named, _)| named);
         match found {
             Ok(index) => self.out.text(self.func.symbol(names[index].1)),
-            Err(_) => self.out.number(reg.raw().into()),
+            Err(_) => self.out.number(self.printer.dump_numbers.as_ref().map_or(reg, |it| it[reg]).raw().into()),
         }
         found.is_ok()
     }
