@@ -60,7 +60,6 @@ pub(super) const RULES: Chapter = Chapter {
             &[NO_BUFFERS, NO_SCRATCH_ATOMICS, rule(&[Is(0, &[S32, S64])], Legal), rule(&[Pointer(0)], Bitcast(0))],
         ),
         (&[G_ATOMICRMW_FADD], &[NO_BUFFERS, NO_SCRATCH_ATOMICS, rule(&[Is(0, &[S32, S64, V2S16])], Legal)]),
-        (&[G_FENCE], &[otherwise(Legal)]),
         (&[G_PREFETCH], &[otherwise(Custom(&NO_PREFETCH))]),
     ],
     ..Chapter::EMPTY

@@ -6,6 +6,7 @@ mod artifact;
 mod buffer;
 mod control;
 mod divide;
+mod fence;
 mod float;
 mod image;
 mod integer;
@@ -53,6 +54,7 @@ static TABLE: Table<Subtarget> = Table::new(&[
     integer::RULES,
     float::RULES,
     memory::RULES,
+    fence::RULES,
     address::RULES,
     control::RULES,
     abi::RULES,
