@@ -9,6 +9,7 @@ mod condition;
 mod script;
 mod session;
 mod shell;
+mod unwritten;
 
 use std::path::Path;
 
@@ -19,8 +20,8 @@ use session::{Checks, Session};
 pub trait Tools {
     fn provides(&self, program: &str) -> bool;
 
-    /// Runs a command, whose first word is a program that this provides. An error ends the fixture, even under `not`.
-    fn run(&mut self, command: &[String], stdin: &[u8]) -> Result<Output, Stop>;
+    /// Runs a program that this provides. An error ends the line, even under `not`.
+    fn run(&mut self, program: &str, arguments: &[String], stdin: &[u8]) -> Result<Output, Stop>;
 }
 
 /// What a command leaves behind.
@@ -41,6 +42,9 @@ pub enum Stop {
     FailedAsExpected,
 }
 
+/// The RUN lines that need something that is not offered here, each as its number and the reason.
+pub type Skipped = Vec<String>;
+
 pub struct Fixture<'a> {
     path: &'a Path,
     text: &'a str,
@@ -54,19 +58,23 @@ impl<'a> Fixture<'a> {
         Ok(Fixture { path, text, script: Script::parse(text, features)? })
     }
 
-    pub fn run(&self, tools: &mut dyn Tools) -> Result<(), Stop> {
+    pub fn run(&self, tools: &mut dyn Tools) -> Result<Skipped, Stop> {
         match (Session::new(self.path, tools, Checks::Match).run(&self.script), self.script.expects_failure) {
-            (Ok(_), true) => Err(Stop::Failed("it passes, but has an XFAIL line".to_owned())),
+            (Ok((_, skipped)), true) => Err(match skipped.into_iter().next() {
+                // That may be the line that fails.
+                Some(reason) => Stop::Unsupported(reason),
+                None => Stop::Failed("it passes, but has an XFAIL line".to_owned()),
+            }),
             (Err(Stop::Failed(_)), true) => Err(Stop::FailedAsExpected),
-            (outcome, _) => outcome.map(drop),
+            (outcome, _) => Ok(outcome?.1),
         }
     }
 
     /// Runs the commands that are meant to succeed and matches no CHECK line, for tools that judge their own output.
-    pub fn run_unchecked(&self, tools: &mut dyn Tools) -> Result<(), Stop> {
+    pub fn run_unchecked(&self, tools: &mut dyn Tools) -> Result<Skipped, Stop> {
         match Session::new(self.path, tools, Checks::Skip).run(&self.script) {
             Err(Stop::Failed(_)) if self.script.expects_failure => Err(Stop::FailedAsExpected),
-            outcome => outcome.map(drop),
+            outcome => Ok(outcome?.1),
         }
     }
 
@@ -75,12 +83,21 @@ impl<'a> Fixture<'a> {
         bless::is_generated(self.text)
     }
 
-    /// The fixture's text, with CHECK lines for the MIR that its RUN lines now print.
-    pub fn bless(&self, tools: &mut dyn Tools) -> Result<String, Stop> {
+    /// The fixture's text, with CHECK lines for the MIR that its RUN lines now print. Those that only skipped lines
+    /// use stay as they are.
+    pub fn bless(&self, tools: &mut dyn Tools) -> Result<(String, Skipped), Stop> {
         if self.script.expects_failure {
             return Err(Stop::FailedAsExpected);
         }
-        let recordings = Session::new(self.path, tools, Checks::Record).run(&self.script)?;
-        bless::rewrite(self.text, &recordings).map_err(Stop::Failed)
+        let (recordings, skipped) = Session::new(self.path, tools, Checks::Record).run(&self.script)?;
+        Ok((bless::rewrite(self.text, &recordings).map_err(Stop::Failed)?, skipped))
     }
+}
+
+/// The programs that the RUN lines of a text name, each with its arguments, in which nothing is substituted.
+pub fn commands(text: &str, features: &[&str]) -> Vec<(String, Vec<String>)> {
+    let lines = Script::parse(text, features).unwrap_or_default().lines;
+    let pipelines = lines.iter().flat_map(|line| shell::parse(&line.text, &mut |_| Ok((1, "%".to_owned())))).flatten();
+    let commands = pipelines.flat_map(|pipeline| pipeline.commands);
+    commands.map(|command| (command.program().to_owned(), command.words[1..].to_vec())).collect()
 }

@@ -9,7 +9,8 @@ use crate::bless::Recording;
 use crate::check::{self, CheckError};
 use crate::script::{RunLine, Script};
 use crate::shell::{self, Command, Pipeline, Sink, When};
-use crate::{Output, Stop, Tools};
+use crate::unwritten::{self, Unwritten};
+use crate::{Output, Skipped, Stop, Tools};
 
 /// What becomes of the `FileCheck` commands.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,44 +26,66 @@ pub(crate) struct Session<'a> {
     tools: &'a mut dyn Tools,
     checks: Checks,
     scratch: Option<ScratchFolder>,
+    unwritten: Unwritten,
     recordings: Vec<Recording>,
 }
 
-const NULL_DEVICE: &str = "/dev/null";
+pub(crate) const NULL_DEVICE: &str = "/dev/null";
 
 impl<'a> Session<'a> {
     pub fn new(fixture: &'a Path, tools: &'a mut dyn Tools, checks: Checks) -> Session<'a> {
-        Session { fixture, tools, checks, scratch: None, recordings: Vec::new() }
+        Session { fixture, tools, checks, scratch: None, unwritten: Unwritten::default(), recordings: Vec::new() }
     }
 
-    /// A line that is unsupported is passed over, unless later ones may need a file that it writes.
-    pub fn run(mut self, script: &Script) -> Result<Vec<Recording>, Stop> {
-        let (mut unsupported, mut passed) = (None, 0);
-        for RunLine { number, text } in &script.lines {
+    /// A line that is unsupported is skipped. The fixture is unsupported only if all are.
+    pub fn run(mut self, script: &Script) -> Result<(Vec<Recording>, Skipped), Stop> {
+        let mut skipped = Vec::new();
+        for line @ RunLine { number, text } in &script.lines {
             match self.run_line(text) {
-                Ok(()) => passed += 1,
+                Ok(()) => {}
                 Err(Stop::Unsupported(reason)) => {
-                    unsupported.get_or_insert(format!("line {number}: {reason}"));
-                    if text.contains("%t") || text.contains("%T") {
-                        break;
-                    }
+                    skipped.push(format!("line {number}: {reason}"));
+                    self.note_unwritten(line)?;
                 }
                 Err(Stop::Failed(report)) => return Err(Stop::Failed(format!("line {number}: RUN: {text}\n{report}"))),
                 Err(stop) => return Err(stop),
             }
         }
-        match (unsupported, script.lines.len()) {
-            (None, _) => Ok(self.recordings),
-            (Some(reason), _) if passed == 0 => Err(Stop::Unsupported(reason)),
-            (Some(reason), all) => Err(Stop::Unsupported(format!("{reason} ({passed} of {all} RUN lines pass)"))),
+        if skipped.len() == script.lines.len() {
+            return Err(Stop::Unsupported(skipped.swap_remove(0)));
         }
+        Ok((self.recordings, skipped))
+    }
+
+    /// A foreign program may write any scratch file that it names, and a line that needs a shell any at all.
+    fn note_unwritten(&mut self, &RunLine { number, ref text }: &RunLine) -> Result<(), Stop> {
+        let scratch = if text.contains("%t") || text.contains("%T") { Some(self.scratch()?.to_owned()) } else { None };
+        let Ok(pipelines) = shell::parse(text, &mut |text| self.substitute(text)) else {
+            scratch.into_iter().for_each(|folder| self.unwritten.insert(folder, number));
+            return Ok(());
+        };
+        for command in pipelines.iter().flat_map(|pipeline| &pipeline.commands) {
+            let foreign_scratch = scratch.as_ref().filter(|_| !self.knows(command.program()));
+            let may_write = |path: &&str| foreign_scratch.is_some_and(|folder| Path::new(path).starts_with(folder));
+            for path in unwritten::outputs(command, true).chain(unwritten::mentions(command).filter(may_write)) {
+                self.unwritten.insert(path, number);
+            }
+        }
+        Ok(())
+    }
+
+    fn knows(&self, program: &str) -> bool {
+        program == "FileCheck" || self.tools.provides(program)
     }
 
     fn run_line(&mut self, line: &str) -> Result<(), Stop> {
         let pipelines = shell::parse(line, &mut |text| self.substitute(text))?;
-        let mut programs = pipelines.iter().flat_map(|pipeline| &pipeline.commands).map(Command::program);
-        if let Some(program) = programs.find(|&program| program != "FileCheck" && !self.tools.provides(program)) {
+        let commands = || pipelines.iter().flat_map(|pipeline| &pipeline.commands);
+        if let Some(program) = commands().map(Command::program).find(|program| !self.knows(program)) {
             return Err(Stop::Unsupported(format!("it needs the program '{program}'")));
+        }
+        if let Some(writer) = commands().find_map(|command| self.unwritten.follow(command)) {
+            return Err(Stop::Unsupported(format!("it needs a file from line {writer}")));
         }
         let mut failure = None;
         for pipeline in &pipelines {
@@ -110,7 +133,7 @@ impl<'a> Session<'a> {
             };
             let output = match command.program() {
                 "FileCheck" => self.file_check(&command.words[1..], stdin, is_plain_output && !command.negated)?,
-                _ => self.tools.run(&command.words, &stdin)?,
+                program => self.tools.run(program, &command.words[1..], &stdin)?,
             };
             if (output.status != 0) != command.negated {
                 let (program, stderr) = (command.program(), String::from_utf8_lossy(&output.stderr));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use gmir_filetest::{Fixture, Output, Stop, Tools};
+use gmir_filetest::{Fixture, Output, Skipped, Stop, Tools};
 
 /// `cat` prints its files or its input, and `fail` complains.
 struct TinyTools;
@@ -15,15 +15,13 @@ impl Tools for TinyTools {
         program == "cat" || program == "fail"
     }
 
-    fn run(&mut self, command: &[String], stdin: &[u8]) -> Result<Output, Stop> {
-        Ok(match command {
-            [program, ..] if program == "fail" => Output { status: 1, stdout: Vec::new(), stderr: b"broken\n".into() },
-            [_] => Output { stdout: stdin.into(), ..Output::default() },
-            _ => Output {
-                stdout: command[1..].iter().flat_map(|path| fs::read(path).unwrap()).collect(),
-                ..Output::default()
-            },
-        })
+    fn run(&mut self, program: &str, files: &[String], stdin: &[u8]) -> Result<Output, Stop> {
+        let stdout = match files {
+            _ if program == "fail" => return Ok(Output { status: 1, stdout: Vec::new(), stderr: b"broken\n".into() }),
+            [] => stdin.into(),
+            _ => files.iter().flat_map(|path| fs::read(path).unwrap()).collect(),
+        };
+        Ok(Output { stdout, ..Output::default() })
     }
 }
 
@@ -33,7 +31,7 @@ fn write(name: &str, text: &str) -> PathBuf {
     path
 }
 
-fn run(name: &str, text: &str) -> Result<(), Stop> {
+fn run(name: &str, text: &str) -> Result<Skipped, Stop> {
     Fixture::parse(&write(name, text), text, &["here"])?.run(&mut TinyTools)
 }
 
@@ -112,7 +110,7 @@ fn run_lines_have_pipes_files_and_negation() {
     let text = "# RUN: not fail 2> %t && cat %t \\\n# RUN:   %t | cat > '%t two'\n\
                 # RUN: FileCheck %s -input-file '%t two'\n# RUN: not fail 2>&1 | FileCheck %s -check-prefix=ONE\n\
                 # CHECK-COUNT-2: broken\n# ONE: broken\n";
-    assert_eq!(run("pipes", text), Ok(()));
+    assert_eq!(run("pipes", text), Ok(Vec::new()));
     assert!(matches!(run("pipes", "RUN: fail | cat"), Err(Stop::Failed(report)) if report.contains("broken")));
     assert!(matches!(run("pipes", "RUN: not cat %s"), Err(Stop::Failed(_))));
 }
@@ -121,10 +119,26 @@ fn run_lines_have_pipes_files_and_negation() {
 fn conditions_and_foreign_programs_are_told_from_failures() {
     assert_eq!(run("conditions", "XFAIL: *\nRUN: fail"), Err(Stop::FailedAsExpected));
     assert!(matches!(run("conditions", "XFAIL: here\nRUN: cat %s"), Err(Stop::Failed(_))));
-    assert_eq!(run("conditions", "REQUIRES: here && !elsewhere\nRUN: cat %s"), Ok(()));
+    assert_eq!(run("conditions", "REQUIRES: here && !elsewhere\nRUN: cat %s"), Ok(Vec::new()));
     for text in ["REQUIRES: elsewhere\nRUN: fail", "RUN: cat %s | sed s/a/b/", "RUN: cat `ls`"] {
         assert!(matches!(run("conditions", text), Err(Stop::Unsupported(_))), "{text}");
     }
+}
+
+#[test]
+fn a_line_is_skipped_alone_or_with_those_that_need_its_files() {
+    let text = "RUN: other > %t\nRUN: cat %t > %t.copy\nRUN: FileCheck %s -input-file=%t.copy\n\
+                RUN: cat %s > %t\nRUN: cat %t\nRUN: unpack %s %t.d\nRUN: cat %t.d/a\n";
+    let skipped = [
+        "line 1: it needs the program 'other'",
+        "line 2: it needs a file from line 1",
+        "line 3: it needs a file from line 2",
+        "line 6: it needs the program 'unpack'",
+        "line 7: it needs a file from line 6",
+    ];
+    assert_eq!(run("skips", text).unwrap(), skipped);
+    let outcome = run("skips", &format!("{text}RUN: fail"));
+    assert!(matches!(outcome, Err(Stop::Failed(report)) if report.starts_with("line 8")));
 }
 
 #[test]
@@ -142,9 +156,9 @@ fn blessing_names_registers_and_changes_nothing_the_second_time() {
     let function =
         |opcode| format!("---\nname: f\nbody: |\n  bb.0:\n    %0:_(s32) = {opcode}\n    $vgpr0 = COPY %0\n...\n");
     write("printed", &function("G_IMPLICIT_DEF"));
-    let bless = |text: &str| Fixture::parse(&write("bless", text), text, &[]).unwrap().bless(&mut TinyTools).unwrap();
+    let bless = |text: &str| Fixture::parse(&write("bless", text), text, &[]).unwrap().bless(&mut TinyTools).unwrap().0;
     let blessed = bless(&format!("# RUN: cat %S/printed | FileCheck %s\n# CHECK: stale\n{}", function("G_OTHER")));
     assert!(blessed.contains("; CHECK-NEXT: $vgpr0 = COPY [[DEF]]\n") && !blessed.contains("stale"), "{blessed}");
     assert_eq!(bless(&blessed), blessed);
-    assert_eq!(run("bless", &blessed), Ok(()));
+    assert_eq!(run("bless", &blessed), Ok(Vec::new()));
 }

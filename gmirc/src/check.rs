@@ -149,6 +149,8 @@ fn judge<J: Judge>(
             return Err(Error::new(ErrorKind::Invalid, "it could not be compiled").in_function(side.name()));
         }
     }
+    let renumbered = numbered_like(before.body, after.body);
+    let before = ir::Function::new(before.module, renumbered.as_ref().unwrap_or(before.body));
     if let Gpu::R600(gpu) = target.gpu {
         use gmir_r600::semantics::Side;
         return Ok(judge.judge(&Side::new(gpu, before.module, before.body), &Side::new(gpu, after.module, after.body)));
@@ -163,6 +165,19 @@ fn judge<J: Judge>(
         &Side::new(before.module, before.body, &subtargets[0]),
         &Side::new(after.module, after.body, &subtargets[1]),
     ))
+}
+
+/// Both sides are steered by the numbers of their blocks, which a compiler gives anew when it reads a function.
+fn numbered_like(before: &Function, after: &Function) -> Option<Function> {
+    let numbers = |function: &Function| Vec::from_iter(function.layout().map(|block| function.blocks[block].number));
+    let (old, new) = (numbers(before), numbers(after));
+    let mut later = new.iter();
+    let are_kept = old.first() == new.first() && old.iter().all(|number| later.any(|other| other == number));
+    (!are_kept).then(|| {
+        let mut renumbered = before.clone();
+        renumbered.number_blocks_in_order();
+        renumbered
+    })
 }
 
 /// The function after each pass.

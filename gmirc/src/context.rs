@@ -8,10 +8,11 @@ use gmir::analysis::{Analyses, BitsCache};
 use gmir::verify::Verifier;
 use gmir::{Constraint, Error, ErrorKind, Function, Inst, IrModule, PassContext, Result, op};
 
+use crate::branches::Suspects;
 use crate::family::{Family, Passes};
 use crate::ir::Stage;
 use crate::pass::Editor;
-use crate::pipeline::Step;
+use crate::pipeline::{BANK_SELECT, Banks, SELECTOR, Step, Work};
 use crate::{FunctionMut, Pipeline, Target, unused};
 
 /// Watches a function on its way through a [`Pipeline`]. `()` is the observer that does nothing.
@@ -21,6 +22,9 @@ pub trait Observer {
 
     /// Called with what the pass has made, unless it failed.
     fn after_pass(&mut self, _pass: &'static str, _function: &Function) {}
+
+    /// Called with the text of a pass that prints.
+    fn printed(&mut self, _text: &str) {}
 }
 
 impl Observer for () {}
@@ -97,7 +101,12 @@ impl Context {
             return Ok(());
         }
         let entry = Stage::of(function);
-        if !pipeline.steps.is_empty() {
+        let is_due = |step: &&Step| entry <= step.latest_entry && (!step.is_standard() || T::maker(step).is_some());
+        let steps = pipeline.steps.iter().filter(is_due);
+        if steps.clone().next().is_some() {
+            function.number_blocks_in_order();
+        }
+        if steps.clone().any(|step| !matches!(step.work, Work::Optional(_))) {
             make_phis_generic(function);
         }
         let course = Course {
@@ -105,34 +114,41 @@ impl Context {
             keeps_dead_code: pipeline.keeps_dead_code(),
             runs_on_to_selector: pipeline.selects_by_itself(),
         };
-        for step in pipeline.steps.iter().filter(|step| entry <= step.latest_entry) {
-            if T::maker(step).is_none() && step.custom.is_none() {
-                continue;
-            }
-            function.header.as_read = false;
-            if !step.needs_banks && step.custom.is_none() {
-                // What such a pass builds has no bank.
+        // When our passes take a function all the way, a condition that differs between lanes ends up in a mask.
+        let own_banks = entry < Stage::Banked && course.runs_on_to_selector && pipeline.has_bank_passes();
+        let mut unverified = None;
+        for step in steps {
+            if step.banks == Banks::Ignores {
                 function.stage.banks_selected = false;
-            } else if step.needs_banks && !function.stage.banks_selected {
+            } else if step.banks == Banks::Needs && !function.stage.banks_selected {
                 // Fixtures often leave the flag out, so the banks themselves decide.
                 function.stage.banks_selected = true;
                 self.verify(function, target).map_err(|error| error.in_pass(step.name))?;
             }
+            let refuse = |error: Error| error.in_pass(step.name);
+            if step.name == SELECTOR && !own_banks {
+                target.check_branches(module, function, Suspects::All).map_err(refuse)?;
+            }
+            function.header.as_read &= step.only_prints();
             observer.before_pass(step.name, function);
             let span = tracing::debug_span!(target: "gmir::pass", "pass", name = step.name, function = function.name);
-            let outcome = span
-                .in_scope(|| self.contain_panic(|context| context.run_pass(step, course, target, module, function)));
-            outcome.map_err(|error| error.in_pass(step.name).in_function(&function.name))?;
+            let outcome = span.in_scope(|| {
+                self.contain_panic(|context| context.run_pass(step, course, target, module, function, observer))
+            });
+            outcome.map_err(|error| refuse(error).in_function(&function.name))?;
             observer.after_pass(step.name, function);
-            // A front end knows more of uniformity than MIR can show, so its branches are taken on trust.
-            if pipeline.selects_after_banks(step) && module.function(&function.name).is_none() {
-                target.admit(function).map_err(|error| error.in_pass(step.name))?;
+            if step.name == BANK_SELECT && own_banks {
+                target.check_branches(module, function, Suspects::OnMasks).map_err(refuse)?;
             }
-            if pipeline.verifies_each || step.custom.is_some() {
-                self.verify(function, target).map_err(|error| error.made_by(step.name))?;
+            unverified = Some(step.name);
+            if let Some(pass) = unverified.take_if(|_| pipeline.verifies_each || step.is_custom()) {
+                self.verify(function, target).map_err(|error| error.made_by(pass))?;
             }
         }
-        if function.stage.selected && entry < Stage::Selected {
+        if let Some(last) = unverified {
+            self.verify(function, target).map_err(|error| error.made_by(last))?;
+        }
+        if pipeline.steps.iter().filter(is_due).any(Step::is_standard) {
             target.hand_over(function);
         }
         Ok(())
@@ -150,10 +166,21 @@ impl Context {
         target: &T,
         module: &IrModule,
         function: &mut Function,
+        observer: &mut dyn Observer,
     ) -> Result<()> {
-        let Some(maker) = T::maker(step) else {
-            let editor = &mut Editor { module, body: function, analyses: &mut self.analyses };
-            return step.custom.iter().try_for_each(|pass| pass(editor));
+        self.bits.clear();
+        let (analyses, bits) = (&mut self.analyses, &mut self.bits);
+        let context = &mut PassContext { target, module, analyses, bits, disabled_rules, runs_on_to_selector };
+        let maker = match &step.work {
+            Work::Standard { .. } => T::maker(step).expect("a pass that the family lacks is not due"),
+            Work::Custom(pass) => return pass(&mut Editor { module, body: function, analyses: context.analyses }),
+            Work::Optional(pass) => {
+                if let Some(text) = pass.run(function, context) {
+                    tracing::info!(target: "gmir::print", text);
+                    observer.printed(&text);
+                }
+                return Ok(());
+            }
         };
         let passes = T::made(&mut self.passes);
         let index = passes.iter().position(|&(id, _)| id == maker.id).unwrap_or_else(|| {
@@ -161,9 +188,6 @@ impl Context {
             passes.len() - 1
         });
         let readers = keeps_dead_code.then(|| unused::keep(function, T::READER)).flatten();
-        self.bits.clear();
-        let (analyses, bits) = (&mut self.analyses, &mut self.bits);
-        let context = &mut PassContext { target, module, analyses, bits, disabled_rules, runs_on_to_selector };
         passes[index].1.run(function, context)?;
         readers.into_iter().for_each(|readers| readers.remove(function));
         Ok(())

@@ -2,12 +2,12 @@
 
 use std::any::TypeId;
 
-use gmir::analysis::Analyses;
-use gmir::{Error, Function, Inst, Opcode, Pass, Result};
-use gmir_amdgpu::{Subtarget, bank, op};
+use gmir::{Function, IrModule, Opcode, Pass, PhysReg, Result};
+use gmir_amdgpu::{Subtarget, op, reg};
 
+use crate::branches::{self, Suspects};
 use crate::handover;
-use crate::pipeline::Step;
+use crate::pipeline::{Step, Work};
 
 pub(crate) type BoxedPass<T> = Box<dyn Pass<T> + Send>;
 
@@ -45,12 +45,17 @@ pub(crate) trait Family: gmir::Target + Sized + 'static {
 
     fn made(passes: &mut Passes) -> &mut Vec<(TypeId, BoxedPass<Self>)>;
 
-    /// Looks at hand-written code that has got its banks and is to be selected.
-    fn admit(&self, _function: &Function) -> Result<()> {
+    /// Refuses a branch that would be selected as if all lanes agreed, where they may not.
+    fn check_branches(&self, _module: &IrModule, _function: &Function, _suspects: Suspects) -> Result<()> {
         Ok(())
     }
 
-    /// Adds what llc needs to finish a function that has just been selected.
+    /// A bit for each of the condition flags that lie in this register.
+    fn condition_flags(_reg: PhysReg) -> u8 {
+        0
+    }
+
+    /// Adds what llc needs to finish a function that passes have worked on.
     fn hand_over(&self, _function: &mut Function) {}
 }
 
@@ -58,33 +63,32 @@ impl Family for Subtarget {
     const READER: Opcode = op::S_NOP;
 
     fn maker(step: &Step) -> Option<&Maker<Self>> {
-        step.amdgcn.as_ref()
+        if let Work::Standard { amdgcn, .. } = &step.work { Some(amdgcn) } else { None }
     }
 
     fn made(passes: &mut Passes) -> &mut Vec<(TypeId, BoxedPass<Self>)> {
         &mut passes.amdgcn
     }
 
-    /// A plain branch takes the whole wave one way, so it would be wrong where the lanes differ.
-    fn admit(&self, function: &Function) -> Result<()> {
-        const ADVICE: &str = "the lanes of a wave can differ on this branch, so it needs llvm.amdgcn.if or its like";
-        let is_on_mask = |&branch: &Inst| {
-            function.opcode(branch) == op::G_BRCOND && function.bank(function.input(branch, 0)) != Some(bank::SGPR)
-        };
-        let mut on_masks =
-            function.layout().flat_map(|block| function.terminators(block)).filter(is_on_mask).peekable();
-        if on_masks.peek().is_none() {
-            return Ok(());
+    fn check_branches(&self, module: &IrModule, function: &Function, suspects: Suspects) -> Result<()> {
+        branches::check(self, module, function, suspects)
+    }
+
+    fn condition_flags(reg: PhysReg) -> u8 {
+        match reg {
+            reg::SCC => 0b001,
+            reg::VCC_LO => 0b010,
+            reg::VCC_HI => 0b100,
+            reg::VCC => 0b110,
+            _ => 0,
         }
-        // A uniform condition is a mask too if it also feeds an llvm.amdgcn.if.
-        let mut analyses = Analyses::default();
-        let uniformity = analyses.uniformity(function, self).uniformity;
-        let divergent = on_masks.find(|&branch| uniformity.is_divergent(function.input(branch, 0)));
-        divergent.map_or(Ok(()), |branch| Err(Error::unsupported(function, branch, ADVICE)))
     }
 
     fn hand_over(&self, function: &mut Function) {
-        handover::name_stack_registers(function, self);
+        if function.stage.selected {
+            handover::name_stack_registers(function, self);
+        }
+        handover::state_float_mode(function, self);
         handover::keep_user_sgpr_padding(function, self);
     }
 }
@@ -93,7 +97,7 @@ impl Family for gmir_r600::Gpu {
     const READER: Opcode = op::FAKE_USE;
 
     fn maker(step: &Step) -> Option<&Maker<Self>> {
-        step.r600.as_ref()
+        if let Work::Standard { r600, .. } = &step.work { r600.as_ref() } else { None }
     }
 
     fn made(passes: &mut Passes) -> &mut Vec<(TypeId, BoxedPass<Self>)> {

@@ -1,4 +1,4 @@
-//! What a selected function needs for llc to finish it rightly.
+//! What a function needs in its header for llc to finish it rightly.
 
 use gmir::Function;
 use gmir_amdgpu::abi::{CallingConvention, Preloaded};
@@ -36,6 +36,21 @@ pub(crate) fn name_stack_registers(function: &mut Function, target: &Subtarget) 
         let mut name = "$".to_owned();
         (function.isa.write_phys_reg)(register, &mut name);
         function.header.set_field(&["machineFunctionInfo", key], &name);
+    }
+}
+
+/// llc takes each part of the mode that a header leaves out to be on, whatever the attributes and the convention say.
+pub(crate) fn state_float_mode(function: &mut Function, Subtarget { mode, .. }: &Subtarget) {
+    let parts = [
+        ("ieee", mode.ieee),
+        ("dx10-clamp", mode.dx10_clamp),
+        ("fp32-input-denormals", mode.f32_denormals.input),
+        ("fp32-output-denormals", mode.f32_denormals.output),
+        ("fp64-fp16-input-denormals", mode.f64_f16_denormals.input),
+        ("fp64-fp16-output-denormals", mode.f64_f16_denormals.output),
+    ];
+    for (key, _) in parts.into_iter().filter(|&(_, is_on)| !is_on) {
+        function.header.set_field(&["machineFunctionInfo", "mode", key], "false");
     }
 }
 

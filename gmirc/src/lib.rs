@@ -38,10 +38,12 @@
 //! |---|---|---|---|
 //! | `gmir::pass` | debug | a span around each pass | `name`, `function` |
 //! | `gmir::rule` | trace | an event for each rule that fires | `rule` |
+//! | `gmir::print` | info | an event for each function that a printing pass sees | `text` |
 
 #![warn(missing_docs)]
 #![allow(clippy::needless_doctest_main, reason = "the first example is a whole program, to be copied")]
 
+mod branches;
 pub mod build;
 #[cfg(feature = "simulate")]
 pub mod check;
@@ -52,6 +54,7 @@ mod context;
 mod family;
 mod handover;
 pub mod ir;
+mod optional;
 pub mod pass;
 mod pipeline;
 mod program;

@@ -10,6 +10,7 @@ use gmir_amdgpu::Subtarget;
 
 use crate::family::{Family, Maker};
 use crate::ir::Stage;
+use crate::optional::Optional;
 use crate::pass::{CustomPass, Editor};
 use crate::target::Gpu;
 use crate::{Context, Observer, Program, Target};
@@ -17,27 +18,60 @@ use crate::{Context, Observer, Program, Target};
 #[derive(Clone)]
 pub(crate) struct Step {
     pub name: &'static str,
-    pub amdgcn: Option<Maker<Subtarget>>,
-    pub r600: Option<Maker<gmir_r600::Gpu>>,
-    /// The user's own pass, which serves both families.
-    pub custom: Option<Arc<CustomPass>>,
+    pub work: Work,
     /// A function that enters the pipeline further along than this skips the pass.
     pub latest_entry: Stage,
-    pub needs_banks: bool,
+    pub banks: Banks,
+}
+
+#[derive(Clone)]
+pub(crate) enum Work {
+    /// A pass of the standard pipeline. R600 needs only some.
+    Standard {
+        amdgcn: Maker<Subtarget>,
+        r600: Option<Maker<gmir_r600::Gpu>>,
+    },
+    Optional(Optional),
+    /// The user's own pass, which serves both families.
+    Custom(Arc<CustomPass>),
+}
+
+/// What a pass has to do with register banks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Banks {
+    /// What it builds has none.
+    Ignores,
+    Keeps,
+    Needs,
 }
 
 impl Step {
     fn new<P: Pass<Subtarget> + Default + Send + 'static>(latest_entry: Stage) -> Step {
-        let (name, amdgcn) = (P::default().name(), Some(Maker::of::<P>()));
-        Step { name, amdgcn, r600: None, custom: None, latest_entry, needs_banks: false }
+        let work = Work::Standard { amdgcn: Maker::of::<P>(), r600: None };
+        Step { name: P::default().name(), work, latest_entry, banks: Banks::Ignores }
     }
 
-    fn on_r600<P: Pass<gmir_r600::Gpu> + Default + Send + 'static>(self) -> Step {
-        Step { r600: Some(Maker::of::<P>()), ..self }
+    fn on_r600<P: Pass<gmir_r600::Gpu> + Default + Send + 'static>(mut self) -> Step {
+        if let Work::Standard { r600, .. } = &mut self.work {
+            *r600 = Some(Maker::of::<P>());
+        }
+        self
     }
 
     fn after_banks(self) -> Step {
-        Step { needs_banks: true, ..self }
+        Step { banks: Banks::Needs, ..self }
+    }
+
+    pub fn is_standard(&self) -> bool {
+        matches!(self.work, Work::Standard { .. })
+    }
+
+    pub fn is_custom(&self) -> bool {
+        matches!(self.work, Work::Custom(_))
+    }
+
+    pub fn only_prints(&self) -> bool {
+        matches!(self.work, Work::Optional(pass) if pass.only_prints())
     }
 }
 
@@ -56,7 +90,9 @@ pub struct Pipeline {
 }
 
 /// LLVM's older bank selection, which does the work of two passes.
-const OLD_BANK_SELECT: (&str, [&str; 2]) = ("regbankselect", ["amdgpu-regbankselect", "amdgpu-regbanklegalize"]);
+const OLD_BANK_SELECT: (&str, [&str; 2]) = ("regbankselect", [BANK_SELECT, "amdgpu-regbanklegalize"]);
+pub(crate) const BANK_SELECT: &str = "amdgpu-regbankselect";
+pub(crate) const SELECTOR: &str = "instruction-select";
 
 impl Pipeline {
     /// All passes, from generic to selected instructions. A function that is already legalized, or has its banks,
@@ -77,14 +113,28 @@ impl Pipeline {
         Pipeline { steps, disabled_rules: Vec::new(), verifies_each: false }
     }
 
-    /// Just these passes of the standard pipeline, in the order given. With none, functions are only verified.
+    /// Just these passes, in the order given. With none, functions are only verified. Beside those of the standard
+    /// pipeline there are `dead-mi-elimination`, `localizer`, and the printers `print-machine-uniformity` and
+    /// `print<gisel-value-tracking>`, whose text goes to [`tracing`](crate#tracing).
     pub fn of<'a>(passes: impl IntoIterator<Item = &'a str>) -> Result<Pipeline> {
-        let standard = Pipeline::standard().start_at(0);
+        let known = Pipeline::every_pass();
         let mut steps = Vec::new();
         for pass in passes {
-            steps.extend_from_slice(&standard.steps[standard.position(pass)?]);
+            steps.extend_from_slice(&known.steps[known.position(pass)?]);
         }
-        Ok(Pipeline { steps, ..standard })
+        Ok(Pipeline { steps, ..known })
+    }
+
+    /// A list to choose from, and no order in which to run them.
+    pub(crate) fn every_pass() -> Pipeline {
+        let mut pipeline = Pipeline::standard().start_at(0);
+        pipeline.steps.extend(Optional::NAMED.map(|(name, pass)| Step {
+            name,
+            work: Work::Optional(pass),
+            latest_entry: Stage::Selected,
+            banks: Banks::Keeps,
+        }));
+        pipeline
     }
 
     /// Leaves out the passes before this one.
@@ -141,8 +191,7 @@ impl Pipeline {
 
     fn insert(mut self, place: usize, name: &'static str, pass: Arc<CustomPass>) -> Pipeline {
         let latest_entry = self.steps.get(place).map_or(Stage::Selected, |next| next.latest_entry);
-        let step = Step { name, amdgcn: None, r600: None, custom: Some(pass), latest_entry, needs_banks: false };
-        self.steps.insert(place, step);
+        self.steps.insert(place, Step { name, work: Work::Custom(pass), latest_entry, banks: Banks::Keeps });
         self
     }
 
@@ -154,7 +203,7 @@ impl Pipeline {
         self
     }
 
-    /// Whether to verify a function after each pass, and not only before the first.
+    /// Whether to verify a function after each pass, and not only before the first and after the last.
     #[must_use]
     pub fn verify_each(self, verifies_each: bool) -> Pipeline {
         Pipeline { verifies_each, ..self }
@@ -215,19 +264,21 @@ impl Pipeline {
         }
     }
 
-    /// Whether only passes run that leave dead code alone in LLVM.
+    /// Whether, of the standard passes, only those run that leave dead code alone in LLVM.
     pub(crate) fn keeps_dead_code(&self) -> bool {
-        self.passes().all(|pass| OLD_BANK_SELECT.1.contains(&pass) || pass.ends_with("divergence-lowering"))
+        let mut standard = self.steps.iter().filter(|step| step.is_standard());
+        standard.all(|step| OLD_BANK_SELECT.1.contains(&step.name) || step.name.ends_with("divergence-lowering"))
     }
 
-    /// Whether this step chooses the banks, and the pipeline goes on to select instructions.
-    pub(crate) fn selects_after_banks(&self, step: &Step) -> bool {
-        step.name == OLD_BANK_SELECT.1[0] && self.passes().any(|pass| pass == "instruction-select")
+    /// Whether the three passes that put values in their banks run one after the other.
+    pub(crate) fn has_bank_passes(&self) -> bool {
+        let lowering = self.passes().skip_while(|pass| !pass.ends_with("divergence-lowering"));
+        lowering.skip(1).take(2).eq(OLD_BANK_SELECT.1)
     }
 
-    /// Whether it ends with the selector, and has no pass of the user's.
+    /// Whether it ends with the selector, and has only standard passes.
     pub(crate) fn selects_by_itself(&self) -> bool {
-        self.passes().last() == Some("instruction-select") && self.steps.iter().all(|step| step.custom.is_none())
+        self.passes().last() == Some(SELECTOR) && self.steps.iter().all(Step::is_standard)
     }
 
     /// Whoever names the first pass knows what the functions need, whatever their headers say.
@@ -237,7 +288,7 @@ impl Pipeline {
         self
     }
 
-    fn position(&self, pass: &str) -> Result<Range<usize>> {
+    pub(crate) fn position(&self, pass: &str) -> Result<Range<usize>> {
         let is_pass = |name: &str| name.split('-').flat_map(str::chars).eq(pass.split('-').flat_map(str::chars));
         if let (true, [first, last]) = (is_pass(OLD_BANK_SELECT.0), OLD_BANK_SELECT.1) {
             let (first, last) = (self.position(first)?, self.position(last)?);

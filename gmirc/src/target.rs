@@ -9,8 +9,6 @@ pub struct Target {
     pub(crate) gpu: Gpu,
     /// Those that were asked for and have an effect, as an attribute of the IR lists them.
     pub(crate) features: String,
-    /// For floats of 32 bits and for the others, where a function does not say.
-    pub(crate) flushes_denormals: [bool; 2],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +25,7 @@ impl Target {
             Some(gpu) => Gpu::R600(gpu),
             None => Gpu::Amdgcn(gmir_amdgpu::Gpu::new(gpu, "")?),
         };
-        Ok(Target { gpu, features: String::new(), flushes_denormals: [false; 2] })
+        Ok(Target { gpu, features: String::new() })
     }
 
     /// Every name that [`Target::new`] takes.
@@ -53,7 +51,7 @@ impl Target {
         let items = self.features.split(',').chain(asked).filter(|item| !item.is_empty());
         let signed = items.map(|item| if item.starts_with(['+', '-']) { item.to_owned() } else { format!("+{item}") });
         let gpu = Gpu::Amdgcn(gpu.with_attributes(features)?);
-        Ok(Target { gpu, features: signed.collect::<Vec<_>>().join(","), ..self })
+        Ok(Target { gpu, features: signed.collect::<Vec<_>>().join(",") })
     }
 
     /// The name of the GPU.
@@ -104,21 +102,7 @@ impl Target {
             return Err(Error::new(ErrorKind::Unsupported, "this is not supported for R600"));
         };
         self.check_family(function)?;
-        let mut subtarget = Subtarget::new(gpu, function, module).map_err(|error| error.in_function(&function.name))?;
-        let modes = [&mut subtarget.mode.f32_denormals, &mut subtarget.mode.f64_f16_denormals];
-        let attributes = [["denormal-fp-math", "denormal-fp-math-f32"].as_slice(), &["denormal-fp-math"]];
-        for ((mode, attributes), _) in
-            modes.into_iter().zip(attributes).zip(self.flushes_denormals).filter(|&(_, flushes)| flushes)
-        {
-            let has_attribute =
-                |key: &&str| module.function(&function.name).is_some_and(|source| source.attribute(key).is_some());
-            if function.header.field(&["machineFunctionInfo", "mode"]).is_none()
-                && !attributes.iter().any(has_attribute)
-            {
-                (mode.input, mode.output) = (false, false);
-            }
-        }
-        Ok(subtarget)
+        Subtarget::new(gpu, function, module).map_err(|error| error.in_function(&function.name))
     }
 }
 

@@ -24,6 +24,7 @@ impl Fixture {
 
     fn test(&self) -> Result<(), Failed> {
         match &self.verdict().outcome {
+            Ok(()) if let Some(line) = self.verdict().skipped.first() => Err(line.into()),
             Ok(()) | Err(Stop::FailedAsExpected) => Ok(()),
             Err(Stop::Failed(report) | Stop::Unsupported(report)) => Err(report.into()),
         }

@@ -149,9 +149,10 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
     };
     let pipeline = flags.passes.pipeline()?.verify_each(true);
     let source = Source::load(&flags.before, console)?;
-    let (target, before) = source.program(&flags.target, console)?;
+    let target_flags = flags.target.or_of_run_line(&source);
+    let (target, before) = source.program(&target_flags, console)?;
     let after =
-        flags.after.as_ref().map(|path| Source::load(path, console)?.program(&flags.target, console)).transpose()?;
+        flags.after.as_ref().map(|path| Source::load(path, console)?.program(&target_flags, console)).transpose()?;
     let functions = chosen(&before, &flags.function, &source.name)?;
 
     let examine = |context: &mut Context, index: usize| {

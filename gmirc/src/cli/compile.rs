@@ -42,38 +42,6 @@ pub struct Flags {
     pub passes: PassFlags,
     #[command(flatten)]
     reports: ReportFlags,
-    #[command(flatten)]
-    _without_effect: LlcFlags,
-}
-
-/// These ask llc for what gmirc does anyway, or allow what it need not do.
-#[derive(clap::Args)]
-#[command(next_help_heading = "Taken for llc's sake, without effect")]
-struct LlcFlags {
-    #[arg(short = 'x', value_name = "LANGUAGE", value_parser = ["mir"])]
-    language: Option<String>,
-    #[arg(long)]
-    global_isel: bool,
-    #[arg(long)]
-    new_reg_bank_select: bool,
-    #[arg(long)]
-    regbankselect_fast: bool,
-    #[arg(long)]
-    regbankselect_greedy: bool,
-    #[arg(long)]
-    disable_gisel_legality_check: bool,
-    #[arg(long)]
-    amdgpu_global_isel_risky_select: bool,
-    #[arg(long, value_name = "MODE", value_parser = ["fast", "on", "off"])]
-    fp_contract: Option<String>,
-    #[arg(long)]
-    enable_unsafe_fp_math: bool,
-    #[arg(long)]
-    enable_no_nans_fp_math: bool,
-    #[arg(long)]
-    enable_no_infs_fp_math: bool,
-    #[arg(long)]
-    enable_no_signed_zeros_fp_math: bool,
 }
 
 impl Flags {
@@ -84,6 +52,7 @@ impl Flags {
 
 pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
     let start = Instant::now();
+    flags.target.check_gpu()?;
     let (pipeline, wishes) = (flags.passes.pipeline()?, flags.reports.resolve()?);
     let source = Source::load(&flags.input, console)?;
     let mut report = Report::default();
@@ -141,7 +110,12 @@ fn schedule(file: &MirFile<'_>, threads: Threads) -> Vec<Batch> {
 
 /// Whether another back end could take the function, as `-global-isel-abort` has it.
 pub fn is_declined(error: &gmir::Error) -> bool {
-    matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::LimitExceeded)
+    match error.kind() {
+        ErrorKind::Unsupported | ErrorKind::LimitExceeded => true,
+        // The verifier has let the input through, and only a pass finds fault with it.
+        ErrorKind::Invalid => error.pass().is_some(),
+        _ => false,
+    }
 }
 
 /// What all threads share.
@@ -200,16 +174,22 @@ impl<'a, 'j> Worker<'a, 'j> {
         Compiled { number, names, outcome, report }
     }
 
+    fn read(&mut self, index: usize) -> gmir::Result<()> {
+        let Job { flags, file, module, .. } = *self.job;
+        self.parser.parse(file, index, module, &mut self.function)?;
+        flags.target.floats.apply(module, &mut self.function)
+    }
+
     fn transform(&mut self, index: usize, report: &mut Report) -> gmir::Result<()> {
-        let Job { flags, wishes, source, file, module, target, ref pipeline, .. } = *self.job;
-        report.timed(report::PARSE, |_| self.parser.parse(file, index, module, &mut self.function))?;
+        let Job { flags, wishes, source, module, target, ref pipeline, .. } = *self.job;
+        report.timed(report::PARSE, |_| self.read(index))?;
         let outcome = report.timed(report::ALL_PASSES, |report| {
             let reporter = &mut Reporter::new(wishes, module, report);
             pipeline.run_observed(target, module, &mut self.function, &mut self.context, reporter)
         });
         match outcome {
             Err(error) if flags.global_isel_abort != 1 && is_declined(&error) => {
-                self.parser.parse(file, index, module, &mut self.function)?;
+                self.read(index)?;
                 (self.function.stage.failed, self.function.header.as_read) = (true, false);
                 if flags.pass_remarks_missed.is_some() {
                     report.log += &source.diagnostic("remark", &error);

@@ -34,15 +34,23 @@ impl Console<'_> {
 
 /// An error as the user sees it, in whole lines.
 #[derive(Clone, Debug)]
-pub struct Failure(String);
+pub struct Failure {
+    text: String,
+    /// What llc has and gmirc has not, such as `the GPU 'tahiti'`, if that is the cause.
+    pub(super) lack: Option<String>,
+}
 
 impl Failure {
     pub fn new(message: impl Display) -> Failure {
-        Failure(format!("gmirc: error: {message}\n"))
+        Failure::verbatim(format!("gmirc: error: {message}\n"))
     }
 
     pub fn verbatim(text: String) -> Failure {
-        Failure(text)
+        Failure { text, lack: None }
+    }
+
+    pub(super) fn lacking(self, lack: Option<String>) -> Failure {
+        Failure { lack, ..self }
     }
 }
 
@@ -55,6 +63,6 @@ impl From<gmir::Error> for Failure {
 
 impl Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.text)
     }
 }

@@ -1,105 +1,12 @@
-//! The flags that several commands share: those that choose the target, and those that choose the passes.
+//! The flags that choose the passes.
 
 use gmir::pass::RuleInfo;
-use gmir::{GlobalKind, IrModule, Isa};
-use gmir_amdgpu::Gpu;
 
-use super::{Console, Failure, spelling};
-use crate::target::is_r600_triple;
+use super::{Failure, spelling};
 use crate::{Pipeline, Target};
 
-/// The oldest GPU of each family, for input that names none.
-pub const DEFAULT_GPUS: [&str; 2] = ["gfx803", "cypress"];
-const DENORMAL_MODES: [&str; 3] = ["ieee", "preserve-sign", "positive-zero"];
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Target")]
-pub struct TargetFlags {
-    /// The triple, such as amdgcn-amd-amdhsa or amdgpu9.50 [default: the input's]
-    #[arg(long, value_name = "TRIPLE")]
-    mtriple: Option<String>,
-    /// The architecture, where there is no triple
-    #[arg(long, value_name = "ARCH", value_parser = ["amdgcn", "amdgpu", "r600"])]
-    march: Option<String>,
-    /// The GPU, such as gfx950 [default: the triple's, or the input's]
-    #[arg(long, value_name = "GPU")]
-    mcpu: Option<String>,
-    /// Features to switch on or off, such as +wavefrontsize64,-real-true16
-    #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
-    mattr: Vec<String>,
-    /// What becomes of denormals in the functions that do not say
-    #[arg(long, value_name = "MODE", value_parser = DENORMAL_MODES)]
-    denormal_fp_math: Option<String>,
-    /// The same, for floats of 32 bits
-    #[arg(long, value_name = "MODE", value_parser = DENORMAL_MODES)]
-    denormal_fp_math_f32: Option<String>,
-}
-
-impl TargetFlags {
-    /// The GPU that the flags name, if they name one.
-    pub fn gpu(&self) -> Option<String> {
-        self.mcpu.clone().or_else(|| split_triple(self.mtriple.as_deref()?).1)
-    }
-
-    /// The instruction set, which must be known before the module can be read. A module that has no triple may still
-    /// name an R600 GPU, so [`target`](Self::target) has the last word.
-    pub fn isa(&self, triple: Option<&str>) -> &'static Isa {
-        let is_r600 = self.mtriple.as_deref().or(triple).or(self.march.as_deref()).is_some_and(is_r600_triple)
-            || self.mcpu.as_deref().and_then(gmir_r600::Gpu::find).is_some();
-        if is_r600 { &gmir_r600::isa::ISA } else { &gmir_amdgpu::ISA }
-    }
-
-    /// What the flags leave open comes from the file's `triple` and from its functions' attributes.
-    pub fn target(&self, triple: Option<&str>, module: &IrModule, console: &mut Console) -> Result<Target, Failure> {
-        let triple = self.mtriple.as_deref().or(triple).or(self.march.as_deref());
-        let (triple, gpu_of_triple) = triple.map(split_triple).unzip();
-        let gpu_of_functions = || {
-            module.globals().iter().find_map(|global| match &global.kind {
-                GlobalKind::Function(function) => function.attribute("target-cpu"),
-                GlobalKind::Variable(_) => None,
-            })
-        };
-        let gpu = self.mcpu.as_deref().or(gpu_of_triple.as_ref().and_then(Option::as_deref)).or_else(gpu_of_functions);
-        let features = self.mattr.join(",");
-        let name = gpu.unwrap_or(DEFAULT_GPUS[usize::from(triple.as_deref().is_some_and(is_r600_triple))]);
-        if Target::new(name).is_err() {
-            return Err(Failure::new(format!(
-                "unknown GPU '{name}'; the known ones are {}",
-                Vec::from_iter(Target::gpus()).join(", ")
-            )));
-        }
-        let target = triple.iter().try_fold(Target::new(name)?, |target, triple| target.with_triple(triple))?;
-        let mut target = target.with_features(&features)?;
-        let modes =
-            [self.denormal_fp_math_f32.as_ref().or(self.denormal_fp_math.as_ref()), self.denormal_fp_math.as_ref()];
-        target.flushes_denormals = modes.map(|mode| mode.is_some_and(|mode| mode != "ieee"));
-        if gpu.is_none() {
-            console.warn(format_args!("no GPU is named, so this is for {name}; choose one with -mcpu"));
-        }
-        for feature in Gpu::unknown_attributes(&features) {
-            console.warn(format_args!("the feature '{feature}' has no effect on these passes"));
-        }
-        Ok(target)
-    }
-}
-
-/// The flags that choose this target.
-pub fn spelled_target(target: &Target) -> String {
-    let features = if target.features.is_empty() { String::new() } else { format!(" -mattr={}", target.features) };
-    format!("-mtriple={} -mcpu={}{features}", target.triple(), target.name())
-}
-
-/// LLVM's development branch has the GPU in the triple: `amdgpu9.0a-amd-amdhsa` is `amdgcn-amd-amdhsa` and gfx90a.
-fn split_triple(triple: &str) -> (String, Option<String>) {
-    let Some(rest) = triple.strip_prefix("amdgpu") else { return (triple.to_owned(), None) };
-    let (version, system) = rest.split_at(rest.find('-').unwrap_or(rest.len()));
-    let gpu = match version.split_once('.') {
-        _ if version.is_empty() => None,
-        Some((major, model)) if model.len() > 1 => Some(format!("gfx{major}{model}")),
-        _ => Some(format!("gfx{}-generic", version.replace('.', "-"))),
-    };
-    (format!("amdgcn{system}"), gpu)
-}
+/// All GPUs of a family have the same tables of rules.
+pub const GPU_OF_EACH_FAMILY: [&str; 2] = ["gfx803", "cypress"];
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Passes")]
@@ -126,8 +33,8 @@ pub struct PassFlags {
     /// Switch off these optional rules
     #[arg(long, value_name = "RULE,…", value_delimiter = ',')]
     disable_rule: Vec<String>,
-    /// Verify each function after each pass, and not only before the first
-    #[arg(long)]
+    /// Verify each function after each pass, and not only before the first and after the last
+    #[arg(long, alias = "verify-each")]
     verify_machineinstrs: bool,
 }
 
@@ -148,14 +55,6 @@ impl PassFlags {
             pipeline = pipeline.without_rule(rule);
         }
         Ok(pipeline.verify_each(self.verify_machineinstrs))
-    }
-
-    /// A pass that is named, and is neither one of ours nor a slip of one letter.
-    pub fn foreign_pass(&self) -> Option<&str> {
-        let cuts = self.cuts().into_iter().filter_map(|(_, pass, _)| pass);
-        let is_slip = |name| Pipeline::standard().passes().any(|pass| strsim::damerau_levenshtein(name, pass) == 1);
-        let mut names = self.run_pass.iter().map(|name| name.trim()).chain(cuts);
-        names.find(|&name| pipeline_of(&[name.to_owned()]).is_err() && !is_slip(name))
     }
 
     /// The flags as a command line has them, each after a space.
@@ -180,7 +79,7 @@ impl PassFlags {
         let mut pipeline = Pipeline::standard();
         for (_, pass, cut) in self.cuts() {
             if let Some(pass) = pass {
-                check_pass_name(pass)?;
+                check_pass_name(pass, &Pipeline::standard())?;
                 pipeline = cut(pipeline, pass)?;
             }
         }
@@ -193,15 +92,21 @@ impl PassFlags {
 
 /// The passes that a flag lists.
 pub fn pipeline_of(names: &[String]) -> Result<Pipeline, Failure> {
-    // Reading a file always verifies it.
-    let names = names.iter().map(|name| name.trim()).filter(|&name| name != "none" && name != "machineverifier");
-    names.clone().try_for_each(check_pass_name)?;
+    // `-passes` may nest them, as in `machine-function(legalizer)`.
+    let names = names.iter().filter_map(|name| name.trim().trim_end_matches(')').rsplit('(').next());
+    // Reading a file always verifies it, and a pass computes the analyses that it needs.
+    let is_implied = |name: &str| {
+        ["none", "machineverifier", "verify"].contains(&name)
+            || ["verify<", "require<", "invalidate<"].iter().any(|kind| name.starts_with(kind))
+    };
+    let (names, known) = (names.filter(|name| !is_implied(name)), Pipeline::every_pass());
+    names.clone().try_for_each(|name| check_pass_name(name, &known))?;
     Ok(Pipeline::of(names)?)
 }
 
 /// The rules of both families, each after the name of its instruction set and its pass.
 pub fn all_rules() -> Vec<(&'static str, &'static str, RuleInfo)> {
-    let (pipeline, targets) = (Pipeline::standard(), DEFAULT_GPUS.into_iter().flat_map(Target::new));
+    let (pipeline, targets) = (Pipeline::standard(), GPU_OF_EACH_FAMILY.into_iter().flat_map(Target::new));
     let of_family = |target: Target| {
         let isa = target.isa().name;
         pipeline.rules(&target).into_iter().map(move |(pass, rule)| (isa, pass, rule))
@@ -214,22 +119,13 @@ pub fn check_rule_name(name: &str) -> Result<(), Failure> {
     if known.contains(&name) { Ok(()) } else { Err(Failure::new(spelling::unknown("rule", name, known))) }
 }
 
-fn check_pass_name(name: &str) -> Result<(), Failure> {
-    let suggest = |_| Failure::new(spelling::unknown("pass", name, Pipeline::standard().passes()));
-    Pipeline::of([name]).map(drop).map_err(suggest)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn newer_triples_hold_the_gpu() {
-        let expect = |triple: &str, gpu: &str| (triple.to_owned(), Some(gpu.to_owned()));
-        assert_eq!(split_triple("amdgpu8.03"), expect("amdgcn", "gfx803"));
-        assert_eq!(split_triple("amdgpu9.0a-amd-amdhsa"), expect("amdgcn-amd-amdhsa", "gfx90a"));
-        assert_eq!(split_triple("amdgpu10.3--amdpal"), expect("amdgcn--amdpal", "gfx10-3-generic"));
-        assert_eq!(split_triple("amdgpu11"), expect("amdgcn", "gfx11-generic"));
-        assert_eq!(split_triple("amdgpu-amd-amdhsa"), ("amdgcn-amd-amdhsa".to_owned(), None));
+fn check_pass_name(name: &str, among: &Pipeline) -> Result<(), Failure> {
+    if among.position(name).is_ok() {
+        return Ok(());
     }
+    let failure = Failure::new(match Pipeline::of([name]) {
+        Ok(_) => format!("the pass '{name}' is no part of the pipeline, and runs only under -run-pass"),
+        Err(_) => spelling::unknown("pass", name, among.passes()),
+    });
+    Err(failure.lacking((!spelling::is_slip(name, among.passes())).then(|| format!("the pass '{name}'"))))
 }

@@ -6,7 +6,9 @@ mod console;
 mod explain;
 mod files;
 mod flags;
+mod float_flags;
 mod history;
+mod inert_flags;
 mod listing;
 mod meaning;
 mod parallel;
@@ -18,6 +20,7 @@ mod rules;
 mod run;
 mod source;
 mod spelling;
+mod target_flags;
 pub mod test;
 mod view;
 
@@ -26,8 +29,9 @@ use std::ffi::OsString;
 use clap::{Args, CommandFactory, FromArgMatches, Subcommand};
 
 pub use console::{Console, Failure};
-use flags::{PassFlags, TargetFlags};
+use flags::PassFlags;
 use source::Source;
+use target_flags::TargetFlags;
 
 /// Compiles generic machine IR to AMD GPU instructions. A flag takes one dash or two, as in llc.
 #[derive(clap::Parser)]
@@ -66,23 +70,25 @@ enum Command {
 impl Cli {
     fn from_arguments(arguments: &[OsString]) -> Result<Cli, clap::Error> {
         // Describing all commands to clap takes longer than a small compilation, so that is tried by itself first.
-        if !arguments
-            .iter()
-            .filter_map(|word| word.to_str())
-            .any(|word| word == "help" || Command::has_subcommand(word))
-            && let Ok(compile) =
-                parse(compile::Flags::augment_args(clap::Command::new("gmirc").args_override_self(true)), arguments)
-        {
-            return Ok(Cli { command: None, compile });
+        let is_command = |word: &str| word == "help" || Command::has_subcommand(word);
+        if !arguments.iter().filter_map(|word| word.to_str()).any(is_command) {
+            let command = compile::Flags::augment_args(clap::Command::new("gmirc").args_override_self(true));
+            if let Ok(compile) = parse(inert_flags::add(command), arguments) {
+                return Ok(Cli { command: None, compile });
+            }
         }
-        parse(Cli::command(), arguments)
+        parse(Cli::description(), arguments)
+    }
+
+    fn description() -> clap::Command {
+        inert_flags::add(Cli::command()).mut_subcommands(inert_flags::add_to_subcommand)
     }
 
     fn explain(arguments: &[OsString], error: &clap::Error) -> Failure {
-        let command = Cli::command();
+        let command = Cli::description();
         (spelling::misspelled_command(arguments, &command))
             .or_else(|| spelling::surplus_word(arguments, &command, error))
-            .unwrap_or_else(|| Failure::verbatim(error.to_string()))
+            .unwrap_or_else(|| Failure::verbatim(error.to_string()).lacking(spelling::foreign_flag(&command, error)))
     }
 }
 
@@ -94,7 +100,11 @@ fn parse<T: FromArgMatches>(command: clap::Command, arguments: &[OsString]) -> R
 /// Does what the arguments say, of which the first is the program's name, and returns the exit status.
 pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString>>, console: &mut Console) -> u8 {
     let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
-    let outcome = match Cli::from_arguments(&arguments) {
+    execute(&arguments, console).unwrap_or_else(|failure| fail(&arguments, &failure, console))
+}
+
+fn execute(arguments: &[OsString], console: &mut Console) -> Result<u8, Failure> {
+    match Cli::from_arguments(arguments) {
         Ok(cli) => match &cli.command {
             None => compile::main(&cli.compile, console),
             Some(Command::Run(flags)) => run::main(flags, console),
@@ -105,12 +115,13 @@ pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString>>, console: &
             Some(Command::Reduce(flags)) => reduce::main(flags, console),
             Some(Command::Rules(flags)) => rules::main(flags, console),
         },
-        Err(error) if error.use_stderr() => Err(Cli::explain(&arguments, &error)),
+        Err(error) if error.use_stderr() => Err(Cli::explain(arguments, &error)),
         Err(help) => console.print(help).map(|()| 0),
-    };
-    outcome.unwrap_or_else(|failure| {
-        console.note(failure);
-        // For `check`, 1 means that the two sides differ.
-        if arguments.get(1).is_some_and(|word| word == "check") { 2 } else { 1 }
-    })
+    }
+}
+
+fn fail(arguments: &[OsString], failure: &Failure, console: &mut Console) -> u8 {
+    console.note(failure);
+    // For `check`, 1 means that the two sides differ.
+    if arguments.get(1).is_some_and(|word| word == "check") { 2 } else { 1 }
 }

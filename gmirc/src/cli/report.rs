@@ -50,7 +50,7 @@ pub struct Wishes<'a> {
 impl ReportFlags {
     pub fn resolve(&self) -> Result<Wishes<'_>, Failure> {
         let passes = |all: bool, names: &[String]| -> Result<_, Failure> {
-            Ok(if all { Pipeline::standard() } else { pipeline_of(names)? }.passes().collect())
+            Ok(if all { Pipeline::every_pass() } else { pipeline_of(names)? }.passes().collect())
         };
         if self.stats {
             rule_log::enable();
@@ -97,7 +97,7 @@ impl Report {
 
     /// The tables of `-stats` and `-time-passes`.
     pub fn tables(&self, wishes: &Wishes, total: Duration) -> String {
-        let passes: Vec<_> = Pipeline::standard().passes().collect();
+        let passes: Vec<_> = Pipeline::every_pass().passes().collect();
         let mut text = String::new();
         for pass in &passes {
             for ((_, rule), count) in self.firings.iter().filter(|((owner, _), _)| owner == pass) {
@@ -153,6 +153,10 @@ impl Observer for Reporter<'_> {
             rule_log::start();
         }
         self.pass_start = Instant::now();
+    }
+
+    fn printed(&mut self, text: &str) {
+        self.report.log += text;
     }
 
     fn after_pass(&mut self, pass: &'static str, function: &Function) {

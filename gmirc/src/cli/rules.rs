@@ -1,6 +1,6 @@
 //! `gmirc rules`: lists and searches the rule tables.
 
-use super::flags::{DEFAULT_GPUS, pipeline_of};
+use super::flags::{GPU_OF_EACH_FAMILY, pipeline_of};
 use super::{Console, Failure};
 use crate::{Pipeline, Target};
 
@@ -13,7 +13,7 @@ pub struct Flags {
     #[arg(long, alias = "run-pass", value_name = "PASS,…", value_delimiter = ',')]
     pass: Vec<String>,
     /// Show the rules for the family of this GPU
-    #[arg(long, value_name = "GPU", default_value = DEFAULT_GPUS[0])]
+    #[arg(long, value_name = "GPU", default_value = GPU_OF_EACH_FAMILY[0])]
     mcpu: String,
 }
 

@@ -70,7 +70,10 @@ impl Source {
     /// Reads and verifies everything.
     pub fn program(&self, flags: &TargetFlags, console: &mut Console) -> Result<(Target, Program), Failure> {
         let (target, file, module) = self.open(flags, console)?;
-        let program = Program::read(&file, module, &target).map_err(|error| self.failure(&error))?;
+        let mut program = Program::read(&file, module, &target).map_err(|error| self.failure(&error))?;
+        for function in &mut program.functions {
+            flags.floats.apply(&program.module, function).map_err(|error| self.failure(&error))?;
+        }
         Ok((target, program))
     }
 

@@ -45,8 +45,7 @@ pub fn normalize(arguments: &[OsString], command: &clap::Command) -> Vec<OsStrin
 /// A first word that is no file, but nearly a command.
 pub fn misspelled_command(arguments: &[OsString], command: &clap::Command) -> Option<Failure> {
     let word = arguments.get(1)?.to_str().filter(|word| !word.starts_with('-') && !Path::new(word).exists())?;
-    let mut names = command.get_subcommands().map(clap::Command::get_name);
-    let meant = names.find(|name| strsim::damerau_levenshtein(word, name) == 1)?;
+    let meant = command.get_subcommands().map(clap::Command::get_name).find(|&name| is_slip(word, [name]))?;
     Some(Failure::new(format!("unknown command '{word}'; did you mean '{meant}'?")))
 }
 
@@ -57,6 +56,18 @@ pub fn surplus_word(arguments: &[OsString], command: &clap::Command, error: &cla
         Some(late) => format!("the command '{}' must come before its flags and files", late.get_name()),
         None => format!("gmirc compiles one file at a time, and '{word}' is a second"),
     }))
+}
+
+/// The flag that clap has refused, unless it is nearly one of ours.
+pub fn foreign_flag(command: &clap::Command, error: &clap::Error) -> Option<String> {
+    let word = error.get(ContextKind::InvalidArg).filter(|_| error.kind() == ErrorKind::UnknownArgument)?.to_string();
+    let name = word.strip_prefix("--")?.split('=').next()?;
+    (!is_slip(name, command.get_arguments().filter_map(clap::Arg::get_long))).then(|| format!("the flag '-{name}'"))
+}
+
+/// Whether one letter is all that keeps `word` from being a known one.
+pub fn is_slip<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> bool {
+    known.into_iter().any(|name| strsim::damerau_levenshtein(word, name) == 1)
 }
 
 /// Says that `name` is not a known `kind` of thing, and which one was probably meant.

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::{assert_has, gmirc, scratch_file};
+use crate::{assert_has, function, gmirc, scratch_file};
 
 const RUN: &str = "# RUN: llc -mtriple=amdgcn -mcpu=gfx900 -run-pass=instruction-select %s -o - | FileCheck %s\n";
 
@@ -69,11 +69,56 @@ fn blessing_a_folder_keeps_the_lines_that_a_person_wrote() {
 fn another_program_gpu_or_pass_is_unsupported() {
     for (name, command, reason) in [
         ("needs-sed.mir", "llc -mcpu=gfx900 %s -o - | sed 1d", "it needs the program 'sed'"),
-        ("needs-localizer.mir", "not llc -run-pass=legalizer,localizer %s", "it needs the pass 'localizer'"),
+        ("needs-cse.mir", "not llc -run-pass=legalizer,machine-cse %s", "it needs the pass 'machine-cse'"),
+        ("needs-flag.mir", "not llc -mcpu=gfx900 -debug-only=isel %s", "it needs the flag '-debug-only'"),
+        ("needs-default.mir", "not llc -mtriple=amdgcn %s", "it needs llc's default GPU"),
         ("needs-tahiti.mir", "llc -mcpu=tahiti %s -o -", "it needs the GPU 'tahiti'"),
     ] {
         let (_, report) = test(&[], &scratch_file(name, &format!("# RUN: {command}\n{FOR_LLVM}")));
         assert_has(&report, reason);
         assert_has(&report, "0 passed, 0 failed, 1 unsupported");
     }
+}
+
+#[test]
+fn a_line_for_another_gpu_is_skipped_alone() {
+    let other =
+        "# RUN: llc -mcpu=tahiti %s -o - 2> %t | FileCheck -check-prefix=SI %s\n# RUN: FileCheck %s < %t\n# SI: kept\n";
+    let path = scratch_file("two-gpus.mir", &[other, RUN, FOR_LLVM].concat());
+    assert_has(&test(&[], &path).1, "line 4: RUN:");
+    assert_has(&test(&["--bless"], &path).1, "1 rewritten, 2 RUN lines skipped");
+    assert_has(&fs::read_to_string(&path).unwrap(), "# SI: kept\n");
+    let (status, report) = test(&["--strict"], &path);
+    assert_eq!(status, 0);
+    assert_has(&report, "line 2: it needs the GPU 'tahiti'");
+}
+
+#[test]
+fn what_was_not_compiled_or_compared_is_named_and_does_not_pass() {
+    let named = |name: &str, lines| function(lines).replace("name: f", &format!("name: {name}"));
+    let text = [
+        "# RUN: llc -mcpu=gfx900 -global-isel-abort=0 %s -o - | FileCheck %s\n".to_owned(),
+        named("declined", "%0:_(s32) = COPY $vgpr0\n%1:_(s32) = G_FTAN %0\n$vgpr0 = COPY %1"),
+        named(
+            "stray_if",
+            "%0:_(s1) = G_IMPLICIT_DEF\n%1:_(s1), %2:_(s64) = G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.if), %0",
+        ),
+        named("undefined", "%0:_(p1) = G_IMPLICIT_DEF\nG_STORE %0, %0 :: (store (p1), addrspace 1)"),
+        named("finished\nselected: true", "S_ENDPGM 0"),
+        named("sound", "%0:_(s32) = COPY $vgpr0\n%1:_(s32) = G_ADD %0, %0\n$vgpr0 = COPY %1"),
+    ];
+    let path = scratch_file("uncompared.mir", &text.concat());
+    for (flag, status, verdict) in
+        [("--bless", 0, "BLESSED"), ("--strict", 1, "1 comparisons agree"), ("--semantic", 1, "1 comparisons agree")]
+    {
+        let outcome = test(&[flag], &path);
+        assert_eq!(outcome.0, status, "{}", outcome.1);
+        for part in
+            ["'declined': it is marked", "'stray_if': it is marked", "'undefined': ", "'finished': no pass", verdict]
+        {
+            assert_has(&outcome.1, part);
+        }
+    }
+    let only_read = scratch_file("only-read.mir", &format!("# RUN: llc -mcpu=gfx900 -run-pass=none %s\n{FOR_LLVM}"));
+    assert_has(&test(&["--strict"], &only_read).1, "0 passed, 0 failed, 1 unsupported");
 }

@@ -12,9 +12,9 @@ use gmir::text::Printer;
 use gmir::{ErrorKind, Function, Inst, Sweep, op};
 
 use self::values::Outputs;
-use super::flags::spelled_target;
 use super::history::SubjectFlags;
 use super::meaning::{self, Agreement};
+use super::target_flags::spelled_target;
 use super::{Console, Failure, files};
 use crate::{Context, Pipeline, Program, Target};
 

@@ -1,24 +1,27 @@
 //! Runs one fixture, with `gmirc` and `llc` both standing for this program.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::Path;
 use std::{io, panic};
 
 use gmir::{Function, IrModule};
 use gmir_amdgpu::Subtarget;
-use gmir_filetest::{Fixture, Output, Stop, Tools};
+use gmir_filetest::{Fixture, Output, Skipped, Stop, Tools};
 
 use crate::check::{Proof, Prover};
 use crate::cli::meaning::{self, Agreement};
 use crate::cli::{self, Cli, Console, Failure, Source, compile, files, rule_log};
 use crate::context::panic_message;
 use crate::family::Family;
+use crate::pipeline::Step;
 use crate::target::Gpu;
 use crate::{Context, Observer, Target, ir, unused};
 
 /// What holds in `REQUIRES:` lines.
-const FEATURES: [&str; 3] = ["gmirc", "amdgpu-registered-target", "asserts"];
+pub const FEATURES: [&str; 3] = ["gmirc", "amdgpu-registered-target", "asserts"];
+/// The names by which a RUN line calls this program.
+pub const PROGRAMS: [&str; 2] = ["gmirc", "llc"];
 /// Starts the line on which a fixture says why its meaning cannot be checked.
 const UNCHECKED: &str = "UNCHECKED:";
 
@@ -41,12 +44,15 @@ pub type PassOf = (&'static str, &'static str);
 
 pub struct Verdict {
     pub outcome: Result<(), Stop>,
+    pub skipped: Skipped,
+    /// The functions that a RUN line takes and whose meaning was not compared, each with the reason.
+    pub(super) uncompared: BTreeMap<String, String>,
     pub(super) is_rewritten: bool,
     /// The passes that ran.
     pub(super) passes: BTreeSet<PassOf>,
     /// The passes and rules that fired in functions whose meaning was compared.
     pub(super) fired: BTreeSet<(PassOf, String)>,
-    /// Those that fired in a fixture that says why its meaning cannot be checked.
+    /// Those that fired in the other functions of a fixture that says why their meaning cannot be checked.
     pub(super) excused: BTreeSet<(PassOf, String)>,
     /// Those that fired in functions that were proved, and the outcome of each attempt.
     pub(super) proved: BTreeSet<(PassOf, String)>,
@@ -68,6 +74,8 @@ fn run_judged(path: &Path, mode: Mode, judge: Judge, prover: Option<&Prover>) ->
     rule_log::enable();
     let verdict = Verdict {
         outcome: Ok(()),
+        skipped: Vec::new(),
+        uncompared: BTreeMap::new(),
         is_rewritten: false,
         passes: BTreeSet::new(),
         fired: BTreeSet::new(),
@@ -75,8 +83,7 @@ fn run_judged(path: &Path, mode: Mode, judge: Judge, prover: Option<&Prover>) ->
         proved: BTreeSet::new(),
         proofs: Vec::new(),
     };
-    let mut runner =
-        Runner { mode, judge, prover: prover.cloned(), is_excused: false, compared: 0, unknown: None, verdict };
+    let mut runner = Runner { mode, judge, prover: prover.cloned(), is_excused: false, compared: 0, verdict };
     let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| runner.run_file(path)));
     let outcome =
         outcome.unwrap_or_else(|payload| Err(Stop::Failed(format!("internal error: {}", panic_message(&*payload)))));
@@ -96,8 +103,6 @@ struct Runner {
     is_excused: bool,
     /// How many functions were found to keep their meaning.
     compared: usize,
-    /// Why the first function that could not be compared could not.
-    unknown: Option<String>,
     verdict: Verdict,
 }
 
@@ -113,31 +118,40 @@ impl Runner {
         if self.mode == Mode::Renew && !fixture.is_generated() {
             self.mode = Mode::Text;
         }
-        match self.mode {
+        self.verdict.skipped = match self.mode {
             Mode::Text | Mode::Strict => fixture.run(self)?,
-            Mode::Meaning => {
-                fixture.run_unchecked(self)?;
-                if let Some(reason) = self.unknown.take() {
-                    return Err(Stop::Unsupported(reason));
-                }
-                if self.compared == 0 {
-                    let reason = excuse.unwrap_or("no RUN line compiles a function");
-                    return Err(Stop::Unsupported(format!("there is no meaning to judge: {reason}")));
-                }
-            }
+            Mode::Meaning => fixture.run_unchecked(self)?,
             Mode::Bless | Mode::Renew => {
-                let blessed = fixture.bless(self)?;
+                let (blessed, skipped) = fixture.bless(self)?;
                 if blessed != text {
                     files::replace(path, &blessed)?;
                     self.verdict.is_rewritten = true;
                 }
+                skipped
             }
-        }
-        Ok(())
+        };
+        self.require_comparison()
     }
 
-    fn recompiles(&self) -> bool {
-        self.mode == Mode::Strict || self.mode != Mode::Text && !self.is_excused
+    /// What is judged by meaning does not pass unless all that it takes has been compiled and compared.
+    fn require_comparison(&self) -> Result<(), Stop> {
+        let (missed, all) = (self.verdict.uncompared.len(), self.compared);
+        let shortfall = format!("the meaning of {missed} of its functions cannot be checked; {all} comparisons agree");
+        match self.mode {
+            Mode::Text | Mode::Bless | Mode::Renew => Ok(()),
+            Mode::Strict if self.is_excused => Ok(()),
+            Mode::Strict if missed > 0 => Err(Stop::Failed(format!(
+                "{shortfall}\nMake them comparable, or say why they are not on a line `# {UNCHECKED} …`."
+            ))),
+            _ if missed > 0 => Err(Stop::Unsupported(shortfall)),
+            Mode::Strict if all == 0 => Err(Stop::Unsupported(format!(
+                "there is no meaning to judge: no RUN line compiles a function, and no line `# {UNCHECKED} …` says why"
+            ))),
+            _ if all == 0 => {
+                Err(Stop::Unsupported("there is no meaning to judge: no RUN line compiles a function".to_owned()))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Compiles the input again, with the verifier on, and compares each function with what it was.
@@ -145,7 +159,7 @@ impl Runner {
         let console =
             &mut Console { stdin: &mut stdin, stdout: &mut io::sink(), stderr: &mut io::sink(), is_terminal: false };
         let pipeline = flags.passes.pipeline()?.verify_each(true);
-        if pipeline.passes().next().is_none() {
+        if pipeline.steps.iter().all(Step::only_prints) {
             return Ok(());
         }
         let source = Source::load(&flags.input, console)?;
@@ -161,37 +175,34 @@ impl Runner {
                 && unused::keep(&mut read, reader).is_some()
                 && pipeline.run(&target, &program.module, &mut read.clone(), &mut context).is_ok();
             let before = if is_read { &read } else { function };
-            let (mut after, mut fired) = (before.clone(), FiredRules(Vec::new()));
-            match pipeline.run_observed(&target, &program.module, &mut after, &mut context, &mut fired) {
+            let (mut after, mut course) = (before.clone(), Course::default());
+            let agreement = match pipeline.run_observed(&target, &program.module, &mut after, &mut context, &mut course)
+            {
                 // The command succeeded, so it has marked this function as failed.
-                Err(error) if compile::is_declined(&error) => continue,
-                outcome => outcome.map_err(|error| source.failure(&error))?,
-            }
-            let fired = Vec::from_iter(fired.0.into_iter().map(|(pass, rule)| ((isa, pass), rule)));
-            if self.is_excused {
-                self.verdict.excused.extend(fired);
-                continue;
-            }
-            let name = &before.name;
-            match ((self.judge)(&target, &program.module, before, &after), self.mode) {
-                (Agreement::Same, _) => {
+                Err(error) if compile::is_declined(&error) => {
+                    course.fired.clear();
+                    Agreement::Unknown(format!("it is marked failedISel: {}", error.message()))
+                }
+                Err(error) => return Err(source.failure(&error).into()),
+                Ok(()) if course.passes == 0 => Agreement::Unknown("no pass runs on it".to_owned()),
+                Ok(()) => (self.judge)(&target, &program.module, before, &after),
+            };
+            let fired = Vec::from_iter(course.fired.into_iter().map(|(pass, rule)| ((isa, pass), rule)));
+            match agreement {
+                Agreement::Same => {
                     self.compared += 1;
                     if self.proves(&target, &program.module, before, &after)? {
                         self.verdict.proved.extend(fired.iter().cloned());
                     }
                     self.verdict.fired.extend(fired);
                 }
-                (Agreement::Different(report), _) => {
-                    return Err(Stop::Failed(format!("the passes change the meaning of '{name}':\n{report}")));
+                Agreement::Different(report) => {
+                    return Err(Stop::Failed(format!("the passes change the meaning of '{}':\n{report}", before.name)));
                 }
-                (Agreement::Unknown(reason), Mode::Strict) => {
-                    let advice = format!("Make it comparable, or say why it is not on a line `# {UNCHECKED} …`.");
-                    return Err(Stop::Failed(format!("the meaning of '{name}' cannot be checked: {reason}\n{advice}")));
+                Agreement::Unknown(reason) => {
+                    self.verdict.uncompared.entry(before.name.clone()).or_insert(reason);
+                    self.verdict.excused.extend(fired.into_iter().filter(|_| self.is_excused));
                 }
-                (Agreement::Unknown(reason), Mode::Meaning) => {
-                    self.unknown.get_or_insert(format!("the meaning of '{name}' cannot be checked: {reason}"));
-                }
-                (Agreement::Unknown(_), _) => {}
             }
         }
         Ok(())
@@ -217,64 +228,49 @@ impl Runner {
 
 impl Tools for Runner {
     fn provides(&self, program: &str) -> bool {
-        program == "gmirc" || program == "llc"
+        PROGRAMS.contains(&program)
     }
 
-    fn run(&mut self, command: &[String], stdin: &[u8]) -> Result<Output, Stop> {
-        let arguments: Vec<OsString> = command.iter().map(OsString::from).collect();
-        let compilation = match Cli::from_arguments(&arguments) {
-            Ok(Cli { command: Some(cli::Command::Test(_)), .. }) => {
-                return Err(Stop::Unsupported("a fixture cannot run `gmirc test`".to_owned()));
-            }
-            Ok(Cli { command: None, compile }) => Some(compile),
-            _ => None,
-        };
-        if let Some(flags) = compilation.as_ref().filter(|_| command[0] == "llc") {
-            if let Some(gpu) = flags.target.gpu().filter(|gpu| is_other_llvm_gpu(gpu)) {
-                return Err(Stop::Unsupported(format!("it needs the GPU '{gpu}'")));
-            }
-            if let Some(pass) = flags.passes.foreign_pass() {
-                return Err(Stop::Unsupported(format!("it needs the pass '{pass}'")));
-            }
+    fn run(&mut self, program: &str, arguments: &[String], stdin: &[u8]) -> Result<Output, Stop> {
+        let arguments = Vec::from_iter([program.into()].into_iter().chain(arguments.iter().map(OsString::from)));
+        let cli = Cli::from_arguments(&arguments).ok();
+        if let Some(Cli { command: Some(cli::Command::Test(_)), .. }) = cli {
+            return Err(Stop::Unsupported("a fixture cannot run `gmirc test`".to_owned()));
         }
         let mut output = Output::default();
         let (stdout, stderr) = (&mut output.stdout, &mut output.stderr);
-        output.status = cli::main(arguments, &mut Console { stdin: &mut &*stdin, stdout, stderr, is_terminal: false });
-        if let Some(flags) = compilation.filter(|_| self.recompiles() && output.status == 0) {
-            self.compare(&flags, stdin)?;
+        let console = &mut Console { stdin: &mut &*stdin, stdout, stderr, is_terminal: false };
+        output.status = match cli::execute(&arguments, console) {
+            Ok(status) => status,
+            Err(failure) => match failure.lack.as_ref().filter(|_| program == "llc") {
+                Some(lack) => return Err(Stop::Unsupported(format!("it needs {lack}"))),
+                None => cli::fail(&arguments, &failure, console),
+            },
+        };
+        match cli.filter(|_| self.mode != Mode::Text && output.status == 0) {
+            Some(Cli { command: None, compile }) => self.compare(&compile, stdin)?,
+            Some(Cli { command: Some(cli::Command::Check(_)), .. }) => self.compared += 1,
+            _ => {}
         }
         Ok(output)
     }
 }
 
-/// Whether this looks like a GPU from before gfx8 or after gfx11, and not like a slip.
-fn is_other_llvm_gpu(name: &str) -> bool {
-    const OLDER: [&str; 11] = [
-        "generic",
-        "generic-hsa",
-        "tahiti",
-        "pitcairn",
-        "verde",
-        "oland",
-        "hainan",
-        "kaveri",
-        "hawaii",
-        "kabini",
-        "bonaire",
-    ];
-    let is_other_generation = ["gfx6", "gfx7", "gfx12", "gfx13"].iter().any(|prefix| name.starts_with(prefix));
-    (is_other_generation || OLDER.contains(&name)) && Target::new(name).is_err()
+/// How many passes have run on a function, and their rules that fired.
+#[derive(Default)]
+struct Course {
+    passes: usize,
+    fired: Vec<(&'static str, String)>,
 }
 
-struct FiredRules(Vec<(&'static str, String)>);
-
-impl Observer for FiredRules {
+impl Observer for Course {
     fn before_pass(&mut self, _: &'static str, _: &Function) {
         rule_log::start();
     }
 
     fn after_pass(&mut self, pass: &'static str, _: &Function) {
-        self.0.extend(rule_log::finish().into_iter().map(|firing| (pass, firing.rule)));
+        self.passes += 1;
+        self.fired.extend(rule_log::finish().into_iter().map(|firing| (pass, firing.rule)));
     }
 }
 

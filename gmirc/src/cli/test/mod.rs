@@ -11,6 +11,7 @@ use std::time::Duration;
 use std::{fs, io, thread};
 
 pub use coverage::unfired_rules;
+pub(super) use fixture::{FEATURES, PROGRAMS};
 pub use fixture::{Mode, PassOf, Verdict, run_fixture};
 pub use gmir_filetest::Stop;
 
@@ -77,6 +78,10 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
         };
         *count += 1;
         rewritten += usize::from(verdict.is_rewritten);
+        text.extend(verdict.skipped.iter().map(|reason| format!("SKIPPED {path}: {reason}\n")));
+        text.extend(
+            verdict.uncompared.iter().map(|(name, reason)| format!("NOT COMPARED {path}: '{name}': {reason}\n")),
+        );
         text.extend(line);
         for (function, proof) in verdict.proofs.iter().filter(|_| flags.verbose) {
             match proof {
@@ -99,6 +104,8 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
         (unsupported, "unsupported"),
         (rewritten, "rewritten"),
         (unfired.len(), "unfired"),
+        (verdicts.iter().map(|verdict| verdict.skipped.len()).sum(), "RUN lines skipped"),
+        (verdicts.iter().map(|verdict| verdict.uncompared.len()).sum(), "functions not compared"),
     ];
     text.extend(others.iter().filter(|(count, _)| *count > 0).map(|(count, label)| format!(", {count} {label}")));
     console.print(text + "\n")?;

@@ -1,0 +1,47 @@
+//! A plain `G_BRCOND` takes the whole wave one way, so it must not be selected where the lanes can differ.
+
+use gmir::analysis::{Analyses, LaneFacts};
+use gmir::{Block, Error, Function, Inst, IrModule, Result};
+use gmir_amdgpu::{Subtarget, bank, op};
+
+/// The branches that need a look.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Suspects {
+    /// Those whose condition is not scalar. Most functions have none, and are spared the analysis.
+    OnMasks,
+    All,
+}
+
+pub(crate) fn check(target: &Subtarget, module: &IrModule, function: &Function, suspects: Suspects) -> Result<()> {
+    const ADVICE: &str = "the lanes of a wave can differ on this branch, so it needs llvm.amdgcn.if or its like";
+    let is_suspect = |&branch: &Inst| {
+        function.opcode(branch) == op::G_BRCOND
+            && (suspects == Suspects::All || function.bank(function.input(branch, 0)) != Some(bank::SGPR))
+    };
+    let branches = function.layout().flat_map(|block| function.terminators(block));
+    let mut branches = branches.filter(is_suspect).peekable();
+    if branches.peek().is_none() {
+        return Ok(());
+    }
+    let mut analyses = Analyses::default();
+    let LaneFacts { uniformity, cycles, .. } = analyses.uniformity(function, target);
+    let is_divergent = |&branch: &Inst| {
+        let (condition, block) = (function.input(branch, 0), function.block_of(branch));
+        uniformity.is_divergent(condition)
+            || uniformity.divergent_cycles_left(function, cycles, condition, block).next().is_some()
+    };
+    let unmarked =
+        branches.filter(is_divergent).find(|&branch| !is_vouched_for(module, function, function.block_of(branch)));
+    unmarked.map_or(Ok(()), |branch| Err(Error::unsupported(function, branch, ADVICE)))
+}
+
+/// A front end knows more of uniformity than MIR can show, and says so on the branch in its IR.
+fn is_vouched_for(module: &IrModule, function: &Function, block: Block) -> bool {
+    let Some(source) = module.function(&function.name) else { return false };
+    // A block that a pass has split off has no name, and follows the one that it was part of.
+    let mut earlier = std::iter::successors(Some(block), |&block| function.previous_block(block));
+    earlier.find_map(|block| Some((block, gmir::text::ir_block_name(function, block)?))).is_some_and(|(block, name)| {
+        source.uniform_branches.contains(&*name)
+            || function.entry() == Some(block) && source.uniform_branches.contains("")
+    })
+}

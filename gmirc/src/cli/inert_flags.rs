@@ -1,0 +1,50 @@
+//! The flags of llc that ask for what gmirc does anyway, or for a choice in a pass that it does not run. Every command
+//! takes them, so that a RUN line can be pasted.
+
+use clap::{Arg, ArgAction, Command};
+
+const HEADING: &str = "Taken for llc's sake, without effect";
+
+const SWITCHES: [&str; 16] = [
+    "global-isel",
+    "new-reg-bank-select",
+    "regbankselect-fast",
+    "regbankselect-greedy",
+    "disable-gisel-legality-check",
+    "amdgpu-global-isel-risky-select",
+    "enable-cse-in-legalizer",
+    "allow-ginsert-as-artifact",
+    "enable-new-pm",
+    "disable-verify",
+    "verify-dom-info",
+    "verify-machine-dom-info",
+    "debugify-and-strip-all-safe",
+    "no-stack-coloring",
+    "amdgpu-enable-delay-alu",
+    "amdgpu-enable-vopd",
+];
+
+pub fn add(command: Command) -> Command {
+    let language = Arg::new("language").short('x').value_name("LANGUAGE").value_parser(["mir"]);
+    command.args(SWITCHES.map(switch).into_iter().chain([language]).map(|flag| flag.help_heading(HEADING)))
+}
+
+/// Also adds those that matter only when MIR is compiled or written, to a command that has no such flag of its own.
+pub fn add_to_subcommand(command: Command) -> Command {
+    let others = [
+        switch("verify-machineinstrs").alias("verify-each"),
+        switch("simplify-mir"),
+        Arg::new("global-isel-abort").long("global-isel-abort").value_name("MODE").value_parser(["0", "1", "2"]),
+        Arg::new("pass-remarks-missed").long("pass-remarks-missed").value_name("PATTERN"),
+        Arg::new("any-level").short('O').value_name("LEVEL").value_parser(["0", "1", "2", "3"]),
+        Arg::new("standard-output").short('o').value_name("-").value_parser(["-"]),
+    ];
+    let spelling = |flag: &Arg| (flag.get_short(), flag.get_long().map(str::to_owned));
+    let own = Vec::from_iter(command.get_arguments().map(spelling));
+    let missing = others.into_iter().filter(|flag| !own.contains(&spelling(flag)));
+    add(command).args(missing.map(|flag| flag.help_heading(HEADING)))
+}
+
+fn switch(name: &'static str) -> Arg {
+    Arg::new(name).long(name).action(ArgAction::SetTrue)
+}
