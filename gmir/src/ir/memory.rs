@@ -1,6 +1,8 @@
 //! Memory operands: what is known of the memory that an instruction touches.
 
-use super::{GlobalId, Packed, StackSlot, Symbol, Ty};
+use std::ops::Range;
+
+use super::{Function, GlobalId, Packed, StackSlot, Symbol, Ty};
 
 /// A power of two, in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -95,6 +97,8 @@ pub struct MemOperand {
     pub range: Packed<Symbol>,
 }
 
+const SHARED_ARRAY: &str = "gmir.shared.";
+
 impl MemOperand {
     /// A plain access about whose address nothing else is known.
     pub fn new(flags: MemFlags, ty: Ty, address_space: u32, align: Align) -> MemOperand {
@@ -113,6 +117,20 @@ impl MemOperand {
     /// Neither volatile nor atomic: it may be split, merged or dropped.
     pub fn is_simple(&self) -> bool {
         !self.is_atomic() && !self.flags.contains(MemFlags::VOLATILE)
+    }
+
+    /// The name of the IR value that stands for an array at these addresses of shared memory. As the [`MemBase`] of an
+    /// access it goes through every pass and through the text form, so the array is known where the address is a
+    /// plain sum.
+    pub fn shared_array_name(Range { start, end }: Range<u32>) -> String {
+        format!("{SHARED_ARRAY}{start}.{end}")
+    }
+
+    /// The addresses of the array that the base [names](Self::shared_array_name).
+    pub fn shared_array(&self, func: &Function) -> Option<Range<u32>> {
+        let MemBase::Value(name) = self.base else { return None };
+        let (start, end) = func.symbol(name).strip_prefix("%ir.")?.strip_prefix(SHARED_ARRAY)?.split_once('.')?;
+        Some(start.parse().ok()?..end.parse().ok()?)
     }
 
     /// The access of type `ty` that starts `offset` bytes into this one.

@@ -65,8 +65,9 @@ pub struct IrVariable {
 /// The first contents of a variable.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Initializer {
-    /// Little-endian, with zeros for padding, for what is undefined and under each relocation.
-    pub bytes: Vec<u8>,
+    /// Runs of bytes with their offsets, in ascending order. All else is zero: padding, what is undefined, and what
+    /// lies under a relocation.
+    pub runs: Vec<(u64, Vec<u8>)>,
     pub relocations: Vec<Relocation>,
 }
 
@@ -95,7 +96,12 @@ pub struct IrArgument {
     pub pointee_align: Option<Align>,
     pub is_byref: bool,
     pub is_inreg: bool,
+    /// Its type, if that is [one word](SIMPLE_TYPES).
+    pub simple_type: Option<&'static str>,
 }
+
+/// The types that a host language is likely to have too.
+pub const SIMPLE_TYPES: [&str; 8] = ["void", "i1", "i8", "i16", "i32", "i64", "float", "double"];
 
 #[derive(Clone, Debug, Default)]
 pub struct IrFunction {
@@ -106,6 +112,8 @@ pub struct IrFunction {
     /// From `!reqd_work_group_size`.
     pub required_group_size: Option<[u32; 3]>,
     pub arguments: Vec<IrArgument>,
+    /// The type of its result, if that is [one word](SIMPLE_TYPES).
+    pub simple_result: Option<&'static str>,
     /// The attached nodes that are lists of integers, by kind without the `!`, such as `llvm.amdgcn.lds.kernel.id`.
     pub metadata: Vec<(String, Vec<i64>)>,
     /// The labels of the blocks whose conditional branch is noted as uniform. An entry block may have an empty one.

@@ -94,3 +94,44 @@ fn a_function_agrees_with_itself_where_an_exchange_overlaps_a_load() {
     );
     assert_ends(check_edit("exchange", &lines, "G_LOAD", "G_LOAD"), 0, "1 agree");
 }
+
+#[test]
+fn an_access_at_any_constant_offset_is_compared() {
+    let spaces = [(1, "$vgpr4_vgpr5", 64), (0, "$vgpr4_vgpr5", 64), (3, "$vgpr4", 32), (5, "$vgpr4", 32)];
+    for (space, register, bits) in spaces {
+        for offset in [7, -3, 4095, 65533, 70001, -70000, i32::MAX, i32::MIN] {
+            let lines = format!(
+                "%p:_(p{space}) = COPY {register}\n%offset:_(s{bits}) = G_CONSTANT i{bits} {offset}
+                %q:_(p{space}) = G_PTR_ADD %p, %offset\n%r:_(s32) = G_LOAD %q :: (load (s32), addrspace {space})\n$vgpr0 = COPY %r"
+            );
+            let report = gmirc(&["check", "-mcpu=gfx900", "-"], function(&lines).as_bytes()).stdout;
+            let runs = report.split_once(" values in ").and_then(|(_, rest)| rest.split(' ').next()?.parse().ok());
+            assert!(runs > Some(48), "p{space} + {offset}: {report}");
+            assert_ends(check_edit("offset", &lines, "G_LOAD %q", "G_LOAD %p"), 1, "1 differ");
+        }
+    }
+}
+
+#[test]
+fn an_offset_inside_an_index_is_made_up_for() {
+    let lines = format!(
+        "{POINTER}%three:_(s32) = G_CONSTANT i32 3\n%scaled:_(s32) = G_SHL %a, %three\n%odd:_(s32) = G_OR %scaled, %three
+        %index:_(s64) = G_ZEXT %odd\n%q:_(p1) = G_PTR_ADD %p, %index\nG_STORE %b, %q :: (store (s32), addrspace 1)"
+    );
+    assert_ends(check_edit("index", &lines, "%b, %q", "%b, %q"), 0, "1 agree");
+}
+
+#[test]
+fn a_loop_that_fills_memory_without_end_is_given_up() {
+    let lines = format!(
+        "{POINTER}%size:_(s64) = G_CONSTANT i64 1048576\n%byte:_(s8) = G_TRUNC %a
+        bb.1:\n%at:_(p1) = G_PHI %p, %bb.0, %next, %bb.1\nG_MEMSET %at, %byte, %size, 0 :: (store (s8), addrspace 1)
+        %next:_(p1) = G_PTR_ADD %at, %size\nG_BR %bb.1"
+    );
+    let text = function(&format!("{INPUTS}{lines}")).replace("    bb.", "  bb.");
+    assert_ends(
+        gmirc(&["check", "-mcpu=gfx900", "-"], text.as_bytes()),
+        2,
+        "touches more memory than the checker follows",
+    );
+}

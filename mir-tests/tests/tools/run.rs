@@ -65,8 +65,61 @@ fn waves_meet_at_a_barrier_at_every_stage() {
 
 #[test]
 fn undefined_bits_in_a_buffer_name_the_store() {
-    let outcome = run("gfx950", &REVERSE.replace("s.barrier", "wave.barrier"), &["[7;128]", "local:512"]);
+    let outcome = run("gfx950", REVERSE, &["[7;64]", "local:512"]);
     assert_fails(outcome, &["undefined bits are stored to byte 0 of argument 0", "G_STORE %new"]);
+}
+
+#[test]
+fn without_the_barrier_the_waves_race() {
+    let outcome = run("gfx950", &REVERSE.replace("s.barrier", "wave.barrier"), &["[7;128]", "local:512"]);
+    assert_fails(outcome, &["a race at shared address 0x100: wave 1 stores and wave 0 loads", "G_STORE %old"]);
+}
+
+/// Each wave stores to one word between two exchanges, as it would under a lock.
+#[test]
+fn a_release_and_an_acquire_order_two_waves() {
+    let with_lock = |ordering: &str| {
+        let exchange = format!("_(s32) = G_ATOMICRMW_XCHG %lock, %two :: (load store {ordering} (s32), addrspace 3)");
+        let start = &REVERSE[..REVERSE.find("G_STORE %old").unwrap()];
+        let text = format!(
+            "{start}%lock:_(p3) = G_PTR_ADD %shared, %last
+    %taken:{exchange}
+    G_STORE %id, %shared :: (store (s32), addrspace 3)
+    %given:{exchange}
+    S_ENDPGM 0\n"
+        );
+        run("gfx950", &text, &["[7;128]", "local:512"])
+    };
+    assert_eq!(with_lock("acq_rel").stderr, "");
+    assert_fails(with_lock("monotonic"), &["wave 1 stores and wave 0 stores another value"]);
+}
+
+#[test]
+fn a_store_past_one_local_argument_does_not_land_in_the_next() {
+    let text = REVERSE.replace("%shared) {", "%shared, ptr addrspace(3) %next) {");
+    assert_fails(run("gfx950", &text, &["[7;128]", "local:256", "local:256"]), &["stores 4 bytes out of bounds"]);
+}
+
+#[test]
+fn variables_take_room_only_for_what_is_not_zero() {
+    let variable = |number| {
+        format!(
+            "  @v{number} = addrspace(1) global {{ [60000000 x i32], i32 }} {{ [60000000 x i32] zeroinitializer, i32 {number} }}\n"
+        )
+    };
+    let code = function(
+        "%start:_(p1) = G_GLOBAL_VALUE @v777\n%offset:_(s64) = G_CONSTANT i64 239999996\n%p:_(p1) = G_PTR_ADD %start, %offset
+        %pair:_(s64) = G_LOAD %p :: (load (s64), align 4, addrspace 1)\n$vgpr0_vgpr1 = COPY %pair",
+    );
+    let text =
+        format!("--- |\n{}  define void @f() {{ ret void }}\n...\n{code}", String::from_iter((0..1000).map(variable)));
+    let outcome = run("gfx900", &text, &["--print=u32"]);
+    assert_eq!(outcome.stdout, "$vgpr0 = 0\n$vgpr1 = 777\n", "{}", outcome.stderr);
+}
+
+#[test]
+fn buffers_past_the_limit_are_refused() {
+    assert_fails(run("gfx950", REVERSE, &["u8:[0;16777216]"; 5]), &["argument 4: the buffers have more than"]);
 }
 
 #[test]

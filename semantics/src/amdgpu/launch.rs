@@ -63,15 +63,18 @@ impl Simulator<'_> {
 }
 
 /// Whether a byte lies in the last of four aligned elements, of which only that one has undefined bits.
-fn is_padding(bytes: &[Word], at: usize) -> bool {
+fn is_padding(memory: &Memory, buffer: Address, at: u64) -> bool {
     [1, 2, 4, 8].into_iter().any(|size| {
         let first = at - at % (4 * size);
-        at >= first + 3 * size && bytes[first..first + 3 * size].iter().all(|byte| byte.is_defined())
+        at >= first + 3 * size
+            && (0..3).all(|nth| memory.read(buffer.plus(first + nth * size), size as u32).is_defined())
     })
 }
 
 /// A driver rounds the size of a buffer up, and programs get away with reading there.
 const BUFFER_GRANULE: u64 = 128;
+/// For further undefined bytes, an error names no store.
+const MAX_BLAMED_BYTES: usize = 1 << 20;
 
 /// Remembers the instructions that may be to blame for undefined bits.
 struct Watch<'a, 's> {
@@ -86,16 +89,23 @@ struct Watch<'a, 's> {
 impl Watch<'_, '_> {
     fn read_buffer(&self, position: usize, size: usize, memory: &Memory) -> Result<Vec<u8>, Fault> {
         let start = Simulator::buffer_address(position);
-        let bytes: Vec<Word> = (0..size as u64).map(|offset| memory.read(start.plus(offset), 1)).collect();
-        if let Some(offset) = (0..size).find(|&at| !bytes[at].is_defined() && !is_padding(&bytes, at)) {
-            let message = format!("undefined bits are stored to byte {offset} of argument {position}");
-            let fault = Fault::new(FaultKind::Undefined, message);
-            return Err(match self.stores.get(&start.plus(offset as u64)) {
-                Some(&(index, inst)) => fault.at(self.simulator.program().function(index).0, inst),
-                None => fault,
-            });
+        let mut bytes = Vec::with_capacity(size);
+        for first in (0..size as u64).step_by(8) {
+            let count = (size as u64 - first).min(8);
+            let word = memory.read(start.plus(first), count as u32);
+            let is_wrong =
+                |&at: &u64| word.undefined_bits() >> (8 * (at - first)) & 0xff != 0 && !is_padding(memory, start, at);
+            if let Some(offset) = (first..first + count).find(is_wrong) {
+                let message = format!("undefined bits are stored to byte {offset} of argument {position}");
+                let fault = Fault::new(FaultKind::Undefined, message);
+                return Err(match self.stores.get(&start.plus(offset)) {
+                    Some(&(index, inst)) => fault.at(self.simulator.program().function(index).0, inst),
+                    None => fault,
+                });
+            }
+            bytes.extend(&word.bits().to_le_bytes()[..count as usize]);
         }
-        Ok(bytes.iter().map(|byte| byte.bits() as u8).collect())
+        Ok(bytes)
     }
 }
 
@@ -116,7 +126,7 @@ impl Host for Watch<'_, '_> {
     }
 
     fn stored(&mut self, access: &Access<'_>, value: Word) -> Result<(), Fault> {
-        if !value.is_defined() && access.address.space == Space::Global {
+        if !value.is_defined() && access.address.space == Space::Global && self.stores.len() < MAX_BLAMED_BYTES {
             let culprit = (self.simulator.index_of(&access.func.name)?, access.inst);
             for byte in (0..value.width() / 8).filter(|byte| !value.extract(8 * byte, 8).is_defined()) {
                 self.stores.insert(access.address.plus(byte.into()), culprit);
@@ -140,7 +150,7 @@ impl Host for Caller<'_> {
         }
     }
 
-    fn executed(&mut self, running: &mut Running<'_>) {
+    fn executed(&mut self, running: &mut Running<'_>) -> Result<(), Fault> {
         if running.depth == 0 {
             for register in result_registers(running.func, running.inst) {
                 if self.results.iter().all(|(known, _)| *known != register) {
@@ -148,6 +158,7 @@ impl Host for Caller<'_> {
                 }
             }
         }
+        Ok(())
     }
 
     fn finished(&mut self, wave: &Wave) {

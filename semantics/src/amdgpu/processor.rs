@@ -264,6 +264,10 @@ impl Processor for ComputeUnit<'_> {
         Control::decode_prologue(self, &self.site(func, inst)).map(|control| Op(Kind::Control(control)))
     }
 
+    fn is_fence(func: &Function, inst: Inst) -> bool {
+        matches!(func.opcode(inst), op::G_FENCE | gmir_amdgpu::op::ATOMIC_FENCE)
+    }
+
     /// Those that compute the operand of a `strict.wwm`, back to where `set.inactive` gives the other lanes a value.
     fn whole_wave_insts(&self, func: &Function) -> HashSet<Inst> {
         let is_root = |&inst: &Inst| matches!(name_of(func, inst), "wwm" | "strict.wwm" | "STRICT_WWM");

@@ -10,6 +10,8 @@ use crate::machine::{Address, Argument, Dispatch, Fault, FaultKind, Host, Memory
 /// Buffers lie far apart, and each starts just below a multiple of 2^32, so that a lost carry shows.
 const BUFFERS_BASE: u64 = 0x7000_0000_0000 - 0x100;
 const BUFFER_SPACING: u64 = 1 << 34;
+/// So that an access past one argument in shared memory does not land in the next.
+const SHARED_GAP: u64 = 1 << 16;
 
 /// The functions of a file, ready to run.
 pub struct Simulator<'a> {
@@ -68,8 +70,8 @@ impl<'a> Simulator<'a> {
             kernel_id: metadata.and_then(|node| node.1.first()).map_or(0, |&id| id as u64),
             code_object_version: module.flag("amdhsa_code_object_version").map_or(6, |version| version / 100),
         };
+        memory.map(Address::new(Space::Shared, 0), static_shared_bytes);
         place_arguments(&mut launch, self.parameters(index), arguments, memory)?;
-        memory.map(Address::new(Space::Shared, 0), launch.shared_bytes);
         launch.write(dispatch, memory);
         let registers = Launch::registers(subtarget);
         self.program.run(index, dispatch, &|wave| launch.prepare(&registers, wave), memory, host)
@@ -87,19 +89,24 @@ fn place_arguments(
     if let Some(parameters) = parameters.filter(|all| !arguments.is_empty() && all.len() != arguments.len()) {
         return refuse(format!("the kernel takes {} arguments, not {}", parameters.len(), arguments.len()));
     }
-    let mut end = 0u64;
+    let (mut end, mut gaps) = (0u64, 0);
     for (position, argument) in arguments.iter().enumerate() {
         let parameter = parameters.map(|all| all[position]);
         let bytes = match argument {
             Argument::Value(bytes) => bytes.clone(),
             Argument::Buffer(contents) => {
-                memory.map_bytes(Simulator::buffer_address(position), contents);
+                let runs = vec![(0, contents.clone())];
+                memory.map_initialized(Simulator::buffer_address(position), contents.len() as u64, runs);
                 Simulator::buffer_address(position).offset.to_le_bytes().into()
             }
             &Argument::Local(size) => {
                 let align = parameter.and_then(|parameter| parameter.pointee_align).map_or(0, |align| align.bytes());
-                let start = launch.shared_bytes.next_multiple_of(align.max(16));
-                launch.shared_bytes = start + u64::from(size);
+                let start = (launch.shared_bytes + gaps).next_multiple_of(align.max(16));
+                (launch.shared_bytes, gaps) = (start - gaps + u64::from(size), gaps + SHARED_GAP);
+                if start + u64::from(size) > u32::MAX.into() {
+                    return refuse(format!("argument {position} does not fit in shared memory"));
+                }
+                memory.map(Address::new(Space::Shared, start), size.into());
                 (start as u32).to_le_bytes().into()
             }
         };

@@ -2,12 +2,13 @@
 
 use gmir::{Inst, PhysReg, bits::mask};
 use hashbrown::HashMap;
+use smallvec::SmallVec;
 
 use super::inputs::LENT_STACK;
 use super::latitude::is_excused;
 use super::run::Filled;
 use crate::interface::Outlet;
-use crate::machine::{Address, Memory, Space};
+use crate::machine::{Access, Address, Memory, Space, lanes};
 use crate::{Value, Word};
 
 /// Where up to 64 bits can be seen. An event is an instruction that hands values on, numbered for each lane.
@@ -39,21 +40,13 @@ pub(super) enum Place {
     Memory(Address),
 }
 
+/// Which instruction and lane have stored some bytes of a group of eight.
 #[derive(Clone, Copy)]
 pub(super) struct Store {
-    pub address: Address,
-    pub value: Word,
     pub inst: Inst,
-    pub lane: u32,
-    /// The same for all stores of one execution of an instruction.
-    pub step: u64,
-    pub is_atomic: bool,
-}
-
-impl Store {
-    pub fn bytes(&self) -> impl Iterator<Item = Address> {
-        (0..u64::from(self.value.width() / 8)).map(|byte| self.address.plus(byte))
-    }
+    pub lane: u8,
+    /// A bit for each byte.
+    pub bytes: u8,
 }
 
 #[derive(Clone, Copy)]
@@ -64,10 +57,17 @@ struct Effect {
     inst: Option<Inst>,
 }
 
+/// It grows with the places that a run touches, and not with how often it does.
 #[derive(Default)]
 pub(super) struct Effects {
-    pub stores: Vec<Store>,
     by_place: HashMap<Place, Effect>,
+    /// For each aligned group of eight bytes, the stores of which something is left, the latest last.
+    stores: HashMap<Address, SmallVec<[Store; 2]>>,
+    /// What the running instruction has stored so far, by groups of eight bytes, with a bit for each byte.
+    fresh: HashMap<Address, ([[u8; 2]; 8], u8)>,
+    /// Two lanes have stored different values to the same byte at once. Which one stays is then open, and changes when
+    /// the store is split.
+    pub has_race: bool,
 }
 
 pub(super) struct Mismatch {
@@ -79,6 +79,8 @@ pub(super) struct Mismatch {
     pub stray: u64,
     /// The instruction of the first side that hands the value on.
     pub inst: Option<Inst>,
+    /// The other values that the first side has had there, with its floats nudged.
+    moved: Vec<Word>,
 }
 
 impl Effects {
@@ -86,20 +88,53 @@ impl Effects {
         self.by_place.insert(place, Effect { value, written: u64::MAX, inst });
     }
 
+    pub fn count_places(&self) -> u64 {
+        (self.by_place.len() + self.stores.len()) as u64
+    }
+
+    /// Notes a store of up to eight bytes.
+    pub fn note_store(&mut self, &Access { inst, lane, address, .. }: &Access<'_>, value: Word, is_atomic: bool) {
+        let skew = address.offset % 8;
+        let first = Address { offset: address.offset - skew, ..address };
+        let covered = ((mask(value.width() / 8) << skew) as u16).to_le_bytes();
+        for (start, bytes) in [first, first.plus(8)].into_iter().zip(covered).filter(|&(_, bytes)| bytes != 0) {
+            let stores = self.stores.entry(start).or_default();
+            stores.retain(|earlier| earlier.bytes & !bytes != 0);
+            stores.push(Store { inst, lane: lane as u8, bytes });
+            if is_atomic {
+                continue;
+            }
+            let (contents, seen) = self.fresh.entry(start).or_default();
+            for byte in lanes(bytes.into()) {
+                let part = value.extract(8 * start.plus(byte.into()).offset.wrapping_sub(address.offset) as u32, 8);
+                let new = [part.bits() as u8, part.undefined_bits() as u8];
+                self.has_race |= std::mem::replace(&mut contents[byte as usize], new) != new && *seen >> byte & 1 != 0;
+            }
+            *seen |= bytes;
+        }
+    }
+
+    pub fn end_instruction(&mut self) {
+        // Clearing takes as long as the table is large, which one block copy would make it for good.
+        match self.fresh.len() {
+            0 => {}
+            1..=1024 => self.fresh.clear(),
+            _ => self.fresh = HashMap::new(),
+        }
+    }
+
+    /// The latest store to a byte of the group at `start`.
+    pub fn store_to(&self, start: Address, byte: u32) -> Option<Store> {
+        self.stores.get(&start)?.iter().copied().rfind(|store| store.bytes >> byte & 1 != 0)
+    }
+
     /// Notes what the stores have left.
     pub fn gather_stores(&mut self, memory: &Memory, with_own_stack: bool) {
         let is_seen = |at: Address| with_own_stack || at.space != Space::Private || at.offset >= LENT_STACK;
-        for store in self.stores.iter().filter(|store| is_seen(store.address)) {
-            let (skew, bits) = (store.address.offset % 8, u128::from(mask(store.value.width())));
-            let first = Address { offset: store.address.offset - skew, ..store.address };
-            for (start, written) in
-                [(first, (bits << (8 * skew)) as u64), (first.plus(8), (bits << (8 * skew) >> 64) as u64)]
-            {
-                if written != 0 {
-                    let fresh = || Effect { value: memory.read(start, 8), written: 0, inst: None };
-                    self.by_place.entry(Place::Memory(start)).or_insert_with(fresh).written |= written;
-                }
-            }
+        for (&start, stores) in self.stores.iter().filter(|(start, _)| is_seen(**start)) {
+            let bytes = stores.iter().fold(0, |bytes, store| bytes | store.bytes);
+            let written = lanes(bytes.into()).fold(0, |bits, byte| bits | 0xff << (8 * byte));
+            self.by_place.insert(Place::Memory(start), Effect { value: memory.read(start, 8), written, inst: None });
         }
     }
 
@@ -115,17 +150,6 @@ impl Effects {
         let is_shared =
             |(place, own): (&Place, &Effect)| other.by_place.get(place).is_some_and(|it| it.written == own.written);
         self.by_place.len() == other.by_place.len() && self.by_place.iter().all(is_shared)
-    }
-
-    /// Whether two lanes store different values to the same byte at once. Which one stays is then open, and changes
-    /// when the store is split.
-    pub fn has_race(&self) -> bool {
-        self.stores.chunk_by(|a, b| a.step == b.step).filter(|stores| !stores[0].is_atomic).any(|stores| {
-            let mut written = HashMap::new();
-            let mut bytes =
-                stores.iter().flat_map(|store| store.bytes().zip((0..).map(|byte| store.value.extract(8 * byte, 8))));
-            bytes.any(|(address, byte)| written.insert(address, byte).is_some_and(|other| other != byte))
-        })
     }
 
     /// Where `second` is not a refinement of this run, in the order of the places.
@@ -148,7 +172,14 @@ impl Effects {
             };
             let stray = other.written & !own.written;
             let wrong = (expected.bits() ^ found.bits() | found.undefined_bits()) & !expected.undefined_bits();
-            (wrong | stray != 0).then_some(Mismatch { place, expected, found, stray, inst: own.inst })
+            (wrong | stray != 0).then_some(Mismatch {
+                place,
+                expected,
+                found,
+                stray,
+                inst: own.inst,
+                moved: Vec::new(),
+            })
         };
         let mut mismatches = Vec::from_iter(self.by_place.keys().chain(stray_places).filter_map(mismatch));
         mismatches.sort_by_key(|mismatch| mismatch.place);
@@ -157,8 +188,10 @@ impl Effects {
 }
 
 impl Mismatch {
-    pub fn is_excused_by(&self, nudged: &[Effects]) -> bool {
-        let moved = nudged.iter().filter_map(|effects| effects.by_place.get(&self.place));
-        self.stray == 0 && is_excused(self.expected, self.found, &Vec::from_iter(moved.map(|effect| effect.value)))
+    /// Takes one more nudged run into account.
+    pub fn is_excused_by(&mut self, nudged: &Effects) -> bool {
+        let value = nudged.by_place.get(&self.place).map(|effect| effect.value);
+        self.moved.extend(value.filter(|value| !self.moved.contains(value)));
+        self.stray == 0 && is_excused(self.expected, self.found, &self.moved)
     }
 }

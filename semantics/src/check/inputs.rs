@@ -2,12 +2,14 @@
 
 use gmir::{FloatFormat, Function, Operand, Reg, op};
 
-use super::Rng;
 use super::roles::Role;
+use super::{Pair, Rng};
 use crate::machine::Dispatch;
 
 /// Where the private memory that a caller could have lent begins. Below it is the function's own stack.
 pub(super) const LENT_STACK: u64 = 0x1_8000;
+pub(super) const PRIVATE_BYTES: u64 = 1 << 17;
+pub(super) const SHARED_BYTES: u64 = 1 << 16;
 
 /// All that decides a run.
 #[derive(Clone, Debug)]
@@ -98,9 +100,22 @@ impl Integers {
 
 impl Trial {
     /// The word at `place`, a number for a word of memory or of a register in which neighbours differ by one.
-    pub fn word(&self, role: Role, source: Option<(Reg, u32)>, place: u64, constants: &[u64]) -> u32 {
+    pub fn word(&self, pair: &Pair<'_>, source: Option<(Reg, u32)>, place: u64) -> u32 {
+        let role = source.map_or(Role::Bits, |(reg, word)| pair.roles.get(reg, word));
+        let mut word = self.random_word(role, source, place, &pair.constants);
+        // An offset that is no constant may cancel those that are, so some trials leave pointers where they fall.
+        if let Some(reach) = source.and_then(|(reg, word)| pair.roles.reach(reg, word)).filter(|_| self.seed % 8 >= 2) {
+            let may_wrap = self.seed.is_multiple_of(2);
+            word = match role {
+                Role::Pointer => reach.aligned(word),
+                Role::SharedPointer => reach.placed(word, 0..SHARED_BYTES as u32, may_wrap),
+                Role::PrivatePointer => reach.placed(word, pair.lent_stack as u32..PRIVATE_BYTES as u32, may_wrap),
+                _ => word,
+            };
+        }
+        pair.budget.spend(self.patches.len() as u64 / 32);
         let own = self.patches.iter().filter(|patch| Some((patch.reg, patch.word)) == source);
-        own.fold(self.random_word(role, source, place, constants), |word, patch| word & !patch.chosen | patch.bits)
+        own.fold(word, |word, patch| word & !patch.chosen | patch.bits)
     }
 
     fn random_word(&self, role: Role, source: Option<(Reg, u32)>, mut place: u64, constants: &[u64]) -> u32 {

@@ -6,10 +6,12 @@
 //!
 //! The checker shares no analysis with the passes, and does not know what made the second side.
 
+mod budget;
 mod effects;
 mod guess;
 mod inputs;
 mod latitude;
+mod placement;
 mod report;
 mod rng;
 mod roles;
@@ -18,13 +20,14 @@ mod search;
 mod steer;
 mod trace;
 
-use gmir::{Function, Inst, PhysReg, op};
+use gmir::{Function, Inst, PhysReg, Props, op};
 
 pub use report::{Report, Verdict};
 pub use rng::Rng;
 
+use self::budget::Budget;
 use self::effects::{Effects, Mismatch};
-use self::inputs::{Style, Trial};
+use self::inputs::{LENT_STACK, Style, Trial};
 use self::latitude::{NUDGES, Nudge};
 use self::roles::Roles;
 use self::run::{Filled, Run};
@@ -87,14 +90,21 @@ pub fn compare(before: &dyn Subject, after: &dyn Subject, options: &Options) -> 
     let mut interface = Interface::of(func);
     interface.inputs.retain(|&(phys, _)| before.is_free(phys));
     interface.results.retain(|&(phys, _)| before.is_free(phys));
+    let size = func.all_insts().count() as u64;
+    let uses_stack = |func: &Function| {
+        !func.frame.objects.is_empty()
+            || func.all_insts().any(|inst| func.opcode(inst) == op::G_DYN_STACKALLOC || func.has(inst, Props::CALL))
+    };
     let pair = Pair {
         before,
         after,
         interface,
         roles: Roles::of(before),
         constants: inputs::constants_of(func),
-        size: func.all_insts().count() as u64,
-        is_steerable: func.all_insts().any(|inst| matches!(func.opcode(inst), op::G_BRCOND | op::G_FRAME_INDEX)),
+        size,
+        budget: Budget::new(size, options.effort),
+        lent_stack: if uses_stack(func) || uses_stack(after.function()) { LENT_STACK } else { 0 },
+        is_steerable: func.all_insts().any(|inst| func.opcode(inst) == op::G_BRCOND || func.memory(inst).is_some()),
         has_latitude: latitude::exists(before),
     };
     search::search(&pair, options)
@@ -108,7 +118,10 @@ struct Pair<'a> {
     roles: Roles,
     constants: Vec<u64>,
     size: u64,
-    /// It has a branch to turn, or a stack object that an access could miss.
+    budget: Budget,
+    /// From here on, private memory is the caller's.
+    lent_stack: u64,
+    /// It has a branch to turn, or an access that could miss.
     is_steerable: bool,
     has_latitude: bool,
 }
@@ -128,6 +141,7 @@ impl Pair<'_> {
         }
         let second = Run::second(self, trial, filled, SPARE_STEPS + first.steps * USUAL_EXPANSION);
         let difference = match (&first.fault, &second.fault) {
+            (_, Some(fault)) if second.is_over_budget => return Outcome::Void(format!("in the second side, {fault}")),
             (_, Some(fault)) if fault.kind == FaultKind::Unsupported => {
                 return Outcome::Final(Verdict::Unknown(format!("in the second side, {fault}")));
             }
@@ -139,7 +153,8 @@ impl Pair<'_> {
                 mismatches => Difference::Values(mismatches),
             },
         };
-        if first.effects.has_race() {
+        drop(second);
+        if first.effects.has_race {
             return Outcome::Void("its lanes race for the same bytes".to_owned());
         }
         match self.without_latitude(trial, &first.effects, filled, difference) {
@@ -147,6 +162,7 @@ impl Pair<'_> {
                 Outcome::Final(Verdict::Differ(report::explain(self, trial, first, filled, &difference)))
             }
             Ok(None) => Outcome::Same(first.effects.count_defined()),
+            Err(Unstable) if self.budget.is_spent() => Outcome::Void("the checker ran out of steps".to_owned()),
             Err(Unstable) => Outcome::Void("its path depends on how floats are rounded".to_owned()),
         }
     }
@@ -159,15 +175,13 @@ impl Pair<'_> {
         filled: &mut Filled,
         mut difference: Difference,
     ) -> Result<Option<Difference>, Unstable> {
-        let mut nudged = Vec::new();
         for nudge in (0..NUDGES).filter(|_| self.has_latitude).map(Nudge::numbered) {
             let run = Run::first(self, trial, filled, Some(nudge));
             if run.fault.is_some() != matches!(difference, Difference::GoesOn(_)) || !run.effects.has_places_of(exact) {
                 return Err(Unstable);
             }
-            nudged.push(run.effects);
             if let Difference::Values(mismatches) = &mut difference {
-                mismatches.retain(|mismatch| !mismatch.is_excused_by(&nudged));
+                mismatches.retain_mut(|mismatch| !mismatch.is_excused_by(&run.effects));
                 if mismatches.is_empty() {
                     return Ok(None);
                 }

@@ -9,7 +9,7 @@ use super::inputs::Trial;
 use super::run::{Filled, Run};
 use super::{Difference, Pair};
 use crate::interface::register_name;
-use crate::machine::{Address, lanes};
+use crate::machine::lanes;
 use crate::{Value, Word};
 
 /// How many loads a difference lists.
@@ -93,7 +93,7 @@ pub(super) fn explain(pair: &Pair<'_>, trial: &Trial, first: &Run, filled: &Fill
 
 /// The text, and the lane if it is known.
 fn explain_mismatch(pair: &Pair<'_>, first: &Run, mismatch: &Mismatch) -> (String, Option<u32>) {
-    let Mismatch { place, mut expected, mut found, stray, mut inst } = *mismatch;
+    let Mismatch { place, mut expected, mut found, stray, mut inst, .. } = *mismatch;
     let func = pair.before.function();
     let from_bit = |offset| if offset == 0 { String::new() } else { format!(" from bit {offset}") };
     let (what, lane) = match place {
@@ -108,14 +108,13 @@ fn explain_mismatch(pair: &Pair<'_>, first: &Run, mismatch: &Mismatch) -> (Strin
         Place::Memory(start) => {
             let wrong = (expected.bits() ^ found.bits() | found.undefined_bits()) & !expected.undefined_bits();
             let byte = wrong.trailing_zeros() / 8;
-            let store =
-                first.effects.stores.iter().rfind(|store| store.bytes().any(|at| at == start.plus(byte.into())));
+            let store = first.effects.store_to(start, byte);
             // Only the bytes of that store are shown.
-            let within = |at: &Address| (0..8).contains(&at.offset.wrapping_sub(start.offset));
-            let bytes = store.map_or(vec![start], |store| store.bytes().filter(within).collect());
-            let cut = |word: Word| word.extract(8 * (bytes[0].offset % 8) as u32, 8 * bytes.len() as u32);
+            let (skipped, count) =
+                store.map_or((0, 1), |store| (store.bytes.trailing_zeros(), store.bytes.count_ones()));
+            let cut = |word: Word| word.extract(8 * skipped, 8 * count);
             (expected, found, inst) = (cut(expected), cut(found), store.map(|store| store.inst));
-            (bytes[0].to_string(), store.map(|store| store.lane))
+            (start.plus(skipped.into()).to_string(), store.map(|store| store.lane.into()))
         }
     };
     let mut text = lane.map_or(format!("{what} differs\n"), |lane| format!("{what} differs in lane {lane}\n"));

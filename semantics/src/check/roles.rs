@@ -4,10 +4,12 @@
 //! backwards, from the instructions that use a value to those that produce it.
 
 use gmir::{Function, Inst, InstFlags, Opcode, Reg, op};
+use hashbrown::HashMap;
 use index_vec::IndexVec;
 use smallvec::SmallVec;
 
 use super::Subject;
+use super::placement::Reach;
 use crate::generic::register_bits;
 use crate::machine::Space;
 
@@ -37,7 +39,11 @@ pub(super) enum Role {
     PrivatePointer,
 }
 
-pub(super) struct Roles(IndexVec<Reg, SmallVec<[Role; 2]>>);
+pub(super) struct Roles {
+    words: IndexVec<Reg, SmallVec<[Role; 2]>>,
+    /// For the words that are the low ones of pointers.
+    reaches: HashMap<(Reg, u32), Reach>,
+}
 
 /// Enough for a role to pass through the phis of nested loops.
 const SWEEPS: usize = 3;
@@ -46,7 +52,8 @@ impl Roles {
     pub fn of(subject: &dyn Subject) -> Roles {
         let func = subject.function();
         let words = |reg: Reg| register_bits(func, reg.into()).div_ceil(32) as usize;
-        let mut roles = Roles(func.regs.indices().map(|reg| smallvec::smallvec![Role::Bits; words(reg)]).collect());
+        let words = func.regs.indices().map(|reg| smallvec::smallvec![Role::Bits; words(reg)]).collect();
+        let mut roles = Roles { words, reaches: HashMap::new() };
         for reg in func.regs.indices() {
             if let Some(space) = func.ty(reg).address_space() {
                 let role = match subject.home_of(space) {
@@ -69,11 +76,46 @@ impl Roles {
     }
 
     pub fn get(&self, reg: Reg, word: u32) -> Role {
-        self.0[reg].get(word as usize).copied().unwrap_or_default()
+        self.words[reg].get(word as usize).copied().unwrap_or_default()
+    }
+
+    pub fn reach(&self, reg: Reg, word: u32) -> Option<Reach> {
+        self.reaches.get(&(reg, word)).copied()
+    }
+
+    fn extend_reach(&mut self, reg: Reg, word: u32, reach: Reach) {
+        self.reaches.entry((reg, word)).and_modify(|known| *known = known.union(reach)).or_insert(reach);
+    }
+
+    /// Starts a reach at an access, or takes it back over a sum or a cast.
+    fn follow_pointers(&mut self, func: &Function, inst: Inst) {
+        let pointers = func.used_regs(inst).rev().filter(|&reg| func.ty(reg).is_pointer());
+        let accesses = func.memory_operands(inst).iter().rev();
+        // An exchange has its address first, and a store last.
+        let pointers =
+            pointers.skip_while(|&reg| func.num_results(inst) > 0 && Some(reg) != func.used_regs(inst).next());
+        for (pointer, memory) in pointers.zip(accesses) {
+            self.extend_reach(pointer, 0, Reach::of_access(memory.ty.bytes().max(1).into(), memory.align().bytes()));
+        }
+        let (opcode, Some(result)) = (func.opcode(inst), func.defined_regs(inst).next()) else { return };
+        let Some(reach) = self.reach(result, 0) else { return };
+        let constant = |position| constant_behind(func, func.input(inst, position));
+        let (base, offset) = match opcode {
+            op::G_PTR_ADD => (0, constant(1).unwrap_or(0)),
+            op::G_ADD if let Some(offset) = constant(1) => (0, offset),
+            op::G_ADD if let Some(offset) = constant(0) => (1, offset),
+            op::G_SUB if let Some(offset) = constant(1) => (0, offset.wrapping_neg()),
+            op::G_PTRTOINT | op::G_ADDRSPACE_CAST => (0, 0),
+            _ => return,
+        };
+        self.extend_reach(func.input(inst, base), 0, reach.beyond(offset));
+        if matches!(opcode, op::G_ADD | op::G_SUB) {
+            self.give(func, func.input(inst, base), self.get(result, 0), self.get(result, 1));
+        }
     }
 
     fn raise(&mut self, reg: Reg, word: u32, role: Role) {
-        if let Some(known) = self.0[reg].get_mut(word as usize) {
+        if let Some(known) = self.words[reg].get_mut(word as usize) {
             *known = role.max(*known);
         }
     }
@@ -81,18 +123,24 @@ impl Roles {
     /// Gives `low` to the first word of each element, and `high` to the others.
     fn give(&mut self, func: &Function, reg: Reg, low: Role, high: Role) {
         let element_words = func.ty(reg).element_bits().div_ceil(32).max(1);
-        for word in 0..self.0[reg].len() as u32 {
+        for word in 0..self.words[reg].len() as u32 {
             self.raise(reg, word, if word % element_words == 0 { low } else { high });
         }
     }
 
     /// `result`, from bit `from` on, has the bits of `input` from bit `to` on.
     fn pass(&mut self, result: Reg, from: u32, input: Reg, to: u32) {
-        let words = self.0[result].len().min(self.0[input].len()) as u32;
-        (0..words).for_each(|word| self.raise(input, to / 32 + word, self.get(result, from / 32 + word)));
+        let words = self.words[result].len().min(self.words[input].len());
+        for (from, to) in (from / 32..).zip(to / 32..).take(words) {
+            self.raise(input, to, self.get(result, from));
+            if let Some(reach) = self.reach(result, from) {
+                self.extend_reach(input, to, reach);
+            }
+        }
     }
 
     fn visit(&mut self, func: &Function, inst: Inst, computes_floats: bool) {
+        self.follow_pointers(func, inst);
         let (opcode, inputs) = (func.opcode(inst), func.used_regs(inst));
         let result = func.defined_regs(inst).next();
         let bits = |reg: Reg| func.ty(reg).bits();
@@ -115,7 +163,7 @@ impl Roles {
             }
             (op::G_ASSERT_ZEXT | op::G_ASSERT_SEXT, _) => {
                 let (input, bits) = (func.input(inst, 0), func.input_imm(inst, 1) as u32);
-                for word in bits / 32..self.0[input].len() as u32 {
+                for word in bits / 32..self.words[input].len() as u32 {
                     let bits = bits.saturating_sub(32 * word) as u8;
                     self.raise(input, word, Role::Extended { bits, signed: opcode == op::G_ASSERT_SEXT && bits > 0 });
                 }
@@ -159,6 +207,17 @@ impl Roles {
             _ => {}
         }
     }
+}
+
+/// Looks through a few of the instructions that hide a constant from the passes.
+fn constant_behind(func: &Function, reg: Reg) -> Option<i64> {
+    let source = |&reg: &Reg| {
+        let hides = |&def: &Inst| {
+            matches!(func.opcode(def), op::COPY | op::G_FREEZE | op::G_CONSTANT_FOLD_BARRIER | op::G_SEXT)
+        };
+        func.used_regs(func.def(reg).filter(hides)?).next()
+    };
+    std::iter::successors(Some(reg), source).take(4).find_map(|reg| func.constant(reg))
 }
 
 fn keeps_bits(opcode: Opcode) -> bool {

@@ -3,18 +3,17 @@
 use gmir::{Block, Inst, Operand, PhysReg, Props, Reg};
 use smallvec::SmallVec;
 
-use super::effects::{Effects, Place, Store};
-use super::inputs::{LENT_STACK, Trial};
+use super::effects::{Effects, Place};
+use super::inputs::{PRIVATE_BYTES, SHARED_BYTES, Trial};
 use super::latitude::Nudge;
-use super::roles::Role;
 use super::trace::Trace;
-use super::{Pair, Rng};
+use super::{Pair, Rng, Subject, budget};
 use crate::interface::{is_truth_value, outlets};
-use crate::machine::{Access, Address, Dispatch, Fault, Host, Memory, Running, Space, Wave, lanes};
+use crate::machine::{Access, Address, Dispatch, Fault, FaultKind, Host, Memory, Running, Space, Wave, lanes};
 use crate::{Lane, Value, Word};
 
-const SHARED_BYTES: u64 = 1 << 16;
-const PRIVATE_BYTES: u64 = 1 << 17;
+/// A store takes about as long as so many other steps.
+const STORE_WORK: u64 = 8;
 /// A report lists no more loads than this.
 const NOTED_LOADS: usize = 4096;
 
@@ -26,11 +25,14 @@ pub(super) struct Filled {
     pub loads: Vec<(Inst, u32, Address, u64)>,
 }
 
+#[derive(Default)]
 pub(super) struct Run {
     pub fault: Option<Fault>,
     pub effects: Effects,
     pub trace: Trace,
     pub steps: u64,
+    /// The fault is that the comparison has run out of time or memory, and tells nothing of this side.
+    pub is_over_budget: bool,
     /// The words of each input register at the start, with the lane unless it is uniform.
     pub inputs: Vec<(Option<u32>, PhysReg, SmallVec<[u32; 4]>)>,
 }
@@ -40,14 +42,11 @@ impl Run {
         let mut host = Recorder::new(pair, trial, filled, true);
         host.nudge = nudge;
         host.run.trace = Trace::new(pair.before.function());
-        let outcome = pair.before.run(&trial.dispatch, &mut host);
-        host.finish(outcome)
+        host.carry_out(pair.before, trial.dispatch.max_steps)
     }
 
     pub fn second(pair: &Pair<'_>, trial: &Trial, filled: &mut Filled, max_steps: u64) -> Run {
-        let mut host = Recorder::new(pair, trial, filled, false);
-        let outcome = pair.after.run(&Dispatch { max_steps, ..trial.dispatch }, &mut host);
-        host.finish(outcome)
+        Recorder::new(pair, trial, filled, false).carry_out(pair.after, max_steps)
     }
 }
 
@@ -59,17 +58,29 @@ struct Recorder<'a> {
     nudge: Option<Nudge>,
     /// For each lane, how many instructions have handed values on.
     events: [u32; 64],
+    /// As of the last instruction.
+    steps_left: u64,
     run: Run,
 }
 
 impl<'a> Recorder<'a> {
     fn new(pair: &'a Pair<'a>, trial: &'a Trial, filled: &'a mut Filled, is_first: bool) -> Self {
-        let run =
-            Run { fault: None, effects: Effects::default(), trace: Trace::default(), steps: 0, inputs: Vec::new() };
-        Recorder { pair, trial, filled, is_first, nudge: None, events: [0; 64], run }
+        Recorder { pair, trial, filled, is_first, nudge: None, events: [0; 64], steps_left: 0, run: Run::default() }
     }
 
-    fn finish(mut self, outcome: Result<Memory, Fault>) -> Run {
+    fn carry_out(mut self, side: &dyn Subject, max_steps: u64) -> Run {
+        let budget = &self.pair.budget;
+        let granted = max_steps.min(budget.left());
+        self.steps_left = granted;
+        let outcome = side.run(&Dispatch { max_steps: granted, ..self.trial.dispatch }, &mut self);
+        self.run.steps = granted - self.steps_left;
+        budget.spend(self.pair.size / 8);
+        if outcome.as_ref().is_err_and(|fault| fault.kind == FaultKind::Limit) {
+            self.run.is_over_budget |= granted < max_steps;
+            self.run.effects = Effects::default();
+            // A loop of nothing but phis is seen by no host.
+            budget.spend(if self.run.is_over_budget { 0 } else { self.steps_left });
+        }
         // With more stack objects on one side, the two have their stacks in other places.
         let [before, after] = [self.pair.before, self.pair.after].map(|side| side.function().frame.objects.len());
         match outcome {
@@ -77,6 +88,18 @@ impl<'a> Recorder<'a> {
             Err(fault) => self.run.fault = Some(fault),
         }
         self.run
+    }
+
+    /// The second side gets more room, so that it can show all that the first has.
+    fn check_budget(&mut self) -> Result<(), Fault> {
+        let places = self.run.effects.count_places() + self.filled.memory.written_bytes() / 64;
+        let excess = match places > budget::PLACES << u32::from(!self.is_first) {
+            true => "touches more memory than the checker follows",
+            false if self.pair.budget.is_spent() => "takes more steps than the checker has left",
+            false => return Ok(()),
+        };
+        self.run.is_over_budget = true;
+        Err(Fault::new(FaultKind::Limit, format!("the run {excess}")))
     }
 
     /// Gives a register a value: one at the start, and a new one after each call.
@@ -98,8 +121,7 @@ impl<'a> Recorder<'a> {
 
     /// The input for a word of `reg`, a register of the first side.
     fn word(&self, reg: Option<Reg>, word: u32, place: u64) -> u32 {
-        let role = reg.map_or(Role::Bits, |reg| self.pair.roles.get(reg, word));
-        self.trial.word(role, reg.map(|reg| (reg, word)), place, &self.pair.constants)
+        self.trial.word(self.pair, reg.map(|reg| (reg, word)), place)
     }
 
     /// The result of a load that runs for the first time, where a guess may want to know of it.
@@ -164,7 +186,7 @@ impl Host for Recorder<'_> {
             Space::Shared => {
                 end & u64::from(u32::MAX) <= SHARED_BYTES && access.address.offset as u32 <= SHARED_BYTES as u32
             }
-            Space::Private => access.address.offset >= LENT_STACK && end <= PRIVATE_BYTES,
+            Space::Private => access.address.offset >= self.pair.lent_stack && end <= PRIVATE_BYTES,
             _ => true,
         }
     }
@@ -201,17 +223,21 @@ impl Host for Recorder<'_> {
     }
 
     fn stored(&mut self, access: &Access<'_>, value: Word) -> Result<(), Fault> {
-        let &Access { func, inst, lane, address, .. } = access;
+        let &Access { func, inst, .. } = access;
         let is_atomic = func.info(inst).has(Props::LOAD) && func.memory_operands(inst).len() < 2;
-        self.run.effects.stores.push(Store { address, value, inst, lane, step: self.run.steps, is_atomic });
-        Ok(())
+        self.run.effects.note_store(access, value, is_atomic);
+        self.pair.budget.spend(STORE_WORK);
+        self.check_budget()
     }
 
-    fn executed(&mut self, running: &mut Running<'_>) {
+    fn executed(&mut self, running: &mut Running<'_>) -> Result<(), Fault> {
         let (func, inst) = (running.func, running.inst);
-        self.run.steps += 1;
+        let steps = std::mem::replace(&mut self.steps_left, running.steps_left).saturating_sub(running.steps_left);
+        self.pair.budget.spend(steps * u64::from(running.active.count_ones().max(1)));
+        self.run.effects.end_instruction();
+        self.check_budget()?;
         if running.active == 0 {
-            return;
+            return Ok(());
         }
         if func.inputs(inst).last().is_some_and(|last| last.is_implicit()) || func.info(inst).has(Props::CALL) {
             self.note_outlets(running);
@@ -221,6 +247,7 @@ impl Host for Recorder<'_> {
         } else if self.is_first {
             self.run.trace.note(running, self.pair.is_steerable);
         }
+        Ok(())
     }
 
     fn overrule(&mut self, running: &Running<'_>, target: Block, jumping: u64) -> u64 {

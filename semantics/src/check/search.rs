@@ -6,7 +6,7 @@ use super::inputs::Trial;
 use super::run::{Filled, Run};
 use super::steer::{Attempt, Steering};
 use super::trace::Trace;
-use super::{Options, Outcome, Pair, Report, Rng, Verdict};
+use super::{Options, Outcome, Pair, Report, Rng, Verdict, budget};
 use crate::interface::outlets;
 use crate::machine::{Fault, FaultKind, lanes};
 
@@ -81,15 +81,23 @@ impl Search<'_> {
             let is_too_few = self.counted < scaled(LEAST_TRIALS)
                 && number < MOST_FAILED_TRIALS + self.counted
                 && (number == 0 || self.work < FAILED_WORK);
-            if !is_too_few && (number >= scaled(MOST_TRIALS) || self.work >= scaled(RANDOM_WORK)) {
+            if self.pair.budget.is_spent()
+                || !is_too_few && (number >= scaled(MOST_TRIALS) || self.work >= scaled(RANDOM_WORK))
+            {
                 break;
             }
             let trial = self.pair.random_trial(number, &mut self.rng);
             let mut started = self.start(trial);
             let is_new = self.steering.reaches_more(&started.first.trace);
             match self.finish(&mut started)? {
-                true if is_new => parents.push((started.trial, started.first.trace)),
+                true if is_new && parents.len() * started.first.trace.bytes() < budget::TRACE_BYTES => {
+                    parents.push((started.trial, started.first.trace))
+                }
                 false if is_new && started.first.fault.is_some() && stopped.len() < MOST_RESCUES => {
+                    // Only its trace is of use, and the rest may be large.
+                    if started.fault(FaultKind::Trap).is_none() {
+                        (started.filled, started.first.effects) = Default::default();
+                    }
                     stopped.push(started)
                 }
                 _ => {}
@@ -104,7 +112,7 @@ impl Search<'_> {
         parents.into_iter().try_for_each(|(trial, trace)| self.adopt(trial, trace))?;
         stopped.into_iter().try_for_each(|started| self.follow(started))?;
         for _ in 0..scaled(MOST_STEERED_TRIALS) {
-            match self.steering.next_attempt(&mut self.rng) {
+            match self.steering.next_attempt(&mut self.rng, &self.pair.budget) {
                 Some(attempt) if self.work < work_limit => self.pursue(attempt)?,
                 _ => break,
             }
@@ -116,7 +124,7 @@ impl Search<'_> {
     /// digest: both sides are forced through the same branches. A compiler may rely on what a branch has tested, so a
     /// difference is then no proof of a fault.
     fn compare_by_force(&mut self) -> Result<(), Verdict> {
-        for trial in self.steering.forced_trials() {
+        for trial in self.steering.forced_trials().into_iter().take_while(|_| !self.pair.budget.is_spent()) {
             let Started { trial, first, mut filled } = self.start(trial);
             match self.pair.judge(&trial, &first, &mut filled) {
                 Outcome::Same(values) => (self.forced, self.values) = (self.forced + 1, self.values + values),
@@ -133,9 +141,11 @@ impl Search<'_> {
     }
 
     fn start(&mut self, trial: Trial) -> Started {
-        let mut filled = Filled::default();
+        let (mut filled, budget_before) = (Filled::default(), self.pair.budget.left());
         let first = Run::first(self.pair, &trial, &mut filled, None);
-        self.work += first.trace.work;
+        // A run that is cut off may have spent far more than its instructions show.
+        let is_cut_off = first.fault.as_ref().is_some_and(|fault| fault.kind == FaultKind::Limit);
+        self.work += if is_cut_off { budget_before - self.pair.budget.left() } else { first.trace.work };
         Started { trial, first, filled }
     }
 
@@ -170,11 +180,13 @@ impl Search<'_> {
     fn follow(&mut self, mut started: Started) -> Result<(), Verdict> {
         for _ in 0..MOST_MISSED_ACCESSES {
             let Started { trial, first: Run { trace, .. }, .. } = &started;
-            let access = started.fault(FaultKind::OutOfBounds).and_then(|fault| fault.inst);
-            let Some(access) = access.filter(|_| self.steering.is_new(trace)) else { break };
-            let Some(trial) = self.steering.brought_in_bounds(trial, trace, access, &mut self.rng) else { break };
+            let miss = started.fault(FaultKind::OutOfBounds).or(started.fault(FaultKind::Misaligned));
+            let Some(&Fault { kind, inst: Some(access), .. }) = miss.filter(|_| self.steering.is_new(trace)) else {
+                break;
+            };
+            let Some(trial) = self.steering.mended(trial, trace, access, kind, &mut self.rng) else { break };
             started = self.start(trial);
-            if started.first.fault.as_ref().is_some_and(|fault| fault.inst == Some(access)) {
+            if started.fault(kind).is_some_and(|fault| fault.inst == Some(access)) {
                 break;
             }
         }
@@ -182,7 +194,8 @@ impl Search<'_> {
         let longest = is_desperate.then_some(LONGEST_STEPS);
         for steps in [usual, usual * LONG_FACTOR, usual * LONG_FACTOR].into_iter().chain(longest) {
             let Started { trial, first: Run { trace, .. }, .. } = &started;
-            if started.fault(FaultKind::Limit).is_some() && self.steering.is_new(trace) {
+            if started.fault(FaultKind::Limit).is_some() && !self.pair.budget.is_spent() && self.steering.is_new(trace)
+            {
                 let lane = trial.dispatch.lanes.trailing_zeros();
                 let mut trial = self.steering.shortened(trial, trace, lane, &mut self.rng);
                 trial.dispatch.max_steps = steps;

@@ -8,11 +8,13 @@
 use gmir::{Block, Function, Inst, Props, Reg, op};
 use index_vec::IndexVec;
 
+use super::budget::{self, Budget};
 use super::guess::Guesser;
 use super::inputs::Trial;
 use super::trace::Trace;
 use super::{Rng, Subject};
-use crate::machine::loop_depths;
+use crate::Value;
+use crate::machine::{FaultKind, loop_depths};
 
 const MAX_ATTEMPTS: u32 = 16;
 /// The attempt at an edge that uses force.
@@ -70,6 +72,7 @@ pub(super) struct Steering<'a> {
     glimpsed: Vec<bool>,
     /// The trials from which others are derived.
     pool: Vec<(Trial, Trace)>,
+    pool_bytes: usize,
     /// Those with many lanes or rounds, which join the pool when it is exhausted.
     reserve: Vec<(Trial, Trace)>,
     attempts: IndexVec<Block, u32>,
@@ -102,6 +105,7 @@ impl<'a> Steering<'a> {
             glimpsed: none,
             reserve: Vec::new(),
             pool: Vec::new(),
+            pool_bytes: 0,
             attempts: index_vec::index_vec![0; func.blocks.len()],
         }
     }
@@ -132,11 +136,16 @@ impl<'a> Steering<'a> {
         if !trace.needed_force {
             include(&mut self.explored, &trace);
         }
-        self.pool.push((trial, trace));
+        if self.pool_bytes < budget::TRACE_BYTES {
+            self.pool_bytes += trace.bytes();
+            self.pool.push((trial, trace));
+        }
     }
 
     pub fn add_reserve(&mut self, trial: Trial, trace: Trace) {
-        self.reserve.push((trial, trace));
+        if self.reserve.len() * trace.bytes() < budget::TRACE_BYTES {
+            self.reserve.push((trial, trace));
+        }
     }
 
     pub fn forced_trials(&self) -> Vec<Trial> {
@@ -154,20 +163,27 @@ impl<'a> Steering<'a> {
         short
     }
 
-    /// The trial with inputs that may bring an access back to the start of the object that it has missed.
-    pub fn brought_in_bounds(&self, trial: &Trial, trace: &Trace, access: Inst, rng: &mut Rng) -> Option<Trial> {
+    /// The trial with inputs that may align an access, or bring it back to the start of the object that it has missed.
+    pub fn mended(&self, trial: &Trial, trace: &Trace, access: Inst, fault: FaultKind, rng: &mut Rng) -> Option<Trial> {
         let func = self.func;
         let pointer = func.used_regs(access).rfind(|&reg| func.ty(reg).address_space().is_some())?;
+        let value_of = |reg| trace.value(reg, 0, func.ty(reg).bits().min(64));
         let base_of = |&reg: &Reg| Some(func.input(func.def(reg).filter(|&def| func.opcode(def) == op::G_PTR_ADD)?, 0));
-        let base = std::iter::successors(Some(pointer), base_of).last()?;
-        let start = trace.value(base, 0, func.ty(base).bits().min(64))?;
+        let start = match fault {
+            FaultKind::Misaligned => {
+                let address = value_of(pointer)?;
+                address & !address.like(func.memory(access)?.align().bytes() - 1)
+            }
+            _ => value_of(std::iter::successors(Some(pointer), base_of).last()?)?,
+        };
         let patches = Some(self.guesser.guess_value(trace, rng, pointer, start)).filter(|all| !all.is_empty())?;
         Some(Trial { patches: [&trial.patches[..], &patches].concat(), ..trial.clone() })
     }
 
-    /// `None` when every edge has been taken or given up.
-    pub fn next_attempt(&mut self, rng: &mut Rng) -> Option<Attempt> {
-        loop {
+    /// `None` when every edge has been taken or given up, or there is no time or room to go on.
+    pub fn next_attempt(&mut self, rng: &mut Rng, budget: &Budget) -> Option<Attempt> {
+        while !budget.is_spent() && self.pool_bytes < budget::TRACE_BYTES {
+            budget.spend(self.regions.len() as u64 / 2);
             let Some(edge) = self.best_edge(rng) else {
                 let (trial, trace) = self.reserve.pop()?;
                 if self.is_new(&trace) {
@@ -180,6 +196,7 @@ impl<'a> Steering<'a> {
                 return Some(attempt);
             }
         }
+        None
     }
 
     fn attempt(&self, edge: Edge, rng: &mut Rng) -> Option<Attempt> {

@@ -58,6 +58,13 @@ impl Trace {
         address.and_then(|address| self.origins.get(&address).copied()).unwrap_or((reg, word))
     }
 
+    /// About how much memory it takes.
+    pub fn bytes(&self) -> usize {
+        self.reached.len()
+            + 8 * (self.starts.len() + self.words.len())
+            + 32 * (self.addresses.len() + self.origins.len())
+    }
+
     pub fn reached(&self) -> &[bool] {
         &self.reached
     }

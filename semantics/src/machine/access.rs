@@ -2,6 +2,7 @@
 
 use gmir::{Function, Inst, IrModule, MemOperand, Ty, op};
 
+use super::code::STEP_WORDS;
 use super::{Address, Context, Fault, FaultKind, Options, Processor, lanes};
 use crate::generic::Atomic;
 use crate::{Lane, Value, Word};
@@ -95,6 +96,7 @@ impl Context<'_> {
         atomic: Atomic,
         [operand, expected]: [Word; 2],
     ) -> Result<Word, Fault> {
+        self.is_atomic = true;
         if atomic == Atomic::CompareExchange {
             let access = self.access(lane, address, (operand.width() / 8).into(), false)?;
             self.host.expects(&access, expected);
@@ -130,7 +132,7 @@ impl Pointer {
         let address = processor.resolve(space, pointer).ok_or_else(unsupported)?;
         match pointer % self.align {
             0 => Ok(address),
-            _ => Err(Fault::new(FaultKind::Undefined, format!("{address} is not aligned to {} bytes", self.align))),
+            _ => Err(Fault::new(FaultKind::Misaligned, format!("{address} is not aligned to {} bytes", self.align))),
         }
     }
 }
@@ -244,7 +246,12 @@ impl MemoryOp {
 fn block_length(cx: &mut Context<'_>, lane: Option<u32>, operand: usize) -> Result<u64, Fault> {
     let width = cx.width(operand).min(64);
     match cx.known(lane, operand, width, "the length")? {
-        bytes @ ..=MAX_BLOCK_BYTES => Ok(bytes),
+        bytes @ ..=MAX_BLOCK_BYTES => {
+            let steps = bytes / 8 / STEP_WORDS;
+            // The lanes of a wave share their steps.
+            cx.steps_left = cx.steps_left.saturating_sub(steps / u64::from(cx.active.count_ones()));
+            Ok(bytes)
+        }
         bytes => {
             Err(Fault::new(FaultKind::Limit, format!("{bytes} bytes are more than the limit of {MAX_BLOCK_BYTES}")))
         }

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use gmir::{Block, Function, Inst, InstFlags, Operand, PhysReg, Props, Reg, SubReg, op};
+use gmir::{AtomicOrdering, Block, Function, Inst, InstFlags, MemFlags, Operand, PhysReg, Props, Reg, SubReg, Ty, op};
 use index_vec::IndexVec;
 
 use super::access::MemoryOp;
 use super::loops::{loop_depths, post_order};
+use super::races::Synchronization;
 use super::registers::{Slot, SlotKind};
 use super::{Layout, Options, Processor, Symbols};
 use crate::Word;
@@ -42,7 +43,20 @@ pub(super) struct Step<T> {
     pub action: Action<T>,
     pub slots: Range<u32>,
     pub is_whole_wave: bool,
+    /// How many steps it counts for.
+    pub cost: u32,
+    pub synchronization: Synchronization,
+    /// The addresses that it must keep to in shared memory.
+    pub array: Option<Range<u32>>,
 }
+
+/// How many bits of a register, or elements of a vector, one step may handle.
+const STEP_BITS: u32 = 1024;
+const STEP_ELEMENTS: u32 = 4;
+/// How many words of 64 bits the phis of an edge, or a block copy, may move in one step.
+pub(super) const STEP_WORDS: u64 = 16;
+/// Arithmetic on [`Wide`](crate::Wide) numbers is about so much slower.
+const WIDE_COST: u32 = 16;
 
 #[derive(Clone, Default)]
 pub(super) struct BlockCode {
@@ -192,7 +206,15 @@ impl<T> Code<T> {
             self.slots.push(slot);
         }
         self.reaches_idle_lanes |= matches!(&action, Action::Target(op) if P::reaches_idle_lanes(op));
-        self.steps.push(Step { inst, action, slots: first..self.slots.len() as u32, is_whole_wave: false });
+        self.steps.push(Step {
+            inst,
+            slots: first..self.slots.len() as u32,
+            is_whole_wave: false,
+            cost: cost_of(func, inst, &action),
+            synchronization: synchronization_of::<P>(func, inst),
+            array: func.memory(inst).and_then(|memory| memory.shared_array(func)),
+            action,
+        });
     }
 
     fn decode_generic(
@@ -280,6 +302,27 @@ impl<T> Code<T> {
             self.blocks[block].rank = rank;
         }
     }
+}
+
+/// Steps stand for time, so that a limit on them is one on that.
+fn cost_of<T>(func: &Function, inst: Inst, action: &Action<T>) -> u32 {
+    let size = |ty: Ty| ty.bits().div_ceil(STEP_BITS).max(ty.lanes().div_ceil(STEP_ELEMENTS));
+    let types = func.operands(inst).iter().filter_map(|operand| operand.reg()).map(|reg| func.ty(reg));
+    types.map(size).fold(1, u32::max) * if matches!(action, Action::ComputeWide(_)) { WIDE_COST } else { 1 }
+}
+
+fn synchronization_of<P: Processor>(func: &Function, inst: Inst) -> Synchronization {
+    use AtomicOrdering::*;
+    if P::is_fence(func, inst) {
+        let stated = func.operands(inst).first().and_then(|operand| operand.imm());
+        let ordering = [Acquire, Release, AcqRel, SeqCst].into_iter().find(|&it| Some(it as i64) == stated);
+        return Synchronization { ordering: ordering.unwrap_or_default(), loads: false, stores: false };
+    }
+    func.memory(inst).map_or_else(Synchronization::default, |memory| Synchronization {
+        ordering: memory.ordering,
+        loads: memory.flags.contains(MemFlags::LOAD),
+        stores: memory.flags.contains(MemFlags::STORE),
+    })
 }
 
 fn bit_kind(func: &Function) -> SlotKind {

@@ -1,11 +1,12 @@
 //! What an instruction can reach while it runs.
 
 use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
 
 use gmir::{Block, Function, Inst, Operand};
 
 use super::code::Places;
+use super::races::Races;
 use super::registers::{Slot, SlotKind};
 use super::{Access, Address, Fault, FaultKind, Flow, Host, LaneView, Memory, Space, Wave, lanes};
 use crate::number::Storage;
@@ -20,6 +21,8 @@ pub struct Running<'a> {
     pub active: u64,
     /// The number of calls that are under way.
     pub depth: usize,
+    /// How many more steps the run may take.
+    pub steps_left: u64,
     pub wave: &'a mut Wave,
     pub(super) slots: &'a [Slot],
     pub(super) places: &'a Places,
@@ -133,7 +136,14 @@ pub struct Context<'a> {
     pub(super) running: Running<'a>,
     pub(super) memory: &'a mut Memory,
     pub(super) host: &'a mut dyn Host,
+    pub(super) races: Option<&'a mut Races>,
+    pub(super) is_atomic: bool,
+    /// The addresses that the instruction must keep to in shared memory.
+    pub(super) array: Option<Range<u32>>,
 }
+
+/// How much memory a run may write.
+const MAX_WRITTEN_BYTES: u64 = 1 << 28;
 
 impl<'a> Deref for Context<'a> {
     type Target = Running<'a>;
@@ -171,10 +181,17 @@ impl<'a> Context<'a> {
             }
             _ => self.memory.is_mapped(address, needed),
         };
+        let verb = if is_store { "stores" } else { "loads" };
+        if let Some(Range { start, end }) = self.array.clone().filter(|_| address.space == Space::Shared)
+            && (address.offset < start.into() || address.offset + needed > end.into())
+        {
+            let (size, byte) = (end.saturating_sub(start), (address.offset as u32).wrapping_sub(start) as i32);
+            let message = format!("lane {lane} {verb} out of bounds, at byte {byte} of a shared array of {size} bytes");
+            return Err(Fault::new(FaultKind::OutOfBounds, message));
+        }
         if is_inside || self.host.allows(&access) {
             return Ok(access);
         }
-        let verb = if is_store { "stores" } else { "loads" };
         Err(Fault::new(FaultKind::OutOfBounds, format!("lane {lane} {verb} {bytes} bytes out of bounds, at {address}")))
     }
 
@@ -205,6 +222,9 @@ impl<'a> Context<'a> {
                 }
             }
         }
+        if let Some(races) = self.races.as_mut().filter(|_| address.space == Space::Shared) {
+            races.load(self.memory, address, bytes, self.is_atomic)?;
+        }
         Ok(access.address)
     }
 
@@ -224,7 +244,13 @@ impl<'a> Context<'a> {
     /// Up to eight whole bytes.
     pub fn store(&mut self, lane: Option<u32>, address: Address, value: Word) -> Result<(), Fault> {
         let access = self.access(lane, address, (value.width() / 8).into(), true)?;
+        if let Some(races) = self.races.as_mut().filter(|_| address.space == Space::Shared) {
+            races.store(self.memory, address, value, self.is_atomic)?;
+        }
         self.memory.write(access.address, value);
+        if self.memory.written_bytes() > MAX_WRITTEN_BYTES {
+            return Err(Fault::new(FaultKind::Limit, format!("the run writes more than {MAX_WRITTEN_BYTES} bytes")));
+        }
         self.host.stored(&access, value)
     }
 }

@@ -6,11 +6,13 @@
 
 use std::borrow::Cow;
 
-use gmir::{Block, StackSlot};
+use gmir::{AtomicOrdering, Block, StackSlot};
 use index_vec::IndexVec;
 
-use super::code::{Action, Code, Step};
+use super::barrier::Arrival;
+use super::code::{Action, Code, STEP_WORDS, Step};
 use super::program::Routine;
+use super::races::Races;
 use super::registers::{Slot, SlotKind, VirtualFiles};
 use super::{Context, Fault, FaultKind, Flow, Host, LaneView, Memory, Processor, Program, Running, Wave, lanes};
 use crate::{Lane, Value, Word};
@@ -42,6 +44,8 @@ pub(super) struct Thread<'a, P: Processor> {
     frames: Vec<Frame<'a, P>>,
     /// The values of phis, between reading them all and writing them all.
     in_flight: Vec<Word>,
+    /// How many of those have been copied and not yet counted as steps.
+    copied: u64,
 }
 
 /// What the waves of a run share.
@@ -50,11 +54,13 @@ pub(super) struct World<'a, 'w, P: Processor> {
     pub memory: &'w mut Memory,
     pub host: &'w mut dyn Host,
     pub steps_left: u64,
+    /// `None` while the group has only one wave.
+    pub races: Option<Races>,
 }
 
 impl<'a, P: Processor> Thread<'a, P> {
     pub fn new(wave: Wave) -> Self {
-        Thread { wave, frames: Vec::new(), in_flight: Vec::new() }
+        Thread { wave, frames: Vec::new(), in_flight: Vec::new(), copied: 0 }
     }
 
     pub fn is_done(&self) -> bool {
@@ -115,16 +121,20 @@ impl<'a, P: Processor> Thread<'a, P> {
     }
 
     /// Runs until the wave ends or meets a barrier.
-    pub fn run(&mut self, world: &mut World<'a, '_, P>) -> Result<(), Fault> {
+    pub fn run(&mut self, world: &mut World<'a, '_, P>) -> Result<Option<Arrival<'a>>, Fault> {
+        if let Some(races) = &mut world.races {
+            races.begin_turn(self.wave.first_item / self.wave.size);
+        }
         loop {
             let depth = self.frames.len().saturating_sub(1);
-            let Some(frame) = self.frames.last_mut() else { return Ok(()) };
+            let Some(frame) = self.frames.last_mut() else { return Ok(None) };
             let (Routine { func, processor, code }, active) = (frame.routine, self.wave.active_bits());
             let block = &code.blocks[frame.block];
             if frame.next_step == block.first_terminator {
                 frame.leaving = active.bits();
             }
-            let Some(steps_left) = world.steps_left.checked_sub(1) else {
+            let Some(steps_left) = world.steps_left.checked_sub(1 + std::mem::take(&mut self.copied) / STEP_WORDS)
+            else {
                 let fault = Fault::new(FaultKind::Limit, "the run is past its limit of steps");
                 return Err(match code.steps.get(frame.next_step) {
                     Some(step) => fault.at(func, step.inst),
@@ -138,20 +148,37 @@ impl<'a, P: Processor> Thread<'a, P> {
             }
             let step = &code.steps[frame.next_step];
             frame.next_step += 1;
+            world.steps_left = steps_left.saturating_sub(u64::from(step.cost - 1));
             let running = Running {
                 func,
                 inst: step.inst,
                 active: if step.is_whole_wave { gmir::bits::mask(self.wave.size) } else { active.bits() },
                 depth,
+                steps_left: world.steps_left,
                 wave: &mut self.wave,
                 slots: &frame.slots[step.slots.start as usize..step.slots.end as usize],
                 places: &code.places,
             };
-            let mut context = Context { running, memory: world.memory, host: world.host };
+            if let Some(races) = &mut world.races
+                && step.synchronization.ordering != AtomicOrdering::NotAtomic
+                && running.active != 0
+            {
+                races.synchronize(step.synchronization);
+            }
+            let mut context = Context {
+                running,
+                memory: world.memory,
+                host: world.host,
+                races: world.races.as_mut(),
+                is_atomic: step.synchronization.ordering != AtomicOrdering::NotAtomic,
+                array: step.array.clone(),
+            };
             let located = |fault: Fault| fault.at(func, step.inst);
-            match perform(processor, step, &mut context).map_err(located)? {
+            let flow = perform(processor, step, &mut context).map_err(located)?;
+            world.steps_left = context.steps_left;
+            match flow {
                 Flow::Next => {}
-                Flow::Barrier => return Ok(()),
+                Flow::Barrier => return Ok(Some(Arrival { func, barrier: step.inst, lanes: context.active })),
                 Flow::Jump(target) => self.jump(target),
                 Flow::Branch(taken, target) => self.branch(taken, target),
                 Flow::Return => self.leave(),
@@ -267,6 +294,7 @@ impl<'a, P: Processor> Thread<'a, P> {
             SlotKind::Uniform => registers.read_agreed(from, going, offset, 64),
             _ => registers.read(from, lane, offset, 64),
         }));
+        self.copied += self.in_flight.len() as u64 / u64::from(going.count_ones().max(1));
         parts
             .zip(&self.in_flight)
             .for_each(|((to, _, lane, offset), &value)| registers.write(to, lane, going, offset, value));
@@ -280,7 +308,7 @@ fn perform<P: Processor>(processor: &P, step: &Step<P::Op>, cx: &mut Context<'_>
         return Err(Fault::undefined("the mask of active lanes", lane));
     }
     if !matches!(step.action, Action::Prologue(_)) {
-        cx.host.executed(&mut cx.running);
+        cx.host.executed(&mut cx.running)?;
     }
     Ok(flow)
 }

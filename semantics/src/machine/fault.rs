@@ -10,6 +10,10 @@ pub enum FaultKind {
     /// Undefined bits decided a branch or an address, or the program broke a promise.
     Undefined,
     OutOfBounds,
+    /// The program broke its promise of an alignment.
+    Misaligned,
+    /// The outcome depends on the order in which the waves of a group run.
+    Race,
     /// The program trapped, as it is entitled to.
     Trap,
     /// The run took too many steps, or too deep a stack.

@@ -31,8 +31,10 @@ pub trait Host {
     }
 
     /// An instruction other than a phi has run; a branch, call or return has yet to pass control on. The host may
-    /// change its results.
-    fn executed(&mut self, running: &mut Running<'_>) {}
+    /// change its results, or stop the run.
+    fn executed(&mut self, running: &mut Running<'_>) -> Result<(), Fault> {
+        Ok(())
+    }
 
     /// The lanes that a conditional branch is to send to `target`, where its condition would send `jumping`.
     fn overrule(&mut self, running: &Running<'_>, target: Block, jumping: u64) -> u64 {

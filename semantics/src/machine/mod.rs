@@ -5,6 +5,7 @@
 //! target through [`Processor`], and whoever runs it through [`Host`].
 
 mod access;
+mod barrier;
 mod code;
 mod context;
 mod control;
@@ -14,6 +15,7 @@ mod loops;
 mod memory;
 mod processor;
 mod program;
+mod races;
 mod registers;
 mod wave;
 

@@ -81,6 +81,11 @@ pub trait Processor {
         None
     }
 
+    /// Whether the instruction is a fence, with its ordering as the first operand.
+    fn is_fence(func: &Function, inst: Inst) -> bool {
+        func.opcode(inst) == gmir::op::G_FENCE
+    }
+
     /// The instructions that run in all lanes of the wave, active or not.
     fn whole_wave_insts(&self, _func: &Function) -> HashSet<Inst> {
         HashSet::new()

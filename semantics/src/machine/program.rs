@@ -7,8 +7,9 @@ use hashbrown::HashMap;
 
 use super::code::Code;
 use super::control::{Thread, World};
+use super::races::Races;
 use super::registers::Registers;
-use super::{Address, Fault, FaultKind, Host, Memory, Processor, Space, Wave};
+use super::{Address, Fault, FaultKind, Host, Memory, Processor, Space, Wave, barrier};
 use crate::{Value, Word};
 
 pub(super) const STACK_BASE: u64 = 0x100;
@@ -27,7 +28,8 @@ pub struct Options {
     /// Whether it is undefined to break the promise of a flag such as `nsw`, of an alignment or of a `!range`. If not,
     /// an instruction does what hardware would.
     pub checks_promises: bool,
-    /// The most instructions that all waves of a run may execute together.
+    /// The most steps that all waves of a run may take together. An instruction is one step, and more if it
+    /// works on wide integers, long vectors or blocks of memory.
     pub step_limit: u64,
 }
 
@@ -98,6 +100,10 @@ impl Dispatch {
             return Err(Fault::new(FaultKind::BadLaunch, message));
         }
         Ok(())
+    }
+
+    fn runs_whole_groups(&self) -> bool {
+        (self.lanes, self.max_waves, self.skipped_waves) == (u64::MAX, u32::MAX, 0)
     }
 
     fn group_ids(&self) -> impl Iterator<Item = [u32; 3]> {
@@ -219,21 +225,19 @@ impl<'a, P: Processor> Program<'a, P> {
             memory.write(Address::new(Space::Global, symbols.table_entry(id)), Word::constant(64, start.offset));
             let Some(variable) = symbols.variable(id) else { continue };
             if variable.size > GLOBAL_SPACING {
-                return Err(Fault::new(FaultKind::Limit, format!("the variable '{}' is too large", globals[id].name)));
+                let message = format!("the variable '{}' has more than {GLOBAL_SPACING} bytes", globals[id].name);
+                return Err(Fault::new(FaultKind::Limit, message));
             }
-            memory.map(start, variable.size);
-            if variable.is_initialized {
-                let initializer = symbols.module.initializer(id);
-                let initializer =
-                    initializer.map_err(|error| Fault { kind: FaultKind::Unsupported, error, inst: None })?;
-                memory.write_bytes(start, &initializer.bytes);
-                for relocation in initializer.relocations {
-                    let target = symbols.address(relocation.target).wrapping_add_signed(relocation.addend);
-                    memory.write(
-                        start.plus(relocation.offset),
-                        Word::constant(8 * relocation.size.min(8) as u32, target),
-                    );
-                }
+            if !variable.is_initialized {
+                memory.map(start, variable.size);
+                continue;
+            }
+            let initializer = symbols.module.initializer(id);
+            let initializer = initializer.map_err(|error| Fault { kind: FaultKind::Unsupported, error, inst: None })?;
+            memory.map_initialized(start, variable.size, initializer.runs);
+            for relocation in initializer.relocations {
+                let target = symbols.address(relocation.target).wrapping_add_signed(relocation.addend);
+                memory.write(start.plus(relocation.offset), Word::constant(8 * relocation.size.min(8) as u32, target));
             }
         }
         Ok(memory)
@@ -250,8 +254,8 @@ impl<'a, P: Processor> Program<'a, P> {
     ) -> Result<(), Fault> {
         dispatch.validate()?;
         let routine = self.routine(index);
-        let mut world =
-            World { program: self, memory, host, steps_left: self.options.step_limit.min(dispatch.max_steps) };
+        let steps_left = self.options.step_limit.min(dispatch.max_steps);
+        let mut world = World { program: self, memory, host, steps_left, races: None };
         for (number, group_id) in dispatch.group_ids().enumerate() {
             if number > 0 {
                 world.memory.end_group();
@@ -263,7 +267,11 @@ impl<'a, P: Processor> Program<'a, P> {
                 thread.enter(routine, false);
             }
             while !threads.is_empty() {
-                threads.iter_mut().try_for_each(|thread| thread.run(&mut world))?;
+                world.races = (threads.len() > 1).then(Races::default);
+                let stops = threads.iter_mut().map(|thread| thread.run(&mut world)).collect::<Result<Vec<_>, _>>()?;
+                if dispatch.runs_whole_groups() {
+                    barrier::check_attendance(threads.iter().map(|thread| &thread.wave).zip(stops))?;
+                }
                 threads.extract_if(.., |thread| thread.is_done()).for_each(|thread| world.host.finished(&thread.wave));
             }
         }

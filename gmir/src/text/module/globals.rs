@@ -113,7 +113,10 @@ impl<'a> IrReader<'a> {
                 {
                     function.calling_convention = word.to_owned();
                 }
-                token => note_property(&mut global, token),
+                token => {
+                    function.simple_result = simple_type(token.0);
+                    note_property(&mut global, token);
+                }
             }
         }
         let name = names::read(&mut self.cursor)?;
@@ -141,9 +144,11 @@ impl<'a> IrReader<'a> {
     }
 
     fn argument(&mut self) -> Result<IrArgument> {
-        let mut ty = self.ty(0)?;
+        self.skip_trivia();
+        let (start, mut ty) = (self.cursor.at, self.ty(0)?);
+        let simple_type = simple_type(self.cursor.since(start).trim_ascii_end());
         let address_space = if let Shape::Pointer(space) = ty.shape { Some(space) } else { None };
-        let mut argument = IrArgument { address_space, ..IrArgument::default() };
+        let mut argument = IrArgument { address_space, simple_type, ..IrArgument::default() };
         while self.skip_trivia() && !matches!(self.cursor.peek(), b',' | b')') {
             if self.cursor.eat_text("byref(") {
                 (ty, argument.is_byref) = (self.ty(0)?, true);
@@ -205,6 +210,10 @@ impl<'a> IrReader<'a> {
         }
         Ok(())
     }
+}
+
+fn simple_type(word: &str) -> Option<&'static str> {
+    SIMPLE_TYPES.into_iter().find(|&name| name == word)
 }
 
 /// Takes note of a word that variables and functions share.

@@ -21,8 +21,7 @@ impl IrModule {
         }
         let cursor = Cursor::new(&variable.definition, 0);
         let reader = IrReader { cursor, types: Cow::Borrowed(&self.types), unread_types: Default::default() };
-        let contents = Initializer { bytes: vec![0; variable.size as usize], relocations: Vec::new() };
-        let mut decoder = Decoder { reader, module: self, contents, words: Vec::new() };
+        let mut decoder = Decoder { reader, module: self, contents: Initializer::default(), words: Vec::new() };
         if variable.is_initialized {
             let decoded = decoder.reader.ty(0).and_then(|ty| decoder.constant(&ty, 0));
             decoded.map_err(|error| refuse(error.kind(), error.message()))?;
@@ -62,7 +61,7 @@ impl Decoder<'_> {
                 if bytes.len() as u64 != ty.size {
                     return Err(error_at(cursor.at, "the string does not have the length of its type"));
                 }
-                self.contents.bytes[place as usize / 8..][..bytes.len()].copy_from_slice(&bytes);
+                self.contents.runs.push((place / 8, bytes.to_vec()));
             }
             Shape::Array(element, count) => {
                 self.elements("[", "]", (0..*count).map(|index| (&**element, place + index * element.size * 8)))?;
@@ -87,6 +86,9 @@ impl Decoder<'_> {
             return self.elements("<", ">", places);
         }
         let value = self.reader.cursor;
+        if lanes > limits::LANES.into() {
+            return Err(past_limit(value.at, "the length of the vector", limits::LANES));
+        }
         places.try_for_each(|lane| {
             self.reader.cursor = value;
             self.elements("(", ")", std::iter::once(lane))
@@ -111,11 +113,20 @@ impl Decoder<'_> {
     fn store_words(&mut self, place: u64, width: u64) {
         for bit in (0..width).step_by(8) {
             let byte = (self.words[bit as usize / 64] >> (bit % 64)) & bits::mask((width - bit).min(8) as u32);
-            let (index, [low, high]) = ((place + bit) as usize / 8, ((byte as u16) << (place % 8)).to_le_bytes());
-            self.contents.bytes[index] |= low;
+            let (index, [low, high]) = ((place + bit) / 8, ((byte as u16) << (place % 8)).to_le_bytes());
+            self.set_bits(index, low);
             if high != 0 {
-                self.contents.bytes[index + 1] |= high;
+                self.set_bits(index + 1, high);
             }
+        }
+    }
+
+    /// Bytes come in ascending order, so only the last run can hold this one.
+    fn set_bits(&mut self, index: u64, bits: u8) {
+        match self.contents.runs.last_mut().map(|(start, run)| ((index - *start) as usize, run)) {
+            Some((at, run)) if at < run.len() => run[at] |= bits,
+            Some((at, run)) if at == run.len() => run.push(bits),
+            _ => self.contents.runs.push((index, vec![bits])),
         }
     }
 

@@ -12,6 +12,8 @@ use crate::Program;
 use crate::cli::{Failure, Source};
 
 const MAX_BUFFER_ELEMENTS: usize = 1 << 24;
+/// In all buffers of a launch together.
+const MAX_ELEMENTS: usize = 1 << 26;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -38,6 +40,8 @@ pub struct Flags {
 struct List {
     ty: NumberType,
     numbers: Vec<u64>,
+    /// How many times a buffer holds the numbers.
+    repeats: usize,
     is_buffer: bool,
 }
 
@@ -52,15 +56,17 @@ impl List {
         let ty = stated.map_or(Ok(NumberType::guess(&words, 8 * bytes.unwrap_or(4) as u32)), str::parse)?;
         let repeats = repeats.trim().parse().ok().filter(|&repeats| repeats <= MAX_BUFFER_ELEMENTS / words.len());
         let repeats = repeats.ok_or(format!("a buffer has from 0 to {MAX_BUFFER_ELEMENTS} elements"))?;
-        let numbers = words.iter().map(|word| ty.parse(word)).collect::<Result<Vec<_>, _>>()?.repeat(repeats);
-        Ok(List { ty, numbers, is_buffer: bracketed.is_some() })
+        let numbers = words.iter().map(|word| ty.parse(word)).collect::<Result<Vec<_>, _>>()?;
+        Ok(List { ty, numbers, repeats, is_buffer: bracketed.is_some() })
+    }
+
+    fn len(&self) -> usize {
+        self.numbers.len() * self.repeats
     }
 
     fn bytes(&self) -> Vec<u8> {
-        self.numbers
-            .iter()
-            .flat_map(|number| number.to_le_bytes().into_iter().take(self.ty.bits() as usize / 8))
-            .collect()
+        let bytes_of = |number: &u64| number.to_le_bytes().into_iter().take(self.ty.bits() as usize / 8);
+        Vec::from_iter(self.numbers.iter().flat_map(bytes_of)).repeat(self.repeats)
     }
 }
 
@@ -101,7 +107,7 @@ fn bad_argument(position: usize) -> impl Fn(String) -> Failure {
 
 impl Run<'_> {
     fn kernel(&self) -> Result<String, Failure> {
-        let (mut arguments, mut buffers) = (Vec::new(), Vec::new());
+        let (mut arguments, mut buffers, mut elements) = (Vec::new(), Vec::new(), 0);
         for (position, text) in self.flags.arguments.iter().enumerate() {
             if let Some(size) = text.strip_prefix("local:") {
                 let size = size.parse().map_err(|_| format!("'{size}' is not a number of bytes"));
@@ -110,11 +116,17 @@ impl Run<'_> {
             }
             let element = |count: usize| Some(self.parameters.get(position)?.size / count.next_power_of_two() as u64);
             let list = List::parse(text, element).map_err(bad_argument(position))?;
+            elements += if list.is_buffer { list.len() } else { 0 };
+            if elements > MAX_ELEMENTS {
+                return Err(bad_argument(position)(format!(
+                    "the buffers have more than {MAX_ELEMENTS} elements in all"
+                )));
+            }
             arguments.push(if list.is_buffer { Argument::Buffer(list.bytes()) } else { Argument::Value(list.bytes()) });
             buffers.extend(list.is_buffer.then_some((position, list)));
         }
         let along_x = |size| Extent { sizes: [size, 1, 1], dimensions: 1 };
-        let grid = self.flags.grid.unwrap_or(along_x(buffers.first().map_or(1, |(_, list)| list.numbers.len() as u32)));
+        let grid = self.flags.grid.unwrap_or(along_x(buffers.first().map_or(1, |(_, list)| list.len() as u32)));
         let widest = along_x(grid.sizes[0].clamp(1, self.subtarget.max_group_size));
         let group = self.flags.group.map(|group| group.sizes).or(self.subtarget.required_group_size);
         let results = self.simulator.launch(self.name, &grid.dispatch(group.unwrap_or(widest.sizes)), &arguments);
@@ -201,5 +213,8 @@ fn result_line(ty: NumberType, words: &[RegisterValues]) -> String {
 }
 
 fn join(ty: NumberType, values: impl Iterator<Item = Word>) -> String {
-    values.map(|value| ty.show(value)).collect::<Vec<_>>().join(", ")
+    values.fold(String::new(), |text, value| {
+        let separator = if text.is_empty() { "" } else { ", " };
+        text + separator + &ty.show(value)
+    })
 }
