@@ -135,6 +135,11 @@ impl Gpu {
         blank.with_name(name)?.with_attributes(attributes)
     }
 
+    /// One name for all that stand for the same GPU, as `fiji` and `gfx803` do.
+    pub fn canonical_name(&self) -> &'static str {
+        GPUS.iter().find(|(names, _)| names.contains(&self.name)).map_or(self.name, |(names, _)| names[0])
+    }
+
     /// Every name that [`Gpu::new`] takes.
     pub fn names() -> impl Iterator<Item = &'static str> {
         GPUS.iter().flat_map(|(names, _)| names.iter().copied())

@@ -258,6 +258,7 @@ impl Pipeline {
         observer: &mut dyn Observer,
     ) -> Result<()> {
         target.check_family(function)?;
+        crate::build::provenance::check_target(target, module, function)?;
         match target.gpu {
             Gpu::R600(gpu) => context.run(self, &gpu, module, function, observer),
             Gpu::Amdgcn(_) => context.run(self, &target.subtarget(module, function)?, module, function, observer),

@@ -1,13 +1,16 @@
 //! Arguments, results and work-item ids, and what the header and the IR module must say about them.
 
+use std::ops::Range;
+
 use gmir::{
-    Align, Builder, Error, ErrorKind, Header, Intrinsic, MemFlags, MemOperand, Operand, Reg, RegUse, Result, Ty,
-    operands,
+    Align, Builder, Error, ErrorKind, Header, Intrinsic, MemBase, MemFlags, MemOperand, Operand, Reg, RegUse, Result,
+    Ty, operands,
 };
 use gmir_amdgpu::{Feature, Gpu, intrinsic, op, reg, space};
 use gmir_r600::isa::intrinsic::Query;
 
 use super::body::Draft;
+use super::provenance::{BUFFER_ELEMENTS, BUILT_FOR, abi_of};
 use super::scalar::ty;
 use super::{Body, Numeric, Ptr, Scalar, Val, r600};
 use crate::{Target, target};
@@ -50,6 +53,9 @@ pub enum Axis {
 pub(super) struct Signature {
     pub is_kernel: bool,
     pub shared_bytes: u64,
+    /// The addresses of the shared arrays.
+    pub shared_arrays: Vec<Range<u32>>,
+    buffer_elements: Vec<&'static str>,
     /// Their types as LLVM IR spells them, and their names.
     parameters: Vec<(&'static str, String)>,
     result: &'static str,
@@ -71,7 +77,8 @@ impl<'b> Body<'b> {
     /// Declares the next argument, an array in global memory.
     pub fn buffer<T: Numeric>(self, name: &str) -> Ptr<'b, T> {
         let pointer = if self.draft().is_r600 { r600::global_pointer() } else { space::P1 };
-        Ptr::new(self, self.draft().parameter(name, "ptr addrspace(1)", pointer), space::GLOBAL)
+        self.draft().signature.buffer_elements.push(T::IR_NAME);
+        Ptr::new(self, self.draft().parameter(name, "ptr addrspace(1)", pointer), space::GLOBAL, MemBase::Unknown)
     }
 
     /// The position of the work-item in the grid.
@@ -204,6 +211,8 @@ impl Signature {
         Signature {
             is_kernel,
             shared_bytes: 0,
+            shared_arrays: Vec::new(),
+            buffer_elements: Vec::new(),
             parameters: Vec::new(),
             result: "void",
             taken: 0,
@@ -278,9 +287,10 @@ impl Signature {
     }
 }
 
-/// The IR module, in which llc finds the signatures. It never looks at the bodies, which only name a fence's scope.
+/// The IR module, in which llc finds the signatures. The bodies only name a fence's scope and the shared arrays.
 pub(super) fn module_text(target: &Target, drafts: &[Draft]) -> String {
     let mut text = format!("--- |\n  target triple = \"{}\"\n", target.triple());
+    let abi = abi_of(target);
     for Draft { function, signature, is_r600, .. } in drafts {
         let parameters: Vec<_> = signature.parameters.iter().map(|(ty, name)| format!("{ty} %{name}")).collect();
         let convention = if signature.is_kernel { "protected amdgpu_kernel " } else { "" };
@@ -289,10 +299,20 @@ pub(super) fn module_text(target: &Target, drafts: &[Draft]) -> String {
         if !target.features.is_empty() {
             text += &format!(" \"target-features\"=\"{}\"", target.features);
         }
+        text += &format!(" \"{BUILT_FOR}\"=\"{abi}\"");
+        if !signature.buffer_elements.is_empty() {
+            text += &format!(" \"{BUFFER_ELEMENTS}\"=\"{}\"", signature.buffer_elements.join(","));
+        }
         if signature.is_kernel && !is_r600 {
             text.extend(signature.unused_inputs().map(|input| format!(" \"amdgpu-no-{input}\"")));
         }
-        text += " {\n    fence syncscope(\"workgroup\") acquire\n    unreachable\n  }\n";
+        text += " {\n";
+        for array in &signature.shared_arrays {
+            // An access can lie anywhere in its array, so LLVM must know nothing of this pointer.
+            let name = MemOperand::shared_array_name(array.clone());
+            text += &format!("    %{name} = load ptr addrspace(3), ptr addrspace(1) poison\n");
+        }
+        text += "    fence syncscope(\"workgroup\") acquire\n    unreachable\n  }\n";
     }
     text + "\n  !llvm.module.flags = !{!0}\n  !0 = !{i32 1, !\"amdhsa_code_object_version\", i32 600}\n...\n"
 }

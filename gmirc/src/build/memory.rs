@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use gmir::{Align, AtomicOrdering, ErrorKind, MemFlags, MemOperand, Reg, op, operands};
+use gmir::{Align, AtomicOrdering, ErrorKind, MemBase, MemFlags, MemOperand, Reg, op, operands};
 use gmir_amdgpu::{intrinsic, space};
 
 use super::scalar::{Kind, ty};
@@ -19,6 +19,8 @@ pub struct Ptr<'b, T> {
     body: Body<'b>,
     reg: Reg,
     space: u32,
+    /// Names the array in each access.
+    base: MemBase,
     element: PhantomData<T>,
 }
 
@@ -31,8 +33,8 @@ impl<T> Clone for Ptr<'_, T> {
 impl<T> Copy for Ptr<'_, T> {}
 
 impl<'b, T: Numeric> Ptr<'b, T> {
-    pub(super) fn new(body: Body<'b>, reg: Reg, space: u32) -> Self {
-        Ptr { body, reg, space, element: PhantomData }
+    pub(super) fn new(body: Body<'b>, reg: Reg, space: u32, base: MemBase) -> Self {
+        Ptr { body, reg, space, base, element: PhantomData }
     }
 
     /// The array that starts at this element. An index of any integer type will do, and a signed one may be negative.
@@ -63,7 +65,7 @@ impl<'b, T: Numeric> Ptr<'b, T> {
     }
 
     fn access(self, flags: MemFlags) -> MemOperand {
-        MemOperand::new(flags, ty::<T>(), self.space, Align::of(T::BYTES.into()))
+        MemOperand { base: self.base, ..MemOperand::new(flags, ty::<T>(), self.space, Align::of(T::BYTES.into())) }
     }
 }
 
@@ -95,9 +97,15 @@ impl<'b> Body<'b> {
         } else if draft.signature.shared_bytes > SHARED_BYTES {
             draft.fail(ErrorKind::LimitExceeded, format!("the shared arrays take more than {SHARED_BYTES} bytes"));
         }
+        let addresses = start as u32..draft.signature.shared_bytes as u32;
+        let name = draft.function.add_symbol(&format!("%ir.{}", MemOperand::shared_array_name(addresses.clone())));
+        // Empty arrays can have the same addresses.
+        if draft.signature.shared_arrays.last() != Some(&addresses) {
+            draft.signature.shared_arrays.push(addresses);
+        }
         let mut b = draft.entry_builder();
         let address = b.constant(space::P3.as_scalar(), start as i64);
-        Ptr::new(self, b.cast(op::G_INTTOPTR, space::P3, address), space::LOCAL)
+        Ptr::new(self, b.cast(op::G_INTTOPTR, space::P3, address), space::LOCAL, MemBase::Value(name))
     }
 
     /// Waits for the whole group, and makes what it has stored visible. Every work-item must come here.

@@ -25,6 +25,7 @@ mod abi;
 mod body;
 mod control;
 mod memory;
+pub(crate) mod provenance;
 mod r600;
 mod scalar;
 mod value;

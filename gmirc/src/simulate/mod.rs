@@ -1,7 +1,8 @@
 //! Runs programs without a GPU, at any stage from generic to selected instructions.
 //!
-//! The simulator models waves, work-groups and memory bit for bit. An access out of bounds, or undefined bits that
-//! reach memory or a branch, is an [`Error`] that names the instruction.
+//! The simulator models waves, work-groups and memory bit for bit. An access out of bounds, undefined bits that
+//! reach memory or a branch, a race in shared memory, and a barrier that only some work-items reach are each an
+//! [`Error`] that names the instruction. So is an argument or a result of another type than the function has.
 //!
 //! ```
 //! use gmirc::build::{Axis, ProgramBuilder};
@@ -21,13 +22,16 @@
 //! # Ok::<(), gmirc::Error>(())
 //! ```
 
+mod signature;
+
 use gmir::{Error, ErrorKind, Result};
 use gmir_amdgpu::{Subtarget, reg};
 use gmir_semantics::Word;
 use gmir_semantics::amdgpu::{Argument, Simulator};
 use gmir_semantics::machine::{Dispatch, Options};
 
-use crate::build::Scalar;
+use self::signature::Type;
+use crate::build::{Scalar, provenance};
 use crate::target::Gpu;
 use crate::{Program, Target};
 
@@ -39,6 +43,7 @@ pub struct Launch<'a> {
     kernel: &'a str,
     dispatch: Dispatch,
     arguments: Vec<Argument>,
+    types: Vec<Type<'static>>,
     /// One for each buffer.
     write_backs: Vec<WriteBack<'a>>,
 }
@@ -46,18 +51,26 @@ pub struct Launch<'a> {
 impl<'a> Launch<'a> {
     /// The `grid` and the `group` both count work-items.
     pub fn new(kernel: &'a str, grid: [u32; 3], group: [u32; 3]) -> Launch<'a> {
-        Launch { kernel, dispatch: Dispatch::new(grid, group), arguments: Vec::new(), write_backs: Vec::new() }
+        Launch {
+            kernel,
+            dispatch: Dispatch::new(grid, group),
+            arguments: Vec::new(),
+            types: Vec::new(),
+            write_backs: Vec::new(),
+        }
     }
 
     /// Passes a value.
     pub fn argument<T: Scalar>(mut self, value: T) -> Self {
         self.arguments.push(Argument::Value(bytes_of(value).collect()));
+        self.types.push(Type::Scalar(T::IR_NAME));
         self
     }
 
     /// Passes an array in global memory. A run that succeeds leaves its new contents there.
     pub fn buffer<T: Scalar>(mut self, elements: &'a mut [T]) -> Self {
         self.arguments.push(Argument::Buffer(elements.iter().copied().flat_map(bytes_of).collect()));
+        self.types.push(Type::Buffer(Some(T::IR_NAME)));
         self.write_backs.push(Box::new(|bytes| {
             for (element, bytes) in elements.iter_mut().zip(bytes.chunks_exact(T::BYTES as usize)) {
                 *element = T::from_word(bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)));
@@ -69,13 +82,15 @@ impl<'a> Launch<'a> {
     /// Passes a pointer to so many bytes of shared memory, as OpenCL does for a `local` argument.
     pub fn shared(mut self, bytes: u32) -> Self {
         self.arguments.push(Argument::Local(bytes));
+        self.types.push(Type::Shared);
         self
     }
 
     /// Runs the kernel to its end.
     pub fn run(self, target: &Target, program: &Program) -> Result<()> {
         let Launch { kernel, dispatch, arguments, .. } = &self;
-        program.functions.iter().try_for_each(|function| target.check_family(function))?;
+        check_target(target, program)?;
+        signature::check_launch(&program.module, kernel, &self.types)?;
         let buffers = match target.gpu {
             Gpu::Amdgcn(_) => simulator(program, &subtargets(target, program)?).launch(kernel, dispatch, arguments),
             Gpu::R600(gpu) => {
@@ -103,17 +118,19 @@ impl<'a> Launch<'a> {
 pub struct Call<'a> {
     function: &'a str,
     words: Vec<u32>,
+    types: Vec<Type<'static>>,
 }
 
 impl<'a> Call<'a> {
     /// A call with no arguments yet.
     pub fn new(function: &'a str) -> Call<'a> {
-        Call { function, words: Vec::new() }
+        Call { function, words: Vec::new(), types: Vec::new() }
     }
 
     /// Passes a value.
     pub fn argument<T: Scalar>(mut self, value: T) -> Self {
         self.words.extend((0..T::BITS).step_by(32).map(|shift| (value.into_word() >> shift) as u32));
+        self.types.push(Type::Scalar(T::IR_NAME));
         self
     }
 
@@ -121,6 +138,8 @@ impl<'a> Call<'a> {
     pub fn run<T: Scalar>(self, target: &Target, program: &Program) -> Result<T> {
         const ARGUMENT_REGISTERS: usize = 31;
         let refuse = |kind, cause: String| Error::new(kind, cause).in_function(self.function);
+        check_target(target, program)?;
+        signature::check_call(&program.module, self.function, &self.types, T::IR_NAME)?;
         if self.words.len() > ARGUMENT_REGISTERS {
             return Err(refuse(
                 ErrorKind::Unsupported,
@@ -145,6 +164,13 @@ impl<'a> Call<'a> {
 
 fn bytes_of<T: Scalar>(value: T) -> impl Iterator<Item = u8> {
     value.into_word().to_le_bytes().into_iter().take(T::BYTES as usize)
+}
+
+fn check_target(target: &Target, program: &Program) -> Result<()> {
+    program.functions.iter().try_for_each(|function| {
+        target.check_family(function)?;
+        provenance::check_target(target, &program.module, function)
+    })
 }
 
 fn subtargets(target: &Target, program: &Program) -> Result<Vec<Subtarget>> {
