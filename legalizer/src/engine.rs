@@ -29,6 +29,11 @@ pub trait Machine: Target + Sized + 'static {
 /// How many times over an instruction may be rewritten. Only a cycle in a table comes near.
 const MAX_DEPTH: usize = 200;
 
+/// How many instructions may be built for a function. One on very wide values turns into thousands, so without a limit
+/// a few kilobytes of input could take all memory.
+const MAX_BUILT: usize = 1 << 21;
+const MAX_BUILT_PER_INPUT: usize = 256;
+
 /// The legalizer of any one [`Machine`], with what it keeps from function to function.
 #[derive(Default)]
 pub struct Engine {
@@ -39,6 +44,7 @@ pub struct Engine {
     /// with definitions before users.
     pending: Vec<Range<usize>>,
     deferred: Vec<(Inst, &'static Lowering)>,
+    max_inst_ids: usize,
 }
 
 /// Nothing for a legal instruction; else the action of its row, if it has one.
@@ -61,6 +67,7 @@ impl Engine {
         self.scratch.clear();
         self.pending.clear();
         self.deferred.clear();
+        self.max_inst_ids = MAX_BUILT + MAX_BUILT_PER_INPUT * func.num_inst_ids();
 
         self.sweep.start(func, context.analyses);
         while let Some((inst, action)) =
@@ -150,6 +157,10 @@ impl Engine {
         name: &'static str,
         rewrite: impl FnOnce(&mut Cx<'_>) -> Lowered,
     ) -> Result<()> {
+        if func.num_inst_ids() > self.max_inst_ids {
+            let message = format!("the function would grow to more than {} instructions", self.max_inst_ids);
+            return Err(Error::new(ErrorKind::LimitExceeded, message).at_inst(func, inst));
+        }
         let mut cx = Cx::new(func, inst, context, &mut self.scratch);
         match rewrite(&mut cx)? {
             Outcome::Legal => return Ok(()),

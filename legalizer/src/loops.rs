@@ -10,10 +10,30 @@ impl Cx<'_> {
     /// between them.
     fn open_block(&mut self) -> [Block; 3] {
         let (at, head) = (self.at, self.func.block_at(self.at));
+        let stretches = self.cut_into_stretches(head);
         let tail = self.func.split_block(at);
         let middle = self.func.new_block_after(head);
-        self.scratch.new_blocks.extend([middle, tail]);
+        self.scratch.new_blocks.extend([middle, tail].into_iter().chain(stretches));
         [head, middle, tail]
+    }
+
+    /// A split moves the rest of the block, which would be quadratic in a block of many instructions like the subject.
+    /// So that is first cut, from its end, before some of them. It returns the new blocks in their order.
+    fn cut_into_stretches(&mut self, block: Block) -> Vec<Block> {
+        const ALIKE_PER_STRETCH: usize = 64;
+        let (func, InsertPoint::Before(first)) = (&*self.func, self.at) else { return Vec::new() };
+        let kind = |inst| (func.opcode(inst), func.defined_regs(inst).next().map(|reg| func.ty(reg)));
+        let rest = func.insts_reversed(block).take_while(|&inst| inst != first);
+        let alike = rest.filter(|&inst| kind(inst) == kind(self.subject));
+        let cuts = Vec::from_iter(alike.skip(ALIKE_PER_STRETCH).step_by(ALIKE_PER_STRETCH));
+        let cut = |inst| {
+            let stretch = self.func.split_block(InsertPoint::Before(inst));
+            self.close_block(block, None, stretch);
+            stretch
+        };
+        let mut stretches = Vec::from_iter(cuts.into_iter().map(cut));
+        stretches.reverse();
+        stretches
     }
 
     /// Ends a block with a jump, after a conditional branch if there is one.

@@ -15,10 +15,15 @@ pub struct WorstCase {
     pub text: fn(u32) -> String,
 }
 
-pub const ALL: [WorstCase; 7] = [
+pub const ALL: [WorstCase; 12] = [
     WorstCase { name: "instructions in one block", size: 1_000_000, text: one_block },
     WorstCase { name: "blocks in a divergent loop", size: 50_000, text: many_blocks },
     WorstCase { name: "nested divergent loops", size: 200, text: nested_loops },
+    WorstCase { name: "nested loops whose tests are read last", size: 20_000, text: nested_tests },
+    WorstCase { name: "nested uniform loops", size: 20_000, text: uniform_nest },
+    WorstCase { name: "words of a product", size: 2_000, text: wide_product },
+    WorstCase { name: "long divisions in one block", size: 5_000, text: long_divisions },
+    WorstCase { name: "functions with huge numbers", size: 10_000, text: huge_numbers },
     WorstCase { name: "edges into one phi", size: 10_000, text: wide_phi },
     WorstCase { name: "uses of one value", size: 100_000, text: many_uses },
     WorstCase { name: "gates in a shared network", size: 100_000, text: logic_network },
@@ -82,6 +87,96 @@ fn nested_loops(depth: u32) -> String {
         nest(f, depth, limit, sum);
         sum.get()
     })
+}
+
+/// Each loop counts up to the argument in `limit`, and a select after the outermost reads each count and each test.
+fn nest(depth: u32, limit: &str) -> String {
+    let is_divergent = limit.starts_with("$vgpr");
+    let only_divergent = |line: String| if is_divergent { line } else { String::new() };
+    let rejoin = |level| {
+        only_divergent(format!("    G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.end.cf), %left{level}\n"))
+    };
+    let mut text = format!(
+        "---\nname: f\nbody: |\n  bb.0:
+    %limit:_(s32) = COPY {limit}
+    %sum0:_(s32) = COPY $vgpr1
+    %one:_(s32) = G_CONSTANT i32 1
+    %none:_(s64) = G_CONSTANT i64 0\n"
+    );
+    let latch = |level| 2 * depth + 1 - level;
+    for level in 1..=depth {
+        let (before, latch) = (level - 1, latch(level));
+        let start = if level == 1 { "%one".to_owned() } else { format!("%count{before}") };
+        text += &format!(
+            "  bb.{level}:\n    %count{level}:_(s32) = G_PHI {start}, %bb.{before}, %next{level}, %bb.{latch}\n"
+        );
+        text += &only_divergent(format!(
+            "    %mask{level}:_(s64) = G_PHI %none, %bb.{before}, %left{level}, %bb.{latch}\n"
+        ));
+    }
+    for level in (1..=depth).rev() {
+        text += &format!("  bb.{}:\n{}", latch(level), if level < depth { rejoin(level + 1) } else { String::new() });
+        text += &format!("    %next{level}:_(s32) = G_ADD %count{level}, %one\n");
+        text += &format!("    %done{level}:_(s1) = G_ICMP intpred(ugt), %next{level}, %limit\n");
+        text += &only_divergent(format!(
+            "    %left{level}:_(s64) = G_INTRINSIC intrinsic(@llvm.amdgcn.if.break), %done{level}, %mask{level}
+    %all{level}:_(s1) = G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.loop), %left{level}\n"
+        ));
+        let condition = if is_divergent { "all" } else { "done" };
+        text += &format!("    G_BRCOND %{condition}{level}, %bb.{}\n    G_BR %bb.{level}\n", latch(level) + 1);
+    }
+    text += &format!("  bb.{}:\n{}", latch(0), rejoin(1));
+    for level in 1..=depth {
+        text += &format!("    %term{level}:_(s32) = G_SELECT %done{level}, %next{level}, %sum0\n");
+        text += &format!("    %sum{level}:_(s32) = G_ADD %sum{}, %term{level}\n", level - 1);
+    }
+    text + &format!("    $vgpr0 = COPY %sum{depth}\n    SI_RETURN implicit $vgpr0\n")
+}
+
+pub fn nested_tests(depth: u32) -> String {
+    nest(depth, "$vgpr0")
+}
+
+fn uniform_nest(depth: u32) -> String {
+    nest(depth, "$sgpr4")
+}
+
+/// A kernel that applies an operation to its two buffers so many times, and leaves the result in the first.
+pub fn wide_operation(opcode: &str, bits: u32, count: u32) -> String {
+    let steps = (0..count).map(|step| format!("    %x{}:_(s{bits}) = {opcode} %x{step}, %y\n", step + 1));
+    format!(
+        "--- |
+  define amdgpu_kernel void @f(ptr addrspace(1) %x, ptr addrspace(1) %y) {{ ret void }}
+...
+---
+name: f
+machineFunctionInfo:
+  argumentInfo:
+    kernargSegmentPtr: {{ reg: '$sgpr4_sgpr5' }}
+body: |
+  bb.0:
+    %arguments:_(p4) = G_INTRINSIC intrinsic(@llvm.amdgcn.kernarg.segment.ptr)
+    %both:_(<2 x p1>) = G_LOAD %arguments :: (load (<2 x p1>), addrspace 4)
+    %p:_(p1), %q:_(p1) = G_UNMERGE_VALUES %both
+    %x0:_(s{bits}) = G_LOAD %p :: (volatile load (s{bits}), align 4, addrspace 1)
+    %y:_(s{bits}) = G_LOAD %q :: (volatile load (s{bits}), align 4, addrspace 1)
+{}    G_STORE %x{count}, %p :: (store (s{bits}), align 4, addrspace 1)
+    S_ENDPGM 0\n",
+        String::from_iter(steps)
+    )
+}
+
+fn wide_product(words: u32) -> String {
+    wide_operation("G_MUL", 32 * words, 1)
+}
+
+fn long_divisions(count: u32) -> String {
+    wide_operation("G_UDIV", 128, count)
+}
+
+fn huge_numbers(count: u32) -> String {
+    let code = "%1048000:_(s32) = COPY $vgpr0\n    %1:_(s32) = G_CTPOP %1048000\n    $vgpr0 = COPY %1";
+    (0..count).map(|number| format!("---\nname: f{number}\nbody: |\n  bb.1048000:\n    {code}\n")).collect()
 }
 
 /// A switch, as LLVM leaves it: a chain of tests, each with an edge to the join.

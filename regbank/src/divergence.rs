@@ -10,7 +10,8 @@
 use gmir::analysis::{Cycle, LaneFacts};
 use gmir::pass::{RuleInfo, fired};
 use gmir::{
-    Block, Builder, Constraint, Error, Function, Inst, Operand, Packed, PassContext, Props, Reg, Result, Ty, op,
+    Block, Builder, Constraint, Error, Function, InsertPoint, Inst, IntPredicate, Operand, Packed, PassContext, Props,
+    Reg, Result, Ty, op,
 };
 use hashbrown::hash_map::{Entry, HashMap};
 use index_vec::IndexVec;
@@ -48,7 +49,11 @@ const PHI: &str = "lane-mask-phi";
 const PHI_OF_ONE_VALUE: &str = "lane-mask-phi-of-one-value";
 const MERGE: &str = "merge-with-waiting-lanes";
 const BOOLEAN_LEAVES: &str = "boolean-leaves-loop";
+const BOOLEAN_LEAVES_NEST: &str = "boolean-leaves-nest";
 const VALUE_LEAVES: &str = "value-leaves-loop";
+
+/// A mask is merged in each loop that it leaves. Past so many, a word for each lane is cheaper.
+const MOST_MERGED_LOOPS: usize = 3;
 
 pub fn rules() -> Vec<RuleInfo> {
     crate::rule_list(&[
@@ -56,6 +61,7 @@ pub fn rules() -> Vec<RuleInfo> {
         (PHI_OF_ONE_VALUE, "a phi of divergent booleans with one input is that input"),
         (MERGE, "an edge into a join keeps the bits of the lanes that wait there"),
         (BOOLEAN_LEAVES, "a boolean that is read after a divergent loop is merged over its iterations"),
+        (BOOLEAN_LEAVES_NEST, "a boolean that is read after many divergent loops leaves them as a word"),
         (VALUE_LEAVES, "a value that is read after a divergent loop is copied to the lanes inside it"),
     ])
 }
@@ -63,7 +69,7 @@ pub fn rules() -> Vec<RuleInfo> {
 /// The scratch buffers of the pass.
 #[derive(Default)]
 pub struct DivergenceEngine {
-    /// For a value that leaves a loop, its copy in the lanes.
+    /// For a value that leaves a loop, its copy in the lanes. That of a boolean is a word.
     lane_copies: IndexVec<Reg, Packed<Reg>>,
     /// For a boolean and a loop, the mask of what each lane had when it left.
     last_values: HashMap<(Reg, Cycle), Reg>,
@@ -120,7 +126,19 @@ impl DivergenceEngine {
             let Lowering { func, facts, .. } = lowering;
             let Operand::Reg(mut value, how) = func.inputs(inst)[index] else { continue };
             if func.ty(value) == Ty::S1 {
-                let left = facts.uniformity.divergent_cycles_left(func, facts.cycles, value, func.block_of(inst));
+                let block = func.block_of(inst);
+                if facts
+                    .uniformity
+                    .divergent_cycles_left(func, facts.cycles, value, block)
+                    .nth(MOST_MERGED_LOOPS)
+                    .is_some()
+                {
+                    let word = self.lane_copies[value].get().unwrap_or_else(|| lowering.boolean_to_lanes(inst, value));
+                    self.lane_copies[value] = Packed::some(word);
+                    value = lowering.boolean_from_lanes(inst, index, word);
+                }
+                let Lowering { func, facts, .. } = lowering;
+                let left = facts.uniformity.divergent_cycles_left(func, facts.cycles, value, block);
                 for cycle in left.collect::<SmallVec<[Cycle; 4]>>() {
                     value = match self.last_values.entry((value, cycle)) {
                         Entry::Occupied(known) => *known.get(),
@@ -162,6 +180,32 @@ impl<T: LaneMasks> Lowering<'_, T> {
         self.target.copy_to_active_lanes(&mut builder, copy, value);
         self.facts.uniformity.set_divergent(copy);
         copy
+    }
+
+    fn boolean_to_lanes(&mut self, user: Inst, value: Reg) -> Reg {
+        fired(BOOLEAN_LEAVES_NEST, self.func, user);
+        let def = self.func.def(value).expect("only a value with a definition lies in a loop");
+        let (at, origin) = (crate::after_definition::<T>(self.func, def), self.func.origin(def));
+        let mut builder = Builder::at(self.func, at, origin);
+        let word = builder.new_reg(Ty::S32);
+        builder.inst(op::G_ZEXT, &[word], &[value.into()]);
+        if self.facts.uniformity.is_divergent(value) {
+            self.facts.uniformity.set_divergent(word);
+        }
+        self.copy_to_lanes(user, word)
+    }
+
+    /// Tests the word where input `index` of `user` is read.
+    fn boolean_from_lanes(&mut self, user: Inst, index: usize, word: Reg) -> Reg {
+        let edge = self.func.opcode(user).is_phi().then(|| self.func.inputs(user)[index + 1].block()).flatten();
+        let branching = self.func.has(user, Props::TERMINATOR).then(|| self.func.block_of(user));
+        let at = edge.or(branching).map_or(InsertPoint::Before(user), |block| self.func.before_terminators(block));
+        let origin = self.func.origin(user);
+        let mut builder = Builder::at(self.func, at, origin);
+        let (zero, boolean) = (builder.constant(Ty::S32, 0), builder.new_reg(Ty::S1));
+        builder.inst(op::G_ICMP, &[boolean], &[Operand::IntPredicate(IntPredicate::Ne), word.into(), zero.into()]);
+        self.facts.uniformity.set_divergent(boolean);
+        boolean
     }
 
     /// The mask of what `value` was in each lane when it left `cycle`, and of `before` in lanes that never entered.

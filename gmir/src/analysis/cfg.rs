@@ -9,6 +9,7 @@ pub struct Cfg {
     order: Vec<Block>,
     positions: IndexVec<Block, u32>,
     num_reachable: usize,
+    preorder: Vec<(Block, Block)>,
     stack: Vec<(Block, usize)>,
 }
 
@@ -17,10 +18,12 @@ const UNSEEN: u32 = u32::MAX;
 impl Cfg {
     pub fn compute(&mut self, func: &Function) {
         self.order.clear();
+        self.preorder.clear();
         self.positions.clear();
         self.positions.resize(func.blocks.len(), UNSEEN);
         if let Some(entry) = func.entry() {
             self.positions[entry] = 0;
+            self.preorder.push((entry, entry));
             self.stack.push((entry, 0));
         }
         while let Some((block, edges_taken)) = self.stack.last_mut() {
@@ -31,6 +34,7 @@ impl Cfg {
             };
             *edges_taken += 1;
             if std::mem::replace(&mut self.positions[edge.block], 0) == UNSEEN {
+                self.preorder.push((edge.block, *block));
                 self.stack.push((edge.block, 0));
             }
         }
@@ -50,6 +54,11 @@ impl Cfg {
     /// In reverse post-order, so a block comes after its dominators.
     pub fn reachable(&self) -> &[Block] {
         &self.order[..self.num_reachable]
+    }
+
+    /// The reachable blocks in the order in which the search finds them, each with the block that it comes from.
+    pub(super) fn preorder(&self) -> &[(Block, Block)] {
+        &self.preorder
     }
 
     /// The block's index in [`order`](Self::order).

@@ -1,5 +1,7 @@
 //! Cycles of the control-flow graph: loops, and their irreducible kin.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use index_vec::IndexVec;
@@ -26,8 +28,24 @@ pub struct Cycles {
     preorder: Vec<Block>,
     search: Vec<(Block, usize)>,
     pending: Vec<Block>,
-    /// Edges that enter a cycle beside its header: the source, and the next such edge of the cycle.
-    side_edges: Vec<(Block, Option<usize>)>,
+}
+
+/// The sources of the edges that enter a cycle beside its header, by their numbers in the search, nearest first. Each
+/// cycle around it takes them over, and looks only at those that have come within its reach.
+#[derive(Default)]
+struct SideEdges {
+    earlier: BinaryHeap<u32>,
+    later: BinaryHeap<Reverse<u32>>,
+}
+
+impl SideEdges {
+    fn pop_within(&mut self, numbers: &Range<u32>) -> Option<u32> {
+        match (self.earlier.peek(), self.later.peek()) {
+            (Some(number), _) if numbers.contains(number) => self.earlier.pop(),
+            (_, Some(Reverse(number))) if numbers.contains(number) => self.later.pop().map(|later| later.0),
+            _ => None,
+        }
+    }
 }
 
 struct CycleData {
@@ -35,7 +53,7 @@ struct CycleData {
     parent: Packed<Cycle>,
     /// A shortcut towards the outermost cycle found so far.
     ancestor: Cycle,
-    side_edges: Option<usize>,
+    side_edges: SideEdges,
     is_reducible: bool,
     /// Its blocks in [`Cycles::order`].
     positions: Range<u32>,
@@ -54,7 +72,6 @@ struct BlockFacts {
 impl Cycles {
     pub fn compute(&mut self, func: &Function, cfg: &Cfg) {
         self.cycles.clear();
-        self.side_edges.clear();
         self.blocks.clear();
         self.blocks.resize(func.blocks.len(), BlockFacts::default());
         let goes_back = |&block: &Block| func.successors(block).any(|next| cfg.position(next) <= cfg.position(block));
@@ -98,7 +115,7 @@ impl Cycles {
             header,
             parent: Packed::NONE,
             ancestor: self.cycles.next_idx(),
-            side_edges: None,
+            side_edges: SideEdges::default(),
             is_reducible: true,
             positions: 0..0,
             size: 1,
@@ -107,10 +124,10 @@ impl Cycles {
         while let Some(block) = self.pending.pop() {
             let first = self.blocks[block].first;
             if !subtree.contains(&first) {
-                if first != 0 {
-                    let data = &mut self.cycles[cycle];
-                    self.side_edges.push((block, data.side_edges));
-                    (data.side_edges, data.is_reducible) = (Some(self.side_edges.len() - 1), false);
+                match first {
+                    0 => {}
+                    _ if first < subtree.start => self.cycles[cycle].side_edges.earlier.push(first),
+                    _ => self.cycles[cycle].side_edges.later.push(Reverse(first)),
                 }
                 continue;
             }
@@ -120,19 +137,25 @@ impl Cycles {
                     self.cycles[cycle].size += 1;
                     self.pending.extend(func.predecessors(block));
                 }
-                Some(child) if child != cycle => self.adopt(func, cycle, child),
+                Some(child) if child != cycle => self.adopt(func, cycle, child, &subtree),
                 Some(_) => {}
             }
         }
+        let data = &mut self.cycles[cycle];
+        data.is_reducible = data.side_edges.earlier.is_empty() && data.side_edges.later.is_empty();
     }
 
-    fn adopt(&mut self, func: &Function, parent: Cycle, child: Cycle) {
+    fn adopt(&mut self, func: &Function, parent: Cycle, child: Cycle, subtree: &Range<u32>) {
         self.cycles[parent].size += self.cycles[child].size;
         let data = &mut self.cycles[child];
         (data.parent, data.ancestor) = (Packed::some(parent), parent);
         self.pending.extend(func.predecessors(data.header));
-        let side_edges = std::iter::successors(data.side_edges, |&edge| self.side_edges[edge].1);
-        self.pending.extend(side_edges.map(|edge| self.side_edges[edge].0));
+        let mut side_edges = std::mem::take(&mut data.side_edges);
+        while let Some(number) = side_edges.pop_within(subtree) {
+            self.pending.push(self.preorder[number as usize - 1]);
+        }
+        self.cycles[parent].side_edges.earlier.append(&mut side_edges.earlier);
+        self.cycles[parent].side_edges.later.append(&mut side_edges.later);
     }
 
     fn outermost_so_far(&mut self, mut cycle: Cycle) -> Cycle {

@@ -9,6 +9,25 @@ use crate::{Block, Function, Packed};
 #[derive(Default)]
 pub struct Dominators {
     nodes: IndexVec<Block, Node>,
+    /// By number in the pre-order of the search.
+    vertices: Vec<Vertex>,
+    numbers: IndexVec<Block, u32>,
+    path: Vec<u32>,
+}
+
+const NONE: u32 = u32::MAX;
+
+/// A block in the algorithm of Lengauer and Tarjan, with other blocks named by their numbers.
+#[derive(Clone, Copy)]
+struct Vertex {
+    semidominator: u32,
+    dominator: u32,
+    /// A shortcut up the tree of the search, and the vertex with the least semidominator that it passes.
+    ancestor: u32,
+    least: u32,
+    /// The list of those whose semidominator this is.
+    first_waiting: u32,
+    next_waiting: u32,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -25,8 +44,7 @@ impl Dominators {
     pub fn compute(&mut self, func: &Function, cfg: &Cfg) {
         self.nodes.clear();
         self.nodes.resize(func.blocks.len(), Node { size: 1, ..Node::default() });
-        // In reverse post-order, a reducible graph settles in one round, and a second confirms it.
-        while self.refine_parents(func, cfg) {}
+        self.find_parents(func, cfg.preorder());
         for &block in cfg.reachable().iter().rev() {
             if let Some(parent) = self.parent(block) {
                 self.nodes[parent].size += self.nodes[block].size;
@@ -42,26 +60,65 @@ impl Dominators {
         }
     }
 
-    fn refine_parents(&mut self, func: &Function, cfg: &Cfg) -> bool {
-        let mut changed = false;
-        let mut seen = Vec::new();
-        for &block in cfg.reachable().iter().skip(1) {
-            seen.clear();
-            seen.extend(func.predecessors(block).iter().filter(|&&p| cfg.position(p) == 0 || self.parent(p).is_some()));
-            // Latest first: the common ancestor then only climbs, which keeps a join of many edges linear.
-            seen.sort_unstable_by_key(|&predecessor| std::cmp::Reverse(cfg.position(predecessor)));
-            let parent = seen.iter().copied().reduce(|a, b| self.climb_to_meet(cfg, a, b)).into();
-            changed |= std::mem::replace(&mut self.nodes[block].parent, parent) != parent;
+    /// The simpler iterative algorithm climbs the tree for each edge, which is quadratic in a deep nest of loops.
+    fn find_parents(&mut self, func: &Function, preorder: &[(Block, Block)]) {
+        self.numbers.clear();
+        self.numbers.resize(func.blocks.len(), NONE);
+        self.vertices.clear();
+        for (number, &(block, from)) in (0..).zip(preorder) {
+            self.numbers[block] = number;
+            let (ancestor, first_waiting, next_waiting) = (self.numbers[from], NONE, NONE);
+            let (semidominator, dominator, least) = (number, ancestor, number);
+            self.vertices.push(Vertex { semidominator, dominator, ancestor, least, first_waiting, next_waiting });
         }
-        changed
+        for (index, &(block, _)) in preorder.iter().enumerate().rev() {
+            let number = index as u32;
+            let mut waiting = self.vertices[index].first_waiting;
+            while waiting != NONE {
+                let least = self.least_above(waiting, number);
+                let is_final = self.vertices[least as usize].semidominator == number;
+                self.vertices[waiting as usize].dominator = if is_final { number } else { least };
+                waiting = self.vertices[waiting as usize].next_waiting;
+            }
+            let mut semidominator = self.vertices[index].ancestor;
+            for &predecessor in func.predecessors(block) {
+                let candidate = match self.numbers[predecessor] {
+                    earlier if earlier <= number || earlier == NONE => earlier,
+                    later => {
+                        let least = self.least_above(later, number);
+                        self.vertices[least as usize].semidominator
+                    }
+                };
+                semidominator = semidominator.min(candidate);
+            }
+            let next_waiting = std::mem::replace(&mut self.vertices[semidominator as usize].first_waiting, number);
+            self.vertices[index] = Vertex { semidominator, next_waiting, ..self.vertices[index] };
+        }
+        for (index, &(block, _)) in preorder.iter().enumerate().skip(1) {
+            let Vertex { semidominator, mut dominator, .. } = self.vertices[index];
+            if dominator != semidominator {
+                dominator = self.vertices[dominator as usize].dominator;
+                self.vertices[index].dominator = dominator;
+            }
+            self.nodes[block].parent = Packed::some(preorder[dominator as usize].0);
+        }
     }
 
-    fn climb_to_meet(&self, cfg: &Cfg, mut a: Block, mut b: Block) -> Block {
-        while a != b {
-            let later = if cfg.position(a) > cfg.position(b) { &mut a } else { &mut b };
-            *later = self.parent(*later).expect("only the entry has no parent, and it comes first");
+    /// Of a vertex and its ancestors that come after `floor`, the one with the least semidominator.
+    fn least_above(&mut self, mut vertex: u32, floor: u32) -> u32 {
+        while self.vertices[vertex as usize].ancestor > floor {
+            self.path.push(vertex);
+            vertex = self.vertices[vertex as usize].ancestor;
         }
-        a
+        let Vertex { ancestor, mut least, .. } = self.vertices[vertex as usize];
+        while let Some(below) = self.path.pop() {
+            let own = self.vertices[below as usize].least;
+            if self.vertices[own as usize].semidominator <= self.vertices[least as usize].semidominator {
+                least = own;
+            }
+            self.vertices[below as usize] = Vertex { ancestor, least, ..self.vertices[below as usize] };
+        }
+        least
     }
 
     /// The immediate dominator.

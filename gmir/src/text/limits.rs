@@ -13,9 +13,12 @@ pub const MEMORY_TYPE_BITS: u32 = 1 << 31;
 /// The length of a vector.
 pub const LANES: u32 = 1 << 12;
 
-/// By how much the number of a register or block may exceed the length of its function's text in bytes. Numbers
-/// index arrays, so this keeps memory in proportion to the input.
+/// By how much the number of a register or block may exceed the length of its function's text in bytes.
 pub const NUMBER_MARGIN: usize = 1 << 20;
+
+/// Numbers index arrays. So that those stay in proportion to the input, a register whose number exceeds that length by
+/// more than this is given a new one.
+pub const KEPT_NUMBER_MARGIN: usize = 1 << 10;
 
 /// The results of one instruction.
 pub const RESULTS: usize = u16::MAX as usize;

@@ -22,10 +22,19 @@ pub fn add_product(cx: &mut Cx<'_>, [a, b]: [Reg; 2], addend: [Reg; 2]) -> ([Reg
     ([low, high], carry)
 }
 
+/// The code for a product grows with the words of one factor times those of the other. Where both have more than
+/// these, it is a loop.
+const MOST_UNROLLED_WORDS: usize = 32;
+
 /// Multiplies column by column. A column's sum has three words, of which the upper two start the next column.
 pub fn in_words(cx: &mut Cx<'_>, add_product: AddProduct) -> Lowered {
     let ty = cx.result_ty();
     let [a, b] = cx.args().map(|factor| bounded_words(cx, factor));
+    let length = |words: &[(Reg, u64)]| words.iter().filter(|&&(_, max)| max != 0).count();
+    if length(&a).min(length(&b)) > MOST_UNROLLED_WORDS {
+        let turns = b.iter().rposition(|&(_, max)| max != 0).map_or(0, |last| last + 1);
+        return value(word_by_word(cx, turns as u32));
+    }
     let zero = cx.word(0);
     // The greatest value of the sum tells when there can be no carry.
     let (mut product, mut sum, mut greatest) = (Parts::new(), [zero; 3], 0u128);
@@ -51,6 +60,21 @@ pub fn in_words(cx: &mut Cx<'_>, add_product: AddProduct) -> Lowered {
         (sum, greatest) = ([sum[1], sum[2], zero], greatest >> WORD);
     }
     value(cx.join(ty, &product))
+}
+
+/// Each turn adds the first factor times one word of the second. Every lane takes as many, so the loop is uniform.
+fn word_by_word(cx: &mut Cx<'_>, turns: u32) -> Reg {
+    let ([a, b], ty) = (cx.args(), cx.result_ty());
+    let start = [cx.word(turns), a, b, cx.constant(ty, 0)];
+    let [.., product] = cx.repeat(start, |cx, [turns, a, b, sum]| {
+        let word = cx.field(b, 0, Ty::S32);
+        let word = cx.zext(ty, word);
+        let row = cx.mul(a, word);
+        let next =
+            [cx.binary_imm(G_ADD, turns, -1), cx.shift(G_SHL, a, WORD), cx.shift(G_LSHR, b, WORD), cx.add(sum, row)];
+        (next, cx.icmp_imm(IntPredicate::Ne, next[0], 0))
+    });
+    product
 }
 
 /// The words of a factor, each with its greatest value.

@@ -189,14 +189,21 @@ impl Control {
         for &source in &cycles.order()[..cfg.reachable().len()] {
             for target in func.successors(source) {
                 let mut from = self.block_nodes[source];
+                if self.steps_left == 0 {
+                    return;
+                }
                 for left in cycles.left_between(source, target) {
+                    self.steps_left = self.steps_left.saturating_sub(1);
                     self.nodes[from].exits = true;
                     from = self.cycles[left].node;
                 }
                 let to = match self.nodes[from].region {
                     Some(region) if cycles.header(region) == target => self.cycles[region].repeat,
-                    _ => match cycles.left_between(target, source).last() {
-                        Some(entered) => self.cycles[entered].node,
+                    _ => match cycles.left_between(target, source).enumerate().last() {
+                        Some((depth, entered)) => {
+                            self.steps_left = self.steps_left.saturating_sub(depth);
+                            self.cycles[entered].node
+                        }
                         None => self.block_nodes[target],
                     },
                 };

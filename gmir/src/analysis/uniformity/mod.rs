@@ -18,13 +18,22 @@ use super::{Cfg, Cycle, Cycles, Dominators, Lists};
 use crate::target::Divergence;
 use crate::{Block, Function, Inst, Props, Reg, Target};
 
+/// Watching each of the cycles that a value leaves would be quadratic in a deep nest. An instruction that reads across
+/// more than these turns divergent with any cycle.
+const WATCHED_DEPTH: usize = 64;
+
 #[derive(Default)]
 pub struct Uniformity {
     values: IndexVec<Reg, Value>,
     joins: IndexVec<Block, bool>,
     divergent_cycles: IndexVec<Cycle, bool>,
+    /// For each cycle, the nearest divergent one among itself and those around it.
+    nearest_divergent: IndexVec<Cycle, Option<Cycle>>,
+    has_divergent_cycle: bool,
     value_watchers: Lists<Inst>,
     cycle_watchers: Lists<Inst>,
+    /// Those that read across more than [`WATCHED_DEPTH`] cycles.
+    far_watchers: Vec<Inst>,
     /// Instructions that have turned divergent, and whose watchers have not been told.
     turned: Vec<Inst>,
     findings: Vec<Finding>,
@@ -67,7 +76,7 @@ impl Uniformity {
     }
 
     pub fn has_divergent_cycle(&self) -> bool {
-        self.divergent_cycles.contains(&true)
+        self.has_divergent_cycle
     }
 
     /// The divergent cycles across whose exits `reg` is read in `block`, innermost first. Where there is one, each lane
@@ -80,7 +89,11 @@ impl Uniformity {
         reg: Reg,
         block: Block,
     ) -> impl Iterator<Item = Cycle> {
-        self.cycles_left(func, cycles, reg, block).filter(|&cycle| self.divergent_cycles[cycle])
+        let nearest = |cycle: Option<Cycle>| self.nearest_divergent[cycle?];
+        std::iter::successors(nearest(self.cycles_left(func, cycles, reg, block).next()), move |&inner| {
+            nearest(cycles.parent(inner))
+        })
+        .take_while(move |&cycle| !cycles.contains(cycle, block))
     }
 
     /// For a pass that keeps the analysis true while it edits.
@@ -96,6 +109,8 @@ impl Uniformity {
         refill(&mut self.divergent_cycles, cycles.len(), false);
         self.value_watchers.reset(func.regs.len());
         self.cycle_watchers.reset(cycles.len());
+        self.far_watchers.clear();
+        self.has_divergent_cycle = false;
         self.control.reset();
         // An unreachable block comes last, and may feed a phi anywhere.
         let has_unreachable = cfg.reachable().len() < cfg.order().len();
@@ -106,6 +121,11 @@ impl Uniformity {
                     self.visit(graph, target, inst, must_watch);
                 }
             }
+        }
+        refill(&mut self.nearest_divergent, cycles.len(), None);
+        for (cycle, &is_divergent) in self.divergent_cycles.iter_enumerated().rev() {
+            let outer = cycles.parent(cycle).and_then(|parent| self.nearest_divergent[parent]);
+            self.nearest_divergent[cycle] = if is_divergent { Some(cycle) } else { outer };
         }
     }
 
@@ -181,9 +201,13 @@ impl Uniformity {
             return false;
         }
         for reg in func.used_regs(inst) {
-            for cycle in self.cycles_left(func, cycles, reg, block) {
-                if self.divergent_cycles[cycle] {
+            for (depth, cycle) in self.cycles_left(func, cycles, reg, block).enumerate() {
+                if self.divergent_cycles[cycle] || depth == WATCHED_DEPTH && self.has_divergent_cycle {
                     return true;
+                }
+                if depth == WATCHED_DEPTH {
+                    self.far_watchers.push(inst);
+                    break;
                 }
                 self.cycle_watchers.push(cycle.index(), inst);
             }
@@ -238,6 +262,8 @@ impl Uniformity {
                 }
                 Some(Finding::DivergentCycle(cycle)) => {
                     if !std::mem::replace(&mut self.divergent_cycles[cycle], true) {
+                        self.has_divergent_cycle = true;
+                        self.turned.append(&mut self.far_watchers);
                         self.turned.extend(self.cycle_watchers.get(cycle.index()));
                     }
                 }

@@ -218,3 +218,35 @@ fn a_graph_with_quadratic_frontiers_is_all_divergent() {
     (0..CASES).for_each(|case| branch_by_lane(&mut func, case));
     assert!(Analyses::default().uniformity(&func, &Lanes).uniformity.is_join(Block::new(1)));
 }
+
+#[test]
+fn a_block_dominates_those_that_cannot_be_reached_without_it() {
+    let mut seed = 5;
+    for round in 0..600 {
+        let (func, mut analyses) = (random_graph(&mut seed, 2 + round % 24, false), Analyses::default());
+        let (cfg, dominators) = analyses.dominators(&func);
+        for &above in cfg.reachable() {
+            let without = reached(&func, func.entry().into_iter(), |block| block != above);
+            for &below in cfg.reachable() {
+                assert_eq!(dominators.dominates(above, below), !without.contains(&below), "round {round}");
+            }
+        }
+    }
+}
+
+/// The loop that lanes leave apart lies further out than the reader watches one by one.
+#[test]
+fn a_value_that_leaves_a_deep_nest_is_divergent_only_if_a_loop_is() {
+    const DEPTH: usize = 100;
+    for is_divergent in [false, true] {
+        let back_edges = (1..=DEPTH).map(|header| (2 * DEPTH + 1 - header, header));
+        let mut func = graph(2 * DEPTH + 2, (0..=2 * DEPTH).map(|block| (block, block + 1)).chain(back_edges));
+        let start = at(&mut func, 0).constant(Ty::S1, 0);
+        let innermost = counter(&mut func, DEPTH - 1, DEPTH, DEPTH + 1, start);
+        let reader = at(&mut func, 2 * DEPTH + 1).emit(op::G_FREEZE, Ty::S1, &operands![innermost]);
+        if is_divergent {
+            branch_by_lane(&mut func, 2 * DEPTH);
+        }
+        assert_eq!(Analyses::default().uniformity(&func, &Lanes).uniformity.is_divergent(reader), is_divergent);
+    }
+}

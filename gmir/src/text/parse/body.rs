@@ -103,6 +103,7 @@ impl Reader<'_> {
             self.tables.block_states.push(BlockState { first_mention: at, ..BlockState::default() });
             let block = self.func.new_block(Some(number as u32));
             blocks[number] = Packed::some(block);
+            self.tables.block_numbers.push(number);
             block
         }))
     }

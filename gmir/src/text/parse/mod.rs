@@ -30,8 +30,11 @@ pub struct Parser {
     phys_regs: NameCache<PhysReg>,
     sub_regs: NameCache<SubReg>,
     named_regs: HashMap<Box<str>, Reg>,
-    /// By the number in the text.
+    /// Those that do not [keep](limits::KEPT_NUMBER_MARGIN) their numbers.
+    far_regs: HashMap<u64, Reg>,
+    /// By the number in the text. It can be far longer than the function, so only its used entries are cleared.
     blocks: Vec<Packed<Block>>,
+    block_numbers: Vec<usize>,
     block_states: index_vec::IndexVec<Block, body::BlockState>,
     slots: HashMap<(bool, u32), StackSlot>,
     operands: Vec<Operand>,
@@ -80,7 +83,8 @@ impl Parser {
             *self = Parser { isa: func.isa.name, ..Parser::default() };
         }
         self.named_regs.clear();
-        self.blocks.clear();
+        self.far_regs.clear();
+        self.block_numbers.drain(..).for_each(|number| self.blocks[number] = Packed::NONE);
         self.block_states.clear();
         self.slots.clear();
         let mut header = std::mem::take(&mut func.header);

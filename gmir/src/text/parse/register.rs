@@ -69,7 +69,8 @@ impl Reader<'_> {
     #[inline(always)]
     pub(super) fn listed_reg_before(&mut self, after: impl FnOnce(Ty, &mut Cursor<'_>) -> bool) -> Option<Reg> {
         let mut ahead = self.cursor;
-        let reg = Reg::from_raw(ahead.eat(b'%').then(|| ahead.short_number())??);
+        let number = ahead.eat(b'%').then(|| ahead.short_number())??;
+        let reg = (u64::from(number) <= self.highest_kept_number()).then(|| Reg::from_raw(number))?;
         after(self.func.regs.get(reg)?.ty, &mut ahead).then(|| self.cursor.at = ahead.at)?;
         Some(reg)
     }
@@ -102,40 +103,60 @@ impl Reader<'_> {
 
     #[inline]
     pub(super) fn numbered_reg(&mut self, number: u64, at: usize) -> Result<Reg> {
+        if number > self.highest_kept_number() {
+            return self.far_reg(number, at);
+        }
         if number >= self.func.regs.len() as u64 {
-            if number > self.number_limit as u64 {
-                return Err(past_limit(at, "the number of the register", self.number_limit));
-            }
             self.func.regs.resize(number as usize + 1, RegData::default());
         }
         Ok(Reg::from_usize(number as usize))
     }
 
-    /// Named registers are numbered after all the others.
+    #[inline]
+    fn highest_kept_number(&self) -> u64 {
+        (self.text.len() - self.start + limits::KEPT_NUMBER_MARGIN) as u64
+    }
+
+    #[cold]
+    fn far_reg(&mut self, number: u64, at: usize) -> Result<Reg> {
+        if number > self.number_limit as u64 {
+            return Err(past_limit(at, "the number of the register", self.number_limit));
+        }
+        if let Some(&reg) = self.tables.far_regs.get(&number) {
+            return Ok(reg);
+        }
+        let reg = self.reg_after_all_numbers()?;
+        self.tables.far_regs.insert(number, reg);
+        Ok(reg)
+    }
+
     #[cold]
     pub(super) fn named_reg(&mut self, name: &str) -> Result<Reg> {
         if let Some(&reg) = self.tables.named_regs.get(name) {
             return Ok(reg);
         }
-        if self.tables.named_regs.is_empty() {
+        let (reg, symbol) = (self.reg_after_all_numbers()?, self.func.add_symbol(name));
+        self.func.reg_names.push((reg, symbol));
+        self.tables.named_regs.insert(name.into(), reg);
+        Ok(reg)
+    }
+
+    fn reg_after_all_numbers(&mut self) -> Result<Reg> {
+        if self.tables.named_regs.is_empty() && self.tables.far_regs.is_empty() {
             let document = &self.text.as_bytes()[self.start..];
             let ids = memchr::memmem::find_iter(document, b"id:").map(|at| at + "id:".len());
             for at in memchr::memchr_iter(b'%', document).map(|at| at + 1).chain(ids) {
                 let mut cursor = Cursor::new(self.text, self.start + at);
                 cursor.skip_blanks();
-                // One that is too large may be in a comment; if it is not, reading it will fail.
                 if cursor.peek().is_ascii_digit()
                     && let Ok(number) = cursor.unsigned()
-                    && number <= self.number_limit as u64
+                    && number <= self.highest_kept_number()
                 {
                     self.numbered_reg(number, at)?;
                 }
             }
         }
-        let (reg, symbol) = (self.func.new_reg(Ty::NONE, Constraint::None), self.func.add_symbol(name));
-        self.func.reg_names.push((reg, symbol));
-        self.tables.named_regs.insert(name.into(), reg);
-        Ok(reg)
+        Ok(self.func.new_reg(Ty::NONE, Constraint::None))
     }
 
     /// Gives the register the class or bank of this name.
