@@ -2,7 +2,7 @@
 
 use gmir::analysis::Analyses;
 use gmir::pass::fired;
-use gmir::{Function, Inst, Opcode};
+use gmir::{Function, Inst, Opcode, inquiry};
 
 use crate::Phases;
 
@@ -26,6 +26,15 @@ pub struct Batch<'a, T> {
 }
 
 impl<T> Batch<'_, T> {
+    /// For an [inquiry], says what each instruction lacks unless the rule goes on to fire on it.
+    pub fn state_needs(&self, needed: impl Fn(&Function, Inst) -> &'static str) {
+        if inquiry::is_open() && inquiry::is_about(self.name) {
+            for &inst in self.insts {
+                inquiry::missed(self.func, inst, format!("it needs {}", needed(self.func, inst)));
+            }
+        }
+    }
+
     /// Reports that the rule changes this instruction.
     pub fn fired(&self, inst: Inst) {
         fired(self.name, self.func, inst);

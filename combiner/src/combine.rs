@@ -3,6 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use gmir::analysis::{BitsCache, KnownBits};
+use gmir::inquiry::{Needs, lacks, mismatch};
 use gmir::{Builder, Function, Inst, InstFlags, Opcode, Operand, Reg, Target, Ty, bits, op};
 
 use crate::Phases;
@@ -66,7 +67,7 @@ impl<T: CombineTarget> Combine<'_, T> {
     /// The width of the result, if it is a scalar whose bits fit a word.
     #[inline]
     pub fn width(&self) -> Option<u32> {
-        (self.ty.is_scalar() && self.ty.bits() <= 64).then(|| self.ty.bits())
+        (self.ty.is_scalar() && self.ty.bits() <= 64).needs("a scalar of at most 64 bits").map(|()| self.ty.bits())
     }
 
     /// The definition of `reg`, if a rule may read its inputs from here. Once divergence is lowered, that holds only
@@ -74,40 +75,60 @@ impl<T: CombineTarget> Combine<'_, T> {
     #[inline(always)]
     pub fn def(&self, reg: Reg) -> Option<Inst> {
         let def = self.func.def(reg)?;
-        (self.phase != Phases::BANKED || self.func.block_of(def) == self.func.block_of(self.inst)).then_some(def)
+        (self.phase != Phases::BANKED || self.func.block_of(def) == self.func.block_of(self.inst))
+            .then_some(def)
+            .or_else(|| mismatch(|| format!("{} to be computed in this block", self.func.reg_name(reg))))
     }
 
     /// The inputs of the definition of `reg`, if that has this opcode.
     #[inline(always)]
     pub fn matches<const N: usize>(&self, reg: Reg, opcode: Opcode) -> Option<[Reg; N]> {
-        self.func.def_with(reg, opcode).and_then(|_| self.def(reg)).map(|def| self.func.input_regs(def))
+        let func = &*self.func;
+        func.def_with(reg, opcode)
+            .or_else(|| mismatch(|| format!("{} to come from {}", func.reg_name(reg), func.isa.opcode_name(opcode))))?;
+        self.def(reg).map(|def| func.input_regs(def))
     }
 
     /// Like [`matches`](Self::matches), where nothing else reads `reg`.
     #[inline]
     pub fn matches_once<const N: usize>(&self, reg: Reg, opcode: Opcode) -> Option<[Reg; N]> {
-        self.matches(reg, opcode).filter(|_| self.func.has_one_use(reg))
+        let inputs = self.matches(reg, opcode)?;
+        self.used_once(reg).map(|()| inputs)
+    }
+
+    /// `Some` if only one operand reads `reg`.
+    #[inline]
+    pub fn used_once(&self, reg: Reg) -> Option<()> {
+        let condition = || format!("{} to have one use, not {}", self.func.reg_name(reg), self.func.use_count(reg));
+        self.func.has_one_use(reg).then_some(()).or_else(|| lacks(condition))
+    }
+
+    /// Gives up on a pattern that has matched but for a constant.
+    #[inline]
+    pub fn lacks_constant<V>(&self, reg: Reg) -> Option<V> {
+        lacks(|| format!("{} to be a constant", self.func.reg_name(reg)))
     }
 
     /// The inputs of `reg = opcode x, constant`; the constant is sign-extended.
     #[inline]
     pub fn matches_imm(&self, reg: Reg, opcode: Opcode) -> Option<(Reg, i64)> {
         let [value, constant] = self.matches(reg, opcode)?;
-        Some((value, self.func.splat_constant(constant)?))
+        Some((value, self.func.splat_constant(constant).or_else(|| self.lacks_constant(constant))?))
     }
 
     /// The inputs of a shift by a constant that is in range.
     #[inline]
     pub fn matches_shift(&self, reg: Reg, opcode: Opcode) -> Option<(Reg, u32)> {
         let [value, amount] = self.matches(reg, opcode)?;
-        let amount = self.func.unsigned_constant(amount).filter(|&amount| amount < self.ty(reg).bits().into())?;
-        Some((value, amount as u32))
+        let amount = self.func.unsigned_constant(amount).or_else(|| self.lacks_constant(amount))?;
+        (amount < self.ty(reg).bits().into()).needs("a shift by less than the width").map(|()| (value, amount as u32))
     }
 
     /// The `x` of `reg = xor x, -1`.
     #[inline]
     pub fn matches_not(&self, reg: Reg) -> Option<Reg> {
-        self.matches_imm(reg, op::G_XOR).and_then(|(value, constant)| (constant == -1).then_some(value))
+        self.matches_imm(reg, op::G_XOR)
+            .and_then(|(value, constant)| (constant == -1).needs("an xor with -1").map(|()| value))
     }
 
     /// The opcode that defines `reg`.
@@ -135,7 +156,14 @@ impl<T: CombineTarget> Combine<'_, T> {
     /// Whether the operation may be built in this phase.
     #[inline]
     pub fn allows(&self, opcode: Opcode, ty: Ty) -> bool {
-        self.phase == Phases::GENERIC || self.target.is_legal(opcode, ty)
+        self.phase == Phases::GENERIC || self.is_legal(opcode, ty)
+    }
+
+    /// Whether the target has the operation, whatever the phase.
+    #[inline]
+    pub fn is_legal(&self, opcode: Opcode, ty: Ty) -> bool {
+        let condition = || format!("{} to be legal for {ty}", self.func.isa.opcode_name(opcode));
+        self.target.is_legal(opcode, ty).then_some(()).or_else(|| lacks(condition)).is_some()
     }
 
     /// `Some` if the operation may be built for the type of the result.

@@ -2,12 +2,12 @@
 
 use gmir::analysis::BitsCache;
 use gmir::pass::fired;
-use gmir::{Builder, Constraint, Function, Inst, PassContext, Plain, Reg, Sweep, builder, op};
+use gmir::{Builder, Constraint, Function, Inst, PassContext, Plain, Reg, Sweep, builder, inquiry, op};
 
 use crate::common_values::CommonValues;
 use crate::demanded::DemandedBits;
 use crate::table::Interest;
-use crate::{Batch, Clues, Combine, CombineTarget, Phases, Rule, Table};
+use crate::{Batch, Clues, Combine, CombineTarget, Phases, Rule, Table, why_not};
 
 /// Rules are optional, so two that undo each other cost this many rewrites for each instruction, and not a hang.
 const FUEL_PER_INST: usize = 16;
@@ -105,6 +105,9 @@ impl<T> Survey<'_, T> {
         if !interest.is_watched {
             return None;
         }
+        if inquiry::is_open() {
+            why_not::answer_inquiry(self.table, func, inst);
+        }
         self.rules_to_try(func, inst, interest).or_else(|| self.settle(func, inst, interest).map(Work::Merge))
     }
 
@@ -181,10 +184,22 @@ fn rewrite<T: CombineTarget>(
 
 #[inline(always)]
 fn apply<T: CombineTarget>(rule: &Rule<T>, combine: &mut Combine<'_, T>) -> bool {
-    let (inst, Some(value)) = (combine.inst, (rule.apply)(combine)) else { return false };
+    let inst = combine.inst;
+    let value = if inquiry::is_open() { apply_in_inquiry(rule, combine) } else { (rule.apply)(combine) };
+    let Some(value) = value else { return false };
     fired(rule.name, combine.func, inst);
     if value != combine.result {
         combine.replace(inst, &[value]);
     }
     true
+}
+
+#[cold]
+fn apply_in_inquiry<T: CombineTarget>(rule: &Rule<T>, combine: &mut Combine<'_, T>) -> Option<Reg> {
+    inquiry::begin_attempt();
+    let value = (rule.apply)(combine);
+    if value.is_none() && inquiry::is_about(rule.name) {
+        inquiry::fail_attempt(combine.func, combine.inst);
+    }
+    value
 }

@@ -12,6 +12,7 @@ mod engine;
 mod passes;
 mod rules;
 mod table;
+mod why_not;
 
 pub use batch::{Batch, BatchRule};
 pub use combine::{Combine, CombineTarget};

@@ -51,6 +51,7 @@ impl Clues {
     pub const REPEATS: Clues = Clues(1 << 4);
     const NAMED: u8 = 5;
     pub(crate) const NONE: Clues = Clues(0);
+    pub(crate) const ALL: Clues = Clues(u64::MAX);
 
     #[inline]
     pub(crate) fn intersects(self, other: Clues) -> bool {

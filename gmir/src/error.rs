@@ -120,6 +120,10 @@ impl Error {
 
 /// One line that shows an instruction by itself, with the bank and type of each register.
 pub fn describe(func: &Function, inst: Inst) -> String {
+    describe_with(func, inst, |reg| format!("{reg:?}"))
+}
+
+pub(crate) fn describe_with(func: &Function, inst: Inst, name_of: impl Fn(crate::Reg) -> String) -> String {
     let isa = func.isa;
     let show = |operand: &Operand| match *operand {
         Operand::Reg(reg, _) => {
@@ -128,8 +132,8 @@ pub fn describe(func: &Function, inst: Inst) -> String {
                 Constraint::Bank(bank) => isa.banks[bank.index()],
                 Constraint::Class(class) => isa.classes[class.index()].name,
             };
-            let ty = func.ty(reg);
-            if ty.is_none() { format!("{reg:?}:{home}") } else { format!("{reg:?}:{home}({ty})") }
+            let (name, ty) = (name_of(reg), func.ty(reg));
+            if ty.is_none() { format!("{name}:{home}") } else { format!("{name}:{home}({ty})") }
         }
         Operand::Phys(reg, _) => {
             let mut name = String::from("$");

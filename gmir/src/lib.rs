@@ -8,6 +8,7 @@ pub mod bits;
 pub mod builder;
 mod error;
 pub mod idioms;
+pub mod inquiry;
 mod ir;
 pub mod pass;
 mod sweep;

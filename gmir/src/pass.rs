@@ -58,4 +58,5 @@ pub fn is_traced() -> bool {
 #[cold]
 fn report(rule: &'static str, func: &Function, inst: Inst) {
     tracing::trace!(target: RULE_EVENTS, rule, origin = func.origin(inst).raw());
+    crate::inquiry::fired(rule, inst);
 }

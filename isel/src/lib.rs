@@ -12,6 +12,7 @@ pub mod rule;
 mod selection;
 mod selector;
 pub mod table;
+mod why_not;
 
 pub use machine::{Arg, Machine};
 pub use selection::{Selected, Selection};

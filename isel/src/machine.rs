@@ -42,6 +42,11 @@ pub trait Machine: Target + Sized + 'static {
     /// Whether the predicate holds for what the pattern has just matched.
     fn holds(selection: &mut Selection<'_, Self>, predicate: Self::Predicate) -> bool;
 
+    /// What a predicate needs, where its name does not tell.
+    fn meaning(_predicate: Self::Predicate) -> Option<&'static str> {
+        None
+    }
+
     /// A register for the result of an inner instruction of what a rule emits.
     fn new_result(selection: &mut Selection<'_, Self>, _opcode: Opcode) -> Reg {
         selection.new_reg_like(selection.result())

@@ -9,7 +9,7 @@ use crate::{Arg, Machine, Selection};
 
 /// What is left to match: the rest of one instruction's inputs, and then the rest of its user's.
 #[derive(Clone, Copy)]
-struct Goal<'g> {
+pub(crate) struct Goal<'g> {
     inst: Inst,
     terms: &'static [Term],
     next: usize,
@@ -70,7 +70,7 @@ impl<M: Machine> Selection<'_, M> {
         self.func.def(self.through_copies(reg)).map_or(0, |def| self.key(def).filter_bit())
     }
 
-    fn match_inputs(
+    pub(crate) fn match_inputs(
         &mut self,
         rule: &Rule<M>,
         inst: Inst,
@@ -117,7 +117,7 @@ impl<M: Machine> Selection<'_, M> {
         }
     }
 
-    fn commutes(&self, inst: Inst) -> bool {
+    pub(crate) fn commutes(&self, inst: Inst) -> bool {
         match self.key(inst) {
             Key::Opcode(opcode) => self.func.isa.opcode(opcode).has(Props::COMMUTATIVE),
             Key::Intrinsic(_) => false,

@@ -132,7 +132,9 @@ impl<M: Machine> Menus<M> {
             let mut covered = Shapes::NONE;
             for form in rule.forms.iter().filter(|form| form.result.intersects(shape)) {
                 let (input, action) = (form.input.without(covered), &form.action);
-                if input != Shapes::NONE && !matches!(action, Action::Emit(term) if !can_emit(selection.target, term)) {
+                if input != Shapes::NONE
+                    && !matches!(action, Action::Emit(term) if term.first_lacking(selection.target).is_some())
+                {
                     let direct = Direct::of(entry, action);
                     let is_certain = is_flat && direct.is_some() && rule.predicates.is_empty();
                     self.choices.push(Choice { rule, inner, input, is_flat, action, direct, is_certain });
@@ -143,12 +145,14 @@ impl<M: Machine> Menus<M> {
     }
 }
 
-/// Whether the processor has every instruction of the term.
-fn can_emit(target: &impl Machine, term: &Term) -> bool {
-    match *term {
-        Term::ApplyToAll(opcode) => target.has(opcode),
-        Term::Apply(Key::Opcode(opcode), args) => target.has(opcode) && args.iter().all(|arg| can_emit(target, arg)),
-        Term::Modified(_, inner) => can_emit(target, inner),
-        _ => true,
+impl Term {
+    /// The first of its instructions that the processor does not have.
+    pub(crate) fn first_lacking(&self, target: &impl Machine) -> Option<Opcode> {
+        match *self {
+            Term::ApplyToAll(opcode) | Term::Apply(Key::Opcode(opcode), _) if !target.has(opcode) => Some(opcode),
+            Term::Apply(_, args) => args.iter().find_map(|arg| arg.first_lacking(target)),
+            Term::Modified(_, inner) => inner.first_lacking(target),
+            _ => None,
+        }
     }
 }

@@ -39,7 +39,9 @@ macro_rules! rules {
             roots: &[$($crate::rule::Head($root).key()),+],
             operands: $crate::terms!($($($operands)*)?),
             predicates: &[$($($predicate),+)?],
+            predicate_texts: &[$($(stringify!($predicate)),+)?],
             forms: &[$($crate::rule::Form {
+                shapes_text: stringify!($($shape)|+ $(from $($from)|+)?),
                 result: $crate::rule::Shapes::NONE$(.union($shape))+,
                 input: $crate::rule::Shapes::ALL$(.intersection($crate::rule::Shapes::NONE$(.union($from))+))?,
                 action: $crate::action!($head $(($($args)*))?),
@@ -78,11 +80,13 @@ pub struct Rule<M: Machine> {
     /// The patterns of the root's inputs. Inputs past the last of them match anything.
     pub operands: &'static [Term],
     pub predicates: &'static [M::Predicate],
+    pub predicate_texts: &'static [&'static str],
     pub forms: &'static [Form<M>],
 }
 
 /// What a rule does for some shapes.
 pub struct Form<M: Machine> {
+    pub shapes_text: &'static str,
     pub result: Shapes,
     pub input: Shapes,
     pub action: Action<M>,

@@ -1,7 +1,7 @@
 //! The pass: one sweep backwards.
 
 use gmir::pass::{RuleInfo, fired};
-use gmir::{Block, Constraint, Error, Function, Inst, Operand, Pass, PassContext, Props, Result, Ty};
+use gmir::{Block, Constraint, Error, Function, Inst, Operand, Pass, PassContext, Props, Result, Ty, inquiry};
 
 use crate::menu::Menus;
 use crate::rule::{Action, Shapes, Variable};
@@ -92,6 +92,9 @@ impl<M: Machine> Selection<'_, M> {
         let result = self.func.plain(inst).map_or_else(first_result, |plain| Some(plain.result));
         let (key, shape) = (self.key(inst), result.map_or(Shapes::NO_RESULT, |reg| self.shape(reg)));
         (self.inst, self.is_kept, self.objection) = (inst, false, None);
+        if inquiry::is_open() {
+            self.answer_inquiry(key, shape);
+        }
         let mut inner = None;
         for choice in menus.get(self, key, shape) {
             if (choice.inner != 0 && choice.inner & !*inner.get_or_insert_with(|| self.inner_filter()) != 0)
@@ -105,7 +108,12 @@ impl<M: Machine> Selection<'_, M> {
                 (_, Some(direct)) if self.func.plain(inst).is_some() => self.emit_direct(direct),
                 (Action::Emit(term), _) => self.emit_root(term),
                 (Action::Call(function), _) if function(self, inst).is_some() => {}
-                (Action::Call(_), _) => continue,
+                (Action::Call(_), _) => {
+                    if inquiry::is_open() {
+                        self.note_refusal(choice.rule);
+                    }
+                    continue;
+                }
             }
             fired(choice.rule.name, self.func, inst);
             if !self.is_kept {
@@ -121,7 +129,7 @@ impl<M: Machine> Selection<'_, M> {
     }
 
     #[inline(always)]
-    fn first_input_is(&self, shapes: Shapes) -> bool {
+    pub(crate) fn first_input_is(&self, shapes: Shapes) -> bool {
         let first = match self.func.plain(self.inst) {
             Some(plain) => plain.reads().first().copied(),
             None => self.func.used_regs(self.inst).next(),

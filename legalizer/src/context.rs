@@ -35,6 +35,11 @@ pub fn values(regs: &[Reg]) -> Lowered {
     Ok(Outcome::Values(Parts::from_slice(regs)))
 }
 
+/// How many instructions a function may come to have. One on very wide values turns into thousands, so without a limit
+/// a few kilobytes of input could take all memory.
+const MAX_INSTS: usize = 1 << 21;
+const MAX_INSTS_PER_INPUT: usize = 64;
+
 /// What the lowerings of one function share.
 #[derive(Default)]
 pub(crate) struct Scratch {
@@ -44,10 +49,12 @@ pub(crate) struct Scratch {
     pub on_edges: Vec<Range<usize>>,
     /// The blocks that the last lowering has split off the current one.
     pub new_blocks: Vec<Block>,
+    max_insts: usize,
 }
 
 impl Scratch {
-    pub fn clear(&mut self) {
+    pub fn start(&mut self, func: &Function) {
+        self.max_insts = MAX_INSTS + MAX_INSTS_PER_INPUT * func.num_inst_ids();
         self.splits.clear();
         self.on_edges.clear();
         self.new_blocks.clear();
@@ -221,6 +228,17 @@ impl Cx<'_> {
     /// compute what the subject does, and not for the steps of an algorithm.
     pub fn keep_float_flags(&mut self) {
         self.builder.float_flags = self.flags() & (InstFlags::FAST_MATH | InstFlags::NOFPEXCEPT);
+    }
+
+    /// Refuses to go on if so many more instructions would pass the limit. The engine asks before each lowering, so only
+    /// one that builds more than a few for each word or lane needs to.
+    #[inline]
+    pub fn require_room(&self, count: usize) -> Result<()> {
+        if self.func.num_inst_ids() + count <= self.scratch.max_insts {
+            return Ok(());
+        }
+        let message = format!("the function would grow past the limit of {} instructions", self.scratch.max_insts);
+        Err(Error::new(ErrorKind::LimitExceeded, message).at_inst(self.func, self.subject))
     }
 
     /// Builds somewhere else.

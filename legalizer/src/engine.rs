@@ -6,16 +6,16 @@
 use std::ops::Range;
 
 use gmir::pass::fired;
-use gmir::{Error, ErrorKind, Function, Inst, PassContext, Result, Sweep, Target, Ty};
+use gmir::{Error, ErrorKind, Function, Inst, PassContext, Result, Sweep, Target, Ty, inquiry};
 
 use crate::context::Scratch;
 use crate::rule::{Action, Lowering};
 use crate::table::Decisions;
-use crate::{Cx, Lowered, Outcome, Table, action};
+use crate::{Cx, Lowered, Outcome, Table, action, why_not};
 
 /// What the legalizer needs to know of a target.
 pub trait Machine: Target + Sized + 'static {
-    type Feature: Copy + 'static;
+    type Feature: Copy + std::fmt::Debug + 'static;
 
     fn table() -> &'static Table<Self>;
 
@@ -29,11 +29,6 @@ pub trait Machine: Target + Sized + 'static {
 /// How many times over an instruction may be rewritten. Only a cycle in a table comes near.
 const MAX_DEPTH: usize = 200;
 
-/// How many instructions may be built for a function. One on very wide values turns into thousands, so without a limit
-/// a few kilobytes of input could take all memory.
-const MAX_BUILT: usize = 1 << 21;
-const MAX_BUILT_PER_INPUT: usize = 256;
-
 /// The legalizer of any one [`Machine`], with what it keeps from function to function.
 #[derive(Default)]
 pub struct Engine {
@@ -44,7 +39,6 @@ pub struct Engine {
     /// with definitions before users.
     pending: Vec<Range<usize>>,
     deferred: Vec<(Inst, &'static Lowering)>,
-    max_inst_ids: usize,
 }
 
 /// Nothing for a legal instruction; else the action of its row, if it has one.
@@ -55,6 +49,9 @@ fn work_on<M: Machine>(
     inst: Inst,
     decisions: &mut Decisions,
 ) -> Option<Option<&'static Action<M>>> {
+    if inquiry::is_open() {
+        why_not::answer_inquiry(machine, func, inst);
+    }
     if M::table().is_plainly_legal(func, inst) {
         return None;
     }
@@ -64,10 +61,9 @@ fn work_on<M: Machine>(
 
 impl Engine {
     pub fn run<M: Machine>(&mut self, func: &mut Function, context: &mut PassContext<'_, M>) -> Result<()> {
-        self.scratch.clear();
+        self.scratch.start(func);
         self.pending.clear();
         self.deferred.clear();
-        self.max_inst_ids = MAX_BUILT + MAX_BUILT_PER_INPUT * func.num_inst_ids();
 
         self.sweep.start(func, context.analyses);
         while let Some((inst, action)) =
@@ -157,13 +153,15 @@ impl Engine {
         name: &'static str,
         rewrite: impl FnOnce(&mut Cx<'_>) -> Lowered,
     ) -> Result<()> {
-        if func.num_inst_ids() > self.max_inst_ids {
-            let message = format!("the function would grow to more than {} instructions", self.max_inst_ids);
-            return Err(Error::new(ErrorKind::LimitExceeded, message).at_inst(func, inst));
-        }
         let mut cx = Cx::new(func, inst, context, &mut self.scratch);
+        cx.require_room(0)?;
         match rewrite(&mut cx)? {
-            Outcome::Legal => return Ok(()),
+            Outcome::Legal => {
+                if inquiry::is_open() && inquiry::is_about(name) {
+                    inquiry::missed(func, inst, "its row applies, and finds the instruction legal as it is");
+                }
+                return Ok(());
+            }
             Outcome::Value(value) => cx.replace(inst, &[value]),
             Outcome::Values(values) => cx.replace(inst, &values),
             Outcome::Gone => cx.erase(inst),

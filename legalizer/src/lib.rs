@@ -12,6 +12,7 @@ pub mod lower;
 mod pieces;
 pub mod rule;
 mod table;
+mod why_not;
 
 pub use context::{Cx, Lowered, Outcome, value, values};
 pub use engine::{Engine, Machine};

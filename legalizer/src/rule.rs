@@ -37,8 +37,8 @@ pub enum When<M: Machine> {
     Flag(InstFlags),
     Has(M::Feature),
     Lacks(M::Feature),
-    /// What the other conditions cannot say.
-    Test(fn(&M, &Function, Inst) -> bool),
+    /// What the other conditions cannot say, in words that can follow "it needs", and as code.
+    Test(&'static str, fn(&M, &Function, Inst) -> bool),
 }
 
 /// What a row does.
@@ -123,7 +123,7 @@ impl<M: Machine> When<M> {
     /// Whether the types of the registers decide it.
     pub(crate) fn is_about_types(&self) -> bool {
         use When::*;
-        !matches!(self, Constant(_) | LastIsConstant | Flag(_) | Has(_) | Lacks(_) | Test(_))
+        !matches!(self, Constant(_) | LastIsConstant | Flag(_) | Has(_) | Lacks(_) | Test(..))
     }
 
     #[inline]
@@ -152,7 +152,7 @@ impl<M: Machine> When<M> {
             When::Flag(flag) => func.flags(inst).contains(flag),
             When::Has(feature) => machine.has(feature),
             When::Lacks(feature) => !machine.has(feature),
-            When::Test(test) => test(machine, func, inst),
+            When::Test(_, test) => test(machine, func, inst),
         }
     }
 }

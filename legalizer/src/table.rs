@@ -144,7 +144,18 @@ impl<M: Machine> Table<M> {
 
     #[inline(never)]
     fn search(&self, machine: &M, func: &Function, inst: Inst, first_row: usize) -> Option<&'static Action<M>> {
-        let mut rules = self.by_opcode[func.opcode(inst).index()].rules;
+        let (rules, types) = self.family(func, inst);
+        let matches = |rule: &&Rule<M>| rule.when.iter().all(|when| when.holds(machine, func, inst, &types));
+        rules[first_row..].iter().find(matches).map(|rule| &rule.action)
+    }
+
+    /// The rows for an instruction, and the types that they speak of.
+    #[inline(always)]
+    pub(crate) fn family(&self, func: &Function, inst: Inst) -> (Rules<M>, [Ty; 3]) {
+        let mut rules = self.by_opcode.get(func.opcode(inst).index()).map_or(&[][..], |entry| entry.rules);
+        if rules.is_empty() && !func.opcode(inst).is_intrinsic() {
+            return (rules, [Ty::NONE; 3]);
+        }
         let types = match func.opcode(inst).is_intrinsic().then(|| func.intrinsic(inst)).flatten() {
             Some(intrinsic) => {
                 if let family @ 1.. = self.by_intrinsic[intrinsic.index()] {
@@ -155,8 +166,7 @@ impl<M: Machine> Table<M> {
             }
             None => func.types_at(inst, [0, 1, 2]),
         };
-        let matches = |rule: &&Rule<M>| rule.when.iter().all(|when| when.holds(machine, func, inst, &types));
-        rules[first_row..].iter().find(matches).map(|rule| &rule.action)
+        (rules, types)
     }
 
     /// Whether some row is about this opcode.

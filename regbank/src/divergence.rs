@@ -11,7 +11,7 @@ use gmir::analysis::{Cycle, LaneFacts};
 use gmir::pass::{RuleInfo, fired};
 use gmir::{
     Block, Builder, Constraint, Error, Function, InsertPoint, Inst, IntPredicate, Operand, Packed, PassContext, Props,
-    Reg, Result, Ty, op,
+    Reg, Result, Ty, inquiry, op,
 };
 use hashbrown::hash_map::{Entry, HashMap};
 use index_vec::IndexVec;
@@ -83,6 +83,9 @@ impl DivergenceEngine {
         let facts = context.analyses.uniformity(func, context.target);
         let mut lowering = Lowering { func, facts, target: context.target };
         self.find_work(&lowering);
+        if inquiry::is_open() {
+            lowering.answer_inquiry();
+        }
         if !self.late_reads.is_empty() {
             self.lower_late_reads(&mut lowering)?;
         }
@@ -171,6 +174,49 @@ struct Lowering<'a, T> {
 }
 
 impl<T: LaneMasks> Lowering<'_, T> {
+    /// Gives each instruction that a rule could be for its reason. Where the rule then fires, that is withdrawn.
+    #[cold]
+    fn answer_inquiry(&self) {
+        let (func, LaneFacts { cycles, uniformity, .. }) = (&*self.func, &self.facts);
+        let is_about = |rules: &[&str]| rules.iter().any(|rule| inquiry::is_about(rule));
+        for inst in func.all_insts() {
+            let is_from_loop = |reg| {
+                func.def(reg)
+                    .is_some_and(|def| cycles.left_between(func.block_of(def), func.block_of(inst)).next().is_some())
+            };
+            let is_late =
+                |&reg: &Reg| uniformity.divergent_cycles_left(func, cycles, reg, func.block_of(inst)).next().is_some();
+            let needed = if func.opcode(inst) == op::G_PHI && is_about(&[PHI, PHI_OF_ONE_VALUE, MERGE]) {
+                match func.result(inst, 0) {
+                    result if func.ty(result) != Ty::S1 => "a phi of booleans".to_owned(),
+                    result if !uniformity.is_divergent(result) => "a divergent phi".to_owned(),
+                    _ if is_about(&[PHI]) => "more than one input".to_owned(),
+                    _ if is_about(&[PHI_OF_ONE_VALUE]) => "exactly one input".to_owned(),
+                    _ => "lanes that wait at the join with another value".to_owned(),
+                }
+            } else if func.used_regs(inst).any(is_from_loop)
+                && is_about(&[VALUE_LEAVES, BOOLEAN_LEAVES, BOOLEAN_LEAVES_NEST])
+            {
+                match func.used_regs(inst).find(is_late).map(|reg| func.ty(reg) == Ty::S1) {
+                    None => "a value that changes in a loop which lanes leave in different iterations".to_owned(),
+                    Some(is_boolean) if is_boolean == is_about(&[VALUE_LEAVES]) => {
+                        format!("a value that is {} boolean", if is_boolean { "no" } else { "a" })
+                    }
+                    _ if is_about(&[VALUE_LEAVES]) => {
+                        "a value that is uniform or computed, and not copied yet".to_owned()
+                    }
+                    _ if is_about(&[BOOLEAN_LEAVES]) => {
+                        format!("a boolean that leaves at most {MOST_MERGED_LOOPS} loops and is not merged yet")
+                    }
+                    _ => format!("a boolean that leaves more than {MOST_MERGED_LOOPS} loops and is no word yet"),
+                }
+            } else {
+                continue;
+            };
+            inquiry::missed(func, inst, format!("it needs {needed}"));
+        }
+    }
+
     fn copy_to_lanes(&mut self, user: Inst, value: Reg) -> Reg {
         fired(VALUE_LEAVES, self.func, user);
         let def = self.func.def(value).expect("only a value with a definition lies in a loop");

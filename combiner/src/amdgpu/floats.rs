@@ -1,6 +1,7 @@
 //! Floats on AMD GPUs.
 
 use gmir::idioms::{Byte, ByteMap, Signs};
+use gmir::inquiry::{Needs, lacks};
 use gmir::op::*;
 use gmir::{FloatFormat, InstFlags, Reg, Ty};
 use gmir_amdgpu::intrinsic;
@@ -26,7 +27,7 @@ pub const RULES: &[Rule] = rules! {
 
 fn idle_canonicalize(c: &mut Combine) -> Option<Reg> {
     let value = c.input(0);
-    is_canonical(c, value).then_some(value)
+    is_canonical(c, value).needs("IEEE mode, and an input that float arithmetic has made").map(|()| value)
 }
 
 /// The value of a float constant.
@@ -90,8 +91,10 @@ fn is_canonical_constant(c: &Combine, reg: Reg) -> Option<bool> {
 }
 
 fn byte_to_float(c: &mut Combine) -> Option<Reg> {
-    let value = Some(c.input(0)).filter(|&value| c.ty == Ty::S32 && c.ty(value) == Ty::S32)?;
-    (c.known(value).unsigned_width() <= 8).then_some(())?;
+    let value = Some(c.input(0))
+        .filter(|&value| c.ty == Ty::S32 && c.ty(value) == Ty::S32)
+        .needs("a conversion from 32 bits to 32")?;
+    (c.known(value).unsigned_width() <= 8).needs("a value that is known to fit 8 bits")?;
     let (func, bits) = (&*c.builder.func, &mut *c.bits);
     let bytes = ByteMap::of(func, value, Signs::Follow, c.target, bits);
     let (word, index) = match bytes.map(|map| map.bytes()[0]) {
@@ -103,37 +106,49 @@ fn byte_to_float(c: &mut Combine) -> Option<Reg> {
 }
 
 fn short_to_half(c: &mut Combine) -> Option<Reg> {
-    let (value, opcode) = (Some(c.input(0)).filter(|&value| c.ty == Ty::S16 && c.ty(value) == Ty::S32)?, c.opcode);
+    let (value, opcode) = (
+        Some(c.input(0))
+            .filter(|&value| c.ty == Ty::S16 && c.ty(value) == Ty::S32)
+            .needs("a conversion from 32 bits to 16")?,
+        c.opcode,
+    );
     let known = c.known(value);
     let width = if opcode == G_SITOFP { known.signed_width() } else { known.unsigned_width() };
-    let short = (width <= 16).then(|| c.trunc(Ty::S16, value))?;
+    let short = (width <= 16).needs("a value that is known to fit 16 bits").map(|()| c.trunc(Ty::S16, value))?;
     c.rewrite(opcode, &[short.into()])
 }
 
 fn half_to_byte(c: &mut Combine) -> Option<Reg> {
     let (value, opcode, ty) = (c.input(0), c.opcode, c.ty);
-    let shorts = Some(c.ty(value)).filter(|halves| halves.element() == Ty::S16 && ty.element_bits() < 16)?;
+    let shorts = Some(c.ty(value))
+        .filter(|halves| halves.element() == Ty::S16 && ty.element_bits() < 16)
+        .needs("a conversion from a half to less than 16 bits")?;
     let converted = c.op(opcode, shorts, &[value.into()]);
     Some(c.trunc(ty, converted))
 }
 
 fn constant_reciprocal(c: &mut Combine) -> Option<Reg> {
-    let (numerator, divisor) = match c.func.intrinsic(c.inst).filter(|_| c.ty == Ty::S32)? {
-        intrinsic::RCP => (None, c.input(1)),
-        intrinsic::FDIV_FAST => (Some(c.input(1)), c.input(2)),
-        _ => return None,
-    };
+    let (numerator, divisor) =
+        match c.func.intrinsic(c.inst).filter(|_| c.ty == Ty::S32).needs("a result of 32 bits")? {
+            intrinsic::RCP => (None, c.input(1)),
+            intrinsic::FDIV_FAST => (Some(c.input(1)), c.input(2)),
+            _ => return lacks(|| "llvm.amdgcn.rcp or llvm.amdgcn.fdiv.fast"),
+        };
     // In this range nothing is scaled or flushed.
-    let divisor = float_value(c, divisor).filter(|it| (2f64.powi(-96)..=2f64.powi(96)).contains(&it.abs()))?;
+    let divisor = float_value(c, divisor)
+        .filter(|it| (2f64.powi(-96)..=2f64.powi(96)).contains(&it.abs()))
+        .needs("a constant divisor between 2^-96 and 2^96")?;
     let reciprocal = c.float_constant(Ty::S32, (divisor as f32).recip().into());
     Some(numerator.map_or(reciprocal, |numerator| c.binary(G_FMUL, numerator, reciprocal)))
 }
 
 fn reciprocal_root(c: &mut Combine) -> Option<Reg> {
     let ([one, root], ty) = (c.inputs(), c.ty);
-    let [value] =
-        c.matches_once(root, G_FSQRT).filter(|_| ty.element() == Ty::S16 && float_value(c, one) == Some(1.0))?;
-    c.float_flags = Some(c.flags() & c.func.flags(c.def(root)?)).filter(|flags| flags.contains(InstFlags::CONTRACT))?;
+    let [value] = c.matches_once(root, G_FSQRT)?;
+    (ty.element() == Ty::S16 && float_value(c, one) == Some(1.0)).needs("halves, and 1 as the dividend")?;
+    c.float_flags = Some(c.flags() & c.func.flags(c.def(root)?))
+        .filter(|flags| flags.contains(InstFlags::CONTRACT))
+        .needs("the flag contract on both")?;
     let mut lanes = c.unmerge(Ty::S16, value);
     lanes.iter_mut().for_each(|lane| *lane = c.intrinsic(intrinsic::RSQ, Ty::S16, &[(*lane).into()]));
     Some(c.merge(ty, &lanes))

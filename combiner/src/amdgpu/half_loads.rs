@@ -1,5 +1,6 @@
 //! Loads into one half of a register, which leave the other half as it is.
 
+use gmir::inquiry::Needs;
 use gmir::op::*;
 use gmir::{Builder, Inst, Reg, Ty, operands};
 use gmir_amdgpu::op::*;
@@ -18,7 +19,8 @@ const LOOK_BACK: usize = 24;
 
 fn load_into_half(c: &mut Combine) -> Option<Reg> {
     let keeps_other_half = c.target.has(Feature::Gfx9) && !c.target.has(Feature::SramEcc);
-    (keeps_other_half && c.ty == Ty::V2S16 && c.func.bank(c.result) == Some(bank::VGPR)).then_some(())?;
+    keeps_other_half.needs("gfx9 or later, without sramecc")?;
+    (c.ty == Ty::V2S16 && c.func.bank(c.result) == Some(bank::VGPR)).needs("two halves in a vector register")?;
     let [low, high] = c.inputs();
     let (load, opcodes, kept) = match private_load(c, high) {
         Some(load) => {
@@ -26,11 +28,17 @@ fn load_into_half(c: &mut Combine) -> Option<Reg> {
         }
         None => {
             let word = c.matches(high, G_TRUNC).and_then(|[shifted]| c.matches_shift(shifted, G_LSHR));
-            let (word, _) = word.filter(|&(word, amount)| amount == 16 && c.ty(word) == Ty::S32)?;
-            (private_load(c, low)?, [G_AMDGPU_LOAD_D16_LO, G_AMDGPU_LOAD_D16_LO_U8, G_AMDGPU_LOAD_D16_LO_I8], word)
+            let (word, _) = word
+                .filter(|&(word, amount)| amount == 16 && c.ty(word) == Ty::S32)
+                .needs("a high half that is loaded for this alone, or is the high half of a word")?;
+            (
+                private_load(c, low).needs("a low half that is loaded for this alone")?,
+                [G_AMDGPU_LOAD_D16_LO, G_AMDGPU_LOAD_D16_LO_U8, G_AMDGPU_LOAD_D16_LO_I8],
+                word,
+            )
         }
     };
-    is_ready_at(c, kept, load).then_some(())?;
+    is_ready_at(c, kept, load).needs("the other half to be computed shortly before the load")?;
     let is_byte = c.func.memory(load)?.ty.bytes() == 1;
     let opcode = opcodes[usize::from(is_byte) * (1 + usize::from(c.func.opcode(load) == G_SEXTLOAD))];
     let (pointer, inst) = (c.func.input(load, 0), c.inst);

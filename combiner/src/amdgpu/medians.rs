@@ -1,5 +1,6 @@
 //! A minimum and a maximum with constant bounds, as one vector instruction.
 
+use gmir::inquiry::Needs;
 use gmir::op::*;
 use gmir::{InstFlags, Opcode, Reg, Ty};
 use gmir_amdgpu::op::*;
@@ -30,27 +31,33 @@ struct Bounded {
 fn bounded(c: &Combine, min: Opcode, max: Opcode) -> Option<Bounded> {
     let with_constant =
         |[a, b]: [Reg; 2]| [[a, b], [b, a]].into_iter().find(|&[_, bound]| c.func.splat_constant(bound).is_some());
-    let [inner, outer_bound] = with_constant(c.inputs()).filter(|_| c.func.bank(c.result) == Some(bank::VGPR))?;
-    let [value, inner_bound] = with_constant(c.matches_once(inner, if c.opcode == min { max } else { min })?)?;
+    let [inner, outer_bound] = with_constant(c.inputs()).needs("a constant as the outer bound")?;
+    (c.func.bank(c.result) == Some(bank::VGPR)).needs("a result in a vector register")?;
+    let [value, inner_bound] = with_constant(c.matches_once(inner, if c.opcode == min { max } else { min })?)
+        .needs("a constant as the inner bound")?;
     let (low, high) = if c.opcode == min { (inner_bound, outer_bound) } else { (outer_bound, inner_bound) };
     Some(Bounded { value, low, high, flags: c.func.flags(c.def(inner)?) })
 }
 
 /// A median takes one literal at most, or a move in its place, where the pair could take two.
-fn median_pays(c: &Combine, bounds: &Bounded, is_inline: fn(i64) -> bool) -> bool {
-    (c.ty == Ty::S32 || c.ty == Ty::S16 && c.target.has(Feature::Gfx9))
-        && [bounds.low, bounds.high]
-            .into_iter()
-            .any(|bound| c.func.constant(bound).is_some_and(is_inline) || !c.func.has_one_use(bound))
+fn median_pays(c: &Combine, bounds: &Bounded, is_inline: fn(i64) -> bool) -> Option<()> {
+    (c.ty == Ty::S32 || c.ty == Ty::S16 && c.target.has(Feature::Gfx9)).needs("32 bits, or 16 from gfx9 on")?;
+    [bounds.low, bounds.high]
+        .into_iter()
+        .any(|bound| c.func.constant(bound).is_some_and(is_inline) || !c.func.has_one_use(bound))
+        .needs("a bound that is an inline constant, or has another use")
 }
 
 fn integer_median(c: &mut Combine) -> Option<Reg> {
     let signed = matches!(c.opcode, G_SMIN | G_SMAX);
     let (min, max, median) = if signed { (G_SMIN, G_SMAX, G_AMDGPU_SMED3) } else { (G_UMIN, G_UMAX, G_AMDGPU_UMED3) };
-    let bounds = bounded(c, min, max).filter(|bounds| median_pays(c, bounds, inline::is_integer))?;
+    let bounds = bounded(c, min, max)?;
+    median_pays(c, &bounds, inline::is_integer)?;
     let (low, high) = (c.func.constant(bounds.low)?, c.func.constant(bounds.high)?);
     let in_order = if signed { low <= high } else { low as u64 <= high as u64 };
-    in_order.then(|| c.ternary(median, bounds.value, bounds.low, bounds.high))
+    in_order
+        .needs("a lower bound that is not above the upper")
+        .map(|()| c.ternary(median, bounds.value, bounds.low, bounds.high))
 }
 
 fn float_median(c: &mut Combine) -> Option<Reg> {
@@ -61,21 +68,23 @@ fn float_median(c: &mut Combine) -> Option<Reg> {
     // A median gives `low` for a quiet NaN. So does the pair only if its maximum comes first.
     let never_nan = bounds.flags.contains(InstFlags::NNAN);
     let agrees_on_nan = never_nan || c.opcode == min && (!ieee || is_canonical(c, bounds.value));
-    (low < high && agrees_on_nan).then_some(())?;
+    (low < high).needs("a lower bound below the upper")?;
+    agrees_on_nan.needs("the flag nnan, or the maximum first and an input that is no signalling NaN")?;
     if (never_nan || c.target.mode.dx10_clamp) && are_unit_bounds(c, bounds.low, bounds.high) {
         return Some(clamp(c, bounds.value));
     }
     let is_inline = if c.ty == Ty::S16 { inline::is_f16 } else { inline::is_b32 };
-    median_pays(c, &bounds, is_inline).then(|| c.ternary(G_AMDGPU_FMED3, bounds.value, bounds.low, bounds.high))
+    median_pays(c, &bounds, is_inline).map(|()| c.ternary(G_AMDGPU_FMED3, bounds.value, bounds.low, bounds.high))
 }
 
 fn median_as_clamp(c: &mut Combine) -> Option<Reg> {
     let first = usize::from(c.opcode == G_INTRINSIC);
-    (first == 0 || c.func.intrinsic(c.inst) == Some(intrinsic::FMED3)).then_some(())?;
+    (first == 0 || c.func.intrinsic(c.inst) == Some(intrinsic::FMED3)).needs("a median")?;
     let [value, low, high] = [0, 1, 2].map(|index| c.input(first + index));
     let agrees_on_nan = c.flags().contains(InstFlags::NNAN) || c.target.mode.dx10_clamp && is_canonical(c, value);
-    (agrees_on_nan && are_unit_bounds(c, low, high) && c.func.bank(c.result) == Some(bank::VGPR))
-        .then(|| clamp(c, value))
+    are_unit_bounds(c, low, high).needs("0 and 1 as the bounds")?;
+    agrees_on_nan.needs("the flag nnan, or dx10-clamp and a canonical input")?;
+    (c.func.bank(c.result) == Some(bank::VGPR)).needs("a result in a vector register").map(|()| clamp(c, value))
 }
 
 fn are_unit_bounds(c: &Combine, low: Reg, high: Reg) -> bool {

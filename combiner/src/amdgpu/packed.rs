@@ -1,5 +1,6 @@
 //! Packed 32-bit floats, which pay only where their inputs are in neighbouring registers already.
 
+use gmir::inquiry::Needs;
 use gmir::op::*;
 use gmir::{Inst, Reg, Ty};
 use smallvec::SmallVec;
@@ -16,7 +17,8 @@ pub const RULES: &[Rule] = rules! {
 
 fn unpack_scattered(c: &mut Combine) -> Option<Reg> {
     let inst = c.inst;
-    (c.ty == Ty::V2S32 && c.func.used_regs(inst).any(|input| is_scattered(c, input))).then_some(())?;
+    (c.ty == Ty::V2S32 && c.func.used_regs(inst).any(|input| is_scattered(c, input)))
+        .needs("two words, with an input whose lanes cannot lie side by side")?;
     let lanes = [0, 1].map(|lane| lane_of(c, inst, lane));
     Some(c.merge(Ty::V2S32, &lanes))
 }
@@ -33,9 +35,13 @@ fn is_scattered(c: &Combine, pair: Reg) -> bool {
 
 fn unpack_half_read(c: &mut Combine) -> Option<Reg> {
     let (inst, pair) = (c.inst, c.input(0));
-    let packed = c.def(pair).filter(|&def| matches!(c.func.opcode(def), G_FADD | G_FMUL | G_FMA))?;
-    (c.ty == Ty::S32 && c.ty(pair) == Ty::V2S32 && c.func.has_one_use(pair)).then_some(())?;
-    let unread = c.func.defined_regs(inst).position(|lane| c.func.use_count(lane) == 0)?;
+    let packed = c
+        .def(pair)
+        .filter(|&def| matches!(c.func.opcode(def), G_FADD | G_FMUL | G_FMA))
+        .needs("float arithmetic as the input")?;
+    (c.ty == Ty::S32 && c.ty(pair) == Ty::V2S32).needs("a vector of two words").and(c.used_once(pair))?;
+    let unread =
+        c.func.defined_regs(inst).position(|lane| c.func.use_count(lane) == 0).needs("a lane that is unread")?;
     let value = lane_of(c, packed, 1 - unread);
     c.replace(inst, &[value, value]);
     c.changed()

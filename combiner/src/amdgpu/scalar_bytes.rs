@@ -1,6 +1,7 @@
 //! Byte shuffles on the scalar unit, which has no instruction for them.
 
 use gmir::idioms::{ByteMap, ByteMoves, Signs, Word};
+use gmir::inquiry::Needs;
 use gmir::op::*;
 use gmir::{Builder, Reg, Ty};
 use gmir_amdgpu::bank;
@@ -14,15 +15,24 @@ pub const RULES: &[Rule] = rules! {
 };
 
 fn scalar_bytes(c: &mut Combine) -> Option<Reg> {
-    (c.ty == Ty::S32 && c.func.bank(c.result) == Some(bank::SGPR)).then_some(())?;
+    (c.ty == Ty::S32 && c.func.bank(c.result) == Some(bank::SGPR)).needs("a word in a scalar register")?;
     let [left, right] = c.inputs().map(|input| c.known(input));
     let (func, bits) = (&*c.builder.func, &mut *c.bits);
-    let map = left.is_disjoint_from(right).then(|| ByteMap::of(func, c.result, Signs::Stop, c.target, bits))??;
+    let map = left
+        .is_disjoint_from(right)
+        .then(|| ByteMap::of(func, c.result, Signs::Stop, c.target, bits))
+        .flatten()
+        .needs("inputs that are disjoint, and made of whole bytes of other values")?;
     let is_scalar =
         |Word { reg, .. }| func.bank(reg) == Some(bank::SGPR) && matches!(func.ty(reg).bits(), 16 | 32 | 64);
     let mut sources = map.bytes().iter().filter_map(|byte| byte.place());
-    let plan = ByteMoves::of(&map, false).filter(|plan| plan.cost() < map.replaced)?;
-    sources.all(|(word, _)| is_scalar(word) && func.ty(word.reg).is_scalar()).then(|| plan.build(c, word_of))
+    let plan = ByteMoves::of(&map, false)
+        .filter(|plan| plan.cost() < map.replaced)
+        .needs("the new form to take fewer operations")?;
+    sources
+        .all(|(word, _)| is_scalar(word) && func.ty(word.reg).is_scalar())
+        .needs("all bytes to come from scalar registers")
+        .map(|()| plan.build(c, word_of))
 }
 
 fn word_of(builder: &mut Builder<'_>, Word { reg, index }: Word) -> Reg {

@@ -83,7 +83,13 @@ impl Load {
 
 fn merge_loads(batch: &mut Batch<'_, Subtarget>) {
     // A value that lives across a call would be saved with all the registers around it.
-    if batch.insts.iter().any(|&inst| batch.func.opcode(inst) == G_SI_CALL) {
+    let has_calls = batch.insts.iter().any(|&inst| batch.func.opcode(inst) == G_SI_CALL);
+    batch.state_needs(|func, inst| match has_calls {
+        true => "a function without calls",
+        false if Load::of(func, inst, 0).is_none() => "a plain scalar load of whole, aligned words",
+        false => "to be the first of several loads near each other from one base",
+    });
+    if has_calls {
         return;
     }
     let func = &*batch.func;

@@ -1,5 +1,6 @@
 //! 64-bit sums on the vector unit, which has them as part of a multiply-add and, on some GPUs, of a shift.
 
+use gmir::inquiry::Needs;
 use gmir::op::*;
 use gmir::{Inst, Reg, Ty, operands};
 use gmir_amdgpu::op::{G_AMDGPU_MAD_I64_I32, G_AMDGPU_MAD_U64_U32};
@@ -34,12 +35,16 @@ impl WideSum {
     fn of(c: &Combine) -> Option<WideSum> {
         let [a_high, b_high, carry] = c.inputs();
         let is_last = c.func.bank(c.result) == Some(bank::VGPR) && c.func.use_count(c.func.result(c.inst, 1)) == 0;
-        let [a_low, b_low] = c.matches_once(carry, G_UADDO).filter(|_| is_last && c.ty == Ty::S32)?;
+        let [a_low, b_low] = c.matches_once(carry, G_UADDO)?;
+        (is_last && c.ty == Ty::S32).needs("the last word of a sum, in a vector register")?;
         // The low word will be defined here, so nothing between the two adds may read it.
         let low_add = c.def(carry)?;
         let low = c.func.result(low_add, 0);
         let between = std::iter::successors(Some(low_add), |&inst| c.func.next_inst(inst)).take(12);
-        between.take_while(|&inst| c.func.used_regs(inst).all(|reg| reg != low)).find(|&inst| inst == c.inst)?;
+        between
+            .take_while(|&inst| c.func.used_regs(inst).all(|reg| reg != low))
+            .find(|&inst| inst == c.inst)
+            .needs("the two adds close together, with no reader of the low word between")?;
         let pairings = [[[a_low, b_high], [b_low, a_high]], [[a_low, a_high], [b_low, b_high]]];
         let terms =
             pairings.into_iter().rev().min_by_key(|terms| terms.map(|term| moves(c, term)).iter().sum::<u32>())?;
@@ -88,7 +93,7 @@ fn join(c: &mut Combine, words: Words) -> Reg {
 }
 
 fn rejoin(c: &mut Combine) -> Option<Reg> {
-    let sum = c.target.has(Feature::LshlAddU64).then(|| WideSum::of(c))??;
+    let sum = c.target.has(Feature::LshlAddU64).needs("a GPU with V_LSHL_ADD_U64").map(|()| WideSum::of(c))??;
     // The carry takes the constant bus, so the split form has to move a scalar high word.
     let needs_move = |high| is_scalar(c, high) && !c.func.constant(high).is_some_and(inline::is_b32);
     let absorbs_shift = |term| {
@@ -98,7 +103,8 @@ fn rejoin(c: &mut Combine) -> Option<Reg> {
     let saved = 1
         + u32::from(sum.terms.iter().any(|term| needs_move(term[1])))
         + u32::from(sum.terms.into_iter().any(absorbs_shift));
-    (sum.terms.iter().map(|&term| moves(c, term)).sum::<u32>() < saved).then_some(())?;
+    (sum.terms.iter().map(|&term| moves(c, term)).sum::<u32>() < saved)
+        .needs("pairing the words to take fewer moves than it saves")?;
     let [a, b] = sum.terms.map(|term| join(c, term));
     let total = c.add(a, b);
     let words = c.halves(total);
@@ -186,10 +192,15 @@ impl Product {
 }
 
 fn multiply_add_words(c: &mut Combine) -> Option<Reg> {
-    c.inputs::<2>().into_iter().find(|&high| Product::may_end_in(c, high))?;
+    c.inputs::<2>()
+        .into_iter()
+        .find(|&high| Product::may_end_in(c, high))
+        .needs("the high word of a product as an input")?;
     let sum = WideSum::of(c)?;
-    let (product, addend) =
-        [0, 1].into_iter().find_map(|side| Some((Product::of_words(c, sum.terms[side])?, sum.terms[1 - side])))?;
+    let (product, addend) = [0, 1]
+        .into_iter()
+        .find_map(|side| Some((Product::of_words(c, sum.terms[side])?, sum.terms[1 - side])))
+        .needs("a term that is a 64-bit product without other uses or an addend")?;
     let addend = join(c, addend);
     let words = product.plus(c, addend);
     sum.replace(c, words)
@@ -197,7 +208,9 @@ fn multiply_add_words(c: &mut Combine) -> Option<Reg> {
 
 fn multiply_address(c: &mut Combine) -> Option<Reg> {
     let ([base, offset], ty) = (c.inputs(), c.ty);
-    let product = Product::of_value(c, offset).filter(|_| ty.bits() == 64)?;
+    let product = Product::of_value(c, offset)
+        .filter(|_| ty.bits() == 64)
+        .needs("a 64-bit pointer, and as its offset a divergent product without other uses or an addend")?;
     let addend = c.cast(G_PTRTOINT, Ty::S64, base);
     let words = product.plus(c, addend);
     let sum = c.merge(Ty::S64, &words);
@@ -206,8 +219,10 @@ fn multiply_address(c: &mut Combine) -> Option<Reg> {
 
 fn high_word_of_product(c: &mut Combine) -> Option<Reg> {
     let (inst, whole) = (c.inst, c.input(0));
-    (c.ty == Ty::S32 && c.func.use_count(c.result) == 0 && c.opcode_of(whole)?.is_target()).then_some(())?;
-    let Product { factors: [a, b], signed, .. } = Product::of_value(c, whole)?;
+    (c.ty == Ty::S32 && c.func.use_count(c.result) == 0 && c.opcode_of(whole)?.is_target())
+        .needs("a product whose low word is unread")?;
+    let Product { factors: [a, b], signed, .. } =
+        Product::of_value(c, whole).needs("a product without other uses or an addend")?;
     let high = c.binary(if signed { G_SMULH } else { G_UMULH }, a, b);
     c.replace(inst, &[high, high]);
     c.changed()

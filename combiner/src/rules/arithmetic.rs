@@ -1,5 +1,6 @@
 //! Canonical forms, and sums.
 
+use gmir::inquiry::{Needs, lacks};
 use gmir::op::*;
 use gmir::{Operand, Reg, operands};
 
@@ -41,24 +42,30 @@ impl<T: CombineTarget> Rule<T> {
 }
 
 fn copy<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
-    c.func.copied_from(c.result).filter(|&source| c.func.constraint(source) == c.constraint)
+    c.func
+        .copied_from(c.result)
+        .filter(|&source| c.func.constraint(source) == c.constraint)
+        .needs("a virtual register of the same type and bank as the source")
 }
 
 fn phi_of_one_value<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let mut values = c.func.used_regs(c.inst).filter(|&value| value != c.result);
-    let first = values.next().filter(|&first| values.all(|value| value == first))?;
+    let first =
+        values.next().filter(|&first| values.all(|value| value == first)).needs("the same value in all inputs")?;
     // A control-flow mask leaves its loop through a phi, and the pseudo-instructions after it expect that.
     let is_mask = c.func.def(first).is_some_and(|def| {
         c.func.opcode(def).is_phi() || c.target.divergence(c.func, def, first) == gmir::target::Divergence::OfWave
     });
-    (!is_mask && c.func.constraint(first) == c.constraint).then_some(first)
+    (!is_mask && c.func.constraint(first) == c.constraint)
+        .needs("a value in the bank of the phi that is no mask of control flow, nor another phi")
+        .map(|()| first)
 }
 
 fn constant_last<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let at = usize::from(c.opcode == G_ICMP);
     let (inst, a, b) = (c.inst, c.input(at), c.input(at + 1));
     if c.func.splat_constant(a).is_none() || c.func.splat_constant(b).is_some() {
-        return None;
+        return lacks(|| "a constant as the first input, and none as the second");
     }
     if let Operand::IntPredicate(predicate) = c.func.inputs(inst)[0] {
         c.func.set_input(inst, 0, predicate.swapped());
@@ -74,16 +81,21 @@ fn known_value<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
         return known_part(c);
     }
     let (known, ty) = (c.known(c.result), c.ty);
-    (c.demanded() & !(known.zeros | known.ones) == 0).then(|| c.constant(ty, known.ones as i64))
+    (c.demanded() & !(known.zeros | known.ones) == 0)
+        .needs("every bit that is read to be known")
+        .map(|()| c.constant(ty, known.ones as i64))
 }
 
 fn known_part<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
-    let [low, high] = c.func.results(c.inst) else { return None };
+    let [low, high] = c.func.results(c.inst) else { return lacks(|| "two results") };
     let parts = [low.reg()?, high.reg()?];
-    let (part, value) = parts.into_iter().find_map(|part| {
-        let value = (c.func.use_count(part) > 0).then(|| c.known(part).value())??;
-        Some((part, value))
-    })?;
+    let (part, value) = parts
+        .into_iter()
+        .find_map(|part| {
+            let value = (c.func.use_count(part) > 0).then(|| c.known(part).value())??;
+            Some((part, value))
+        })
+        .needs("a result that is read and whose bits are all known")?;
     let ty = c.ty;
     let constant = c.constant(ty, value as i64);
     // A register that has been replaced must not stay a result.
@@ -95,22 +107,22 @@ fn known_part<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
 
 fn sub_constant<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let [value, constant] = c.inputs();
-    let constant = c.width().and(c.func.constant(constant))?;
+    let constant = c.width().and(c.func.constant(constant).needs("a constant as the second input"))?;
     Some(c.binary_imm(G_ADD, value, constant.wrapping_neg()))
 }
 
 fn gather_constants<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let ([inner, second], opcode) = (c.inputs(), c.opcode);
-    c.width().and(c.func.constant(second))?;
+    c.width().and(c.func.constant(second).needs("a constant as the second input"))?;
     let [value, first] = c.matches(inner, opcode)?;
-    c.func.constant(first)?;
+    c.func.constant(first).needs("a constant in the inner operation")?;
     let both = c.binary(opcode, first, second);
     Some(c.binary(opcode, value, both))
 }
 
 fn negated<T: CombineTarget>(c: &Combine<T>, reg: Reg) -> Option<Reg> {
     let [zero, value] = c.matches(reg, G_SUB)?;
-    (c.func.splat_constant(zero) == Some(0)).then_some(value)
+    (c.func.splat_constant(zero) == Some(0)).needs("a subtraction from zero").map(|()| value)
 }
 
 fn add_negation<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
@@ -121,7 +133,8 @@ fn add_negation<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
 
 fn sub_complement<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let [x, complement] = c.inputs();
-    let y = c.width().and(c.matches_not(complement)).filter(|_| c.func.has_one_use(complement))?;
+    let y = c.width().and(c.matches_not(complement))?;
+    c.used_once(complement)?;
     let sum = c.add(y, x);
     Some(c.binary_imm(G_ADD, sum, 1))
 }
@@ -129,35 +142,46 @@ fn sub_complement<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
 fn cancel_term<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     if c.opcode == G_ADD {
         return c.commuted().into_iter().find_map(|[difference, y]| {
-            c.matches(difference, G_SUB).and_then(|[x, subtracted]| (subtracted == y).then_some(x))
+            c.matches(difference, G_SUB).and_then(|[x, subtracted]| {
+                (subtracted == y).needs("the same value to be subtracted and added").map(|()| x)
+            })
         });
     }
     let [sum, y] = c.inputs();
     let [a, b] = c.matches(sum, G_ADD)?;
-    (b == y).then_some(a).or((a == y).then_some(b))
+    (b == y).then_some(a).or((a == y).then_some(b)).needs("the same value to be added and subtracted")
 }
 
 fn cancel_inner_term<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let [sum, y] = c.inputs();
     let [a, b] = c.matches_once(sum, G_ADD)?;
-    let (x, opcode, z) = [[a, b], [b, a]].into_iter().find_map(|[x, inner]| {
-        let opcode = c.opcode_of(inner).filter(|&opcode| matches!(opcode, G_ADD | G_SUB))?;
-        match c.matches(inner, opcode)? {
-            [first, z] if first == y => Some((x, opcode, z)),
-            [z, second] if second == y && opcode == G_ADD => Some((x, opcode, z)),
-            _ => None,
-        }
-    })?;
+    let (x, opcode, z) = [[a, b], [b, a]]
+        .into_iter()
+        .find_map(|[x, inner]| {
+            let opcode = c.opcode_of(inner).filter(|&opcode| matches!(opcode, G_ADD | G_SUB))?;
+            match c.matches(inner, opcode)? {
+                [first, z] if first == y => Some((x, opcode, z)),
+                [z, second] if second == y && opcode == G_ADD => Some((x, opcode, z)),
+                _ => None,
+            }
+        })
+        .needs("a term of the sum that itself adds the subtracted value")?;
     Some(c.binary(opcode, x, z))
 }
 
 fn complement_of_sum<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     const LOOK_BACK: usize = 24;
     let [constant, x] = c.inputs();
-    let complement = !c.func.constant(constant).filter(|&value| value != 0 && c.func.use_count(x) > 1)?;
+    let complement = !c
+        .func
+        .constant(constant)
+        .filter(|&value| value != 0 && c.func.use_count(x) > 1)
+        .needs("a constant other than 0, minus a value that has other uses")?;
     let earlier = std::iter::successors(Some(c.inst), |&inst| c.func.previous_inst(inst)).take(LOOK_BACK);
     let mut sums = earlier.filter(|&inst| c.func.opcode(inst) == G_ADD).map(|inst| c.func.result(inst, 0));
-    let sum = sums.find(|&sum| c.matches_imm(sum, G_ADD) == Some((x, complement)) && c.is_wholly_read(sum))?;
+    let sum = sums
+        .find(|&sum| c.matches_imm(sum, G_ADD) == Some((x, complement)) && c.is_wholly_read(sum))
+        .needs("that sum shortly before, with all its bits read")?;
     let add = c.def(sum)?;
     c.func.set_flags(add, gmir::InstFlags::empty());
     Some(c.not(sum))
@@ -168,6 +192,8 @@ fn known_min_max<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let (signed, minimum) = (matches!(c.opcode, G_SMIN | G_SMAX), matches!(c.opcode, G_UMIN | G_SMIN));
     c.commuted().into_iter().find_map(|[lesser, greater]| {
         let [(_, most), (least, _)] = [lesser, greater].map(|reg| super::compares::range(c.known(reg), signed));
-        (most <= least).then_some(if minimum { lesser } else { greater })
+        (most <= least)
+            .needs("known bits that put one input below the other")
+            .map(|()| if minimum { lesser } else { greater })
     })
 }

@@ -1,6 +1,7 @@
 //! Extensions that known or demanded bits make cheaper. Casts that simply cancel are the builder's to fold.
 
 use gmir::bits::mask;
+use gmir::inquiry::Needs;
 use gmir::op::*;
 use gmir::{Reg, operands};
 
@@ -20,19 +21,29 @@ impl<T: CombineTarget> Rule<T> {
 fn unread_extension<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let value = c.width().map(|_| c.input(0))?;
     // A boolean has no bits to keep: it takes a select either way, and that may as well give known ones.
-    let source_bits = Some(c.ty(value).bits()).filter(|&bits| bits > 1)?;
-    (c.demanded() & !mask(source_bits) == 0).then(|| c.rewrite(G_ANYEXT, &operands![value]))?
+    let source_bits = Some(c.ty(value).bits()).filter(|&bits| bits > 1).needs("a source that is no boolean")?;
+    (c.demanded() & !mask(source_bits) == 0)
+        .needs("the new bits to be unread")
+        .map(|()| c.rewrite(G_ANYEXT, &operands![value]))?
 }
 
 fn restored_truncation<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let narrow = c.input(0);
-    let [whole] = c.matches(narrow, G_TRUNC).filter(|&[whole]| c.ty(whole) == c.ty)?;
+    let [whole] = c
+        .matches(narrow, G_TRUNC)
+        .filter(|&[whole]| c.ty(whole) == c.ty)
+        .needs("a truncation from the type of the result")?;
     let known = c.known(whole);
     let needed = if c.opcode == G_ZEXT { known.unsigned_width() } else { known.signed_width() };
-    (needed <= c.ty(narrow).element_bits()).then_some(whole)
+    (needed <= c.ty(narrow).element_bits())
+        .needs("the dropped bits to be known as the extension of the others")
+        .map(|()| whole)
 }
 
 fn unsigned_extension<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let value = c.input(0);
-    c.known(value).is_non_negative().then(|| c.rewrite(G_ZEXT, &operands![value]))?
+    c.known(value)
+        .is_non_negative()
+        .needs("a sign bit that is known to be zero")
+        .map(|()| c.rewrite(G_ZEXT, &operands![value]))?
 }

@@ -2,6 +2,7 @@
 
 use gmir::IntPredicate::{self, *};
 use gmir::analysis::KnownBits;
+use gmir::inquiry::{Needs, lacks};
 use gmir::op::*;
 use gmir::{InstFlags, Operand, Reg, Ty, operands};
 
@@ -40,7 +41,9 @@ pub(super) fn compare_of<T: CombineTarget>(c: &Combine<T>, reg: Reg) -> Option<(
 
 /// The compare that is being combined, if it is of scalars that fit a word.
 fn this_compare<T: CombineTarget>(c: &Combine<T>) -> Option<(IntPredicate, Reg, Reg)> {
-    compare_of(c, c.result).filter(|&(_, a, _)| c.ty == Ty::S1 && c.ty(a).is_scalar() && c.ty(a).bits() <= 64)
+    compare_of(c, c.result)
+        .filter(|&(_, a, _)| c.ty == Ty::S1 && c.ty(a).is_scalar() && c.ty(a).bits() <= 64)
+        .needs("a compare of scalars of at most 64 bits")
 }
 
 /// The answer of a compare, if all values that the facts admit give the same.
@@ -59,7 +62,7 @@ fn known_compare<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let answer = if a == b {
         predicate.holds_for(std::cmp::Ordering::Equal)
     } else {
-        decide(predicate, c.known(a), c.known(b))?
+        decide(predicate, c.known(a), c.known(b)).needs("known bits that decide the compare")?
     };
     Some(c.constant(Ty::S1, answer.into()))
 }
@@ -78,11 +81,12 @@ pub(super) fn chosen_constants<T: CombineTarget>(c: &Combine<T>, reg: Reg) -> Op
 
 fn compare_of_boolean<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let (predicate, a, b) = this_compare(c)?;
-    let (condition, values) = chosen_constants(c, a)?;
+    let (condition, values) =
+        chosen_constants(c, a).needs("a first input that a boolean chooses from two constants")?;
     let bound = c.known(b);
     let [if_true, if_false] =
         values.map(|value| decide(predicate, KnownBits::constant(bound.width(), value as u64), bound));
-    Some(match (if_true?, if_false?) {
+    Some(match if_true.zip(if_false).needs("known bits that decide the compare for both constants")? {
         (true, false) => condition,
         (false, true) => c.not(condition),
         (always, _) => c.constant(Ty::S1, always.into()),
@@ -90,21 +94,26 @@ fn compare_of_boolean<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
 }
 
 fn equal_difference<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
-    let (predicate, a, b) = this_compare(c).filter(|(predicate, ..)| predicate.is_equality())?;
-    let (bound, opcode) =
-        (c.func.constant(b)?, c.opcode_of(a).filter(|opcode| matches!(*opcode, G_ADD | G_SUB | G_XOR))?);
+    let (predicate, a, b) = this_compare(c)?;
+    predicate.is_equality().needs("eq or ne")?;
+    let (bound, opcode) = (
+        c.func.constant(b).needs("a constant as the second input")?,
+        c.opcode_of(a)
+            .filter(|opcode| matches!(*opcode, G_ADD | G_SUB | G_XOR))
+            .needs("a sum, a difference or an xor as the first input")?,
+    );
     let [x, y] = c.matches_once(a, opcode)?;
     let other = match (opcode, c.func.constant(y)) {
         (G_SUB | G_XOR, _) if bound == 0 => y,
         (G_ADD, Some(_)) => c.sub(b, y),
         (G_XOR, Some(_)) => c.xor(b, y),
-        _ => return None,
+        _ => return lacks(|| "a compare with zero, or a constant in the sum or the xor"),
     };
     c.rewrite(G_ICMP, &operands![predicate, x, other])
 }
 
 fn narrow_compare<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
-    let (predicate, a, b) = this_compare(c).filter(|&(_, a, _)| c.ty(a) == Ty::S64)?;
+    let (predicate, a, b) = this_compare(c).filter(|&(_, a, _)| c.ty(a) == Ty::S64).needs("inputs of 64 bits")?;
     let known = [c.known(a), c.known(b)];
     let bound = known[1].value().map(|bound| bound as u32);
     let (predicate, half) = match predicate {
@@ -114,15 +123,19 @@ fn narrow_compare<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
         // No low word can tip the balance against such a bound.
         Slt | Sge | Ult | Uge if bound == Some(0) => (predicate, 1),
         Sgt | Sle | Ugt | Ule if bound == Some(u32::MAX) => (predicate, 1),
-        _ => return None,
+        _ => return lacks(|| "known bits by which one word decides"),
     };
     let [a, b] = [a, b].map(|value| super::halves::half(c, value, half));
     c.rewrite(G_ICMP, &operands![predicate, a, b])
 }
 
 fn invert_compare<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
-    let inverted = c.matches_not(c.result).filter(|&inverted| c.ty == Ty::S1 && c.func.has_one_use(inverted))?;
-    let compare = c.def(inverted).filter(|&def| matches!(c.func.opcode(def), G_ICMP | G_FCMP))?;
+    let inverted = c.matches_not(c.result)?;
+    (c.ty == Ty::S1).needs("a boolean").and(c.used_once(inverted))?;
+    let compare = c
+        .def(inverted)
+        .filter(|&def| matches!(c.func.opcode(def), G_ICMP | G_FCMP))
+        .needs("a compare as the first input")?;
     let predicate: Operand = match c.func.inputs(compare)[0] {
         Operand::IntPredicate(predicate) => predicate.inverse().into(),
         Operand::FloatPredicate(predicate) => predicate.inverse().into(),
@@ -137,7 +150,7 @@ fn invert_compare<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
 
 fn invert_branch<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let (branch, condition) = (c.inst, c.matches_not(c.input(0))?);
-    let jump = c.func.next_inst(branch).filter(|&next| c.func.opcode(next) == G_BR)?;
+    let jump = c.func.next_inst(branch).filter(|&next| c.func.opcode(next) == G_BR).needs("a G_BR after the branch")?;
     let (taken, other) = (c.func.inputs(branch)[1], c.func.inputs(jump)[0]);
     c.func.set_input(jump, 0, taken);
     c.rewrite(G_BRCOND, &[condition.into(), other])

@@ -1,6 +1,7 @@
 //! Division by a constant, as a multiplication by its reciprocal.
 
 use gmir::bits::mask;
+use gmir::inquiry::Needs;
 use gmir::op::*;
 use gmir::{Reg, Ty};
 
@@ -41,7 +42,9 @@ impl Reciprocal {
 fn divide_by_constant<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let ([narrow_value, divisor], ty, inst) = (c.inputs(), c.ty, c.inst);
     let signed = matches!(c.opcode, G_SDIV | G_SREM | G_SDIVREM);
-    let divisor = c.func.splat_constant(divisor).filter(|&divisor| divisor != 0 && ty.element_bits() <= 64)?;
+    let divisor =
+        c.func.splat_constant(divisor).filter(|&divisor| divisor != 0).needs("a constant divisor other than 0")?;
+    (ty.element_bits() <= 64).needs("at most 64 bits")?;
     // At a whole word, no shift amount can outgrow its type.
     let wide = ty.with_element(Ty::scalar(ty.element_bits().next_multiple_of(32)));
     let value = c.cast(if signed { G_SEXT } else { G_ZEXT }, wide, narrow_value);
@@ -112,7 +115,9 @@ fn signed_quotient<T: CombineTarget>(c: &mut Combine<T>, value: Reg, divisor: i6
 
 fn unsigned_division<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let ([a, b], opcode) = (c.inputs(), if c.opcode == G_SDIV { G_UDIV } else { G_UREM });
-    (c.known(a).is_non_negative() && c.known(b).is_non_negative()).then(|| c.binary(opcode, a, b))
+    (c.known(a).is_non_negative() && c.known(b).is_non_negative())
+        .needs("both sign bits to be known as zero")
+        .map(|()| c.binary(opcode, a, b))
 }
 
 #[cfg(test)]

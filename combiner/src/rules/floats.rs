@@ -1,5 +1,6 @@
 //! Floats. No rule here changes a result, but for the contraction that the flags allow.
 
+use gmir::inquiry::{Needs, lacks};
 use gmir::op::*;
 use gmir::{FloatFormat, FloatPredicate, InstFlags, Operand, Reg, Ty, operands};
 
@@ -20,12 +21,17 @@ impl<T: CombineTarget> Rule<T> {
 
 fn multiply_add<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let (subtracts, flags) = (c.opcode == G_FSUB, c.flags());
-    c.target.multiply_add(c.ty, flags.contains(InstFlags::CONTRACT))?;
+    c.target.multiply_add(c.ty, flags.contains(InstFlags::CONTRACT)).needs(
+        "the flag contract, or a mode that flushes denormals, and a GPU with a fast multiply-add for this type",
+    )?;
     let candidates = c.commuted().into_iter().enumerate().filter_map(|(side, [term, addend])| {
         let (product, negated) = c.matches(term, G_FNEG).map_or((term, false), |[product]| (product, true));
         let factors = c.matches::<2>(product, G_FMUL)?;
         let flags = flags & c.func.flags(c.def(product)?);
-        let opcode = c.target.multiply_add(c.ty, flags.contains(InstFlags::CONTRACT))?;
+        let opcode = c
+            .target
+            .multiply_add(c.ty, flags.contains(InstFlags::CONTRACT))
+            .needs("the flag contract on the product too")?;
         let signs = [negated != (subtracts && side == 1), subtracts && side == 0];
         c.allows(opcode, c.ty).then_some((c.func.use_count(product), opcode, factors, addend, signs, flags))
     });
@@ -47,7 +53,7 @@ fn sign_of_sign<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
             let bits = if opcode == G_FNEG { bits ^ sign } else { bits & !sign };
             Some(c.emit(G_FCONSTANT, ty, &[Operand::Float(format, bits)]))
         }
-        _ => None,
+        _ => lacks(|| "a constant, a negation, or under G_FABS another G_FABS"),
     }
 }
 
@@ -60,18 +66,27 @@ fn number<T: CombineTarget>(c: &Combine<T>, reg: Reg) -> Option<f64> {
 
 fn extended_constant<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     // No float type has a denormal this large, so the function's mode does not matter.
-    let (value, ty) = (number(c, c.input(0)).filter(|&value| value == 0.0 || value.abs() >= 1e-4)?, c.ty);
-    matches!(ty, Ty::S32 | Ty::S64).then(|| c.float_constant(ty, value))
+    let (value, ty) = (
+        number(c, c.input(0))
+            .filter(|&value| value == 0.0 || value.abs() >= 1e-4)
+            .needs("a constant that is no NaN and cannot be denormal")?,
+        c.ty,
+    );
+    matches!(ty, Ty::S32 | Ty::S64).needs("a result of 32 or 64 bits").map(|()| c.float_constant(ty, value))
 }
 
 fn test_two_for_nan<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
-    (c.ty == Ty::S1).then_some(())?;
+    (c.ty == Ty::S1).needs("a boolean")?;
     let predicate = if c.opcode == G_OR { FloatPredicate::Uno } else { FloatPredicate::Ord };
     let [x, y] = c.inputs().map(|test| {
-        let compare = c.def(test).filter(|&def| c.func.inputs(def).first() == Some(&predicate.into()))?;
+        let compare = c
+            .def(test)
+            .filter(|&def| c.func.inputs(def).first() == Some(&predicate.into()))
+            .needs("two uno compares under an or, or two ord under an and")?;
         let (value, other) = (c.func.input(compare, 1), c.func.input(compare, 2));
-        (c.func.has_one_use(test) && (value == other || number(c, other).is_some())).then_some(value)
+        c.used_once(test)?;
+        (value == other || number(c, other).is_some()).needs("each compare to test one value").map(|()| value)
     });
     let (x, y) = (x?, y?);
-    (c.ty(x) == c.ty(y)).then(|| c.fcmp(predicate, x, y))
+    (c.ty(x) == c.ty(y)).needs("two values of one type").map(|()| c.fcmp(predicate, x, y))
 }

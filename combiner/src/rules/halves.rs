@@ -1,6 +1,7 @@
 //! 64-bit work that one or two 32-bit operations can do.
 
 use gmir::bits::mask;
+use gmir::inquiry::{Needs, lacks};
 use gmir::op::*;
 use gmir::{Opcode, Reg, Ty, operands};
 
@@ -32,17 +33,17 @@ pub(super) fn half<T: CombineTarget>(c: &mut Combine<T>, value: Reg, index: usiz
 
 fn low_word_only<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let (opcode, ty) = (c.opcode, c.ty);
-    c.width().filter(|&width| width > 32)?;
+    (c.width()? > 32).needs("a result of more than 32 bits")?;
     let extension = match (c.demanded() >> 32 != 0).then(|| c.known(c.result)) {
         None => G_ANYEXT,
         Some(known) if known.unsigned_width() <= 32 => G_ZEXT,
         Some(known) if known.signed_width() <= 32 && opcode == G_MUL => G_SEXT,
-        _ => return None,
+        _ => return lacks(|| "a high word that is unread, or known from the low one"),
     };
     let first = usize::from(opcode == G_SELECT);
     let (a, b) = (c.input(first), c.input(first + 1));
     if opcode == G_SHL && c.known(b).unsigned_width() > 5 {
-        return None;
+        return lacks(|| "an amount that is known to be below 32");
     }
     let [a, b] = [a, b].map(|value| c.resize(G_ZEXT, Ty::S32, value));
     let condition = c.input(0);
@@ -58,7 +59,7 @@ fn one_word_inputs<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
         (if signed { known.signed_width() } else { known.unsigned_width() }) <= bits
     };
     if !fits(a, 32) || c.ty(a) != Ty::S64 {
-        return None;
+        return lacks(|| "a first input of 64 bits that is known to fit 32");
     }
     if matches!(opcode, G_UITOFP | G_SITOFP) {
         let low = c.allows(opcode, Ty::S32).then(|| half(c, a, 0))?;
@@ -67,7 +68,9 @@ fn one_word_inputs<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let b = c.input(1);
     let known = c.known(b);
     let needed = if signed { known.signed_width() } else { known.unsigned_width() };
-    if needed > if opcode == G_LSHR { 5 } else { 32 } || !c.allows(opcode, Ty::S32) {
+    (needed <= if opcode == G_LSHR { 5 } else { 32 })
+        .needs("a second input that is known to fit 32 bits, or an amount below 32")?;
+    if !c.allows(opcode, Ty::S32) {
         return None;
     }
     let [a, b] = [a, b].map(|value| c.resize(G_ZEXT, Ty::S32, value));
@@ -77,9 +80,11 @@ fn one_word_inputs<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
 
 fn shift_across_words<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let opcode = c.opcode;
-    let (value, amount) = c.matches_shift(c.result, opcode).filter(|&(_, amount)| c.ty == Ty::S64 && amount >= 32)?;
+    let (value, amount) = c.matches_shift(c.result, opcode)?;
+    (c.ty == Ty::S64 && amount >= 32).needs("a shift of 64 bits by 32 or more")?;
     // Before the legalizer, a shift may be half of a rotate or of a field.
-    c.phase.contains(crate::Phases::LEGAL).then_some(()).or((amount == 32 && opcode == G_LSHR).then_some(()))?;
+    (c.phase.contains(crate::Phases::LEGAL) || amount == 32 && opcode == G_LSHR)
+        .needs("a G_LSHR by exactly 32, until the legalizer has run")?;
     let source = half(c, value, usize::from(opcode != G_SHL));
     let moved = c.shift(opcode, source, amount - 32);
     let fill = if opcode == G_ASHR { c.shift(G_ASHR, source, 31) } else { c.constant(Ty::S32, 0) };
@@ -87,16 +92,17 @@ fn shift_across_words<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
 }
 
 fn field_in_one_word<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
-    (c.ty == Ty::S64).then_some(())?;
+    (c.ty == Ty::S64).needs("a result of 64 bits")?;
     let (value, read) = (c.input(0), u64::from(64 - c.demanded().leading_zeros()));
-    let constant = |index| c.func.unsigned_constant(c.input(index)).filter(|&bits| bits <= 64);
+    let constant =
+        |index| c.func.unsigned_constant(c.input(index)).filter(|&bits| bits <= 64).needs("a constant offset and size");
     let (offset, size) = match c.opcode {
         G_LSHR => (constant(1)?, read),
         G_SEXT_INREG => (0, c.func.input_imm(c.inst, 1) as u64),
         _ => (constant(1)?, constant(2)?),
     };
     if size == 0 || offset >= 64 || offset % 32 + size > 32 {
-        return None;
+        return lacks(|| "the bits that are read to lie in one word");
     }
     let (word, offset, size) = (half(c, value, offset as usize / 32), offset as u32 % 32, size as u32);
     let shifted = c.shift(G_LSHR, word, offset);
@@ -109,11 +115,13 @@ fn field_in_one_word<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
 }
 
 fn logic_on_one_word<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
-    let (inputs, opcode) = ((c.ty == Ty::S64).then(|| c.inputs::<2>())?, c.opcode);
+    let (inputs, opcode) = ((c.ty == Ty::S64).needs("a result of 64 bits").map(|()| c.inputs::<2>())?, c.opcode);
     let known = inputs.map(|input| c.known(input));
     let word = |input: usize, index: u32| known[input].field(32 * index, 32).value();
     let is_trivial = |value: u64| value == 0 || value == mask(32) && opcode != G_XOR;
-    (0..4).find(|&at| word(at / 2, at as u32 % 2).is_some_and(is_trivial))?;
+    (0..4)
+        .find(|&at| word(at / 2, at as u32 % 2).is_some_and(is_trivial))
+        .needs("a word of an input that is known to be all zeros or all ones")?;
     let words = [0, 1].map(|index| {
         let [a, b] = [0, 1].map(|input| match word(input, index) {
             Some(value) => c.constant(Ty::S32, value as i64),
@@ -129,7 +137,9 @@ fn idle_carry<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let (plain, without_carry_in): (Opcode, Opcode) = if adds { (G_ADD, G_UADDO) } else { (G_SUB, G_USUBO) };
     let (width, carry_out) = (c.width()?, c.func.result(inst, 1));
     if c.opcode != without_carry_in {
-        return (c.func.constant(c.input(2)) == Some(0)).then(|| c.rewrite(without_carry_in, &operands![a, b]))?;
+        return (c.func.constant(c.input(2)) == Some(0))
+            .needs("a carry in that is the constant 0")
+            .map(|()| c.rewrite(without_carry_in, &operands![a, b]))?;
     }
     let (left, right) = (c.known(a), c.known(b));
     let never_carries = match adds {
@@ -137,7 +147,7 @@ fn idle_carry<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
         false => left.ones >= right.max(),
     };
     if !never_carries && c.func.use_count(carry_out) > 0 {
-        return None;
+        return lacks(|| "a carry out that is unread, or known to be 0");
     }
     let flag = c.ty(carry_out);
     let results = [c.binary(plain, a, b), c.constant(flag, 0)];

@@ -4,6 +4,7 @@
 //! words then become 24-bit multiplies is decided later, when it is known on which unit they run.
 
 use gmir::bits::mask;
+use gmir::inquiry::{Needs, lacks};
 use gmir::op::*;
 use gmir::{Reg, Ty};
 
@@ -25,12 +26,12 @@ impl<T: CombineTarget> Rule<T> {
 
 fn multiply_by_power_of_two<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let [value, factor] = c.inputs();
-    match c.func.splat_constant(factor)? {
+    match c.func.splat_constant(factor).needs("a constant as the second factor")? {
         -1 => c.require(G_SUB).map(|()| c.neg(value)),
         factor if factor > 0 && factor.count_ones() == 1 => {
             c.require(G_SHL).map(|()| c.shift(G_SHL, value, factor.ilog2()))
         }
-        _ => None,
+        _ => lacks(|| "a factor that is -1 or a power of two"),
     }
 }
 
@@ -44,8 +45,11 @@ fn are_small<T: CombineTarget>(c: &mut Combine<T>, signed: bool) -> bool {
 
 fn wide_mul24<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let ty = c.ty;
-    c.width().filter(|&width| width > 32)?;
-    let signed = [false, true].into_iter().find(|&signed| are_small(c, signed))?;
+    (c.width()? > 32).needs("a result of more than 32 bits")?;
+    let signed = [false, true]
+        .into_iter()
+        .find(|&signed| are_small(c, signed))
+        .needs("both factors to be known to fit 24 bits")?;
     let [a, b] = c.inputs().map(|factor| half(c, factor, 0));
     let words = [c.mul(a, b), c.binary(if signed { G_SMULH } else { G_UMULH }, a, b)];
     let product = c.merge(Ty::S64, &words);
@@ -53,15 +57,20 @@ fn wide_mul24<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
 }
 
 fn mul24<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
-    let high = (c.ty == Ty::S32).then_some(c.opcode != G_MUL)?;
+    let high = (c.ty == Ty::S32).needs("a result of 32 bits").map(|()| c.opcode != G_MUL)?;
     let signed = [false, true].into_iter().find(|&signed| {
-        c.target.prefers_mul24(c.func, c.result, signed, high)
+        c.target
+            .prefers_mul24(c.func, c.result, signed, high)
+            .needs("a product on a unit that has the short multiplier")
+            .is_some()
             && match c.opcode {
                 G_MUL => c.demanded() >> FACTOR_BITS == 0 || are_small(c, signed),
                 // Factors that fit 24 unsigned bits are positive words, so their signed product is the same.
                 G_SMULH => are_small(c, signed),
                 _ => !signed && are_small(c, false),
             }
+            .needs("both factors to be known to fit 24 bits")
+            .is_some()
     })?;
     let factors = c.inputs().map(|factor| {
         let bare = without_top_byte_work(c, factor);

@@ -1,6 +1,7 @@
 //! Selects.
 
 use gmir::IntPredicate::*;
+use gmir::inquiry::{Needs, lacks};
 use gmir::op::*;
 use gmir::{Reg, Ty, operands};
 
@@ -35,7 +36,8 @@ fn select_on_negation<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
 }
 
 fn select_of_booleans<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
-    let [condition, if_true, if_false] = (c.ty == Ty::S1 && c.ty(c.input(0)) == Ty::S1).then(|| c.inputs())?;
+    let [condition, if_true, if_false] =
+        (c.ty == Ty::S1 && c.ty(c.input(0)) == Ty::S1).needs("a select of booleans").map(|()| c.inputs())?;
     let when_true = c.and(condition, if_true);
     if c.func.constant(if_true) == Some(-1) {
         return Some(c.or(condition, if_false));
@@ -58,37 +60,43 @@ fn select_idle_arm<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
         c.matches::<3>(arm, G_SELECT).filter(|inner| inner[0] == condition).map_or(arm, |inner| inner[index])
     };
     let arms = (inner(if_true, 1), inner(if_false, 2));
-    (arms != (if_true, if_false)).then(|| c.rewrite(G_SELECT, &operands![condition, arms.0, arms.1]))?
+    (arms != (if_true, if_false))
+        .needs("an arm that is undefined, or a select on the same condition")
+        .map(|()| c.rewrite(G_SELECT, &operands![condition, arms.0, arms.1]))?
 }
 
 fn select_min_max<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let [condition, if_true, if_false] = c.inputs();
-    let predicate = match compare_of(c, condition)? {
+    let predicate = match compare_of(c, condition).needs("an integer compare as the condition")? {
         (predicate, a, b) if (a, b) == (if_true, if_false) => predicate,
         (predicate, a, b) if (b, a) == (if_true, if_false) => predicate.swapped(),
-        _ => return None,
+        _ => return lacks(|| "the arms to be the values that are compared"),
     };
     let opcode = match predicate {
         Ult | Ule => G_UMIN,
         Ugt | Uge => G_UMAX,
         Slt | Sle => G_SMIN,
         Sgt | Sge => G_SMAX,
-        Eq | Ne => return None,
+        Eq | Ne => return lacks(|| "a compare of order"),
     };
-    (c.ty.address_space().is_none() && c.target.is_legal(opcode, c.ty)).then(|| c.binary(opcode, if_true, if_false))
+    (c.ty.address_space().is_none().needs("integers").is_some() && c.is_legal(opcode, c.ty))
+        .then(|| c.binary(opcode, if_true, if_false))
 }
 
 fn select_reduced<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let [condition, if_true, if_false] = c.inputs();
-    let (x, y, reduced) = match compare_of(c, condition).filter(|_| c.func.has_one_use(condition))? {
+    let compare = compare_of(c, condition).needs("an integer compare as the condition")?;
+    c.used_once(condition)?;
+    let (x, y, reduced) = match compare {
         (Uge, x, y) if x == if_false => (x, y, if_true),
         (Ult, x, y) if x == if_true => (x, y, if_false),
-        _ => return None,
+        _ => return lacks(|| "uge or ult, with the compared value as the arm for the lesser case"),
     };
     let negated = c.func.constant(y).map(i64::wrapping_neg);
     let is_difference = c.matches(reduced, G_SUB) == Some([x, y])
         || negated.is_some_and(|negated| c.matches_imm(reduced, G_ADD) == Some((x, negated)));
-    (is_difference && c.is_wholly_read(reduced) && c.target.is_legal(G_UMIN, c.ty)).then_some(())?;
+    (is_difference && c.is_wholly_read(reduced)).needs("the other arm to be the difference, with all its bits read")?;
+    c.is_legal(G_UMIN, c.ty).then_some(())?;
     // The difference is now read where it wraps.
     let difference = c.def(reduced)?;
     c.func.set_flags(difference, gmir::InstFlags::empty());
@@ -97,10 +105,12 @@ fn select_reduced<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
 
 fn into_constant_select<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let ([chosen, constant], opcode, ty) = (c.inputs(), c.opcode, c.ty);
-    let amount = c.width().and(c.func.unsigned_constant(constant))?;
+    let amount = c.width().and(c.func.unsigned_constant(constant).needs("a constant as the second input"))?;
     let in_range = !matches!(opcode, G_SHL | G_LSHR | G_ASHR) || amount < ty.bits().into();
-    let (condition, values) = chosen_constants(c, chosen).filter(|_| in_range && c.func.has_one_use(chosen))?;
-    c.require(G_SELECT).filter(|()| ty != Ty::S1)?;
+    let (condition, values) =
+        chosen_constants(c, chosen).needs("a first input that a boolean chooses from two constants")?;
+    in_range.needs("a shift by less than the width").and(c.used_once(chosen))?;
+    c.require(G_SELECT).filter(|()| ty != Ty::S1).needs("a result that is no boolean")?;
     let [if_true, if_false] = values.map(|value| {
         let value = c.constant(ty, value);
         c.binary(opcode, value, constant)
@@ -110,11 +120,15 @@ fn into_constant_select<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
 
 fn mask_by_boolean<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let (neutral, ty) = (if c.opcode == G_AND { -1 } else { 1 }, c.ty);
-    c.width().filter(|&width| width > 1).and(c.require(G_SELECT))?;
-    let (value, condition) = c.commuted().into_iter().find_map(|[value, chosen]| {
-        chosen_constants(c, chosen)
-            .and_then(|(condition, values)| (values == [neutral, 0]).then_some((value, condition)))
-    })?;
+    c.width().filter(|&width| width > 1).needs("a result that is no boolean").and(c.require(G_SELECT))?;
+    let (value, condition) = c
+        .commuted()
+        .into_iter()
+        .find_map(|[value, chosen]| {
+            chosen_constants(c, chosen)
+                .and_then(|(condition, values)| (values == [neutral, 0]).then_some((value, condition)))
+        })
+        .needs("an input that a boolean chooses from 0 and the neutral element")?;
     let zero = c.constant(ty, 0);
     Some(c.select(condition, value, zero))
 }

@@ -1,6 +1,7 @@
 //! Shifts by constants, and the bitfield extracts that they make with masks.
 
 use gmir::bits::{low_mask_width, mask};
+use gmir::inquiry::Needs;
 use gmir::op::*;
 use gmir::{Reg, Ty, operands};
 
@@ -56,7 +57,9 @@ fn shift_of_shift<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
 fn unsigned_shift<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let [value, amount] = c.inputs();
     let unread = this_shift(c).is_some_and(|(_, by, width)| c.demanded() & !mask(width - by) == 0);
-    (unread || c.known(value).is_non_negative()).then(|| c.rewrite(G_LSHR, &operands![value, amount]))?
+    (unread || c.known(value).is_non_negative())
+        .needs("a sign bit that is known to be zero, or whose copies are unread")
+        .map(|()| c.rewrite(G_LSHR, &operands![value, amount]))?
 }
 
 fn shift_and_back<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
@@ -77,9 +80,8 @@ fn shift_and_back<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
             c.shift(inner_opcode, value, there - back)
         });
     }
-    if there != back || !c.func.has_one_use(inner) {
-        return None;
-    }
+    (there == back).needs("equal amounts, or lost bits that are known or unread")?;
+    c.used_once(inner)?;
     match opcode {
         G_ASHR => c.require(G_SEXT_INREG).map(|()| c.sext_in_reg(value, width - back)),
         _ => Some(c.binary_imm(G_AND, value, kept as i64)),
@@ -89,14 +91,16 @@ fn shift_and_back<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
 fn idle_sign_extension<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let (value, size) = (c.input(0), c.func.input_imm(c.inst, 1) as u32);
     let unread = c.width().is_some() && c.demanded() & !mask(size) == 0;
-    (unread || c.known(value).signed_width() <= size).then_some(value)
+    (unread || c.known(value).signed_width() <= size)
+        .needs("upper bits that are unread, or known to be copies of the sign")
+        .map(|()| value)
 }
 
 fn funnel_shift<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
-    let width = c.width().filter(|&width| c.target.is_legal(G_FSHR, Ty::scalar(width)))?;
+    let width = c.width().filter(|&width| c.is_legal(G_FSHR, Ty::scalar(width)))?;
     let (high, low, amount) = c.commuted().into_iter().find_map(|[left, right]| {
         let ((high, up), (low, down)) = (c.matches_shift(left, G_SHL)?, c.matches_shift(right, G_LSHR)?);
-        (up + down == width).then_some((high, low, down))
+        (up + down == width).needs("amounts that add up to the width").map(|()| (high, low, down))
     })?;
     let ty = c.ty;
     let amount = c.constant(ty, amount.into());
@@ -117,33 +121,39 @@ fn extract<T: CombineTarget>(c: &mut Combine<T>, signed: bool, value: Reg, offse
 }
 
 fn right_shift<T: CombineTarget>(c: &Combine<T>, reg: Reg) -> Option<(Reg, u32)> {
-    c.matches_shift(reg, G_LSHR).or_else(|| c.matches_shift(reg, G_ASHR))
+    c.matches_shift(reg, if c.func.def_with(reg, G_ASHR).is_some() { G_ASHR } else { G_LSHR })
 }
 
 fn extract_mask_of_shift<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let [shifted, bits] = c.inputs();
     let (value, offset) = c.require(G_UBFX).and(right_shift(c, shifted))?;
-    let size = low_mask_width(c.func.unsigned_constant(bits)?).filter(|size| offset + size <= c.ty.bits())?;
+    let size = low_mask_width(c.func.unsigned_constant(bits).or_else(|| c.lacks_constant(bits))?)
+        .needs("a mask of contiguous low bits")?;
+    (offset + size <= c.ty.bits()).needs("a field that ends within the value")?;
     Some(extract(c, false, value, offset, size))
 }
 
 fn extract_shift_of_mask<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let (masked, offset, width) = c.require(G_UBFX).and(this_shift(c))?;
     let (value, bits) = c.matches_imm(masked, G_AND)?;
-    let size = low_mask_width((bits as u64 & mask(width)) >> offset)?;
+    let size = low_mask_width((bits as u64 & mask(width)) >> offset)
+        .needs("a mask that the shift makes one of contiguous low bits")?;
     Some(extract(c, false, value, offset, size))
 }
 
 fn extract_shift_pair<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let (inner, down, width) = c.require(G_UBFX).and(this_shift(c))?;
-    let (value, up) = c.matches_shift(inner, G_SHL).filter(|&(_, up)| 0 < up && up <= down)?;
+    let (value, up) = c.matches_shift(inner, G_SHL)?;
+    (0 < up && up <= down).needs("a left shift by no more than the right shift")?;
     Some(extract(c, c.opcode == G_ASHR, value, down - up, width - down))
 }
 
 fn extract_signed_field<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let size = c.func.input_imm(c.inst, 1) as u32;
     let (value, offset) = c.require(G_SBFX).and(right_shift(c, c.input(0)))?;
-    (offset + size <= c.ty.bits()).then(|| extract(c, true, value, offset, size))
+    (offset + size <= c.ty.bits())
+        .needs("a field that ends within the value")
+        .map(|()| extract(c, true, value, offset, size))
 }
 
 /// `reg` as a field of constant place: its source, offset and size, and whether it is signed.
@@ -163,20 +173,27 @@ fn field_of<T: CombineTarget>(c: &Combine<T>, reg: Reg) -> Option<(Reg, u32, u32
 }
 
 fn extract_as_shift<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
-    let (value, offset, size, signed) = c.width().and(field_of(c, c.result))?;
+    let (value, offset, size, signed) =
+        c.width().and(field_of(c, c.result).needs("a constant field within the value"))?;
     let known = c.known(value);
     let needed = if signed { known.signed_width() } else { known.unsigned_width() };
     if needed <= offset + size || c.demanded() & !mask(size) == 0 {
         return Some(c.shift(if signed { G_ASHR } else { G_LSHR }, value, offset));
     }
-    (offset == 0 && c.allows(G_SEXT_INREG, c.ty)).then(|| extract(c, signed, value, 0, size))
+    (offset == 0 && c.allows(G_SEXT_INREG, c.ty))
+        .needs("upper bits that are known or unread, or an offset of 0")
+        .map(|()| extract(c, signed, value, 0, size))
 }
 
 fn extract_of_extract<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
-    let (inner, offset, size, signed) = c.require(G_UBFX).and(field_of(c, c.result))?;
-    let (value, inner_offset, inner_size, inner_signed) = field_of(c, inner)?;
+    let (inner, offset, size, signed) =
+        c.require(G_UBFX).and(field_of(c, c.result).needs("a constant field within the value"))?;
+    let (value, inner_offset, inner_size, inner_signed) =
+        field_of(c, inner).needs("an input that is a constant field too")?;
     if offset + size <= inner_size {
         return Some(extract(c, signed, value, inner_offset + offset, size));
     }
-    (!inner_signed && offset < inner_size).then(|| extract(c, false, value, inner_offset + offset, inner_size - offset))
+    (!inner_signed && offset < inner_size)
+        .needs("the outer field to lie within the inner one")
+        .map(|()| extract(c, false, value, inner_offset + offset, inner_size - offset))
 }

@@ -1,5 +1,6 @@
 //! Averages, and arithmetic that a source language has promoted from 16-bit lanes to words.
 
+use gmir::inquiry::Needs;
 use gmir::op::*;
 use gmir::{Opcode, Reg, Ty};
 
@@ -26,9 +27,11 @@ enum Narrow {
 
 fn keep_lanes_packed<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let wide = c.input(0);
-    let is_packed = c.ty.is_vector() && c.ty.element() == Ty::S16 && c.target.is_legal(G_SUB, Ty::V2S16);
-    (is_packed && matches!(narrow(c, wide)?, Narrow::Operation(..)) && can_narrow(c, wide, MAX_DEPTH))
-        .then(|| build_narrow(c, wide))?
+    let is_packed = c.ty.is_vector() && c.ty.element() == Ty::S16 && c.is_legal(G_SUB, Ty::V2S16);
+    is_packed.needs("16-bit lanes, on a GPU with packed arithmetic")?;
+    (matches!(narrow(c, wide), Some(Narrow::Operation(..))) && can_narrow(c, wide, MAX_DEPTH))
+        .needs("at most three levels of arithmetic on extended lanes and constants")?;
+    build_narrow(c, wide)
 }
 
 /// The value of the narrow type that `wide` is this extension of.
@@ -87,12 +90,21 @@ fn average_opcode(signed: bool, rounds_up: bool) -> Opcode {
 fn average<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     let (opcode, [x, y]) = c.commuted().into_iter().find_map(|[halves, low_bits]| {
         let halves = c.matches_once::<2>(halves, G_ADD)?;
-        let shift = c.opcode_of(halves[0]).filter(|&opcode| matches!(opcode, G_LSHR | G_ASHR))?;
+        let shift = c
+            .opcode_of(halves[0])
+            .filter(|&opcode| matches!(opcode, G_LSHR | G_ASHR))
+            .needs("a sum of two right shifts")?;
         let [x, y] = halves.map(|half| c.matches_imm(half, shift).filter(|&(_, by)| by == 1).map(|(value, _)| value));
-        let terms = [x?, y?];
-        Some((average_opcode(shift == G_ASHR, joins_low_bits(c, low_bits, terms)? == G_OR), terms))
+        let terms = x.zip(y).needs("both shifts to be by 1")?.into();
+        Some((
+            average_opcode(
+                shift == G_ASHR,
+                joins_low_bits(c, low_bits, terms).needs("the other term to join bit 0 of both values")? == G_OR,
+            ),
+            terms,
+        ))
     })?;
-    c.target.is_legal(G_SUB, c.ty.element()).then(|| c.binary(opcode, x, y))
+    c.is_legal(G_SUB, c.ty.element()).then(|| c.binary(opcode, x, y))
 }
 
 /// The `and` or `or` by which `value` joins bit 0 of the two terms.

@@ -34,6 +34,11 @@ struct Fork {
 }
 
 fn thread_jumps<T>(batch: &mut Batch<'_, T>) {
+    batch.state_needs(|func, branch| match (flag_of(func, branch), Fork::of(func, branch)) {
+        (None, _) => "a condition that is a phi of the same block",
+        (_, None) => "a block of only phis and constants, whose flag is a constant in some predecessor",
+        _ => "no edge back into the fork, and every reader of its phis after the arm or the join",
+    });
     if !batch.insts.iter().any(|&branch| flag_of(batch.func, branch).is_some()) {
         return;
     }

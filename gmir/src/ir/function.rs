@@ -127,6 +127,15 @@ impl Function {
         self.word_pool.clear();
     }
 
+    /// A register as the text form spells it.
+    #[cold]
+    pub fn reg_name(&self, reg: Reg) -> String {
+        match self.reg_names.binary_search_by_key(&reg, |&(named, _)| named) {
+            Ok(index) => format!("%{}", self.symbol(self.reg_names[index].1)),
+            Err(_) => format!("{reg:?}"),
+        }
+    }
+
     /// Makes room for all that the passes make of so many instructions. Growing would copy, and would touch more pages.
     pub fn reserve(&mut self, num_insts: usize) {
         self.origins.reserve(num_insts);

@@ -45,7 +45,8 @@ impl Verifier {
             if let Constraint::Class(class) = func.constraint(reg)
                 && func.isa.classes[class.index()].bits.div_ceil(32) != (func.isa.phys_reg_bits)(phys).div_ceil(32)
             {
-                let message = format!("the class of the live-in {} has not the size of its register", name(func, reg));
+                let message =
+                    format!("the class of the live-in {} has not the size of its register", func.reg_name(reg));
                 return Err(Error::new(ErrorKind::Invalid, message));
             }
             if func.def(reg).is_none() {
@@ -150,7 +151,7 @@ impl Verifier {
         for operand in func.operands(inst).iter().rev() {
             let &Operand::Reg(reg, how) = operand else { continue };
             if how.is_def() {
-                require!(self.defined_in[reg].get().is_none(), "{} is defined twice", name(func, reg));
+                require!(self.defined_in[reg].get().is_none(), "{} is defined twice", func.reg_name(reg));
                 self.defined_in[reg] = Packed::some(block);
                 check_home(func, reg)?;
             } else if self.defined_in[reg] != Packed::some(block)
@@ -169,8 +170,8 @@ impl Verifier {
         match (self.defined_in[reg].get(), dominators) {
             (Some(home), Some(dominators)) if dominators.dominates(home, block) => Ok(()),
             (Some(_), None) => Ok(()),
-            (None, _) if func.def(reg).is_none() => Err(format!("{} is never defined", name(func, reg))),
-            _ => Err(format!("the definition of {} is not on every path to this use", name(func, reg))),
+            (None, _) if func.def(reg).is_none() => Err(format!("{} is never defined", func.reg_name(reg))),
+            _ => Err(format!("the definition of {} is not on every path to this use", func.reg_name(reg))),
         }
     }
 }
@@ -182,13 +183,13 @@ fn check_home(func: &Function, reg: Reg) -> Verdict {
     match func.constraint(reg) {
         Constraint::Class(_) => return Ok(()),
         _ if failed => return Ok(()),
-        _ if selected => return Err(format!("{} has no register class in a selected function", name(func, reg))),
-        Constraint::None => require!(!banks_selected, "{} has no bank after bank selection", name(func, reg)),
+        _ if selected => return Err(format!("{} has no register class in a selected function", func.reg_name(reg))),
+        Constraint::None => require!(!banks_selected, "{} has no bank after bank selection", func.reg_name(reg)),
         Constraint::Bank(_) => {}
     }
     // A convergence token has no type.
     let is_token = || func.def(reg).is_some_and(|def| func.has(def, Props::CONVERGENT));
-    require!(!func.ty(reg).is_none() || is_token(), "{} has no type", name(func, reg));
+    require!(!func.ty(reg).is_none() || is_token(), "{} has no type", func.reg_name(reg));
     Ok(())
 }
 
@@ -196,11 +197,4 @@ fn reads_undef(func: &Function, inst: Inst, reg: Reg) -> bool {
     let is_undef =
         |input: &Operand| matches!(*input, Operand::Reg(r, how) if r == reg && how.flags.contains(RegFlags::UNDEF));
     func.inputs(inst).iter().any(is_undef)
-}
-
-/// A register as the text form spells it.
-#[cold]
-fn name(func: &Function, reg: Reg) -> String {
-    let named = func.reg_names.iter().find(|&&(named, _)| named == reg);
-    named.map_or_else(|| format!("{reg:?}"), |&(_, name)| format!("%{}", func.symbol(name)))
 }

@@ -1,6 +1,6 @@
 //! Whether an instruction has the number and kinds of operands that its opcode describes.
 
-use super::{Verdict, name, require};
+use super::{Verdict, require};
 use crate::*;
 
 /// Returns the type of each type index of the [signature](OpcodeInfo::signature).
@@ -103,7 +103,7 @@ impl Matcher<'_> {
         match func.ty(reg) {
             Ty::NONE => return Err(untyped(func, reg)),
             ty if expected.is_none() => *expected = ty,
-            ty => require!(ty == *expected, "{} has type {ty}, where {expected} is needed", name(func, reg)),
+            ty => require!(ty == *expected, "{} has type {ty}, where {expected} is needed", func.reg_name(reg)),
         }
         Ok(())
     }
@@ -112,7 +112,7 @@ impl Matcher<'_> {
 #[cold]
 fn untyped(func: &Function, reg: Reg) -> String {
     let is_known = func.def(reg).is_some() || func.live_ins.iter().any(|live_in| live_in.reg == Some(reg));
-    format!("{} {}", name(func, reg), if is_known { "has no type" } else { "is never defined" })
+    format!("{} {}", func.reg_name(reg), if is_known { "has no type" } else { "is never defined" })
 }
 
 fn check_machine(info: &OpcodeInfo, results: &[Operand], inputs: &[Operand]) -> Verdict {

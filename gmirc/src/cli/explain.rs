@@ -1,8 +1,10 @@
-//! `gmirc explain`: what became of each input instruction, by which rules, and why its value is divergent.
+//! `gmirc explain`: what became of each input instruction, by which rules or why not, and why its value is
+//! divergent.
 
 use std::collections::HashMap;
 
 use gmir::analysis::Analyses;
+use gmir::inquiry::Miss;
 use gmir::target::Divergence;
 use gmir::{Function, Inst, OriginId, Target};
 
@@ -16,7 +18,7 @@ pub struct Flags {
     /// Explain only the instructions on these lines of the input
     #[arg(long, value_name = "LINE,…", value_delimiter = ',')]
     line: Vec<usize>,
-    /// Explain only the instructions to which this rule applies
+    /// Show where this rule fires, and which condition keeps it from firing elsewhere
     #[arg(long, value_name = "RULE")]
     rule: Option<String>,
     #[command(flatten)]
@@ -27,12 +29,19 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
     let subject = flags.subject.load(console)?;
     flags.rule.as_deref().map_or(Ok(()), check_rule_name)?;
     let rules = subject.pipeline.rules(&subject.target);
+    if let Some(rule) = &flags.rule {
+        if subject.pipeline.disabled_rules.contains(rule) {
+            return console.print(format_args!("rule {rule} does not fire: -disable-rule names it\n")).map(|()| 0);
+        } else if rules.iter().all(|(_, known)| known.name != rule) {
+            return console.print(format_args!("rule {rule} does not fire: no pass that runs has it\n")).map(|()| 0);
+        }
+    }
     let summaries = rules.into_iter().map(|(pass, rule)| ((pass, rule.name), rule.summary)).collect();
     let line_ends = subject.source.text.match_indices('\n').map(|(at, _)| at).collect();
     let explainer = Explainer { flags, subject: &subject, summaries, line_ends };
     let (mut is_empty, mut status) = (true, 0);
     for function in &subject.program.functions {
-        let history = History::record(&subject, function);
+        let history = History::record_asking(&subject, function, flags.rule.as_deref());
         let text = explainer.function(&history)?;
         if !text.is_empty() {
             console.print(format_args!("{}function {}\n{text}", if is_empty { "" } else { "\n" }, function.name))?;
@@ -43,7 +52,15 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
             status = 1;
         }
     }
-    if is_empty && status == 0 { Err(Failure::new("no instruction matches")) } else { Ok(status) }
+    match &flags.rule {
+        _ if !is_empty || status != 0 => Ok(status),
+        Some(rule) if flags.line.is_empty() => {
+            console
+                .print(format_args!("rule {rule} does not fire: no instruction of its opcodes reaches its pass\n"))?;
+            Ok(0)
+        }
+        _ => Err(Failure::new("no instruction matches")),
+    }
 }
 
 struct Explainer<'a> {
@@ -78,14 +95,17 @@ impl Explainer<'_> {
         let mut text = String::new();
         for (line, (inst, origin)) in listing.lines.iter().filter_map(|line| Some((line, line.inst?))) {
             let number = self.line_of(function, inst);
-            if self.is_wanted(history, origin, Some(number)) {
-                text += &format!("\nline {number}: {}\n", line.text.trim());
-                text += &self.uniformity(function, inst, &causes);
-                text += &self.fate(&stages, origin);
+            if !self.flags.line.is_empty() && !self.flags.line.contains(&number) {
+                continue;
+            }
+            let report = self.report(history, &stages, origin);
+            if !report.is_empty() || self.flags.rule.is_none() {
+                let uniformity = self.uniformity(function, inst, &causes);
+                text += &format!("\nline {number}: {}\n{uniformity}{report}", line.text.trim());
             }
         }
-        let additions = self.fate(&stages, OriginId::NONE);
-        if !additions.is_empty() && self.is_wanted(history, OriginId::NONE, None) {
+        let additions = self.report(history, &stages, OriginId::NONE);
+        if !additions.is_empty() && self.flags.line.is_empty() {
             text += &format!("\nof no input instruction:\n{additions}");
         }
         Ok(text)
@@ -96,10 +116,44 @@ impl Explainer<'_> {
         1 + self.line_ends.partition_point(|&end| end < offset)
     }
 
-    fn is_wanted(&self, history: &History, origin: OriginId, line: Option<usize>) -> bool {
-        let rules = || history.snapshots.iter().filter_map(|snapshot| snapshot.rules.get(&origin)).flatten();
-        (self.flags.line.is_empty() || line.is_some_and(|line| self.flags.line.contains(&line)))
-            && self.flags.rule.as_ref().is_none_or(|wanted| rules().any(|rule| rule == wanted))
+    /// The fate of an instruction, or if the rule that is asked about has no part in that, the reason.
+    fn report(&self, history: &History, stages: &[(&Snapshot, Descendants)], origin: OriginId) -> String {
+        let mut fired = history.snapshots.iter().filter_map(|snapshot| snapshot.rules.get(&origin)).flatten();
+        match &self.flags.rule {
+            Some(asked) if !fired.any(|rule| rule == asked) => self.obstacles(history, stages, origin, asked),
+            _ => self.fate(stages, origin),
+        }
+    }
+
+    fn obstacles(
+        &self,
+        history: &History,
+        stages: &[(&Snapshot, Descendants)],
+        origin: OriginId,
+        rule: &str,
+    ) -> String {
+        let finished = history.snapshots[1..].iter().map(|snapshot| (snapshot.pass, &snapshot.misses));
+        let failed = history.error.as_ref().and_then(|error| Some((error.pass()?, &history.last_misses)));
+        let mut text = String::new();
+        for ((pass, misses), (_, before)) in finished.chain(failed).zip(stages) {
+            let Some(summary) = self.summaries.get(&(pass, rule)) else { continue };
+            let mut reasons = String::new();
+            for Miss { instruction, reason, .. } in misses.get(&origin).into_iter().flatten() {
+                reasons += &format!("      {instruction}\n        {reason}\n");
+            }
+            // Only an instruction that is asked about by its line is worth a word when the rule is not for it.
+            if reasons.is_empty() && !self.flags.line.is_empty() {
+                reasons.extend(before.get(&origin).into_iter().flatten().map(|line| format!("      {line}\n")));
+                reasons += match reasons.is_empty() {
+                    true => "        nothing of the instruction reaches this pass\n",
+                    false => "        the rule is for other opcodes, or the instruction went into its user first\n",
+                };
+            }
+            if !reasons.is_empty() {
+                text += &format!("  {pass}\n    rule {rule} does not fire: {summary}\n{reasons}");
+            }
+        }
+        text
     }
 
     fn uniformity(&self, function: &Function, inst: Inst, causes: &HashMap<Inst, Cause>) -> String {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use gmir::inquiry::{self, Miss};
 use gmir::{Error, Function, OriginId};
 
 use super::listing::Listing;
@@ -57,30 +58,47 @@ pub struct Snapshot {
     pub listing: Listing,
     /// By origin, each rule once, in the order of their first firing.
     pub rules: HashMap<OriginId, Vec<String>>,
+    /// Where the rule that was asked about has not fired.
+    pub misses: HashMap<OriginId, Vec<Miss>>,
 }
 
 pub struct History {
     pub snapshots: Vec<Snapshot>,
     /// Why the pass after the last snapshot failed.
     pub error: Option<Error>,
+    /// Those of that pass.
+    pub last_misses: HashMap<OriginId, Vec<Miss>>,
 }
 
 impl History {
     pub const INPUT: &str = "input";
 
     pub fn record(subject: &Subject, function: &Function) -> History {
+        History::record_asking(subject, function, None)
+    }
+
+    /// Also asks each pass why a rule does not fire.
+    pub fn record_asking(subject: &Subject, function: &Function, asked_rule: Option<&str>) -> History {
         let Subject { target, program, pipeline, .. } = subject;
-        let mut recorder = Recorder { program, snapshots: Vec::new() };
+        let mut recorder = Recorder { program, asked_rule, snapshots: Vec::new() };
         recorder.add(History::INPUT, function, Vec::new());
         let outcome =
             pipeline.run_observed(target, &program.module, &mut function.clone(), &mut Context::new(), &mut recorder);
         rule_log::finish();
-        History { snapshots: recorder.snapshots, error: outcome.err() }
+        History { snapshots: recorder.snapshots, error: outcome.err(), last_misses: misses_by_origin() }
     }
+}
+
+/// Closes the inquiry.
+fn misses_by_origin() -> HashMap<OriginId, Vec<Miss>> {
+    let mut misses: HashMap<_, Vec<_>> = HashMap::new();
+    inquiry::close().into_iter().for_each(|miss| misses.entry(miss.origin).or_default().push(miss));
+    misses
 }
 
 struct Recorder<'a> {
     program: &'a Program,
+    asked_rule: Option<&'a str>,
     snapshots: Vec<Snapshot>,
 }
 
@@ -94,13 +112,14 @@ impl Recorder<'_> {
             }
         }
         let listing = Listing::new(function, &self.program.module);
-        self.snapshots.push(Snapshot { pass, function: function.clone(), listing, rules });
+        self.snapshots.push(Snapshot { pass, function: function.clone(), listing, rules, misses: misses_by_origin() });
     }
 }
 
 impl Observer for Recorder<'_> {
     fn before_pass(&mut self, _: &'static str, _: &Function) {
         rule_log::start();
+        self.asked_rule.into_iter().for_each(inquiry::open);
     }
 
     fn after_pass(&mut self, pass: &'static str, function: &Function) {

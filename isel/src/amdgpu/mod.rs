@@ -148,6 +148,10 @@ impl Machine for Subtarget {
         }
     }
 
+    fn meaning(predicate: Self::Predicate) -> Option<&'static str> {
+        predicate.meaning()
+    }
+
     fn never_holds(cx: &Cx, predicate: Self::Predicate) -> bool {
         match predicate {
             Has(feature) => !cx.has(feature),

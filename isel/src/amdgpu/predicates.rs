@@ -38,6 +38,21 @@ pub enum Predicate {
 }
 
 impl Predicate {
+    pub(super) fn meaning(self) -> Option<&'static str> {
+        Some(match self {
+            FlushesDenormals => "a mode that flushes denormals of this type",
+            Is(..) => "a register of that bank and type",
+            Between(..) => "a constant in that range",
+            Disjoint(..) => "values that are known to have no set bit in common",
+            BytewiseDisjoint(..) => "each byte to be known as zero in one of the two",
+            FitsBus => "no more scalar registers and literals than the constant bus carries",
+            InnerOnSameUnit => "an inner operation with an input in a vector register",
+            Unmodified => "inputs that take no source modifier",
+            SavesExtension => "an input that is a half, extended for this instruction alone",
+            _ => return None,
+        })
+    }
+
     pub(super) fn holds(self, cx: &mut Cx) -> bool {
         let reg = |cx: &Cx, variable| cx.operand(variable).reg();
         let mut known_pair = |left, right| Some([reg(cx, left)?, reg(cx, right)?].map(|reg| cx.known(reg)));

@@ -4,7 +4,7 @@
 use super::prelude::*;
 
 pub(super) const RULES: Chapter = Chapter {
-    opcodes: &[(&[G_FENCE], &[rule(&[Test(is_noted)], Custom(&FOR_LDS)), otherwise(Legal)])],
+    opcodes: &[(&[G_FENCE], &[rule(&[Test("an mmra note", is_noted)], Custom(&FOR_LDS)), otherwise(Legal)])],
     ..Chapter::EMPTY
 };
 

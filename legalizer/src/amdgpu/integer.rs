@@ -54,7 +54,7 @@ pub(super) const RULES: Chapter = Chapter {
             &[
                 rule(&[Is(0, &[S32, S1, S64, S16, V2S16])], Legal),
                 rule(&[VectorOf(0, S16)], FewerElements(2)),
-                rule(&[VectorOf(0, Ty::S8), Test(has_packed_input)], Bitcast(0)),
+                rule(&[VectorOf(0, Ty::S8), Test("an input that is packed already", has_packed_input)], Bitcast(0)),
                 SCALARIZE,
                 rule(&[Below(0, 32)], Widen(0, 32)),
                 WORD_BY_WORD,
@@ -72,7 +72,7 @@ pub(super) const RULES: Chapter = Chapter {
                 RAISE_SECOND,
                 LOWER_SECOND,
                 WHOLE_WORDS,
-                rule(&[Is(0, &[S64]), Test(may_keep_both_words)], Legal),
+                rule(&[Is(0, &[S64]), Test("an amount that is no constant of 32 or more", may_keep_both_words)], Legal),
                 WORD_BY_WORD,
             ],
         ),

@@ -18,14 +18,24 @@ pub(super) const RULES: Chapter = Chapter {
             &[
                 rule(&[Space(1, &[CONSTANT_32BIT])], Custom(&FULL_ADDRESS)),
                 NO_BUFFERS,
-                rule(&[Test(is_one_instruction)], Legal),
+                rule(&[Test("a size and an alignment that one instruction takes", is_one_instruction)], Legal),
                 otherwise(Custom(&LOAD)),
             ],
         ),
-        (&[G_STORE], &[NO_BUFFERS, rule(&[Test(is_one_instruction)], Legal), otherwise(Custom(&STORE))]),
+        (
+            &[G_STORE],
+            &[
+                NO_BUFFERS,
+                rule(&[Test("a size and an alignment that one instruction takes", is_one_instruction)], Legal),
+                otherwise(Custom(&STORE)),
+            ],
+        ),
         (
             &[G_MEMCPY, G_MEMCPY_INLINE, G_MEMMOVE, G_MEMSET, G_BZERO],
-            &[rule(&[Test(is_short)], Custom(&UNROLLED_TRANSFER)), otherwise(Custom(&TRANSFER_IN_LOOPS))],
+            &[
+                rule(&[Test("a short constant length", is_short)], Custom(&UNROLLED_TRANSFER)),
+                otherwise(Custom(&TRANSFER_IN_LOOPS)),
+            ],
         ),
         (&[G_ATOMIC_CMPXCHG_WITH_SUCCESS], &[otherwise(Lower(&memory::WITH_SUCCESS))]),
         (

@@ -123,6 +123,7 @@ pub const BUILD: Lowering = lowering("build-from-wider", "truncates each lane an
 
 pub const COMPRESS: Lowering = lowering("compress", "moves each chosen lane to the next free place", |cx| {
     let ([vector, mask, rest], ty) = (cx.args(), cx.result_ty());
+    cx.require_room(2 * (ty.lanes() as usize).pow(2))?;
     let (mut lanes, mut place) = (cx.lanes(rest), cx.word(0));
     for source in 0..ty.lanes() {
         let [lane, chosen] = [cx.lane(vector, source), cx.lane(mask, source)];

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod check;
+mod explain;
 mod no_guesses;
 mod r600;
 mod reduce;

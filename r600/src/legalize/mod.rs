@@ -37,7 +37,16 @@ const ONLY_SINGLES: Rule = otherwise(Refuse("R600 has only floats of 32 bits"));
 
 const VALUES: Chapter<Gpu> = Chapter {
     opcodes: &[
-        (&[COPY], &[rule(&[Test(crosses_channels)], Custom(&COPY_CHANNELS)), otherwise(Lower(&artifact::COPY))]),
+        (
+            &[COPY],
+            &[
+                rule(
+                    &[Test("a physical register and a type other than a word", crosses_channels)],
+                    Custom(&COPY_CHANNELS),
+                ),
+                otherwise(Lower(&artifact::COPY)),
+            ],
+        ),
         (&[G_CONSTANT, G_IMPLICIT_DEF], &[rule(&[Held(0)], Legal), otherwise(Lower(&artifact::CONSTANT))]),
         (&[G_FCONSTANT], &[OF_WORDS, ONLY_SINGLES]),
         (&[G_ASSERT_ZEXT, G_ASSERT_SEXT, G_ASSERT_ALIGN], &[OF_WORDS, otherwise(Lower(&artifact::FORWARD))]),
@@ -107,7 +116,7 @@ const INTEGERS: Chapter<Gpu> = Chapter {
         (
             &[G_FSHR, G_FSHL, G_ROTL, G_ROTR],
             &[
-                rule(&[Pair(&[(S32, S32)]), Test(|_, func, inst| func.opcode(inst) == G_FSHR)], Legal),
+                rule(&[Pair(&[(S32, S32)]), Test("a G_FSHR", |_, func, inst| func.opcode(inst) == G_FSHR)], Legal),
                 rule(&[Is(0, &[S32])], Lower(&shift::FUNNEL_RIGHT)),
                 SCALARIZE,
                 otherwise(Lower(&shift::FUNNEL)),
@@ -165,7 +174,10 @@ const FLOATS: Chapter<Gpu> = Chapter {
             &[
                 SCALARIZE,
                 WIDE_ANSWER,
-                rule(&[Test(has_constant_answer)], Lower(&float::CONSTANT_COMPARE)),
+                rule(
+                    &[Test("a predicate that is always true or always false", has_constant_answer)],
+                    Lower(&float::CONSTANT_COMPARE),
+                ),
                 rule(&[Is(1, &[S32])], Legal),
                 ONLY_SINGLES,
             ],
@@ -199,7 +211,13 @@ const MEMORY: Chapter<Gpu> = Chapter {
         (
             &[G_LOAD, G_ZEXTLOAD, G_SEXTLOAD],
             &[
-                rule(&[Space(1, &[space::GLOBAL, space::PARAMETERS]), Test(is_one_access)], Legal),
+                rule(
+                    &[
+                        Space(1, &[space::GLOBAL, space::PARAMETERS]),
+                        Test("a size and an alignment that one instruction takes", is_one_access),
+                    ],
+                    Legal,
+                ),
                 rule(&[Space(1, &[space::GLOBAL, space::PARAMETERS])], Custom(&LOAD_IN_PIECES)),
                 otherwise(Refuse("only global memory and the kernel's parameters can be read on R600")),
             ],
@@ -207,7 +225,13 @@ const MEMORY: Chapter<Gpu> = Chapter {
         (
             &[G_STORE],
             &[
-                rule(&[Space(1, &[space::GLOBAL]), Test(is_one_access)], Legal),
+                rule(
+                    &[
+                        Space(1, &[space::GLOBAL]),
+                        Test("a size and an alignment that one instruction takes", is_one_access),
+                    ],
+                    Legal,
+                ),
                 rule(&[Space(1, &[space::GLOBAL])], Custom(&STORE_IN_PIECES)),
                 otherwise(Refuse("only global memory can be written on R600")),
             ],

@@ -6,7 +6,7 @@
 
 use gmir::analysis::Lists;
 use gmir::pass::{fired, is_traced};
-use gmir::{Constraint, Error, Function, Inst, Plain, Props, Reg, Result, Ty, op};
+use gmir::{Constraint, Error, Function, Inst, Plain, Props, Reg, Result, Ty, inquiry, op};
 use index_vec::IndexVec;
 
 use super::emit::Notes;
@@ -103,6 +103,11 @@ impl Plan {
         if !self.in_vectors.is_empty() {
             self.pin_needed_scalars(query);
             self.follow_vectors(query);
+        }
+        if inquiry::is_open() {
+            for (inst, choice) in self.choices.iter_enumerated().filter(|(_, choice)| choice.unit != Unit::Unplanned) {
+                T::table().answer_inquiry(query, inst, choice.row.into());
+            }
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use gmir::pass::RuleInfo;
-use gmir::{Constraint, Function, Inst, Intrinsic, Isa, Opcode, Reg, Ty, op};
+use gmir::{Constraint, Function, Inst, Intrinsic, Isa, Opcode, Operand, Reg, Ty, inquiry, op};
 
 use super::{BankRules, Emitter, Query};
 
@@ -399,6 +399,34 @@ impl<T: BankRules> Table<T> {
         let intrinsic = if opcode.is_intrinsic() { func.intrinsic(inst) } else { None };
         self.by_opcode.get(opcode.index()).map_or(0, |&rows| rows)
             | intrinsic.and_then(|intrinsic| self.by_intrinsic.get(intrinsic.index())).map_or(0, |&rows| rows)
+    }
+
+    /// Says why the row of an [inquiry] has not been `chosen`.
+    #[cold]
+    pub(super) fn answer_inquiry(&self, query: &mut Query<'_, T>, inst: Inst, chosen: usize) {
+        let (func, rows) = (query.func, self.rows_for(query.func, inst));
+        let is_asked = |&row: &usize| rows >> row & 1 != 0 && inquiry::is_about(self.rules[row].name);
+        let Some(row) = (0..self.rules.len()).find(is_asked) else { return };
+        let (rule, operands) = (&self.rules[row], func.operands(inst));
+        let misfits = |types: Types, operand: Option<&Operand>| {
+            types.0 >> Types::index_of(func, operand.and_then(|operand| operand.reg())) & 1 == 0
+        };
+        let needs_scalars = self.for_scalars >> row & 1 != 0;
+        let reason = if misfits(rule.first_type, operands.first()) {
+            format!("it needs a first operand of {} bits", rule.first_type.describe())
+        } else if misfits(rule.last_type, operands.last()) {
+            format!("it needs a last operand of {} bits", rule.last_type.describe())
+        } else if needs_scalars && func.defined_regs(inst).any(|reg| func.bank(reg) != Some(T::SCALAR)) {
+            "it needs a uniform result, and this one is divergent".to_owned()
+        } else if let Some(condition) = rule.condition.filter(|&condition| !T::holds(condition, query, inst)) {
+            format!("the condition {condition:?} does not hold")
+        } else if chosen > row {
+            "only the vector unit can compute an input, and reading that into a scalar register would not pay"
+                .to_owned()
+        } else {
+            inquiry::PREEMPTED.to_owned()
+        };
+        inquiry::missed(func, inst, reason);
     }
 
     /// The first row that fits. Only with `as_scalar` may it be one for the scalar unit.

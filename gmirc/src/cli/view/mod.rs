@@ -58,7 +58,7 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
 }
 
 fn column(snapshot: &Snapshot, is_unchanged: bool) -> String {
-    let Snapshot { pass, function, listing, rules } = snapshot;
+    let Snapshot { pass, function, listing, rules, .. } = snapshot;
     let (class, note) = if is_unchanged {
         (" class=\"folded\"", "no change".to_owned())
     } else {

@@ -35,7 +35,14 @@ pub(super) const RULES: Chapter = Chapter {
                 SCALARIZE,
             ],
         ),
-        (&[G_FMAD], &[SCALARIZE, rule(&[Test(has_mad)], Legal), otherwise(Lower(&float::MULTIPLY_ADD))]),
+        (
+            &[G_FMAD],
+            &[
+                SCALARIZE,
+                rule(&[Test("a GPU with V_MAD for this type, and a mode that flushes denormals", has_mad)], Legal),
+                otherwise(Lower(&float::MULTIPLY_ADD)),
+            ],
+        ),
         (&[G_FCANONICALIZE], &[LEGAL_FLOAT, PACKED, IN_PAIRS, SCALARIZE]),
         (
             &[G_FNEG, G_FABS],
@@ -52,7 +59,10 @@ pub(super) const RULES: Chapter = Chapter {
         (
             &[G_FCMP],
             &[
-                rule(&[Test(has_constant_predicate)], Lower(&float::CONSTANT_COMPARE)),
+                rule(
+                    &[Test("a predicate that is always true or always false", has_constant_predicate)],
+                    Lower(&float::CONSTANT_COMPARE),
+                ),
                 rule(&[Is(0, &[S1]), FROM_FLOAT], Legal),
                 SCALARIZE,
             ],
@@ -61,7 +71,13 @@ pub(super) const RULES: Chapter = Chapter {
         (&[G_FMINNUM_IEEE, G_FMAXNUM_IEEE], &[LEGAL_FLOAT, PACKED, IN_PAIRS, SCALARIZE]),
         (
             &[G_FMINNUM, G_FMAXNUM],
-            &[rule(&[Test(is_ieee)], Custom(&extremes::OF_NUMBERS)), LEGAL_FLOAT, PACKED, IN_PAIRS, SCALARIZE],
+            &[
+                rule(&[Test("IEEE mode", is_ieee)], Custom(&extremes::OF_NUMBERS)),
+                LEGAL_FLOAT,
+                PACKED,
+                IN_PAIRS,
+                SCALARIZE,
+            ],
         ),
         (&[G_FMINIMUMNUM, G_FMAXIMUMNUM], &[otherwise(Custom(&extremes::OF_NUMBERS))]),
         (
