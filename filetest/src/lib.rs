@@ -6,6 +6,7 @@
 mod bless;
 mod check;
 mod condition;
+mod scratch;
 mod script;
 mod session;
 mod shell;
@@ -13,6 +14,7 @@ mod unwritten;
 
 use std::path::Path;
 
+pub use scratch::ScratchFolder;
 use script::Script;
 use session::{Checks, Session};
 

@@ -1,12 +1,12 @@
 //! Carries out the RUN lines of one fixture.
 
+use std::fs;
 use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::{fs, io};
+use std::path::Path;
 
 use crate::bless::Recording;
 use crate::check::{self, CheckError};
+use crate::scratch::ScratchFolder;
 use crate::script::{RunLine, Script};
 use crate::shell::{self, Command, Pipeline, Sink, When};
 use crate::unwritten::{self, Unwritten};
@@ -119,7 +119,7 @@ impl<'a> Session<'a> {
     fn scratch(&mut self) -> Result<&Path, Stop> {
         let folder = self.scratch.take().map_or_else(ScratchFolder::create, Ok);
         let folder = folder.map_err(|error| Stop::Failed(format!("cannot make a folder for %t: {error}")))?;
-        Ok(&self.scratch.insert(folder).0)
+        Ok(self.scratch.insert(folder).path())
     }
 
     /// Returns a report if one of the commands fails.
@@ -201,27 +201,4 @@ fn deliver(command: &Command, output: Output) -> Result<Vec<u8>, Stop> {
         }
     }
     Ok(pipe)
-}
-
-/// A fresh folder that is removed with all that it holds.
-struct ScratchFolder(PathBuf);
-
-impl ScratchFolder {
-    fn create() -> io::Result<ScratchFolder> {
-        static SERIAL: AtomicU64 = AtomicU64::new(0);
-        loop {
-            let name = format!("filetest-{}-{}", std::process::id(), SERIAL.fetch_add(1, Ordering::Relaxed));
-            let path = std::env::temp_dir().join(name);
-            match fs::create_dir(&path) {
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-                created => return created.map(|()| ScratchFolder(path)),
-            }
-        }
-    }
-}
-
-impl Drop for ScratchFolder {
-    fn drop(&mut self) {
-        _ = fs::remove_dir_all(&self.0);
-    }
 }

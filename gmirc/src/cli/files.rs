@@ -1,9 +1,8 @@
 //! Writes a file whole or not at all.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::{Console, Failure};
 
@@ -60,18 +59,20 @@ impl<'a> Output<'a> {
 
     fn finish_file(self) -> Result<(), Failure> {
         let finished = self.state.and_then(|state| match state {
-            State::Draft(draft) => fs::rename(&draft.path, &draft.destination),
+            State::Draft(draft) => draft.publish(),
             State::Held(text) => File::options().append(true).open(self.path)?.write_all(&text),
         });
         finished.map_err(|error| Failure::new(format!("cannot write {}: {error}", self.path.display())))
     }
 }
 
-/// A new file beside the one that it will replace. It goes away unless it has been renamed.
+/// A new file beside the one that it will replace. It has no name until it is complete, so nothing is left of it
+/// however the process ends.
 struct Draft {
     file: File,
-    path: PathBuf,
     destination: PathBuf,
+    /// Those of the file that it replaces.
+    permissions: Option<fs::Permissions>,
 }
 
 impl Draft {
@@ -83,16 +84,47 @@ impl Draft {
             Err(error) => return Err(error),
         };
         let destination = follow_links(path);
-        let (path, file) = create_beside(&destination)?;
-        let draft = Draft { file, path, destination };
-        permissions.map_or(Ok(()), |permissions| draft.file.set_permissions(permissions)).map(|()| draft)
+        let file = tempfile::tempfile_in(folder_of(&destination))?;
+        Ok(Draft { file, destination, permissions })
+    }
+
+    fn publish(mut self) -> io::Result<()> {
+        let (folder, mut names) = (folder_of(&self.destination), tempfile::Builder::new());
+        names.prefix(".gmirc-");
+        if let Some(permissions) = &self.permissions {
+            self.file.set_permissions(permissions.clone())?;
+        } else if link(&self.file, &self.destination).is_ok() {
+            return Ok(());
+        }
+        // Only renaming replaces a file at once, and that needs a name for a moment.
+        let named = names.make_in(folder, |path| {
+            link(&self.file, path).or_else(|_| {
+                let mut copy = File::create_new(path)?;
+                self.file.rewind()?;
+                io::copy(&mut self.file, &mut copy)
+                    .and_then(|_| self.permissions.iter().try_for_each(|it| copy.set_permissions(it.clone())))
+                    .inspect_err(|_| _ = fs::remove_file(path))
+            })
+        });
+        Ok(named?.into_temp_path().persist(&self.destination)?)
     }
 }
 
-impl Drop for Draft {
-    fn drop(&mut self) {
-        _ = fs::remove_file(&self.path);
-    }
+/// Gives a name to a file that has none, where the system can.
+#[cfg(target_os = "linux")]
+fn link(file: &File, path: &Path) -> io::Result<()> {
+    use rustix::fs::{AtFlags, CWD, linkat};
+    let source = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(file));
+    Ok(linkat(CWD, source, CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn link(_: &File, _: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// The file that a symbolic link leads to, which need not exist.
@@ -100,17 +132,4 @@ fn follow_links(path: &Path) -> PathBuf {
     const MAX_LINKS: usize = 40;
     let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
     std::iter::successors(Some(path.to_owned()), follow).take(MAX_LINKS).last().unwrap_or_default()
-}
-
-/// No name comes twice in a process, so a draft that has been renamed cannot remove another thread's.
-fn create_beside(path: &Path) -> io::Result<(PathBuf, File)> {
-    static COUNT: AtomicUsize = AtomicUsize::new(0);
-    loop {
-        let number = COUNT.fetch_add(1, Ordering::Relaxed);
-        let draft = path.with_file_name(format!(".gmirc-{}-{number}.tmp", std::process::id()));
-        match File::create_new(&draft) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-            created => return Ok((draft, created?)),
-        }
-    }
 }

@@ -61,7 +61,7 @@ enum Command {
     Explain(explain::Flags),
     /// Write an HTML page with the stages side by side
     View(view::Flags),
-    /// Shrink a file on which a pass fails, or changes the meaning, to a small fixture
+    /// Shrink a file on which a pass fails, the meaning changes or your own test succeeds to a small fixture
     Reduce(reduce::Flags),
     /// List and search the rules of the passes
     Rules(rules::Flags),

@@ -49,3 +49,25 @@ fn a_sound_kernel_has_nothing_to_reduce() {
     assert_eq!(outcome.status, 1);
     assert_has(&outcome.stderr, "there is nothing to reduce");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_command_of_the_users_decides_what_stays() {
+    let function = |name: &str, opcode: &str| {
+        let lines =
+            format!("%0:_(s32) = COPY $vgpr0\n%1:_(s32) = G_MUL %0, %0\n%2:_(s32) = {opcode} %1\n$vgpr0 = COPY %2");
+        crate::function(&lines).replace("name: f", &format!("name: {name}"))
+    };
+    let text = function("f", "G_CTPOP") + &function("g", "G_BSWAP") + &function("h", "G_ABS");
+    let reduce = |command: &[&str]| gmirc(&[&["reduce", "-mcpu=gfx900", "-", "--"], command].concat(), text.as_bytes());
+    let kept = |command: &[&str]| {
+        let outcome = reduce(command);
+        assert_eq!(outcome.status, 0, "{}", outcome.stderr);
+        ["G_MUL", "G_CTPOP", "G_BSWAP", "G_ABS"].map(|opcode| outcome.stdout.contains(opcode))
+    };
+    // A shell would take the pattern apart.
+    assert_eq!(kept(&["grep", "-qE", "= G_BSWAP|;$(x)"]), [false, false, true, false]);
+    assert_eq!(kept(&["sh", "-c", "grep -q CTPOP $0 && grep -q $1 $0", "%s", "G_ABS"]), [false, true, false, true]);
+    assert_has(&reduce(&["false"]).stderr, "false does not exit with 0 on the whole input");
+    assert_has(&reduce(&["/no/such/program"]).stderr, "cannot run /no/such/program");
+}
