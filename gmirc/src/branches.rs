@@ -38,10 +38,14 @@ pub(crate) fn check(target: &Subtarget, module: &IrModule, function: &Function, 
 /// A front end knows more of uniformity than MIR can show, and says so on the branch in its IR.
 fn is_vouched_for(module: &IrModule, function: &Function, block: Block) -> bool {
     let Some(source) = module.function(&function.name) else { return false };
-    // A block that a pass has split off has no name, and follows the one that it was part of.
-    let mut earlier = std::iter::successors(Some(block), |&block| function.previous_block(block));
-    earlier.find_map(|block| Some((block, gmir::text::ir_block_name(function, block)?))).is_some_and(|(block, name)| {
+    let name_of = |block| gmir::text::ir_block_name(function, block);
+    // Where a pass has split a block, the first part keeps the name and the last one the branch.
+    if name_of(block).is_none() && function.next_block(block).is_some_and(|next| name_of(next).is_none()) {
+        return false;
+    }
+    let mut parts = std::iter::successors(Some(block), |&part| function.previous_block(part));
+    parts.find_map(|part| Some((part, name_of(part)?))).is_some_and(|(first, name)| {
         source.uniform_branches.contains(&*name)
-            || function.entry() == Some(block) && source.uniform_branches.contains("")
+            || function.entry() == Some(first) && source.uniform_branches.contains("")
     })
 }

@@ -36,7 +36,8 @@ pub struct Context {
     passes: Passes,
     analyses: Analyses,
     bits: BitsCache,
-    verifier: Verifier,
+    /// For what is not selected yet, and for what is. Each remembers the forms of one stage from function to function.
+    verifiers: [Verifier; 2],
 }
 
 /// What a pass needs to know of the pipeline that it is in.
@@ -155,7 +156,9 @@ impl Context {
     }
 
     fn verify(&mut self, function: &Function, target: &impl Family) -> Result<()> {
-        let outcome = self.contain_panic(|context| context.verifier.verify(function, target, &mut context.analyses));
+        let outcome = self.contain_panic(|Context { verifiers, analyses, .. }| {
+            verifiers[usize::from(function.stage.selected)].verify(function, target, analyses)
+        });
         outcome.map_err(|error| error.in_function(&function.name))
     }
 

@@ -62,6 +62,21 @@ impl<'a> MirFile<'a> {
         self.functions[index].clone()
     }
 
+    /// The document of a function that cannot be read, marked `failedISel` and without its comments.
+    pub fn failed_function_text(&self, index: usize) -> String {
+        let text = &self.text[self.function_range(index)];
+        let indent = &text[..text.len() - text.trim_start_matches(' ').len()];
+        let is_dropped =
+            |line: &str| ["#", ";", "failedISel:", "..."].iter().any(|start| line.trim_start().starts_with(start));
+        let lines = String::from_iter(text.lines().filter(|line| !is_dropped(line)).flat_map(|line| [line, "\n"]));
+        let (name, rest) = lines.split_at(if lines.trim_start().starts_with("name:") {
+            lines.find('\n').map_or(0, |end| end + 1)
+        } else {
+            0
+        });
+        format!("---\n{name}{indent}failedISel:      true\n{rest}...\n")
+    }
+
     /// Where the lines of the IR module lie in the text.
     pub fn module_range(&self) -> Option<Range<usize>> {
         self.module.clone()

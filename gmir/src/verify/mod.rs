@@ -135,7 +135,8 @@ impl Verifier {
     fn instruction(&mut self, func: &Function, inst: Inst, block: Block, dominators: Option<&Dominators>) -> Verdict {
         let (opcode, info) = (func.opcode(inst), func.info(inst));
         control_flow::check_place(func, inst, info)?;
-        let form = forms::of_operands(func, inst);
+        // The operands of a machine instruction are only counted, which is quicker than looking them up.
+        let form = if info.signature.is_empty() { None } else { forms::of_operands(func, inst) };
         if form.is_none_or(|form| self.right_operands.get(&form).is_none()) {
             types::check(func, inst, signature::check(func, inst, info)?)?;
             form.into_iter().for_each(|form| self.right_operands.insert(form, ()));

@@ -111,9 +111,9 @@ fn schedule(file: &MirFile<'_>, threads: Threads) -> Vec<Batch> {
 /// Whether another back end could take the function, as `-global-isel-abort` has it.
 pub fn is_declined(error: &gmir::Error) -> bool {
     match error.kind() {
-        ErrorKind::Unsupported | ErrorKind::LimitExceeded => true,
-        // The verifier has let the input through, and only a pass finds fault with it.
-        ErrorKind::Invalid => error.pass().is_some(),
+        ErrorKind::Unsupported => error.function().is_some(),
+        // The reader and the verifier have let the input through, and only a pass finds fault with it.
+        ErrorKind::Invalid | ErrorKind::LimitExceeded => error.pass().is_some(),
         _ => false,
     }
 }
@@ -160,14 +160,16 @@ impl<'a, 'j> Worker<'a, 'j> {
     }
 
     fn compile(&mut self, &Batch { number, ref functions, .. }: &Batch) -> Compiled {
-        let (mut names, mut report, Job { flags, module, relay, .. }) = (Vec::new(), Report::default(), self.job);
+        let (mut names, mut report, Job { flags, relay, .. }) = (Vec::new(), Report::default(), self.job);
         let outcome = functions.clone().try_for_each(|index| {
-            self.transform(index, &mut report)?;
-            names.push(self.function.name.clone());
-            if flags.writes_output() {
-                let drain = &mut |text: &mut Vec<u8>| relay.offer(number, text);
-                report.timed(report::PRINT, |_| self.printer.stream(&self.function, module, &mut self.text, drain));
+            match self.transform(index, &mut report) {
+                Ok(()) => self.write(number, &mut report),
+                Err(error) if flags.global_isel_abort != 1 && is_declined(&error) => {
+                    self.decline(index, number, &error, &mut report);
+                }
+                Err(error) => return Err(error),
             }
+            names.push(self.function.name.clone());
             Ok(())
         });
         report.timed(report::PRINT, |_| relay.finish(number, &mut self.text));
@@ -181,25 +183,36 @@ impl<'a, 'j> Worker<'a, 'j> {
     }
 
     fn transform(&mut self, index: usize, report: &mut Report) -> gmir::Result<()> {
-        let Job { flags, wishes, source, module, target, ref pipeline, .. } = *self.job;
+        let Job { wishes, module, target, ref pipeline, .. } = *self.job;
         report.timed(report::PARSE, |_| self.read(index))?;
-        let outcome = report.timed(report::ALL_PASSES, |report| {
+        report.timed(report::ALL_PASSES, |report| {
             let reporter = &mut Reporter::new(wishes, module, report);
             pipeline.run_observed(target, module, &mut self.function, &mut self.context, reporter)
-        });
-        match outcome {
-            Err(error) if flags.global_isel_abort != 1 && is_declined(&error) => {
-                self.read(index)?;
-                (self.function.stage.failed, self.function.header.as_read) = (true, false);
-                if flags.pass_remarks_missed.is_some() {
-                    report.log += &source.diagnostic("remark", &error);
-                }
-                if flags.global_isel_abort == 2 {
-                    report.log += &format!("gmirc: warning: '{}' is marked failedISel\n", self.function.name);
-                }
-                Ok(())
-            }
-            outcome => outcome,
+        })
+    }
+
+    fn write(&mut self, batch: usize, report: &mut Report) {
+        let Job { flags, module, relay, .. } = self.job;
+        if flags.writes_output() {
+            let drain = &mut |text: &mut Vec<u8>| relay.offer(batch, text);
+            report.timed(report::PRINT, |_| self.printer.stream(&self.function, module, &mut self.text, drain));
+        }
+    }
+
+    /// Writes the function as it came, marked as failed.
+    fn decline(&mut self, index: usize, batch: usize, error: &gmir::Error, report: &mut Report) {
+        let Job { flags, source, file, .. } = *self.job;
+        if self.read(index).is_ok() {
+            (self.function.stage.failed, self.function.header.as_read) = (true, false);
+            self.write(batch, report);
+        } else if flags.writes_output() {
+            self.text.extend(file.failed_function_text(index).as_bytes());
+        }
+        if flags.pass_remarks_missed.is_some() {
+            report.log += &source.diagnostic("remark", error);
+        }
+        if flags.global_isel_abort == 2 {
+            report.log += &format!("gmirc: warning: '{}' is marked failedISel\n", self.function.name);
         }
     }
 }

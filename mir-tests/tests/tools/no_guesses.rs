@@ -122,3 +122,15 @@ fn a_scalar_compare_of_halves_can_give_a_word() {
         "1 agree",
     );
 }
+
+#[test]
+fn a_function_that_cannot_even_be_read_is_left_to_another_back_end() {
+    let unread =
+        function("; a comment\nG_INTRINSIC intrinsic(@llvm.amdgcn.from.the.future)").replace("name: f", "name: g");
+    let outcome = gmirc(&["-mcpu=gfx900", "-global-isel-abort=0"], (unread + &function(SUM)).as_bytes());
+    assert_has(
+        &outcome.stdout,
+        "name: g\nfailedISel:      true\nbody: |\n  bb.0:\n    G_INTRINSIC intrinsic(@llvm.amdgcn.from",
+    );
+    assert_has(&outcome.stdout, "V_ADD_U32");
+}

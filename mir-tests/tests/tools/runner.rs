@@ -104,6 +104,7 @@ fn what_was_not_compiled_or_compared_is_named_and_does_not_pass() {
             "%0:_(s1) = G_IMPLICIT_DEF\n%1:_(s1), %2:_(s64) = G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.if), %0",
         ),
         named("undefined", "%0:_(p1) = G_IMPLICIT_DEF\nG_STORE %0, %0 :: (store (p1), addrspace 1)"),
+        named("unread", "; CHECK: stale\nG_INTRINSIC intrinsic(@llvm.amdgcn.from.the.future)"),
         named("finished\nselected: true", "S_ENDPGM 0"),
         named("sound", "%0:_(s32) = COPY $vgpr0\n%1:_(s32) = G_ADD %0, %0\n$vgpr0 = COPY %1"),
     ];
@@ -113,9 +114,14 @@ fn what_was_not_compiled_or_compared_is_named_and_does_not_pass() {
     {
         let outcome = test(&[flag], &path);
         assert_eq!(outcome.0, status, "{}", outcome.1);
-        for part in
-            ["'declined': it is marked", "'stray_if': it is marked", "'undefined': ", "'finished': no pass", verdict]
-        {
+        for part in [
+            "'declined': it is marked",
+            "'stray_if': it is marked",
+            "'unread': it is marked",
+            "'undefined': ",
+            "'finished': no pass",
+            verdict,
+        ] {
             assert_has(&outcome.1, part);
         }
     }

@@ -35,8 +35,10 @@ impl<'a> Dump<'a> {
     }
 
     pub fn block(&self, block: Block) -> String {
-        let BlockData { number, name, .. } = self.func.blocks[block];
-        name.get().map_or_else(|| format!("bb.{number}"), |name| format!("bb.{number}.{}", self.func.symbol(name)))
+        let BlockData { number, name, attributes, .. } = self.func.blocks[block];
+        let name = name.get().map(|name| format!(".{}", self.func.symbol(name)));
+        let attributes = attributes.get().map(|attributes| format!(" ({})", self.func.symbol(attributes)));
+        format!("bb.{number}{}{}", name.unwrap_or_default(), attributes.unwrap_or_default())
     }
 
     fn text(&mut self, write: impl FnOnce(&mut Writer<'_>)) -> String {

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::{io, panic};
 
+use gmir::text::Parser;
 use gmir::{Function, IrModule};
 use gmir_amdgpu::Subtarget;
 use gmir_filetest::{Fixture, Output, Skipped, Stop, Tools};
@@ -163,35 +164,40 @@ impl Runner {
             return Ok(());
         }
         let source = Source::load(&flags.input, console)?;
-        let (target, program) = source.program(&flags.target, console)?;
-        let mut context = Context::new();
+        let (target, file, module) = source.open(&flags.target, console)?;
+        let (mut parser, mut context) = (Parser::default(), Context::new());
         let isa = target.isa().name;
         self.verdict.passes.extend(pipeline.passes().map(|pass| (isa, pass)));
         let reader = if let Gpu::R600(_) = target.gpu { gmir_r600::Gpu::READER } else { Subtarget::READER };
-        for function in &program.functions {
+        for index in 0..file.num_functions() {
+            let function = &mut Function::new(target.isa(), "");
+            let parsed = parser.parse(&file, index, &module, function);
+            // The command succeeded, so it has marked such a function as failed.
+            if let Err(error) = parsed.and_then(|()| flags.target.floats.apply(&module, function)) {
+                self.verdict.uncompared.insert(function.name.clone(), declined(&error));
+                continue;
+            }
             // LLVM's fixtures often leave their results unused, but it is those that are to be judged.
             let mut read = function.clone();
             let is_read = self.mode != Mode::Strict
                 && unused::keep(&mut read, reader).is_some()
-                && pipeline.run(&target, &program.module, &mut read.clone(), &mut context).is_ok();
-            let before = if is_read { &read } else { function };
+                && pipeline.run(&target, &module, &mut read.clone(), &mut context).is_ok();
+            let before = if is_read { &read } else { &*function };
             let (mut after, mut course) = (before.clone(), Course::default());
-            let agreement = match pipeline.run_observed(&target, &program.module, &mut after, &mut context, &mut course)
-            {
-                // The command succeeded, so it has marked this function as failed.
+            let agreement = match pipeline.run_observed(&target, &module, &mut after, &mut context, &mut course) {
                 Err(error) if compile::is_declined(&error) => {
                     course.fired.clear();
-                    Agreement::Unknown(format!("it is marked failedISel: {}", error.message()))
+                    Agreement::Unknown(declined(&error))
                 }
                 Err(error) => return Err(source.failure(&error).into()),
                 Ok(()) if course.passes == 0 => Agreement::Unknown("no pass runs on it".to_owned()),
-                Ok(()) => (self.judge)(&target, &program.module, before, &after),
+                Ok(()) => (self.judge)(&target, &module, before, &after),
             };
             let fired = Vec::from_iter(course.fired.into_iter().map(|(pass, rule)| ((isa, pass), rule)));
             match agreement {
                 Agreement::Same => {
                     self.compared += 1;
-                    if self.proves(&target, &program.module, before, &after)? {
+                    if self.proves(&target, &module, before, &after)? {
                         self.verdict.proved.extend(fired.iter().cloned());
                     }
                     self.verdict.fired.extend(fired);
@@ -254,6 +260,10 @@ impl Tools for Runner {
         }
         Ok(output)
     }
+}
+
+fn declined(error: &gmir::Error) -> String {
+    format!("it is marked failedISel: {}", error.message())
 }
 
 /// How many passes have run on a function, and their rules that fired.
