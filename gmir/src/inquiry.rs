@@ -93,7 +93,7 @@ pub fn fail_attempt(func: &Function, inst: Inst) {
         false => Some(inquiry.unmet.join(", or else ")),
     });
     let reason = lacking.flatten().map(|lacking| format!("it needs {lacking}"));
-    missed(func, inst, reason.unwrap_or_else(|| "the inputs do not have the form in the rule's summary".to_owned()));
+    missed(func, inst, reason.unwrap_or_else(|| "its code does not take these operands".to_owned()));
 }
 
 /// Gives up on a rule for want of something. The words go after "it needs".

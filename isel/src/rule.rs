@@ -94,9 +94,11 @@ pub struct Form<M: Machine> {
 
 pub enum Action<M: Machine> {
     Emit(Term),
-    /// It emits the replacement of the instruction, or emits nothing and returns `None`.
-    Call(fn(&mut Selection<'_, M>, Inst) -> Selected),
+    Call(Code<M>),
 }
+
+/// It emits the replacement of the instruction, or emits nothing and returns `None`.
+pub type Code<M> = fn(&mut Selection<'_, M>, Inst) -> Selected;
 
 /// What an instruction does: its intrinsic if it has one, else its opcode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

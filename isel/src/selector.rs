@@ -4,8 +4,8 @@ use gmir::pass::{RuleInfo, fired};
 use gmir::{Block, Constraint, Error, Function, Inst, Operand, Pass, PassContext, Props, Result, Ty, inquiry};
 
 use crate::menu::Menus;
-use crate::rule::{Action, Shapes, Variable};
-use crate::{Machine, Selection};
+use crate::rule::{Action, Code, Rule, Shapes, Variable};
+use crate::{Machine, Selected, Selection};
 
 /// The pass `instruction-select`.
 pub struct Selector<M: Machine> {
@@ -107,13 +107,8 @@ impl<M: Machine> Selection<'_, M> {
                 _ if !self.matches(choice) => continue,
                 (_, Some(direct)) if self.func.plain(inst).is_some() => self.emit_direct(direct),
                 (Action::Emit(term), _) => self.emit_root(term),
-                (Action::Call(function), _) if function(self, inst).is_some() => {}
-                (Action::Call(_), _) => {
-                    if inquiry::is_open() {
-                        self.note_refusal(choice.rule);
-                    }
-                    continue;
-                }
+                (Action::Call(function), _) if self.call(choice.rule, *function).is_some() => {}
+                (Action::Call(_), _) => continue,
             }
             fired(choice.rule.name, self.func, inst);
             if !self.is_kept {
@@ -126,6 +121,11 @@ impl<M: Machine> Selection<'_, M> {
         }
         M::adopt(self, inst);
         self.failure.map_or(Ok(()), Err)
+    }
+
+    #[inline(always)]
+    fn call(&mut self, rule: &Rule<M>, code: Code<M>) -> Selected {
+        if inquiry::is_open() { self.call_in_inquiry(rule, code) } else { code(self, self.inst) }
     }
 
     #[inline(always)]

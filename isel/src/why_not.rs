@@ -3,8 +3,8 @@
 use gmir::inquiry::{self, PREEMPTED};
 use gmir::{Inst, Operand};
 
-use crate::rule::{Action, Key, Rule, Shapes, Term};
-use crate::{Machine, Selection};
+use crate::rule::{Action, Code, Key, Rule, Shapes, Term};
+use crate::{Machine, Selected, Selection};
 
 /// Where a pattern stops matching, after so many of its terms.
 struct Obstacle {
@@ -21,13 +21,19 @@ impl<M: Machine> Selection<'_, M> {
         }
     }
 
-    /// The rule has matched, and its code has declined.
     #[cold]
-    pub(crate) fn note_refusal(&self, rule: &Rule<M>) {
-        if inquiry::is_about(rule.name) {
-            let reason = self.objection.unwrap_or("the operands do not suit the function that the row names in `by`");
-            inquiry::missed(self.func, self.inst, format!("the pattern matches, but {reason}"));
+    pub(crate) fn call_in_inquiry(&mut self, rule: &Rule<M>, code: Code<M>) -> Selected {
+        let earlier = self.objection.take();
+        inquiry::begin_attempt();
+        let selected = code(self, self.inst);
+        if selected.is_none() && inquiry::is_about(rule.name) {
+            match self.objection {
+                Some(objection) => inquiry::missed(self.func, self.inst, objection),
+                None => inquiry::fail_attempt(self.func, self.inst),
+            }
         }
+        self.objection = self.objection.or(earlier);
+        selected
     }
 
     fn unmet_condition(&mut self, rule: &Rule<M>, shape: Shapes) -> Option<String> {

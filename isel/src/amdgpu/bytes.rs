@@ -66,10 +66,13 @@ impl Shuffle {
 }
 
 fn shuffle_bytes(cx: &mut Cx, inst: Inst) -> Selected {
-    let (map, shuffle) = [Signs::Follow, Signs::Stop].into_iter().find_map(|signs| {
-        let map = cx.byte_map(cx.result(), signs)?;
-        Some((map, Shuffle::of(&map)?))
-    })?;
+    let (map, shuffle) = [Signs::Follow, Signs::Stop]
+        .into_iter()
+        .find_map(|signs| {
+            let map = cx.byte_map(cx.result(), signs)?;
+            Some((map, Shuffle::of(&map)?))
+        })
+        .needs("each byte to be a constant or a byte of at most two words")?;
     // A selector may take a move of its own, and gfx9 has single instructions for a shift or a mask with an `or`.
     let is_fused_anyway = || {
         let mut inner = cx.func.used_regs(inst).filter_map(|input| cx.sole_def(input));
@@ -77,7 +80,9 @@ fn shuffle_bytes(cx: &mut Cx, inst: Inst) -> Selected {
     };
     let pays = map.replaced > 2 || map.replaced == 2 && !(matches!(shuffle, Shuffle::Permute(..)) && is_fused_anyway());
     let reads_constant = map.words()?.iter().flatten().any(|word| cx.trace(word.reg).constant.is_some());
-    (pays && !(reads_constant && map.replaced == 2)).then(|| cx.shuffle(cx.result(), shuffle))
+    (pays && !(reads_constant && map.replaced == 2))
+        .needs("the shuffle to replace more instructions than it takes")
+        .map(|()| cx.shuffle(cx.result(), shuffle))
 }
 
 impl Cx<'_> {

@@ -123,8 +123,15 @@ fn scalar_select(cx: &mut Cx, _: Inst) -> Selected {
 /// Each of two literals would take a move. Their difference does not, and the add that follows has room for one.
 fn select_near_literals(cx: &mut Cx, _: Inst) -> Selected {
     let [condition, if_true, if_false] = cx.bound_regs();
-    let literal = |value| cx.func.constant(value).filter(|&bits| !inline::is_b32(bits) && cx.has_one_use(value));
-    let difference = Some(literal(if_true)? - literal(if_false)?).filter(|&it| inline::is_integer(it))?;
+    let literal = |value| {
+        cx.func
+            .constant(value)
+            .filter(|&bits| !inline::is_b32(bits) && cx.has_one_use(value))
+            .needs("arms that are literals without other uses")
+    };
+    let difference = Some(literal(if_true)? - literal(if_false)?)
+        .filter(|&it| inline::is_integer(it))
+        .needs("arms that differ by an inline constant")?;
     let step = cx.compute(V_CNDMASK_B32_e64, &args![0, difference, condition]);
     cx.select_as(cx.first_available(&[V_ADD_U32_e64, V_ADD_CO_U32_e64])?, &args![if_false, step])
 }

@@ -120,10 +120,13 @@ fn scalar_shl_add(cx: &mut Cx, _: Inst) -> Selected {
 /// The 64-bit multiply-add takes as long as the 32-bit multiply alone.
 fn mad_32(cx: &mut Cx, _: Inst) -> Selected {
     let [left, right, addend] = cx.bound_regs();
-    let opcode = cx.first_available(&[V_MAD_U64_U32_gfx11_e64, V_MAD_U64_U32_e64]).filter(|_| cx.has(Gfx9))?;
+    let opcode = cx
+        .first_available(&[V_MAD_U64_U32_gfx11_e64, V_MAD_U64_U32_e64])
+        .filter(|_| cx.has(Gfx9))
+        .needs("gfx9 or later")?;
     let addend = match cx.func.constant(addend) {
         Some(value) if inline::is_integer(value) => Arg::from(value),
-        Some(_) => return None,
+        Some(_) => return lacks(|| "an addend that is no literal"),
         None => cx.widened(cx.through_copies(addend), 64).into(),
     };
     let wide = cx.compute(opcode, &args![left, right, addend]);

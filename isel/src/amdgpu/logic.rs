@@ -187,7 +187,12 @@ impl Cx<'_> {
 
 fn identity(cx: &mut Cx, _: Inst) -> Selected {
     let result = cx.result();
-    let cut = cx.scratch.logic.chosen(result).filter(is_identity)?;
+    let cut = cx
+        .scratch
+        .logic
+        .chosen(result)
+        .filter(is_identity)
+        .needs("a network of logic that comes to a constant or to one of its inputs")?;
     match cx.wire(&cut, 0).operand.reg() {
         Some(leaf) => cx.copy_part(result, leaf, 0),
         None => cx.move_constant(result, -i64::from(cut.table == TruthTable::TRUE)),
@@ -197,14 +202,25 @@ fn identity(cx: &mut Cx, _: Inst) -> Selected {
 
 /// A cut of the instruction's own two inputs is left to the plain rules.
 fn gate(cx: &mut Cx, _: Inst) -> Selected {
-    let cut = cx.scratch.logic.chosen(cx.result()).filter(|cut| cut.size > 1 || cut.leaves().len() == 1)?;
-    let Wiring { gate, wires } = wiring(cx.target, cx.shape(cx.result()), &cut)?;
+    let cut = cx
+        .scratch
+        .logic
+        .chosen(cx.result())
+        .filter(|cut| cut.size > 1 || cut.leaves().len() == 1)
+        .needs("several gates that the mapper has chosen to cover together")?;
+    let Wiring { gate, wires } =
+        wiring(cx.target, cx.shape(cx.result()), &cut).needs("an instruction of this unit with that truth table")?;
     let inputs: SmallVec<[Arg; 3]> = wires[..gate.inputs].iter().map(|&wire| cx.wire(&cut, wire)).collect();
     cx.select_as(gate.opcode, &inputs)
 }
 
 fn bitop3(cx: &mut Cx, _: Inst) -> Selected {
-    let cut = cx.scratch.logic.chosen(cx.result()).filter(|cut| cut.size > 1)?;
+    let cut = cx
+        .scratch
+        .logic
+        .chosen(cx.result())
+        .filter(|cut| cut.size > 1)
+        .needs("several gates that the mapper has chosen to cover together")?;
     let [a, b, c] = [0, 1, 2].map(|wire| cx.wire(&cut, wire));
     cx.select_as(V_BITOP3_B32_e64, &args![a, b, c, i64::from(cut.table.0)])
 }

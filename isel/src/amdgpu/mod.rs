@@ -33,6 +33,7 @@ use crate::table::Table;
 
 /// What every file of rules needs.
 mod prelude {
+    pub use gmir::inquiry::{Needs, lacks};
     pub use gmir::{Function, Inst, InstFlags, Opcode, Operand, Props, Reg, RegUse, Ty, operands};
     pub use gmir_amdgpu::Feature::{self, *};
     pub use gmir_amdgpu::intrinsic::*;

@@ -64,7 +64,9 @@ fn fused(cx: &Cx, value: Reg, def: Inst) -> Option<Term> {
 }
 
 fn sum(cx: &mut Cx, inst: Inst) -> Selected {
-    let Terms { mut vectors, mut scalars } = Terms::of(cx, inst).filter(|terms| !terms.vectors.is_empty())?;
+    let Terms { mut vectors, mut scalars } = Terms::of(cx, inst)
+        .filter(|terms| !terms.vectors.is_empty())
+        .needs("a term in a vector register, and none that has a better rule of its own")?;
     while let [.., a, b] = scalars[..]
         && scalars.len() > if cx.has(Gfx10) { 2 } else { 1 }
     {

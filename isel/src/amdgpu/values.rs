@@ -31,7 +31,7 @@ pub const RULES: Rules = rules! {
 
 fn constant(cx: &mut Cx, _: Inst) -> Selected {
     let result = cx.result();
-    cx.move_constant(result, cx.trace(result).constant?);
+    cx.move_constant(result, cx.trace(result).constant.needs("a constant")?);
     Some(())
 }
 
@@ -41,7 +41,7 @@ fn phi(cx: &mut Cx, _: Inst) -> Selected {
 
 /// All readers must see one value, which later passes do not promise of a copy of an undefined one.
 fn freeze_undefined(cx: &mut Cx, inst: Inst) -> Selected {
-    cx.func.is_undef(cx.func.input(inst, 0)).then(|| cx.move_constant(cx.result(), 0))
+    cx.func.is_undef(cx.func.input(inst, 0)).needs("an undefined input").map(|()| cx.move_constant(cx.result(), 0))
 }
 
 fn same_bits(cx: &mut Cx, inst: Inst) -> Selected {
@@ -57,9 +57,14 @@ fn same_bits(cx: &mut Cx, inst: Inst) -> Selected {
 /// A class, such as inline assembly gives, can make the two sides of a copy differ in size.
 fn resizing_copy(cx: &mut Cx, inst: Inst) -> Selected {
     let source = cx.func.inputs(inst)[0];
-    let source = source.reg().filter(|&reg| source == reg.into() && cx.is(reg, WORD.union(PAIR)))?;
+    let source = source
+        .reg()
+        .filter(|&reg| source == reg.into() && cx.is(reg, WORD.union(PAIR)))
+        .needs("a whole virtual register of one or two words as the source")?;
     let is_plain = cx.func.inputs(inst).len() == 1;
-    (is_plain && cx.size(source) != cx.size(cx.result())).then(|| cx.copy_part(cx.result(), source, 0))
+    (is_plain && cx.size(source) != cx.size(cx.result()))
+        .needs("a plain copy between different sizes")
+        .map(|()| cx.copy_part(cx.result(), source, 0))
 }
 
 fn mask_by_halves(cx: &mut Cx, _: Inst) -> Selected {
@@ -85,7 +90,9 @@ fn trunc(cx: &mut Cx, inst: Inst) -> Selected {
 
 fn trunc_of_high_half(cx: &mut Cx, _: Inst) -> Selected {
     let half = cx.half(cx.result());
-    (cx.has(RealTrue16) && half.is_high && cx.is(half.reg, VECTOR)).then(|| cx.copy_part(cx.result(), half.reg, 16))
+    (cx.has(RealTrue16) && half.is_high && cx.is(half.reg, VECTOR))
+        .needs("real 16-bit registers, and the high half of a vector register")
+        .map(|()| cx.copy_part(cx.result(), half.reg, 16))
 }
 
 fn trunc_lanes(cx: &mut Cx, inst: Inst) -> Selected {
@@ -152,11 +159,14 @@ fn extend(cx: &mut Cx, inst: Inst) -> Selected {
 /// A short signed field and its sign are one extract.
 fn signed_pair(cx: &mut Cx, _: Inst) -> Selected {
     let [low, shifted] = cx.bound_regs();
-    let def = cx.local_def(low).filter(|_| low == shifted && cx.func.use_count(low) == 2)?;
+    let def = cx
+        .local_def(low)
+        .filter(|_| low == shifted && cx.func.use_count(low) == 2)
+        .needs("a low word of this block that only the pair and its sign read")?;
     let (value, bits) = match cx.func.opcode(def) {
         G_SEXT_INREG => (cx.func.input(def, 0), cx.func.input_imm(def, 1)),
         G_SEXT if cx.is(cx.func.input(def, 0), S16) => (cx.func.input(def, 0), 16),
-        _ => return None,
+        _ => return lacks(|| "a sign extension as the low word"),
     };
     let wide = cx.widened(value, 64);
     cx.select_as(S_BFE_I64, &args![wide, bits << 16])

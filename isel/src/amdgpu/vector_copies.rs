@@ -40,11 +40,12 @@ fn end_of_region(cx: &mut Cx, _: Inst) -> Selected {
 }
 
 fn copy_of_parts(cx: &mut Cx, inst: Inst) -> Selected {
-    let (result, source) = (cx.result(), cx.copied_from(cx.result())?);
+    let (result, source) =
+        (cx.result(), cx.copied_from(cx.result()).needs("a copy of a virtual register of the same type")?);
     let (bits, def) = (cx.size(result), cx.func.def(cx.trace(source).reg)?);
     let is_joined = cx.func.opcode(def).is_merge_like() || matches!(cx.func.opcode(def), G_ZEXT | G_ANYEXT);
     ((bits > 64 || bits > 32 && is_joined) && cx.func.inputs(inst).len() == 1 && cx.trace(source).constant.is_none())
-        .then_some(())?;
+        .needs("a source that is no constant, and has over two words or is joined from two")?;
     let origins: SmallVec<[Origin; 16]> = (0..bits).step_by(32).map(|offset| cx.origin(source, offset)).collect();
     let mut parts = SmallVec::<[Reg; 16]>::new();
     for pair in origins.chunks(2) {

@@ -23,6 +23,7 @@ fn the_selector_names_the_part_of_the_pattern_the_predicate_or_the_opcode() {
     let scalars = "%x:_(s32) = G_ADD %a, %s\n%r:_(s32) = G_ADD %x, %t";
     assert_has(&explain("-rule=add3", scalars), "the condition FitsBus does not hold");
     assert_has(&explain("-rule=add3", &scalars.replace("%a", "%t")), "fit none of its forms, which are for V32");
+    assert_has(&explain("-rule=copy-of-constant", sums), "it needs a constant");
     assert_has(&explain("-rule=add -line=10", sums), "the rule sum took the instruction first");
 }
 

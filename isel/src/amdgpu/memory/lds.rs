@@ -28,7 +28,7 @@ fn mode_in_two(cx: &mut Cx, pointer: Reg) -> Option<(Mode, u32)> {
     let memory = cx.func.memory(cx.inst)?;
     let (bytes, align) = (memory.ty.bytes(), memory.align().bytes());
     (matches!(bytes, 8 | 16) && (4..bytes.into()).contains(&align) && cx.unit_for(pointer)? == Unit::Lds)
-        .then_some(())?;
+        .needs("8 or 16 bytes of LDS that are aligned to words but not to their size")?;
     let unit = i64::from(bytes / 2);
     let (base, offset) = cx.lds_address(pointer, 0..255 * unit, unit);
     let mode = cx.lds_unit(pointer).with(Role::Vaddr, base);

@@ -109,7 +109,9 @@ fn load_half(cx: &mut Cx, inst: Inst) -> Selected {
 fn store_high_half(cx: &mut Cx, inst: Inst) -> Selected {
     let ([value, pointer], bytes) = (cx.func.input_regs(inst), cx.memory_bytes()?);
     let half = cx.half(cx.low_bits_of(value, 8 * bytes));
-    let family = opcodes::store_high(bytes).filter(|_| half.is_high && cx.is(half.reg, VECTOR))?;
+    let family = opcodes::store_high(bytes)
+        .filter(|_| half.is_high && cx.is(half.reg, VECTOR))
+        .needs("one or two bytes from the high half of a vector register")?;
     let mode = cx.mode(pointer)?.with(Role::Vdata, half.reg);
     cx.access(family, Form::empty(), mode, &[])
 }
