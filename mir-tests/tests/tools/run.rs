@@ -118,6 +118,12 @@ fn variables_take_room_only_for_what_is_not_zero() {
 }
 
 #[test]
+fn registers_past_the_limit_are_refused() {
+    let values = String::from_iter((0..2000).map(|number| format!("%{number}:_(s64000) = G_IMPLICIT_DEF\n")));
+    assert_fails(run("gfx900", &function(&values), &["--grid=64"]), &["the registers of a group would take more"]);
+}
+
+#[test]
 fn buffers_past_the_limit_are_refused() {
     assert_fails(run("gfx950", REVERSE, &["u8:[0;16777216]"; 5]), &["argument 4: the buffers have more than"]);
 }

@@ -75,6 +75,7 @@ impl<'a> Recorder<'a> {
         let outcome = side.run(&Dispatch { max_steps: granted, ..self.trial.dispatch }, &mut self);
         self.run.steps = granted - self.steps_left;
         budget.spend(self.pair.size / 8);
+        self.run.is_over_budget |= outcome.as_ref().is_err_and(|fault| fault.kind == FaultKind::Capacity);
         if outcome.as_ref().is_err_and(|fault| fault.kind == FaultKind::Limit) {
             self.run.is_over_budget |= granted < max_steps;
             self.run.effects = Effects::default();

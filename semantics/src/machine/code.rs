@@ -72,6 +72,8 @@ pub(super) struct BlockCode {
 pub(super) struct Places {
     layouts: IndexVec<Reg, Layout>,
     starts: IndexVec<Reg, u64>,
+    /// How many bits the registers of one lane take.
+    pub lane_bits: u64,
     wave_size: u32,
     locate: fn(PhysReg) -> (Layout, u32),
 }
@@ -86,7 +88,7 @@ impl Places {
             std::mem::replace(end, *end + if is_used { u64::from(bits.next_multiple_of(32)) } else { 0 })
         };
         let starts = layouts.iter_enumerated().map(place).collect();
-        Places { layouts, starts, wave_size: processor.wave_size(), locate: P::locate }
+        Places { layouts, starts, lane_bits: ends[1], wave_size: processor.wave_size(), locate: P::locate }
     }
 
     /// A mask is seen whole, unless there is a `bit` kind to see it as.

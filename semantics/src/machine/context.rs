@@ -249,7 +249,7 @@ impl<'a> Context<'a> {
         }
         self.memory.write(access.address, value);
         if self.memory.written_bytes() > MAX_WRITTEN_BYTES {
-            return Err(Fault::new(FaultKind::Limit, format!("the run writes more than {MAX_WRITTEN_BYTES} bytes")));
+            return Err(Fault::new(FaultKind::Capacity, format!("the run writes more than {MAX_WRITTEN_BYTES} bytes")));
         }
         self.host.stored(&access, value)
     }

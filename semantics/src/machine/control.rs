@@ -18,6 +18,7 @@ use super::{Context, Fault, FaultKind, Flow, Host, LaneView, Memory, Processor, 
 use crate::{Lane, Value, Word};
 
 const MAX_CALL_DEPTH: usize = 1024;
+const MAX_REGISTER_BYTES: u64 = 1 << 30;
 
 /// The room above the stack for the arguments of a call.
 const ARGUMENT_AREA_BYTES: u64 = 4096;
@@ -36,6 +37,8 @@ struct Frame<'a, P: Processor> {
     caller_stack_top: u64,
     caller_registers: VirtualFiles,
     is_tail_call: bool,
+    /// Of its registers and those of its callers, in one lane.
+    lane_bits: u64,
 }
 
 /// A wave and its calls.
@@ -67,9 +70,16 @@ impl<'a, P: Processor> Thread<'a, P> {
         self.frames.is_empty()
     }
 
-    pub fn enter(&mut self, routine: Routine<'a, P>, is_tail_call: bool) {
+    pub fn enter(&mut self, routine: Routine<'a, P>, is_tail_call: bool) -> Result<(), Fault> {
         let (Routine { func, code, .. }, wave) = (routine, &mut self.wave);
-        let Some(entry) = func.entry() else { return };
+        let Some(entry) = func.entry() else { return Ok(()) };
+        let lane_bits = self.frames.last().map_or(0, |caller| caller.lane_bits) + code.places.lane_bits;
+        let waves = wave.group_size.iter().product::<u32>().div_ceil(wave.size).min(wave.dispatch.max_waves);
+        // Each bit has another that says whether it is defined.
+        if 2 * lane_bits / 8 * u64::from(waves * wave.registers.stride()) > MAX_REGISTER_BYTES {
+            let message = format!("the registers of a group would take more than {MAX_REGISTER_BYTES} bytes");
+            return Err(Fault::new(FaultKind::Capacity, message));
+        }
         let caller_stack_top = wave.stack_top();
         let base = self.frames.last().filter(|_| is_tail_call).map_or(caller_stack_top, |frame| frame.caller_stack_top);
         let objects = &func.frame.objects;
@@ -100,9 +110,11 @@ impl<'a, P: Processor> Thread<'a, P> {
             caller_stack_top: base,
             caller_registers: wave.registers.swap_virtual(Default::default()),
             is_tail_call,
+            lane_bits,
         };
         self.frames.push(frame);
         self.receive_live_ins();
+        Ok(())
     }
 
     /// Sets the virtual registers that stand for live-ins and have no `COPY`.
@@ -190,7 +202,7 @@ impl<'a, P: Processor> Thread<'a, P> {
                         _ if depth >= MAX_CALL_DEPTH => {
                             return Err(located(Fault::new(FaultKind::Limit, "calls are nested too deeply")));
                         }
-                        Ok(callee) => self.enter(callee, is_tail_call),
+                        Ok(callee) => self.enter(callee, is_tail_call).map_err(located)?,
                         Err(name) if !context.host.call(&mut context.running, name) => {
                             let callee = name.map_or(format!("at {address:#x}"), |name| format!("'{name}'"));
                             let message = format!("the file has no body for the function {callee}");

@@ -18,6 +18,8 @@ pub enum FaultKind {
     Trap,
     /// The run took too many steps, or too deep a stack.
     Limit,
+    /// The machine would need too much memory, which says nothing of the program.
+    Capacity,
     /// An instruction or a callee has no meaning here.
     Unsupported,
     /// The launch does not fit the function.
@@ -36,7 +38,7 @@ impl Fault {
     #[cold]
     pub fn new(kind: FaultKind, message: impl Into<String>) -> Fault {
         let error_kind = match kind {
-            FaultKind::Limit => ErrorKind::LimitExceeded,
+            FaultKind::Limit | FaultKind::Capacity => ErrorKind::LimitExceeded,
             FaultKind::Unsupported => ErrorKind::Unsupported,
             _ => ErrorKind::Invalid,
         };

@@ -264,7 +264,7 @@ impl<'a, P: Processor> Program<'a, P> {
             for thread in &mut threads {
                 prepare(&mut thread.wave);
                 world.host.starting(&mut thread.wave);
-                thread.enter(routine, false);
+                thread.enter(routine, false)?;
             }
             while !threads.is_empty() {
                 world.races = (threads.len() > 1).then(Races::default);

@@ -148,7 +148,7 @@ impl Races {
     fn history(&mut self, memory: &Memory, address: Address) -> Result<&mut History, Fault> {
         if self.bytes.len() > MAX_BYTES {
             return Err(Fault::new(
-                FaultKind::Limit,
+                FaultKind::Capacity,
                 format!("the group uses over {MAX_BYTES} bytes of shared memory"),
             ));
         }

@@ -64,6 +64,11 @@ impl Registers {
         Registers { files: Default::default(), stride }
     }
 
+    /// For how many lanes there is room.
+    pub fn stride(&self) -> u32 {
+        self.stride
+    }
+
     pub fn swap_virtual(&mut self, files: VirtualFiles) -> VirtualFiles {
         std::mem::replace(&mut self.files[0], files)
     }
