@@ -21,21 +21,39 @@ fn is_noted(_: &Subtarget, func: &Function, fence: Inst) -> bool {
 }
 
 const FOR_LDS: GpuLowering = custom("fence-for-lds", "waits for LDS alone, which has no cache", |cx, gpu| {
-    let fence = cx.subject;
-    if cx.module.fenced_spaces(notes(cx.func, fence)).is_none_or(|spaces| spaces != ["local"]) {
+    let (func, module) = (&*cx.func, cx.module);
+    let is_for_lds = |&inst: &Inst| {
+        func.opcode(inst) == G_FENCE
+            && is_noted(gpu, func, inst)
+            && module.fenced_spaces(notes(func, inst)).is_some_and(|spaces| spaces == ["local"])
+    };
+    if !is_for_lds(&cx.subject) {
         return Ok(Outcome::Legal);
     }
-    // `lgkmcnt(0)`, with the other counters at their greatest. llc drops a soft wait where nothing is pending.
-    let counters: i64 = match (gpu.has(Feature::Gfx9), gpu.has(Feature::Gfx11)) {
-        (false, _) => 0x007f,
-        (true, false) => 0xc07f,
-        (true, true) => 0xfc07,
-    };
-    cx.machine_inst(S_WAITCNT_soft, &[], &operands![counters]);
-    // A transfer from memory to LDS counts with the loads from memory.
-    if cx.func.input_imm(fence, 0) != ACQUIRE && gpu.has_opcode(S_WAITCNT_lds_direct) {
-        cx.machine_inst(S_WAITCNT_lds_direct, &[], &[]);
+    // The first such fence sees to all of them, so that the function is searched only once.
+    let fences = Vec::from_iter(func.all_insts().filter(is_for_lds));
+    let has_transfers = func.all_insts().any(|inst| loads_into_lds(func, inst));
+    for fence in fences {
+        // A transfer from memory to LDS counts with the loads from memory.
+        let counters = wait_for_lds(gpu, has_transfers && cx.func.input_imm(fence, 0) != ACQUIRE);
+        cx.elsewhere(InsertPoint::Before(fence), |cx| _ = cx.machine_inst(S_WAITCNT_soft, &[], &operands![counters]));
+        cx.func.set_input(fence, 1, SINGLE_THREAD);
     }
-    cx.func.set_input(fence, 1, SINGLE_THREAD);
     Ok(Outcome::Edited)
 });
+
+fn loads_into_lds(func: &Function, inst: Inst) -> bool {
+    let name = func.intrinsic(inst).map_or("", intrinsic::name);
+    name.ends_with(".load.lds") || name.ends_with(".load.to.lds")
+}
+
+/// `lgkmcnt(0)` and perhaps `vmcnt(0)`, with the other counters at their greatest. llc drops what is not pending from a
+/// soft wait.
+fn wait_for_lds(gpu: &Subtarget, and_for_loads: bool) -> i64 {
+    let (exports, loads) = match (gpu.has(Feature::Gfx9), gpu.has(Feature::Gfx11)) {
+        (false, _) => (0x0070, 0x000f),
+        (true, false) => (0x0070, 0xc00f),
+        (true, true) => (0x0007, 0xfc00),
+    };
+    if and_for_loads { exports } else { exports | loads }
+}
