@@ -19,7 +19,7 @@ const MEMORY_ENCODINGS: &[&str] = &["Smem", "Ds", "Flat", "Global", "Scratch", "
 /// The parts of a name that only tell how some GPUs spell an operation.
 const SPELLINGS: &[&str] = &[
     "t16", "fake16", "opsel", "vi", "gfx80", "gfx9", "gfx90a", "gfx10", "gfx11", "twoaddr", "w32", "w64", "f8", "f6",
-    "f4",
+    "f4", "16bank", "sa",
 ];
 
 pub fn generate(rows: Vec<Row>) -> Generated {
@@ -45,7 +45,7 @@ pub fn generate(rows: Vec<Row>) -> Generated {
             _ => format!("machine({props}, {results}, &SHAPE_{shape}, &[{implicit_defs}], &[{implicit_uses}])"),
         });
         // Image opcodes are many, and are found by name.
-        if encoding != "Image" {
+        if encoding != "Image" || name.contains("BVH") {
             constants += &format!("pub const {name}: Opcode = nth({number});\n");
         }
         names += name;

@@ -21,7 +21,7 @@ pub fn read(table: &str) -> Vec<Row> {
     let (mut rows, mut section, mut macros) = (Vec::new(), Vec::new(), Vec::<(String, String)>::new());
     for line in lines {
         if let Some((name, text)) = line.split_once(":=") {
-            macros.insert(0, (format!("%{}%", name.trim()), text.split_whitespace().collect()));
+            macros.insert(0, (format!("%{}%", name.trim()), Vec::from_iter(text.split(',').map(str::trim)).join(",")));
         } else if let Some(header) = line.strip_prefix("==") {
             section = fields(header);
         } else {

@@ -14,7 +14,9 @@ pub enum CallingConvention {
     Graphics,
     ComputeShader,
     PixelShader,
-    /// A vertex, geometry or tessellation stage.
+    VertexShader,
+    GeometryShader,
+    /// A stage that feeds tessellation or a geometry shader.
     OtherShader,
 }
 
@@ -24,17 +26,16 @@ impl CallingConvention {
             "amdgpu_kernel" | "spir_kernel" => CallingConvention::Kernel,
             "amdgpu_cs" => CallingConvention::ComputeShader,
             "amdgpu_ps" => CallingConvention::PixelShader,
-            "amdgpu_vs" | "amdgpu_gs" | "amdgpu_hs" | "amdgpu_es" | "amdgpu_ls" => CallingConvention::OtherShader,
+            "amdgpu_vs" => CallingConvention::VertexShader,
+            "amdgpu_gs" => CallingConvention::GeometryShader,
+            "amdgpu_hs" | "amdgpu_es" | "amdgpu_ls" => CallingConvention::OtherShader,
             _ if name.starts_with("amdgpu_") => CallingConvention::Graphics,
             _ => CallingConvention::Ordinary,
         }
     }
 
     pub const fn is_shader(self) -> bool {
-        matches!(
-            self,
-            CallingConvention::ComputeShader | CallingConvention::PixelShader | CallingConvention::OtherShader
-        )
+        !matches!(self, CallingConvention::Ordinary | CallingConvention::Kernel | CallingConvention::Graphics)
     }
 
     /// Whether the hardware starts it.
@@ -51,6 +52,8 @@ pub struct FloatMode {
     pub ieee: bool,
     /// Clamping turns a NaN into 0.
     pub dx10_clamp: bool,
+    /// The function may run with any rounding.
+    pub is_strict: bool,
     pub f32_denormals: Denormals,
     pub f64_f16_denormals: Denormals,
 }
@@ -60,11 +63,17 @@ pub struct FloatMode {
 pub struct Denormals {
     pub input: bool,
     pub output: bool,
+    /// The caller chooses, so the code must be right either way.
+    pub is_dynamic: bool,
 }
 
 impl Denormals {
     pub const fn are_flushed(self) -> bool {
-        !self.input && !self.output
+        !self.input && !self.output && !self.is_dynamic
+    }
+
+    pub const fn are_kept(self) -> bool {
+        self.input && self.output && !self.is_dynamic
     }
 
     /// The two bits that the mode register has for them.

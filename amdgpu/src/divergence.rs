@@ -24,6 +24,7 @@ fn of_any_result(target: &Subtarget, func: &Function, inst: Inst, result: Reg) -
             _ => OfInputs,
         },
         op::SI_IF | op::SI_ELSE | op::SI_IF_BREAK => OfWave,
+        op::G_AMDGPU_WHOLE_WAVE_FUNC_SETUP => AlwaysDivergent,
         op::G_AMDGPU_READANYLANE | op::G_AMDGPU_COPY_SCC_VCC | op::G_AMDGPU_WAVE_ADDRESS => AlwaysUniform,
         // The largest size that any lane asks for is taken, so all get the same address.
         op::G_DYN_STACKALLOC => AlwaysUniform,
@@ -46,8 +47,13 @@ fn of_any_result(target: &Subtarget, func: &Function, inst: Inst, result: Reg) -
         },
         // What is already selected, and inline assembly, tells by the class of its result.
         _ if opcode.is_target() || opcode == op::INLINEASM => always(func.bank(result) == Some(bank::SGPR)),
+        _ if func.inputs(inst).iter().any(reads_vector_register) => AlwaysDivergent,
         _ => OfInputs,
     }
+}
+
+fn reads_vector_register(input: &Operand) -> bool {
+    input.phys().is_some_and(|source| reg::bank(source) != bank::SGPR)
 }
 
 fn always(uniform: bool) -> Divergence {

@@ -48,8 +48,6 @@ features! {
     /// A D16 load clears the other half of its register.
     SramEcc "sramecc"
     TrapHandler "trap-handler"
-    /// The result of a sparse image load starts as zero.
-    PrtStrictNull "enable-prt-strict-null"
 
     // Encodings and registers.
     /// 16-bit instructions have a `_t16` and a `_fake16` form.
@@ -57,9 +55,7 @@ features! {
     Vop3p "vop3p"
     Vop3Literal "vop3-literal"
     Sdwa "sdwa"
-    SdwaScalar "sdwa-scalar"
     Dpp8 "dpp8"
-    Dpp64 "dpp-64bit"
     /// A tuple of vector registers starts at an even one.
     AlignedVgprs "vgpr-align2"
     Movrel "movrel"
@@ -67,7 +63,6 @@ features! {
     ApertureRegs "aperture-regs"
     /// A kernel gets all three work-item ids in one register.
     PackedTid "packed-tid"
-    KernargPreload "kernarg-preload"
 
     // Arithmetic.
     AddNoCarry "add-no-carry-insts"
@@ -91,8 +86,6 @@ features! {
     TrigReducedRange "trig-reduced-range"
     Dot1 "dot1-insts"
     Dot2 "dot2-insts"
-    Dot3 "dot3-insts"
-    Dot4 "dot4-insts"
     Dot5 "dot5-insts"
     Dot6 "dot6-insts"
     Dot7 "dot7-insts"
@@ -126,12 +119,18 @@ features! {
     AtomicPkAddF16 "atomic-buffer-global-pk-add-f16-insts"
     AtomicMinMaxF32 "atomic-fmin-fmax-global-f32"
     AtomicMinMaxF64 "atomic-fmin-fmax-global-f64"
+    /// Buffer and global loads can write straight to LDS.
+    LoadsToLds "vmem-to-lds-load-insts"
+    /// Interpolation cannot read two attributes from LDS at once.
+    SixteenLdsBanks "ldsbankcount16"
     Gds "gds"
     Images "image-insts"
     /// Image samples beyond the plain one, and gathers.
     ExtendedImages "extended-image-insts"
     /// Each 16-bit element of image or buffer data takes a word.
     UnpackedD16 "unpacked-d16-vmem"
+    /// Ray intersection, and a load of one component's samples.
+    Gfx10A "gfx10_a-encoding"
     A16 "a16"
     G16 "g16"
     /// The parts of an image address need not be in consecutive registers.
@@ -149,6 +148,8 @@ features! {
     LdsMisalignedBug "lds-misaligned-bug"
     ImageStoreD16Bug "image-store-d16-bug"
     ImageGather4D16Bug "image-gather4-d16-bug"
+    /// The short form of a conversion from an 8-bit float is unreliable.
+    Fp8CvtVop1Bug "cvt-fp8-vop1-bug"
     MadIntraFwdBug "mad-intra-fwd-bug"
     UserSgprInit16Bug "user-sgpr-init16-bug"
     PrivTrap2NopBug "priv-enabled-trap2-nop-bug"

@@ -5,7 +5,7 @@ use gmir::{Error, ErrorKind, Result};
 use crate::Feature::{self, *};
 use crate::Features;
 
-const COMMON: Features = Features::of(&[Gds, Images, ExtendedImages, UnalignedBufferAccess, Ds128, PrtStrictNull]);
+const COMMON: Features = Features::of(&[Gds, Images, ExtendedImages, UnalignedBufferAccess, Ds128]);
 const GCN: Features = COMMON.with(&[Wave64, Sdwa, MadMacF32, VgprIndexMode, SMemTime, SMemRealTime]);
 const SINCE_GFX9: Features = Features::of(&[Gfx9, Vop3p, AddNoCarry, FastFmaF32, ApertureRegs, A16]).with(&[
     FlatOffsets,
@@ -16,13 +16,14 @@ const SINCE_GFX9: Features = Features::of(&[Gfx9, Vop3p, AddNoCarry, FastFmaF32,
 ]);
 
 const GFX8: Features = GCN.with(&[Movrel, TrigReducedRange, UnpackedD16]);
-const GFX810: Features = GFX8.with(&[Xnack, ImageStoreD16Bug, ImageGather4D16Bug]).without(&[UnpackedD16]);
+const GFX810: Features =
+    GFX8.with(&[Xnack, SixteenLdsBanks, ImageStoreD16Bug, ImageGather4D16Bug]).without(&[UnpackedD16]);
 
-const GFX9: Features = GCN.union(SINCE_GFX9).with(&[Xnack, SdwaScalar, NegativeScratchOffsetBug, ImageGather4D16Bug]);
+const GFX9: Features = GCN.union(SINCE_GFX9).with(&[Xnack, LoadsToLds, NegativeScratchOffsetBug, ImageGather4D16Bug]);
 const GFX906: Features = GFX9.with(&[FmaMix, Dl, SramEcc, Dot1, Dot2, Dot7, Dot10]);
-const GFX908: Features = GFX906.with(&[Mai, Dot3, Dot4, Dot5, Dot6, AtomicFaddNoRtn, AtomicPkAddF16NoRtn]);
+const GFX908: Features = GFX906.with(&[Mai, Dot5, Dot6, AtomicFaddNoRtn, AtomicPkAddF16NoRtn]);
 const GFX90A: Features = GFX908
-    .with(&[Gfx90a, AlignedVgprs, PackedF32, PackedTid, FmacF64, Dpp64, KernargPreload])
+    .with(&[Gfx90a, AlignedVgprs, PackedF32, PackedTid, FmacF64])
     .with(&[AtomicFaddRtn, AtomicFaddF64, AtomicPkAddF16, AtomicMinMaxF64])
     .without(&[Gds, ExtendedImages, ImageGather4D16Bug]);
 const GFX940: Features = GFX90A
@@ -32,13 +33,13 @@ const GFX950: Features = GFX940.with(&[Gfx950, Bitop3, Bf16Cvt, CvtPkF16F32, Min
 
 const RDNA: Features =
     COMMON.union(SINCE_GFX9).with(&[Gfx10, Wave32, Vop3Literal, Dpp8, Movrel, FmaMix, Dl, G16, Nsa, AtomicMinMaxF32]);
-const GFX10: Features = RDNA.with(&[Sdwa, SdwaScalar, SMemTime, SMemRealTime, AtomicMinMaxF64]);
+const GFX10: Features = RDNA.with(&[Sdwa, LoadsToLds, SMemTime, SMemRealTime, AtomicMinMaxF64]);
 const GFX10_DOTS: &[Feature] = &[Dot1, Dot2, Dot5, Dot6, Dot7, Dot10];
 const GFX1010: Features =
     GFX10.with(&[Xnack, MadMacF32, FlatSegmentOffsetBug, LdsMisalignedBug, NegativeUnalignedScratchOffsetBug]);
-const GFX1030: Features = GFX10.with(&[Gfx10_3, ScratchSt, ShaderCycles]).with(GFX10_DOTS);
+const GFX1030: Features = GFX10.with(&[Gfx10_3, Gfx10A, ScratchSt, ShaderCycles]).with(GFX10_DOTS);
 const GFX11: Features = RDNA
-    .with(&[Gfx10_3, Gfx11, True16, RealTrue16, ArchitectedFlatScratch, PackedTid, PartialNsa, ShaderCycles])
+    .with(&[Gfx10_3, Gfx10A, Gfx11, True16, RealTrue16, ArchitectedFlatScratch, PackedTid, PartialNsa, ShaderCycles])
     .with(&[
         ScratchSt,
         ScratchSvs,
@@ -64,10 +65,11 @@ const GPUS: &[(&[&str], Features)] = &[
     (&["gfx906"], GFX906),
     (&["gfx908"], GFX908),
     (&["gfx90a"], GFX90A),
-    (&["gfx942"], GFX940.with(&[Xf32])),
+    (&["gfx942"], GFX940.with(&[Xf32, Fp8CvtVop1Bug])),
     (&["gfx950"], GFX950),
-    (&["gfx1010", "gfx1013", "gfx10-1-generic"], GFX1010),
+    (&["gfx1010", "gfx10-1-generic"], GFX1010),
     (&["gfx1011", "gfx1012"], GFX1010.with(GFX10_DOTS)),
+    (&["gfx1013"], GFX1010.with(&[Gfx10A])),
     (&["gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036", "gfx10-3-generic"], GFX1030),
     (&["gfx1100", "gfx1102", "gfx11-generic"], GFX1101.with(&[UserSgprInit16Bug])),
     (&["gfx1101", "gfx1103"], GFX1101),
@@ -88,6 +90,11 @@ pub enum Os {
 }
 
 impl Os {
+    /// Elsewhere the linker places the LDS variables that other objects can see.
+    pub const fn knows_lds_layout(self) -> bool {
+        matches!(self, Os::AmdHsa | Os::AmdPal)
+    }
+
     /// Reads a triple such as `amdgcn-amd-amdhsa`.
     pub fn of_triple(triple: &str) -> Result<Os> {
         let mut parts = triple.split('-');

@@ -84,6 +84,7 @@ impl Info<'_> {
         Ok(Denormals {
             input: self.flag(keys[0])?.unwrap_or(kept(input)),
             output: self.flag(keys[1])?.unwrap_or(kept(output)),
+            is_dynamic: [input, output].contains(&"dynamic"),
         })
     }
 }
@@ -114,6 +115,7 @@ impl Subtarget {
         let mode = FloatMode {
             ieee: switch("ieee", "amdgpu-ieee", !calling_convention.is_shader())?,
             dx10_clamp: switch("dx10-clamp", "amdgpu-dx10-clamp", true)?,
+            is_strict: attribute("strictfp").is_some(),
             f32_denormals: modes.denormals(["fp32-input-denormals", "fp32-output-denormals"], f32_denormals)?,
             f64_f16_denormals: modes
                 .denormals(["fp64-fp16-input-denormals", "fp64-fp16-output-denormals"], denormals)?,
@@ -129,7 +131,7 @@ impl Subtarget {
         let register = |key, in_entry, in_callee| -> Result<PhysReg> {
             Ok(info.register(key)?.unwrap_or(if calling_convention.is_entry() { in_entry } else { in_callee }))
         };
-        let one_wave = matches!(calling_convention, CallingConvention::PixelShader | CallingConvention::OtherShader);
+        let one_wave = calling_convention.is_shader() && calling_convention != CallingConvention::ComputeShader;
         let stated_group_size = attribute("amdgpu-flat-work-group-size")
             .and_then(|range| range.split_once(',')?.1.trim().parse().ok())
             .filter(|size| (1..=1024).contains(size));
@@ -289,9 +291,24 @@ impl Subtarget {
     #[inline]
     pub fn flat_offsets(&self) -> std::ops::Range<i64> {
         match self.generation() {
-            Generation::Gfx8 => 0..1,
+            _ if !self.has(Feature::FlatOffsets) => 0..1,
             Generation::Gfx10 => -2048..2048,
-            Generation::Gfx9 | Generation::Gfx11 => -4096..4096,
+            _ => -4096..4096,
+        }
+    }
+
+    /// Whether a DPP instruction has this pattern of lanes.
+    pub fn has_dpp_control(&self, control: i64) -> bool {
+        match control {
+            // Within quads; shifts, rotations and mirrors of rows.
+            0..=0xff | 0x101..=0x10f | 0x111..=0x11f | 0x121..=0x12f | 0x140 | 0x141 => true,
+            // Shifts and rotations of the wave, and broadcasts to later rows.
+            0x130 | 0x134 | 0x138 | 0x13c | 0x142 | 0x143 => !self.has(Feature::Gfx10),
+            // One lane of each row.
+            0x150..=0x15f => self.has(Feature::Gfx10) || self.has(Feature::Gfx90a),
+            // The lane's number with some bits flipped.
+            0x160..=0x16f => self.has(Feature::Gfx10),
+            _ => false,
         }
     }
 

@@ -75,7 +75,10 @@ fn odd_operand(target: &Subtarget, func: &Function, inst: Inst) -> Option<&'stat
             let are_masks = |positions: &[usize]| positions.iter().all(|&at| operands[at].reg().is_some_and(is_mask));
             let fits = match func.intrinsic(inst)? {
                 IF | END_CF => are_masks(&[1]),
-                ELSE => are_masks(&[1, 3]),
+                // Fixtures also give it a boolean, which is a mask too.
+                ELSE => {
+                    are_masks(&[1]) && (are_masks(&[3]) || operands[3].reg().is_some_and(|it| func.ty(it) == Ty::S1))
+                }
                 LOOP => are_masks(&[2]),
                 IF_BREAK => are_masks(&[0]),
                 intrinsic::UBFE | intrinsic::SBFE if !func.ty(func.result(inst, 0)).is_scalar() => {

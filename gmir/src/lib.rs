@@ -6,6 +6,7 @@
 pub mod analysis;
 pub mod bits;
 pub mod builder;
+pub mod convergence;
 mod error;
 pub mod idioms;
 pub mod inquiry;

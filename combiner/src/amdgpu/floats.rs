@@ -4,8 +4,8 @@ use gmir::idioms::{Byte, ByteMap, Signs};
 use gmir::inquiry::{Needs, lacks};
 use gmir::op::*;
 use gmir::{FloatFormat, InstFlags, Reg, Ty};
-use gmir_amdgpu::intrinsic;
 use gmir_amdgpu::op::*;
+use gmir_amdgpu::{Feature, intrinsic};
 
 use super::{Combine, Rule};
 use crate::rules;
@@ -63,14 +63,16 @@ fn is_canonical_within(c: &Combine, reg: Reg, depth: u32) -> bool {
         | G_FCEIL
         | G_INTRINSIC_TRUNC
         | G_INTRINSIC_ROUNDEVEN
-        | G_AMDGPU_CLAMP
         | G_AMDGPU_RCP_IFLAG
         | G_AMDGPU_CVT_F32_UBYTE0
         | G_AMDGPU_CVT_F32_UBYTE1
         | G_AMDGPU_CVT_F32_UBYTE2
         | G_AMDGPU_CVT_F32_UBYTE3 => true,
-        G_FMINNUM_IEEE | G_FMAXNUM_IEEE if !c.target.mode.denormals(c.ty(reg).element_bits()).are_flushed() => true,
-        G_FMINNUM_IEEE | G_FMAXNUM_IEEE | G_AMDGPU_FMED3 | G_FNEG | G_FABS | G_BUILD_VECTOR => inputs_are_canonical(0),
+        G_FMINNUM_IEEE | G_FMAXNUM_IEEE if c.target.mode.denormals(c.ty(reg).element_bits()).are_kept() => true,
+        G_AMDGPU_CLAMP if clamp_canonicalizes(c, c.ty(reg)) => true,
+        G_FMINNUM_IEEE | G_FMAXNUM_IEEE | G_AMDGPU_FMED3 | G_AMDGPU_CLAMP | G_FNEG | G_FABS | G_BUILD_VECTOR => {
+            inputs_are_canonical(0)
+        }
         G_SELECT => inputs_are_canonical(1),
         G_CONSTANT | G_FCONSTANT => is_canonical_constant(c, reg) == Some(true),
         G_INTRINSIC => {
@@ -82,11 +84,16 @@ fn is_canonical_within(c: &Combine, reg: Reg, depth: u32) -> bool {
     }
 }
 
+/// A clamp is a maximum, which before gfx9 never flushes.
+pub fn clamp_canonicalizes(c: &Combine, ty: Ty) -> bool {
+    c.target.has(Feature::Gfx9) || c.target.mode.denormals(ty.element_bits()).are_kept()
+}
+
 fn is_canonical_constant(c: &Combine, reg: Reg) -> Option<bool> {
     let format = FloatFormat::of_width(c.ty(reg).bits())?;
     let magnitude = c.func.unsigned_constant(reg)? & gmir::bits::mask(format.bits() - 1);
     let is_denormal = magnitude != 0 && magnitude >> format.fraction_bits() == 0;
-    let is_flushed = is_denormal && c.target.mode.denormals(format.bits()).are_flushed();
+    let is_flushed = is_denormal && !c.target.mode.denormals(format.bits()).are_kept();
     Some(!format.decode(magnitude).is_nan() && !is_flushed)
 }
 

@@ -6,7 +6,7 @@ use gmir::{InstFlags, Opcode, Reg, Ty};
 use gmir_amdgpu::op::*;
 use gmir_amdgpu::{Feature, bank, inline, intrinsic};
 
-use super::floats::{float_value, is_canonical};
+use super::floats::{clamp_canonicalizes, float_value, is_canonical};
 use super::{Combine, Rule};
 use crate::rules;
 
@@ -92,8 +92,7 @@ fn are_unit_bounds(c: &Combine, low: Reg, high: Reg) -> bool {
 }
 
 fn clamp(c: &mut Combine, value: Reg) -> Reg {
-    // The clamp itself quiets and flushes.
-    let bare = c.matches(value, G_FCANONICALIZE).map_or(value, |[bare]| bare);
+    let bare = c.matches(value, G_FCANONICALIZE).filter(|_| clamp_canonicalizes(c, c.ty)).map_or(value, |[bare]| bare);
     let bare = c.in_result_bank(bare);
     c.unary(G_AMDGPU_CLAMP, bare)
 }

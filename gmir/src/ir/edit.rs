@@ -96,9 +96,10 @@ impl Function {
     #[inline(always)]
     fn note_opcode(&mut self, opcode: Opcode) -> Props {
         let props = self.isa.opcode(opcode).props;
-        if props.contains(Props::GENERIC) {
-            self.seen_tags[usize::from(opcode.tag())] = true;
-        } else {
+        if let Some(seen) = self.seen_opcodes.get_mut(opcode.index()) {
+            *seen = true;
+        }
+        if !props.contains(Props::GENERIC) {
             self.has_debug_insts |= props.contains(Props::DEBUG);
         }
         props

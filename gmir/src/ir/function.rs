@@ -60,8 +60,8 @@ pub struct Function {
     pub(super) stale_links: usize,
     /// There may be debug instructions, whose operands no count includes.
     pub(crate) has_debug_insts: bool,
-    /// By tag, the generic opcodes that any instruction has had.
-    pub(super) seen_tags: [bool; 256],
+    /// Which of the opcodes that all targets share any instruction has had.
+    pub(super) seen_opcodes: [bool; Opcode::FIRST_TARGET as usize],
     text_pool: String,
     symbols: IndexVec<Symbol, (u32, u32)>,
     word_pool: Vec<u64>,
@@ -98,7 +98,7 @@ impl Function {
             cfg_version: 0,
             stale_links: 0,
             has_debug_insts: false,
-            seen_tags: [false; 256],
+            seen_opcodes: [false; _],
             text_pool: String::new(),
             symbols: IndexVec::new(),
             word_pool: Vec::new(),
@@ -121,7 +121,7 @@ impl Function {
         self.memory_pool.clear();
         (self.first_block, self.last_block) = (Packed::NONE, Packed::NONE);
         (self.next_block_number, self.cfg_version) = (0, 0);
-        (self.stale_links, self.has_debug_insts, self.seen_tags) = (0, false, [false; 256]);
+        (self.stale_links, self.has_debug_insts, self.seen_opcodes) = (0, false, [false; _]);
         self.text_pool.clear();
         self.symbols.clear();
         self.word_pool.clear();
@@ -179,10 +179,10 @@ impl Function {
         self.insts[inst].plain.as_ref()
     }
 
-    /// If not, no instruction has this generic opcode.
+    /// Whether any instruction has this opcode, or once had it. It is always true for a target's own opcode.
     #[inline]
     pub fn may_contain(&self, opcode: Opcode) -> bool {
-        self.seen_tags[usize::from(opcode.tag())]
+        self.seen_opcodes.get(opcode.index()).is_none_or(|&seen| seen)
     }
 
     #[inline]

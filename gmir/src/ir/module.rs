@@ -3,7 +3,7 @@
 use hashbrown::{HashMap, HashSet};
 use index_vec::IndexVec;
 
-use super::{Align, GlobalId};
+use super::{Align, Function, GlobalId, Operand};
 use crate::text::module::TypeTable;
 
 /// The globals of a module. It is read once, and then shared by all functions and threads.
@@ -17,6 +17,8 @@ pub struct IrModule {
     pub(crate) integer_nodes: HashMap<u32, Vec<i64>>,
     /// The address spaces, such as `local`, that each `mmra` node lets a fence order.
     pub(crate) fenced_spaces: HashMap<u32, Vec<String>>,
+    /// The nodes that are one string.
+    pub(crate) name_nodes: HashMap<u32, String>,
     /// The integers of `!llvm.module.flags`.
     pub(crate) flags: Vec<(String, i64)>,
     pub(crate) types: TypeTable,
@@ -150,6 +152,12 @@ impl IrModule {
     pub fn fenced_spaces(&self, notes: &str) -> Option<&[String]> {
         let node = notes.split(", ").find_map(|note| note.strip_prefix("mmra !"))?;
         self.fenced_spaces.get(&node.trim().parse::<u32>().ok()?).map(Vec::as_slice)
+    }
+
+    /// The string in a node such as `!0 = !{!"exec"}`, given the operand `!0`.
+    pub fn name_in(&self, func: &Function, node: Operand) -> Option<&str> {
+        let Operand::Opaque(node) = node else { return None };
+        self.name_nodes.get(&func.symbol(node).strip_prefix('!')?.parse::<u32>().ok()?).map(String::as_str)
     }
 
     /// An integer among the module's flags, such as `amdhsa_code_object_version`.

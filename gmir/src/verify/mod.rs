@@ -75,7 +75,7 @@ impl Verifier {
                 }
             }
         }
-        Ok(())
+        convergence::verify_tokens(func)
     }
 
     #[inline(never)]

@@ -5,13 +5,16 @@ use clap::{Arg, ArgAction, Command};
 
 const HEADING: &str = "Taken for llc's sake, without effect";
 
-const SWITCHES: [&str; 16] = [
+const SWITCHES: [&str; 19] = [
     "global-isel",
     "new-reg-bank-select",
     "regbankselect-fast",
     "regbankselect-greedy",
     "disable-gisel-legality-check",
     "amdgpu-global-isel-risky-select",
+    "amdgpu-global-isel-new-legality",
+    "amdgpu-vgpr-index-mode",
+    "early-live-intervals",
     "enable-cse-in-legalizer",
     "allow-ginsert-as-artifact",
     "enable-new-pm",

@@ -7,6 +7,8 @@ pub const RULES: Rules = rules! {
     "conditional-branch" G_BRCOND(a, b) => ANY from SWORD | MASK: by(conditional_branch);
     "if-break" IF_BREAK(a, b) => ANY: SI_IF_BREAK;
     "call" G_SI_CALL => ANY: by(call);
+    "whole-wave-entry" G_AMDGPU_WHOLE_WAVE_FUNC_SETUP => ANY: SI_WHOLE_WAVE_FUNC_SETUP;
+    "whole-wave-return" G_AMDGPU_WHOLE_WAVE_FUNC_RETURN => ANY: by(whole_wave_return);
 };
 
 fn branch(cx: &mut Cx, _: Inst) -> Selected {
@@ -31,6 +33,12 @@ fn conditional_branch(cx: &mut Cx, inst: Inst) -> Selected {
     };
     cx.inst = inst;
     cx.emit(opcode, &[], &[target]);
+    Some(())
+}
+
+fn whole_wave_return(cx: &mut Cx, inst: Inst) -> Selected {
+    cx.keep_as(SI_WHOLE_WAVE_FUNC_RETURN)?;
+    cx.fit_operands(inst);
     Some(())
 }
 

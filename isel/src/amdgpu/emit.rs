@@ -105,6 +105,7 @@ impl Cx<'_> {
         if is_redirected {
             for (&wanted, written) in results.iter().zip(operands.iter().filter_map(|operand| operand.reg())) {
                 if wanted != written {
+                    self.require_all_words(wanted, written);
                     self.copy_part(wanted, written, 0);
                 }
             }
@@ -171,8 +172,17 @@ impl Cx<'_> {
 
     fn copied_into(&mut self, class: RegClass, reg: Reg) -> Reg {
         let copy = self.new_reg_in(class);
+        self.require_all_words(copy, reg);
+        self.require_all_words(reg, copy);
         self.copy_part(copy, reg, 0);
         copy
+    }
+
+    /// An intrinsic can be declared with types that no instruction of this GPU has.
+    fn require_all_words(&mut self, to: Reg, from: Reg) {
+        if self.size(to).div_ceil(32) > self.size(from).div_ceil(32) && !self.is(to, MASK) && !self.is(from, MASK) {
+            self.fail("the GPU's instruction has operands of other sizes");
+        }
     }
 
     /// Restricts a register to a class, if that leaves it in its bank.

@@ -17,6 +17,9 @@ pub const FUSED: Rules = rules! {
         V2X16: V_OR_B32_e64(0x8000_8000, a);
     // These have a short encoding, and can be issued in pairs.
     "fmac" G_FMA(a, b, c) if InVgpr(c), Unmodified => V32: V_FMAC_F32_e64, V64: V_FMAC_F64_e64, V16: V_FMAC_F16_e64;
+    // `V_MAD` flushes denormals whatever the mode says.
+    "fmad-in-two" G_FMAD(a, b, c) if MayKeepDenormals =>
+        V32: V_ADD_F32_e64(V_MUL_F32_e64(a, b), c), V16: V_ADD_F16_e64(V_MUL_F16_e64(a, b), c);
     "mac" G_FMAD | FMAD_FTZ(a, b, c) if InVgpr(c), Unmodified => V32: V_MAC_F32_e64, V16: V_MAC_F16_e64;
 };
 
@@ -47,7 +50,7 @@ pub const PLAIN: Rules = rules! {
         V32: CLAMP(V_MAX_F32_e64(a, a)), V64: CLAMP(V_MAX_F64_e64(a, a)), V16: CLAMP(V_MAX_F16_e64(a, a)),
         V2X16: CLAMP(V_PK_MAX_F16(a, a));
     // Before gfx9 a maximum does not flush denormals. The constants are 1.0.
-    "canonicalize-by-multiply" G_FCANONICALIZE(a) if Lacks(Gfx9), FlushesDenormals =>
+    "canonicalize-by-multiply" G_FCANONICALIZE(a) if Lacks(Gfx9), MayFlushDenormals =>
         V32: V_MUL_F32_e64(0x3f80_0000, a), V64: V_MUL_F64_e64(0x3ff0_0000_0000_0000, a), V16: V_MUL_F16_e64(0x3c00, a);
     "canonicalize" G_FCANONICALIZE(a) =>
         V32: V_MAX_F32_e64(a, a), V64: V_MAX_F64_e64(a, a), V16: V_MAX_F16_e64(a, a), V2X16: V_PK_MAX_F16(a, a);
@@ -82,7 +85,7 @@ pub const PLAIN: Rules = rules! {
     "sin" SIN(a) => V32: V_SIN_F32_e64, V16: V_SIN_F16_e64;
     "cos" COS(a) => V32: V_COS_F32_e64, V16: V_COS_F16_e64;
     // Only for halves is the bare instruction accurate enough.
-    "half-sqrt" G_FSQRT(a) => V16: V_SQRT_F16_e64;
+    "half-sqrt" G_FSQRT | G_STRICT_FSQRT(a) => V16: V_SQRT_F16_e64;
     "half-log2" G_FLOG2(a) => V16: V_LOG_F16_e64;
     "half-exp2" G_FEXP2(a) => V16: V_EXP_F16_e64;
     "trig-preop" TRIG_PREOP(a, b) => V64: V_TRIG_PREOP_F64_e64;

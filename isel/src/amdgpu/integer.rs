@@ -24,6 +24,7 @@ pub const FUSED: Rules = rules! {
     "add-minus-condition" G_ADD(a, SHARED(G_SELECT(b, ONES, 0))) if Is(b, MASK) => V32: V_SUBB_U32_e64(a, 0, b);
     "sub-condition" G_SUB(a, SHARED(G_SELECT(b, 1, 0))) if Is(b, MASK) => V32: V_SUBB_U32_e64(a, 0, b);
     "sub-minus-condition" G_SUB(a, SHARED(G_SELECT(b, ONES, 0))) if Is(b, MASK) => V32: V_ADDC_U32_e64(0, a, b);
+    "abs-by-max" G_SMAX(G_SUB(0, a), a) => S32: S_ABS_I32;
     "absolute-difference" G_SUB(G_UMAX(a, b), G_UMIN(a, b)) => V32: V_SAD_U32_e64(a, b, 0);
     "popcount-add" G_ADD(G_CTPOP(a), b) if Is(a, B32) => V32: V_BCNT_U32_B32_e64;
     "add-shl" G_SHL(G_ADD(a, b), c) if FitsBus => V32: V_ADD_LSHL_U32_e64(a, b, AMOUNT(c));

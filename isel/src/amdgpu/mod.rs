@@ -89,10 +89,12 @@ impl Machine for Subtarget {
             control::RULES,
             memory::RULES,
             intrinsics::arithmetic::RULES,
+            intrinsics::data_share::RULES,
             intrinsics::lanes::RULES,
             intrinsics::matrix::RULES,
             intrinsics::small_floats::FAMILY,
             intrinsics::small_floats::RULES,
+            intrinsics::symbols::RULES,
             intrinsics::wave::FAMILY,
             intrinsics::wave::RULES,
             intrinsics::graphics::RULES,
@@ -135,6 +137,7 @@ impl Machine for Subtarget {
     }
 
     fn begin(cx: &mut Cx) {
+        gmir::convergence::drop_tokens(cx.func);
         cx.scratch.copies.clear();
         cx.scratch.templates.begin(cx.target);
         (cx.scratch.uses_lds, cx.scratch.returns_many) = (false, false);

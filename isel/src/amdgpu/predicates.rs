@@ -9,8 +9,9 @@ use crate::rule::Variable;
 pub enum Predicate {
     Has(Feature),
     Lacks(Feature),
-    /// The function's mode flushes denormals of the result's type.
-    FlushesDenormals,
+    /// The function's mode may flush denormals of the result's type.
+    MayFlushDenormals,
+    MayKeepDenormals,
     /// The root has these flags.
     Flags(InstFlags),
     /// A register of one of these shapes.
@@ -40,7 +41,8 @@ pub enum Predicate {
 impl Predicate {
     pub(super) fn meaning(self) -> Option<&'static str> {
         Some(match self {
-            FlushesDenormals => "a mode that flushes denormals of this type",
+            MayKeepDenormals => "a mode that may keep denormals of this type",
+            MayFlushDenormals => "a mode that may flush denormals of this type",
             Is(..) => "a register of that bank and type",
             Between(..) => "a constant in that range",
             Disjoint(..) => "values that are known to have no set bit in common",
@@ -64,7 +66,8 @@ impl Predicate {
             }),
             Has(feature) => cx.has(feature),
             Lacks(feature) => !cx.has(feature),
-            FlushesDenormals => cx.target.mode.denormals(cx.func.ty(cx.result()).element_bits()).are_flushed(),
+            MayFlushDenormals => !denormals(cx).are_kept(),
+            MayKeepDenormals => !denormals(cx).are_flushed(),
             Flags(flags) => cx.func.flags(cx.inst).contains(flags),
             Is(variable, shapes) => reg(cx, variable).is_some_and(|reg| cx.is(reg, shapes)),
             Between(variable, low, high) => {
@@ -87,6 +90,10 @@ impl Predicate {
             }),
         }
     }
+}
+
+fn denormals(cx: &Cx) -> gmir_amdgpu::abi::Denormals {
+    cx.target.mode.denormals(cx.func.ty(cx.result()).element_bits())
 }
 
 fn fits_bus(cx: &Cx) -> bool {

@@ -190,7 +190,7 @@ fn merge(cx: &mut Cx, inst: Inst) -> Selected {
             parts = packed.collect();
             cx.sequence(result, &parts);
         }
-        (bits, _) if bits.is_multiple_of(32) => cx.sequence(result, &parts),
+        (bits, _) if bits.is_multiple_of(32) && bits == cx.size(parts[0]) as usize => cx.sequence(result, &parts),
         _ => return cx.object("only parts of 16 bits or of whole words can be joined"),
     }
     Some(())

@@ -1,12 +1,16 @@
 //! What a function finds in its registers and among its hidden arguments.
 
 use gmir_amdgpu::abi::{CallingConvention, Preloaded, implicit_argument};
-use gmir_amdgpu::reg;
+use gmir_amdgpu::{Os, reg};
 use intrinsic::*;
 
 use super::prelude::*;
 
 pub(super) const RULES: Chapter = Chapter {
+    opcodes: &[
+        (&[G_READ_REGISTER], &[otherwise(Custom(&READ_REGISTER))]),
+        (&[G_WRITE_REGISTER], &[otherwise(Custom(&WRITE_REGISTER))]),
+    ],
     intrinsics: &[
         (&[WORKITEM_ID_X, WORKITEM_ID_Y, WORKITEM_ID_Z], &[rule(&[Is(0, &[S32])], Custom(&WORK_ITEM_ID))]),
         (
@@ -156,8 +160,56 @@ const PRELOADED: GpuLowering = custom("preloaded-value", "reads a register that 
         LDS_KERNEL_ID => Preloaded::LdsKernelId,
         _ => return Err(cx.invalid("the hidden arguments lie in constant memory")),
     };
+    if gpu.argument(which).is_none() && !is_in_abi(gpu, which) {
+        return Err(cx.unsupported("this operating system does not give the value to a function of this kind"));
+    }
     value(preloaded(cx, gpu, which, ty)?)
 });
+
+/// Whether a function that lacks the value could have asked for it.
+fn is_in_abi(gpu: &Subtarget, which: Preloaded) -> bool {
+    let is_compute = match gpu.gpu.os() {
+        Os::AmdHsa => true,
+        Os::Mesa3d => !gpu.calling_convention.is_shader(),
+        _ => false,
+    };
+    match which {
+        Preloaded::DispatchPtr | Preloaded::QueuePtr => is_compute,
+        Preloaded::ImplicitBufferPtr => !is_compute,
+        Preloaded::LdsKernelId => !gpu.calling_convention.is_shader(),
+        _ => true,
+    }
+}
+
+const READ_REGISTER: GpuLowering = custom("read-register", "copies from a register that the IR names", |cx, gpu| {
+    let ty = cx.result_ty();
+    let register = named_register(cx, gpu, ty)?;
+    value(cx.copy(ty, register))
+});
+
+const WRITE_REGISTER: GpuLowering = custom("write-register", "copies to a register that the IR names", |cx, gpu| {
+    let [source] = cx.args();
+    let register = named_register(cx, gpu, cx.ty(source))?;
+    cx.copy_to_phys(register, source);
+    Ok(Outcome::Gone)
+});
+
+fn named_register(cx: &Cx<'_>, gpu: &Subtarget, ty: Ty) -> Result<PhysReg> {
+    let name = cx.module.name_in(cx.func, cx.input(0));
+    let register =
+        match name.ok_or_else(|| cx.invalid("the metadata must be a node of the module that holds one string"))? {
+            "m0" => reg::M0,
+            "exec" => reg::EXEC,
+            "exec_lo" => reg::EXEC_LO,
+            "exec_hi" => reg::EXEC_HI,
+            "flat_scratch" if !gpu.has(Feature::Gfx10) => reg::FLAT_SCR,
+            "flat_scratch_lo" if !gpu.has(Feature::Gfx10) => reg::FLAT_SCR_LO,
+            "flat_scratch_hi" if !gpu.has(Feature::Gfx10) => reg::FLAT_SCR_HI,
+            name => return Err(cx.unsupported(format!("this GPU has no register '{name}' that a program may name"))),
+        };
+    let bits = reg::bits(register);
+    (ty == Ty::scalar(bits)).then_some(register).ok_or_else(|| cx.invalid(format!("the register has {bits} bits")))
+}
 
 fn kernel_id(cx: &mut Cx<'_>) -> Result<Reg> {
     const KIND: &str = "llvm.amdgcn.lds.kernel.id";

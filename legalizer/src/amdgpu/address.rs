@@ -38,6 +38,7 @@ pub(super) const RULES: Chapter = Chapter {
     intrinsics: &[
         (&[intrinsic::ADDRSPACECAST_NONNULL], &[otherwise(Custom(&CAST))]),
         (&[intrinsic::IS_SHARED, intrinsic::IS_PRIVATE], &[otherwise(Custom(&IS_IN_APERTURE))]),
+        (&[intrinsic::STACKADDRESS], &[rule(&[Is(0, &[space::P5])], Custom(&STACK_POINTER))]),
         (&[intrinsic::MAKE_BUFFER_RSRC], &[rule(&[Is(0, &[space::P8])], Custom(&BUFFER_RESOURCE))]),
     ],
     ..Chapter::EMPTY
@@ -136,6 +137,13 @@ fn global_of(func: &Function, inst: Inst) -> Option<(GlobalId, i64)> {
     }
 }
 
+/// A word that the linker fills in.
+fn absolute_word(cx: &mut Cx<'_>, symbol: Operand) -> Reg {
+    let word = cx.func.new_reg(S32, Constraint::Class(class::SREG_32));
+    cx.machine_inst(S_MOV_B32, &[word], &[symbol]);
+    word
+}
+
 const GLOBAL: GpuLowering =
     custom("global-address", "finds a global from the PC, the GOT or a relocation", |cx, gpu| {
         let (id, offset) = global_of(cx.func, cx.subject).ok_or_else(|| cx.invalid("a global is missing"))?;
@@ -147,11 +155,7 @@ const GLOBAL: GpuLowering =
             address
         };
         let address = if matches!(gpu.gpu.os(), Os::AmdPal | Os::Mesa3d) {
-            let words = [relocation::ABS32_LO, relocation::ABS32_HI].map(|half| {
-                let word = cx.func.new_reg(S32, Constraint::Class(class::SREG_32));
-                cx.machine_inst(S_MOV_B32, &[word], &[symbol(half)]);
-                word
-            });
+            let words = [relocation::ABS32_LO, relocation::ABS32_HI].map(|half| absolute_word(cx, symbol(half)));
             cx.merge(wide, &words)
         } else if cx.module.globals()[id].is_local {
             from_pc(cx, wide, [relocation::REL32_LO, relocation::REL32_HI])
@@ -171,12 +175,24 @@ const SHARED_VARIABLE: GpuLowering =
         if let Some(address) = variable.absolute_address {
             return value(cx.constant(ty, offset.wrapping_add_unsigned(address)));
         }
+        if is_placed_by_linker(cx.module, gpu, id) {
+            let symbol = Operand::Global { id, offset: 0, target_flags: relocation::ABS32_LO };
+            let address = absolute_word(cx, symbol);
+            let address = cx.recast(ty, address);
+            return value(cx.offset_pointer(address, offset));
+        }
         if !gpu.calling_convention.is_entry() {
-            return Err(cx.unsupported("outside a kernel, an LDS or GDS variable needs an !absolute_symbol"));
+            // llc gives an address to every variable that a kernel can reach through calls, so no kernel calls this.
+            cx.inst(G_TRAP, &[], &[]);
+            return value(cx.undef(ty));
         }
         place_variables(cx, gpu);
         Ok(Outcome::Edited)
     });
+
+fn is_placed_by_linker(module: &IrModule, gpu: &Subtarget, id: GlobalId) -> bool {
+    !gpu.gpu.os().knows_lds_layout() && module.globals()[id].linkage.is_empty()
+}
 
 fn variable(module: &IrModule, id: GlobalId) -> Option<&IrVariable> {
     match &module.globals()[id].kind {
@@ -192,8 +208,10 @@ fn place_variables(cx: &mut Cx<'_>, gpu: &Subtarget) {
     let unplaced = |inst| {
         let (id, offset) = global_of(func, inst)?;
         let (variable, space) = (variable(module, id)?, func.type_at_index(inst, 0).address_space()?);
-        (variable.absolute_address.is_none() && matches!(space, LOCAL | REGION))
-            .then_some((inst, id, offset, variable, space))
+        (variable.absolute_address.is_none()
+            && matches!(space, LOCAL | REGION)
+            && !is_placed_by_linker(module, gpu, id))
+        .then_some((inst, id, offset, variable, space))
     };
     let mut uses: Vec<_> = func.all_insts().filter_map(unplaced).collect();
     uses.sort_by_key(|&(_, _, _, variable, _)| (variable.size == 0, std::cmp::Reverse(variable.align)));
@@ -210,8 +228,10 @@ fn place_variables(cx: &mut Cx<'_>, gpu: &Subtarget) {
         });
         func.rewrite(inst, G_CONSTANT, &operands![i64::from(offset.wrapping_add_unsigned(address) as i32)]);
     }
-    let questions: Vec<_> =
-        func.all_insts().filter(|&inst| func.intrinsic(inst) == Some(intrinsic::GROUPSTATICSIZE)).collect();
+    let questions: Vec<_> = func
+        .all_insts()
+        .filter(|&inst| func.intrinsic(inst) == Some(intrinsic::GROUPSTATICSIZE) && gpu.gpu.os().knows_lds_layout())
+        .collect();
     questions.into_iter().for_each(|inst| func.rewrite(inst, G_CONSTANT, &operands![i64::from(lds_size as i32)]));
     for (key, size) in [("ldsSize", lds_size), ("gdsSize", gds_size)] {
         func.header.set_field(&["machineFunctionInfo", key], &size.to_string());

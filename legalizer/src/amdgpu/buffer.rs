@@ -154,7 +154,10 @@ impl Access {
         let (memory, regs) = (cx.memory()?, self.emit(cx, opcode, results, data, piece.offset / 8));
         if memory.ty.bits() != piece.ty.bits() {
             let access = Inst::new(cx.func.num_inst_ids() - 1);
-            cx.func.set_memory(access, &[memory.part((piece.offset / 8).into(), piece.ty)]);
+            // The operand names the resource and not the address, so an offset would set the piece apart from every
+            // other access to the buffer.
+            let base_align = memory.base_align.at_offset((piece.offset / 8).into());
+            cx.func.set_memory(access, &[MemOperand { base_align, ..memory.part(0, piece.ty) }]);
         }
         Ok(regs)
     }
@@ -236,7 +239,7 @@ fn load(cx: &mut Cx<'_>, gpu: &Subtarget) -> Lowered {
     if has_status { values(&[result, last_word(cx, last)]) } else { value(result) }
 }
 
-pub(super) fn last_word(cx: &mut Cx<'_>, loaded: Reg) -> Reg {
+fn last_word(cx: &mut Cx<'_>, loaded: Reg) -> Reg {
     cx.field(loaded, cx.width(loaded) - WORD, S32)
 }
 

@@ -3,10 +3,11 @@
 
 use std::ops::Range;
 
+use gmir_amdgpu::field::cpol;
 use gmir_amdgpu::intrinsic::{Image, ImageOp};
 use smallvec::SmallVec;
 
-use super::buffer::{Elements, last_word, words_ty};
+use super::buffer::{Elements, words_ty};
 use super::prelude::*;
 
 const ROWS: &[Rule] = &[rule(&[Has(Feature::Images)], Custom(&IMAGE))];
@@ -31,6 +32,12 @@ fn lower(cx: &mut Cx<'_>, gpu: &Subtarget) -> Lowered {
     let mut inputs = Inputs::from_slice(cx.func.inputs(cx.subject));
     let image = cx.func.intrinsic(cx.subject).and_then(Image::of).filter(|image| is_well_formed(cx, image));
     let image = image.ok_or_else(|| cx.invalid("these are not the operands of this image intrinsic"))?;
+    if cx.func.input_imm(cx.subject, image.cache_policy) & !(cpol::ALL | -cpol::VOLATILE) != 0 {
+        return Err(cx.invalid("the cache policy has a bit that means nothing for an image"));
+    }
+    if image.num_data > 0 && inputs[image.fail_control] != Operand::Imm(0) {
+        return Err(cx.unsupported("a store or an atomic has no room for a status"));
+    }
     let flags = pack_address(cx, gpu, &image, &mut inputs)?;
     inputs.push(flags.into());
     match image.dmask {
@@ -129,10 +136,13 @@ fn load(cx: &mut Cx<'_>, gpu: &Subtarget, image: &Image, dmask: usize, mut input
     if has_status && !writes_status {
         return Err(cx.invalid("a status is read, but not asked for"));
     }
-    let words = if writes_status { words_ty(elements.words() + 1) } else { elements.ty() };
+    // With this fault the instruction claims a register for each element, although it writes them packed.
+    let claims_more = elements.is_packed && image.op == ImageOp::Gather4 && gpu.has(Feature::ImageGather4D16Bug);
+    let claimed = if claims_more { count } else { elements.words() };
+    let words = if writes_status || claims_more { words_ty(claimed + u32::from(writes_status)) } else { elements.ty() };
     let loaded = cx.like_subject(opcode, &[words], &inputs)[0];
     let data = elements.gather(cx, ty, loaded);
-    if has_status { values(&[data, last_word(cx, loaded)]) } else { value(data) }
+    if has_status { values(&[data, cx.field(loaded, elements.words() * WORD, S32)]) } else { value(data) }
 }
 
 fn store(cx: &mut Cx<'_>, gpu: &Subtarget, dmask: usize, mut inputs: Inputs) -> Lowered {

@@ -32,10 +32,25 @@ pub(super) const RULES: Chapter = Chapter {
             &[rule(&[Is(0, &[S32, S64, V2S16])], Legal), otherwise(Custom(&WORD_BY_WORD))],
         ),
         (&[DEAD], &[otherwise(Custom(&NO_VALUE))]),
-        (&[intrinsic::DS_APPEND, intrinsic::DS_CONSUME], &[rule(&[Space(1, &[space::LOCAL, space::REGION])], Legal)]),
+        (
+            &[INVERSE_BALLOT],
+            &[
+                rule(&[Test("a bit for each lane", takes_whole_mask)], Legal),
+                otherwise(Refuse("the mask has not one bit for each lane")),
+            ],
+        ),
+        (
+            &[intrinsic::DS_APPEND, intrinsic::DS_CONSUME],
+            &[rule(&[Space(1, &[space::LOCAL])], Legal), rule(&[Space(1, &[space::REGION]), Has(Feature::Gds)], Legal)],
+        ),
     ],
-    ..Chapter::EMPTY
+    // These GPUs have no clusters of work-groups.
+    intrinsic_ranges: &[([CLUSTER_ID_X, CLUSTER_WORKGROUP_MAX_FLAT_ID], &[otherwise(Custom(&NO_VALUE))])],
 };
+
+fn takes_whole_mask(gpu: &Subtarget, func: &Function, inst: Inst) -> bool {
+    func.ty(func.input(inst, 1)).bits() >= gpu.wave_size()
+}
 
 const NO_VALUE: GpuLowering = custom("dead-value", "makes a value that nothing may read", |cx, _| {
     let ty = cx.result_ty();

@@ -72,6 +72,10 @@ pub(super) const RULES: Chapter = Chapter {
         (&[G_ATOMICRMW_FADD], &[NO_BUFFERS, NO_SCRATCH_ATOMICS, rule(&[Is(0, &[S32, S64, V2S16])], Legal)]),
         (&[G_PREFETCH], &[otherwise(Custom(&NO_PREFETCH))]),
     ],
+    intrinsic_ranges: &[(
+        [intrinsic::GLOBAL_ATOMIC_FMIN_NUM, intrinsic::FLAT_ATOMIC_FMAX_NUM],
+        &[rule(&[Pointer(1), Is(0, &[S32, S64])], Custom(&ATOMIC_EXTREME))],
+    )],
     ..Chapter::EMPTY
 };
 
@@ -98,9 +102,10 @@ impl Accesses for Subtarget {
             _ => (if memory.flags.contains(MemFlags::STORE) { 16 } else { 64 }, natural.min(4), UnalignedBufferAccess),
         };
         let align = memory.align().bytes();
+        // A flat pointer may point into LDS.
         let is_faulty = self.has(LdsMisalignedBug)
             && !self.has(CuMode)
-            && matches!(memory.address_space, LOCAL | REGION)
+            && matches!(memory.address_space, LOCAL | REGION | FLAT)
             && bytes > 4
             && align < natural.into();
         bytes <= most && !is_faulty && (align >= needed.into() || self.has(unaligned) && self.has(UnalignedAccessMode))
@@ -170,6 +175,20 @@ const COMPARE_AND_SWAP: GpuLowering = custom("compare-and-swap", "pairs the new 
     let both = cx.merge(ty.with_lanes(2), &[new, expected]);
     value(cx.like_subject(G_AMDGPU_ATOMIC_CMPXCHG, &[ty], &operands![pointer, both])[0])
 });
+
+const ATOMIC_EXTREME: GpuLowering =
+    custom("atomic-extreme", "takes the opcode of an atomic minimum or maximum", |cx, _| {
+        let ([pointer, data], ty, memory) = (cx.args(), cx.result_ty(), cx.memory()?);
+        if cx.ty(data) != ty {
+            return Err(cx.invalid("an atomic takes and gives one type"));
+        }
+        let is_minimum = matches!(cx.callee()?, intrinsic::GLOBAL_ATOMIC_FMIN_NUM | intrinsic::FLAT_ATOMIC_FMIN_NUM);
+        let result = cx.new_reg(ty);
+        let atomic =
+            cx.inst(if is_minimum { G_ATOMICRMW_FMIN } else { G_ATOMICRMW_FMAX }, &[result], &operands![pointer, data]);
+        cx.func.set_memory(atomic, &[memory]);
+        value(result)
+    });
 
 const NO_PREFETCH: GpuLowering =
     custom("drop-prefetch", "drops a hint that these GPUs cannot take", |_, _| Ok(Outcome::Gone));

@@ -11,7 +11,9 @@ mod float;
 mod image;
 mod integer;
 mod lanes;
+mod leftovers;
 mod memory;
+mod ray;
 
 use gmir::pass::RuleInfo;
 
@@ -61,6 +63,8 @@ static TABLE: Table<Subtarget> = Table::new(&[
     lanes::RULES,
     buffer::RULES,
     image::RULES,
+    ray::RULES,
+    leftovers::RULES,
 ]);
 
 impl Machine for Subtarget {
@@ -96,6 +100,7 @@ impl Pass<Subtarget> for Legalizer {
     }
 
     fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, Subtarget>) -> Result<()> {
+        convergence::drop_tokens(func);
         self.0.run(func, context)
     }
 

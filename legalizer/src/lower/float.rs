@@ -61,6 +61,46 @@ fn with_sign(cx: &mut Cx<'_>, magnitude: Reg, sign: Reg) -> Reg {
     cx.or(magnitude, sign)
 }
 
+pub const SIGN_IN_TOP_WORD: Lowering = lowering("sign-in-top-word", "changes the top word as a float", |cx| {
+    let ([x], ty, opcode) = (cx.args(), cx.result_ty(), cx.opcode);
+    let mut words = cx.words(x, G_ANYEXT);
+    if let Some(top) = words.last_mut() {
+        *top = cx.unary(opcode, *top);
+    }
+    value(cx.join(ty, &words))
+});
+
+pub const CLASS_OF_QUAD: Lowering = lowering("class-of-quad", "classifies a double of the same class", |cx| {
+    const ALL_ONES: i64 = 0x7fff;
+    let ([x], classes) = (cx.args(), cx.immediate());
+    let [top, below] = [3, 2].map(|index| cx.field(x, index * WORD, Ty::S32));
+    let [first, second] = [0, 1].map(|index| cx.field(x, index * WORD, Ty::S32));
+    // The top word has the sign, 15 bits of exponent and 16 of fraction. A double's has room for four more of these.
+    let lowered = cx.shift(G_LSHR, top, 16);
+    let exponent = cx.binary_imm(G_AND, lowered, ALL_ONES);
+    let [is_least, is_greatest] = [0, ALL_ONES].map(|end| cx.icmp_imm(IntPredicate::Eq, exponent, end));
+    let finite = cx.select_imm(is_least, Ty::S32, 0, 1 << 20);
+    let infinite = cx.word(0x7ff << 20);
+    let exponent = cx.select(is_greatest, infinite, finite);
+    let (sign, fraction) = (cx.binary_imm(G_AND, top, 1 << 31), cx.zext_in_reg(top, 16));
+    let fraction = cx.shift(G_SHL, fraction, 4);
+    let words = [[first, second, below], [sign, exponent, fraction]].map(|[a, b, c]| {
+        let both = cx.or(a, b);
+        cx.or(both, c)
+    });
+    let double = cx.join(Ty::S64, &words);
+    value(cx.is_class(double, classes))
+});
+
+/// For `G_STRICT_FDIV` and `G_STRICT_FSQRT`.
+pub const RELAXED: Lowering =
+    lowering("strict-as-ordinary", "takes the operation that assumes the default mode", |cx| {
+        let (ty, opcode) = (cx.result_ty(), if cx.opcode == G_STRICT_FDIV { G_FDIV } else { G_FSQRT });
+        let inputs: builder::Parts = cx.func.used_regs(cx.subject).collect();
+        cx.keep_float_flags();
+        value(cx.op_regs(opcode, ty, &inputs))
+    });
+
 pub const ROUND_TO_EVEN: Lowering = lowering("rint-to-even", "rounds in the default mode", |cx| {
     let [x] = cx.args();
     cx.keep_float_flags();

@@ -6,6 +6,7 @@ pub mod convert;
 pub mod divide;
 pub mod float;
 pub mod integer;
+pub mod lane_masks;
 pub mod memory;
 pub mod multiply;
 pub mod shift;

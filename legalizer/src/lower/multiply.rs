@@ -153,3 +153,18 @@ fn floor_divide(cx: &mut Cx<'_>, dividend: Reg, divisor: Reg) -> Reg {
     let excess = cx.zext(ty, rounded_up);
     cx.sub(quotient, excess)
 }
+
+pub const CARRYLESS: Lowering = lowering("carryless-multiply", "adds the partial products without carries", |cx| {
+    const WIDEST: u32 = 128;
+    let ([a, b], ty) = (cx.args(), cx.result_ty());
+    if ty.element_bits() > WIDEST {
+        return Err(cx.unsupported(format!("a carryless product has at most {WIDEST} bits")));
+    }
+    let zero = cx.constant(ty, 0);
+    value((0..ty.element_bits()).fold(zero, |sum, bit| {
+        let at_top = cx.shift(G_SHL, b, ty.element_bits() - 1 - bit);
+        let (is_set, shifted) = (cx.sign_mask(at_top), cx.shift(G_SHL, a, bit));
+        let partial = cx.and(is_set, shifted);
+        cx.xor(sum, partial)
+    }))
+});

@@ -6,7 +6,7 @@ use gmir::op::*;
 use gmir::*;
 
 use crate::rule::{Lowering, lowering};
-use crate::{Cx, WORD, value};
+use crate::{Cx, Lowered, WORD, value};
 
 /// The vector, the inserted value if there is one, and the index of a `G_EXTRACT_VECTOR_ELT` or `G_INSERT_VECTOR_ELT`.
 fn indexed(cx: &Cx<'_>) -> (Reg, Option<Reg>, Reg) {
@@ -112,6 +112,58 @@ pub const SHUFFLE: Lowering = lowering("shuffle", "takes each lane from where it
     let lanes: Parts = (0..ty.lanes() as usize).map(lane).collect();
     value(cx.join(ty, &lanes))
 });
+
+pub const REVERSE: Lowering = lowering("reverse-lanes", "takes the lanes from the last to the first", |cx| {
+    let ([vector], ty) = (cx.args(), cx.result_ty());
+    let mut lanes = cx.lanes(vector);
+    lanes.reverse();
+    value(cx.join(ty, &lanes))
+});
+
+pub const SPLICE_LEFT: Lowering =
+    lowering("splice-left", "shifts lanes of the second vector into the first", |cx| splice(cx, cx.immediate()));
+
+pub const SPLICE_RIGHT: Lowering = lowering("splice-right", "shifts lanes of the first vector into the second", |cx| {
+    splice(cx, i64::from(cx.result_ty().lanes()).saturating_sub(cx.immediate()))
+});
+
+/// The lanes of both inputs, from `start` on.
+fn splice(cx: &mut Cx<'_>, start: i64) -> Lowered {
+    let (ty, inputs) = (cx.result_ty(), cx.args::<2>());
+    let both: Parts = inputs.into_iter().flat_map(|input| cx.lanes(input)).collect();
+    let lanes = usize::try_from(start).ok().and_then(|start| both.get(start..)?.get(..ty.lanes() as usize));
+    let lanes = lanes.ok_or_else(|| cx.invalid("the offset is larger than the vectors"))?;
+    value(cx.join(ty, lanes))
+}
+
+pub const STEPS: Lowering = lowering("step-vector", "builds the multiples of a step", |cx| {
+    let (ty, Operand::Opaque(text)) = (cx.result_ty(), cx.input(0)) else {
+        return Err(cx.invalid("a step is missing"));
+    };
+    let step = cx.func.symbol(text).split_whitespace().nth(1).and_then(|step| step.parse().ok());
+    let step = step.ok_or_else(|| cx.invalid("the step must be an integer with its type, such as 'i32 1'"))?;
+    let step = cx.constant(ty.element(), step);
+    let lanes: Parts = (0..ty.lanes()).map(|at| cx.binary_imm(G_MUL, step, at.into())).collect();
+    value(cx.join(ty, &lanes))
+});
+
+pub const PARTIAL_SUMS: Lowering =
+    lowering("partial-sums", "adds each stretch of a vector to a shorter one", |cx| partial_sums(cx, G_ADD));
+
+pub const PARTIAL_FLOAT_SUMS: Lowering =
+    lowering("partial-float-sums", "adds each stretch of a vector to a shorter one", |cx| partial_sums(cx, G_FADD));
+
+fn partial_sums(cx: &mut Cx<'_>, add: Opcode) -> Lowered {
+    let ([start, vector], ty) = (cx.args(), cx.result_ty());
+    if cx.ty(vector).element() != ty.element() || !cx.ty(vector).lanes().is_multiple_of(ty.lanes()) {
+        return Err(cx.invalid("the second vector must be a multiple of the first"));
+    }
+    cx.keep_float_flags();
+    value((0..cx.width(vector)).step_by(ty.bits() as usize).fold(start, |sums, offset| {
+        let stretch = cx.field(vector, offset, ty);
+        cx.binary(add, sums, stretch)
+    }))
+}
 
 /// For `G_BUILD_VECTOR_TRUNC` and `G_SPLAT_VECTOR`.
 pub const BUILD: Lowering = lowering("build-from-wider", "truncates each lane and builds a vector", |cx| {

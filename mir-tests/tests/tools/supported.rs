@@ -22,12 +22,21 @@ const IN_KERNEL: [&str; 7] = ["if", "else", "loop", "if.break", "end.cf", "kerna
 const FLUSHING: &str = "machineFunctionInfo: { mode: { fp32-input-denormals: false, fp32-output-denormals: false } }\n";
 
 /// For the first part of a name that matches: the types that the signature leaves open, in order. The last one
-/// repeats, and the default is `s32`. A number of words stands for a vector, and `mask` for a lane mask.
+/// repeats, and the default is `s32`. A number of words stands for a vector, `flags` for one of booleans, and `mask` for a
+/// lane mask.
 const TYPES: &[(&str, &str)] = &[
     ("ballot", "mask"),
     ("icmp", "mask s32"),
     ("fcmp", "mask s32"),
     ("trig.preop", "s64"),
+    ("active.lane.mask", "flags s32"),
+    ("dependence", "flags p1"),
+    ("cttz.elts", "s32 flags"),
+    ("vector.match", "flags 4"),
+    ("vector.partial", "2 4"),
+    ("llvm.vector", "4"),
+    ("type.test", "p0"),
+    ("intersect.ray", "s32 3"),
     ("addrspacecast", "p0 p3"),
     ("make.buffer", "p8 p1"),
     ("address", "p5"),
@@ -76,10 +85,12 @@ const IMMEDIATES: &[(&str, &str)] = &[
     ("icmp", "36"),
     ("fcmp", "4"),
     ("init.exec", "1"),
+    ("dependence", "4"),
+    ("reloc.constant", "!0"),
     ("dpp8", "0"),
     ("dpp", "1 15 15 0"),
     (".lds", "4 0"),
-    ("ds.ordered", "0 0 0 16777216 1"),
+    ("ds.ordered", "0 0 0 words 1"),
     ("tbuffer", "22 0"),
     ("image", "1 0"),
 ];
@@ -112,6 +123,7 @@ fn signature(intrinsic: Intrinsic) -> String {
 fn type_named(name: &str, target: &Target) -> Ty {
     match (name.split_at(1), name.parse()) {
         (_, Ok(words)) => Ty::vector(words, Ty::S32),
+        _ if name == "flags" => Ty::vector(4, Ty::S1),
         (("s", bits), _) => Ty::scalar(bits.parse().unwrap()),
         (("p", space), _) => ISA.pointer(space.parse().unwrap()),
         _ => Ty::scalar(target.wave_size()),
@@ -146,7 +158,9 @@ fn call(intrinsic: Intrinsic, target: &Target) -> String {
     let (mut lines, mut arguments, mut next_register) = (String::new(), String::new(), 4u32);
     for (at, letter) in inputs.chars().enumerate() {
         if let 'i' | '?' = letter {
-            arguments += &format!(", {}", immediates.next().unwrap());
+            // An ordered count says how many words it moves only since gfx10, whose waves have 32 lanes here.
+            let words = if target.wave_size() == 32 { "16777216" } else { "0" };
+            arguments += &format!(", {}", immediates.next().unwrap().replace("words", words));
             continue;
         }
         let ty = type_of(letter);
@@ -155,6 +169,11 @@ fn call(intrinsic: Intrinsic, target: &Target) -> String {
         let register = Vec::from_iter((first..first + words).map(|index| format!("{file}{index}"))).join("_");
         next_register = first + words;
         lines += &match ty.bits() {
+            _ if ty.element() == Ty::S1 && ty.is_vector() => {
+                format!(
+                    "%w{at}:_(s32) = COPY ${register}\n%n{at}:_(s4) = G_TRUNC %w{at}\n%a{at}:_({ty}) = G_BITCAST %n{at}\n"
+                )
+            }
             ..32 => format!("%w{at}:_(s32) = COPY ${register}\n%a{at}:_({ty}) = G_TRUNC %w{at}\n"),
             _ => format!("%a{at}:_({ty}) = COPY ${register}\n"),
         };
@@ -165,11 +184,17 @@ fn call(intrinsic: Intrinsic, target: &Target) -> String {
     let direction = String::from_iter(directions.map(|(is, word)| if info.props.contains(is) { word } else { "" }));
     if info.name.contains("buffer.") && !direction.is_empty() {
         arguments += &format!(" :: ({direction}(s32), addrspace 8)");
+    } else if info.name.ends_with(".num") && !direction.is_empty() {
+        arguments += &format!(" :: ({direction}(s32), addrspace {})", u8::from(info.name.contains("global")));
     } else if info.name.contains("ds.read") {
         arguments += " :: (load unknown-size, align 16, addrspace 3)";
     }
-    let invocation = format!("{assignment}{:?} intrinsic(@{}){arguments}", info.opcode(), info.name);
-    let reads = String::from_iter((0..results.len()).map(|at| format!(", implicit %r{at}")));
+    let mut invocation = format!("{assignment}{:?} intrinsic(@{}){arguments}", info.opcode(), info.name);
+    let mut reads = String::from_iter((0..results.len()).map(|at| format!(", implicit %r{at}")));
+    if assignment.contains("x s1>") {
+        invocation += "\n%words:_(<4 x s32>) = G_ZEXT %r0";
+        reads = ", implicit %words".to_owned();
+    }
     // The checker needs some value to compare.
     let ending = if reads.is_empty() { String::new() } else { format!("S_NOP 0{reads}") };
     function(&format!("%other:_(s32) = COPY $vgpr0\nS_NOP 0, implicit %other\n{lines}{invocation}\n{ending}"))
@@ -177,7 +202,7 @@ fn call(intrinsic: Intrinsic, target: &Target) -> String {
 
 fn as_kernel(function: &str) -> String {
     format!(
-        "--- |\n  define amdgpu_kernel void @f() {{ ret void }}\n{function}\
+        "--- |\n  define amdgpu_kernel void @f() {{ ret void }}\n  !0 = !{{!\"symbol\"}}\n{function}\
          machineFunctionInfo: {{ argumentInfo: {{ kernargSegmentPtr: {{ reg: '$sgpr4_sgpr5' }} }} }}\n"
     )
 }
@@ -204,10 +229,16 @@ fn probe(intrinsic: Intrinsic, name: &str) -> (Support, Vec<&'static str>) {
     let compile = |gpu| -> gmirc::Result<_> {
         // The sizes of the grid lie before a kernel's arguments only where there is no operating system.
         let reads_grid = name.starts_with("llvm.r600");
-        let target = Target::new(gpu)?.with_triple(if reads_grid { "amdgcn--" } else { "amdgcn-amd-amdhsa" })?;
+        let target = Target::new(gpu)?.with_triple(if reads_grid || name == "implicit.buffer.ptr" {
+            "amdgcn--"
+        } else {
+            "amdgcn-amd-amdhsa"
+        })?;
         let before = match () {
             () if IN_KERNEL.contains(&name) => divergent_kernel(&target)?,
-            () if reads_grid => Program::parse(&as_kernel(&call(intrinsic, &target)), &target)?,
+            () if reads_grid || name == "reloc.constant" => {
+                Program::parse(&as_kernel(&call(intrinsic, &target)), &target)?
+            }
             () => Program::parse(&(call(intrinsic, &target) + FLUSHING), &target)?,
         };
         assert!(before.to_string().contains(&format!("{name})")), "{name} is not in\n{before}");
@@ -326,7 +357,8 @@ that is not on this page is an error that names it.
 {without_semantics}
 ### Read, but not compiled
 
-The call is refused as unsupported for all of the GPUs above.
+The call is refused as unsupported for all of the GPUs above. llc's translator turns some of these into other
+instructions, which are compiled: [intrinsics.md](intrinsics.md) holds the whole path against LLVM.
 
 {none}"
     );

@@ -90,6 +90,7 @@ impl Pass<Subtarget> for RegBankSelect {
     }
 
     fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, Subtarget>) -> Result<()> {
+        gmir::convergence::drop_tokens(func);
         select::select_banks(func, context);
         Ok(())
     }

@@ -124,6 +124,7 @@ pub(super) static TABLE: Table<Subtarget> = Table::new(&[
     row("bits-of-scalar-pair", Scalar, &[
         G_CTPOP, G_BITREVERSE, G_CTLZ_ZERO_UNDEF, G_CTTZ_ZERO_UNDEF, G_AMDGPU_FFBH_U32, G_AMDGPU_FFBL_B32,
     ]).from(PAIR),
+    call("scalar-sign-bits", Scalar, &[SFFBH]).of(WORD),
     row("count-by-words", VECTOR, &[G_CTPOP]).from(PAIR).lower(lower::split_count_ones),
     row("reverse-by-words", VECTOR, &[G_BITREVERSE]).from(PAIR).lower(lower::split_bit_reverse),
     row("search-by-words", VECTOR, BIT_SEARCHES).from(PAIR).lower(integer::split_bit_search),
@@ -143,7 +144,7 @@ pub(super) static TABLE: Table<Subtarget> = Table::new(&[
         G_FMINNUM, G_FMAXNUM, G_FMINNUM_IEEE, G_FMAXNUM_IEEE, G_FMINIMUM, G_FMAXIMUM, G_FMINIMUMNUM, G_FMAXIMUMNUM,
         G_FCEIL, G_FFLOOR, G_FRINT, G_FNEARBYINT, G_INTRINSIC_TRUNC, G_INTRINSIC_ROUNDEVEN,
         G_FPEXT, G_FPTRUNC, G_FPTOSI, G_FPTOUI, G_FPTOSI_SAT, G_FPTOUI_SAT, G_SITOFP, G_UITOFP, G_INTRINSIC_FPTRUNC_ROUND,
-        G_STRICT_FADD, G_STRICT_FSUB, G_STRICT_FMUL, G_STRICT_FMA, G_STRICT_FLDEXP,
+        G_STRICT_FADD, G_STRICT_FSUB, G_STRICT_FMUL, G_STRICT_FMA, G_STRICT_FLDEXP, G_STRICT_FSQRT,
         G_AMDGPU_RCP_IFLAG, G_AMDGPU_CLAMP, G_AMDGPU_FMED3, G_AMDGPU_FMIN_LEGACY, G_AMDGPU_FMAX_LEGACY,
         G_AMDGPU_CVT_F32_UBYTE0, G_AMDGPU_CVT_F32_UBYTE1, G_AMDGPU_CVT_F32_UBYTE2, G_AMDGPU_CVT_F32_UBYTE3,
     ]).of(UP_TO_PAIR),
@@ -197,6 +198,7 @@ pub(super) static TABLE: Table<Subtarget> = Table::new(&[
     // Control flow, and the state of the wave.
     row("branch-or-fence", banks("=."), &[G_BR, G_BRCOND, G_FENCE]),
     row("call", banks(".=w."), &[G_SI_CALL]),
+    row("whole-wave", VECTOR, &[G_AMDGPU_WHOLE_WAVE_FUNC_SETUP, G_AMDGPU_WHOLE_WAVE_FUNC_RETURN]),
     call("break-mask", banks("s=vs"), &[IF_BREAK]),
     call("first-lane-of-uniform", Moves, &[READFIRSTLANE]).when(HasUniformInput).lower(lower::forward),
     call("from-lanes", banks("s=v"), &[BALLOT, ICMP, FCMP, READFIRSTLANE]),

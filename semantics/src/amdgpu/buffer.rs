@@ -17,6 +17,8 @@ pub(super) struct BufferPlace {
     /// They are summed. The last is the scalar one.
     pub offsets: SmallVec<[Part; 2]>,
     pub immediate: i64,
+    /// For an intrinsic that takes several instructions: how far the last of them may start after the first.
+    span: u64,
     /// The position after all these operands.
     pub end: usize,
 }
@@ -58,6 +60,7 @@ impl BufferPlace {
             index,
             offsets: offsets.into_iter().flatten().collect(),
             immediate: immediate.map_or(Some(0), |part| site.imm(part.operand))?,
+            span: 0,
             end: next,
         })
     }
@@ -71,6 +74,9 @@ impl BufferPlace {
         let known = |value: Word, what| value.known().ok_or_else(|| Fault::undefined(what, lane.index()));
         let field = |offset, width| known(lane.read_part(self.descriptor, offset, width), "the descriptor");
         let (base, size, offset) = (field(0, 48)?, field(64, 32)?, known(self.offset(lane), "the offset")?);
+        if offset + self.span > u32::MAX.into() {
+            return Err(Fault::undefined("an offset that wraps around within the access", lane.index()));
+        }
         let (record, room) = match self.index.map(|index| known(index.read(lane), "the index")).transpose()? {
             Some(index) => (index * field(48, 14)?, if index < size { u64::MAX } else { 0 }),
             None => (0, size.saturating_sub(offset)),
@@ -108,7 +114,10 @@ pub(super) fn decode(site: &Site<'_>) -> Option<MemoryOp> {
         "ATOMIC" => Kind::Atomic(AtomicOp::named(rest, data)?),
         _ => return None,
     };
-    let place = BufferPlace::decode(site)?;
+    let is_one_instruction =
+        !site.func.opcode(site.inst).is_intrinsic() || matches!(kind.bytes(), 1 | 2 | 4 | 8 | 12 | 16);
+    let span = if is_one_instruction || site.name.starts_with("s.") { 0 } else { kind.bytes() };
+    let place = BufferPlace { span, ..BufferPlace::decode(site)? };
     let is_stack = match site.func.memory(site.inst) {
         Some(memory) => memory.address_space == space::PRIVATE,
         None => site.operand(place.descriptor)?.phys().is_some(),

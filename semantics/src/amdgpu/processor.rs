@@ -1,6 +1,6 @@
 //! AMDGPU as the wave machine sees it.
 
-use gmir::{Constraint, Function, GlobalId, Inst, Operand, PhysReg, Props, Reg, Ty, bits::mask, op};
+use gmir::{Constraint, Function, GlobalId, Inst, IrModule, Operand, PhysReg, Props, Reg, Ty, bits::mask, op};
 use gmir_amdgpu::reg::{self, File};
 use gmir_amdgpu::{Desc, Feature, Gpu, Role, Subtarget, bank, space};
 use hashbrown::HashSet;
@@ -195,6 +195,14 @@ impl Processor for ComputeUnit<'_> {
             space::PRIVATE => Space::Private,
             _ => Space::Global,
         }
+    }
+
+    fn first_free_shared(&self) -> Option<u64> {
+        self.subtarget.calling_convention.is_entry().then_some(self.subtarget.lds_size)
+    }
+
+    fn is_linked(&self, module: &IrModule, id: GlobalId) -> bool {
+        !self.subtarget.gpu.os().knows_lds_layout() && module.globals()[id].linkage.is_empty()
     }
 
     fn resolve(&self, address_space: u32, pointer: u64) -> Option<Address> {

@@ -63,7 +63,7 @@ pub(super) struct Field {
 
 impl Field {
     /// What `G_GET_FPMODE` and `G_SET_FPMODE` move.
-    const FLOAT_MODE: Field = Field { offset: 0, width: 23 };
+    const FLOAT_MODE: Field = Field { offset: 0, width: 24 };
 
     /// `None` for another hardware register.
     fn of_selector(selector: i64) -> Option<Field> {

@@ -15,16 +15,15 @@ pub(super) fn evaluate<V: Value>(scalar: &Scalar, mode: FloatMode, [a, b, c]: [V
         let broken = V::constant(1, scalar.flags.contains(InstFlags::NNEG).into()) & a.sign();
         return Some([from_integer(of_width(width)?, opcode == op::G_SITOFP, a).undefined_if(broken); 2]);
     }
-    let float = of_width(a.width())?;
+    // Only the sign of a wider float is modelled.
+    let Some(float) = of_width(a.width()) else { return Some([with_other_sign(opcode, a, b)?; 2]) };
     let unary = |compute: fn(f64) -> f64| V::numeric(width, [a], |a| float.map(a, |[a]| compute(a)));
     let binary = |compute: fn(f64, f64) -> f64| V::numeric(width, [a, b], |ab| float.map(ab, |[a, b]| compute(a, b)));
     let extreme = |which| V::numeric(width, [a, b], |[a, b]| float.extreme(which, a, b));
     let extreme_number = |which, ieee| V::numeric(width, [a, b], |[a, b]| float.extreme_number(which, ieee, a, b));
     let integer_operand = || b.sext(b.width().max(33)).saturate(true, 32);
     let result = match opcode {
-        op::G_FNEG => a ^ a.sign_mask(),
-        op::G_FABS => a & !a.sign_mask(),
-        op::G_FCOPYSIGN => a.zext(width - 1).concat(b.sign()),
+        op::G_FNEG | op::G_FABS | op::G_FCOPYSIGN => with_other_sign(opcode, a, b)?,
         op::G_FADD | op::G_STRICT_FADD => binary(|a, b| a + b),
         op::G_FSUB | op::G_STRICT_FSUB => binary(|a, b| a - b),
         op::G_FMUL | op::G_STRICT_FMUL => binary(|a, b| a * b),
@@ -101,6 +100,15 @@ pub(super) fn evaluate<V: Value>(scalar: &Scalar, mode: FloatMode, [a, b, c]: [V
     let broken =
         breaks_promise(scalar.flags, float, inputs) | breaks_promise(scalar.flags, of_width(width)?, &[result]);
     Some([result.undefined_if(broken); 2])
+}
+
+fn with_other_sign<V: Value>(opcode: Opcode, a: V, b: V) -> Option<V> {
+    match opcode {
+        op::G_FNEG => Some(a ^ a.sign_mask()),
+        op::G_FABS => Some(a & !a.sign_mask()),
+        op::G_FCOPYSIGN => Some(a.zext(a.width() - 1).concat(b.sign())),
+        _ => None,
+    }
 }
 
 fn function_of(opcode: Opcode) -> Option<fn(f64) -> f64> {

@@ -21,7 +21,9 @@ pub(super) fn evaluate<V: Value>(scalar: &Scalar, [a, b, c]: [V; 3]) -> Option<[
         op::G_OR => a | b,
         op::G_XOR => a ^ b,
         op::G_PTR_ADD => a + b.sext(width),
-        op::G_PTRMASK => a & !(!b).zext(width),
+        // The index of a fat pointer is its low part, and a mask leaves the rest alone.
+        op::G_PTRMASK if width > 64 => a & !(!b).zext(width),
+        op::G_PTRMASK => a & b.zext(width),
         op::G_SELECT => a.bit(0).select(b, c),
         op::G_ICMP => a.compare(IntPredicate::ALL[immediate as usize], b).zext(width),
         op::G_SCMP | op::G_UCMP => {

@@ -142,7 +142,7 @@ pub(super) struct Code<T> {
 
 impl<T> Code<T> {
     pub fn new<P: Processor<Op = T>>(symbols: &Symbols<'_>, options: &Options, func: &Function, processor: &P) -> Self {
-        let symbols = symbols.with_shared_of::<P>(func);
+        let symbols = symbols.with_shared_of(processor, func);
         let mut code = Code {
             places: Places::new(processor, func),
             steps: Vec::new(),
@@ -163,7 +163,11 @@ impl<T> Code<T> {
                 code.push(processor, &symbols, func, inst, Action::Prologue(op));
             }
             for inst in body {
-                let own = processor.decode(func, inst).map(Action::Target);
+                let is_homeless = |operand: &Operand| matches!(*operand, Operand::Global { id, .. } if symbols.is_homeless(processor, id));
+                let own = match func.operands(inst).iter().any(is_homeless) {
+                    true => Some(Action::Trap),
+                    false => processor.decode(func, inst).map(Action::Target),
+                };
                 let action = own.or_else(|| code.decode_generic(&symbols, options, func, inst));
                 code.push(processor, &symbols, func, inst, action.unwrap_or(Action::Unsupported));
             }

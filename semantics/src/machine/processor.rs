@@ -1,6 +1,6 @@
 //! All that the machine knows of a target.
 
-use gmir::{Block, Function, GlobalId, Inst, PhysReg, Reg};
+use gmir::{Block, Function, GlobalId, Inst, IrModule, PhysReg, Reg};
 use hashbrown::HashSet;
 use index_vec::IndexVec;
 
@@ -59,6 +59,17 @@ pub trait Processor {
 
     /// The memory that a variable of this address space lives in.
     fn home_of(address_space: u32) -> Space;
+
+    /// Where the function's variables in shared memory start, if they have no fixed address. `None` if it cannot
+    /// have such variables, and traps where it names one.
+    fn first_free_shared(&self) -> Option<u64> {
+        Some(0)
+    }
+
+    /// Whether it is the linker that places this variable in shared memory, after those of the compiler.
+    fn is_linked(&self, _module: &IrModule, _id: GlobalId) -> bool {
+        false
+    }
 
     /// What a pointer points to. `None` if the machine has no such memory.
     fn resolve(&self, address_space: u32, pointer: u64) -> Option<Address>;

@@ -1,6 +1,7 @@
 //! The functions and globals of a file, and runs of them.
 
 use std::cell::OnceCell;
+use std::cmp::Reverse;
 
 use gmir::{Function, GlobalId, GlobalKind, IrModule, IrVariable, Operand};
 use hashbrown::HashMap;
@@ -149,9 +150,17 @@ impl<'a> Symbols<'a> {
         }
     }
 
-    /// Variables with a fixed address come first, then the others in the order of their first use, and last those
-    /// without a size.
-    pub(super) fn with_shared_of<P: Processor>(&self, func: &Function) -> Symbols<'a> {
+    /// Whether the function that `processor` runs has no address for the global.
+    pub(super) fn is_homeless<P: Processor>(&self, processor: &P, id: GlobalId) -> bool {
+        processor.first_free_shared().is_none()
+            && P::home_of(self.module.globals()[id].address_space) == Space::Shared
+            && !processor.is_linked(self.module, id)
+            && self.variable(id).is_some_and(|variable| variable.absolute_address.is_none())
+    }
+
+    /// Variables with a fixed address come first, then the others by falling alignment, then those of the linker, and
+    /// last those without a size.
+    pub(super) fn with_shared_of<P: Processor>(&self, processor: &P, func: &Function) -> Symbols<'a> {
         let named = func.all_insts().flat_map(|inst| func.operands(inst)).filter_map(|operand| match *operand {
             Operand::Global { id, .. } if P::home_of(self.module.globals()[id].address_space) == Space::Shared => {
                 Some((id, self.variable(id)?))
@@ -159,8 +168,12 @@ impl<'a> Symbols<'a> {
             _ => None,
         });
         let mut variables: Vec<_> = named.collect();
-        variables.sort_by_key(|(_, variable)| (variable.absolute_address.is_none(), variable.size == 0));
-        let mut symbols = Symbols::new(self.module);
+        variables.sort_by_key(|&(id, variable)| {
+            let is_late = (variable.size == 0, processor.is_linked(self.module, id));
+            (variable.absolute_address.is_none(), is_late, Reverse(variable.align))
+        });
+        let shared_bytes = processor.first_free_shared().unwrap_or(0).min(1 << 32);
+        let mut symbols = Symbols { shared_bytes, ..Symbols::new(self.module) };
         for (id, variable) in variables {
             let next = symbols.shared_bytes.next_multiple_of(variable.align.bytes());
             let offset = *symbols.shared.entry(id).or_insert(variable.absolute_address.unwrap_or(next));

@@ -185,7 +185,7 @@ impl<'a> IrReader<'a> {
         Ok(())
     }
 
-    /// Keeps a numbered node if it lists integers, has the form of a module flag, or may confine a fence.
+    /// Keeps a numbered node if it lists integers, is one string, has the form of a module flag, or may confine a fence.
     fn metadata_node(&mut self, module: &mut IrModule, definitions: &mut Definitions<'a>) -> Option<()> {
         let mut node = self.cursor;
         let number = node.name().parse().ok()?;
@@ -198,7 +198,7 @@ impl<'a> IrReader<'a> {
         }
         let (mut integers, mut name) = (Vec::new(), None);
         while !node.eat_mark(b'}') {
-            if integers.len() == 1 && node.eat_text("!") && node.peek() == b'"' {
+            if integers.len() <= 1 && node.eat_text("!") && node.peek() == b'"' {
                 name = node.string().ok();
             } else {
                 node.eat(b'i').then_some(())?;
@@ -210,6 +210,7 @@ impl<'a> IrReader<'a> {
         }
         match (name, &*integers) {
             (Some(name), &[_, value]) => module.flags.push((name.to_owned(), value)),
+            (Some(name), []) => drop(module.name_nodes.insert(number, name.to_owned())),
             (Some(_), _) => {}
             (None, _) => drop(module.integer_nodes.insert(number, integers)),
         }

@@ -74,7 +74,11 @@ impl Reader<'_> {
                     _ if reg_flag(word).is_some() => self.register(RegFlags::empty())?,
                     _ if Self::is_note(word) => return Ok(None),
                     _ if OPAQUE.contains(&word) => self.opaque()?,
-                    _ if word.starts_with("csr_") || word == "CustomRegMask" || word.ends_with("regs") => {
+                    _ if word.starts_with("csr_")
+                        || word == "CustomRegMask"
+                        || word.ends_with("regs")
+                        || word.ends_with("gprs") =>
+                    {
                         let mask = self.cursor.balanced()?;
                         Operand::RegMask(self.func.add_symbol(mask))
                     }

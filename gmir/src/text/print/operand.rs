@@ -165,7 +165,9 @@ impl Writer<'_> {
         self.tie(how, position, context);
         let has_class = matches!(data.constraint, Constraint::Class(_));
         if data.ty.is_none() || (self.hides_types && has_class) {
-            if !has_class && func.def(reg).is_some_and(|def| is_token_opcode(func.opcode(def))) {
+            if !has_class
+                && func.def(reg).is_some_and(|def| crate::convergence::TOKEN_MAKERS.contains(&func.opcode(def)))
+            {
                 self.out.text("(s0)");
             }
             return;
@@ -296,10 +298,6 @@ impl Writer<'_> {
             self.out.number(offset.unsigned_abs());
         }
     }
-}
-
-fn is_token_opcode(opcode: Opcode) -> bool {
-    matches!(opcode, op::CONVERGENCECTRL_ANCHOR | op::CONVERGENCECTRL_ENTRY | op::CONVERGENCECTRL_LOOP)
 }
 
 /// llc narrows an implicit register to the size of the wave, `$vcc` to `$vcc_lo`, but reads only the described one.

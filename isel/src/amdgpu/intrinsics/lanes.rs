@@ -41,7 +41,7 @@ pub const RULES: Rules = rules! {
     "bit-replicate" S_BITREPLICATE(a) => S64: S_BITREPLICATE_B64_B32;
     "quad-mask" S_QUADMASK(a) => S32: S_QUADMASK_B32, S64: S_QUADMASK_B64;
     "whole-quad-mask" S_WQM | WQM_VOTE(a) => S32 | MASK32: S_WQM_B32, S64 | MASK64: S_WQM_B64;
-    "set-inactive" SET_INACTIVE => VWORD: by(set_inactive);
+    "set-inactive" SET_INACTIVE | SET_INACTIVE_CHAIN_ARG => VWORD: by(set_inactive);
     "more-lanes" WQM | SOFTWQM | STRICT_WQM | WWM | STRICT_WWM => SCALAR | VECTOR: by(in_more_lanes);
 };
 
@@ -69,6 +69,9 @@ fn write_lane(cx: &mut Cx, _: Inst) -> Selected {
 /// Lanes that get no value keep the first argument, which `mov.dpp` also reads from.
 fn dpp(cx: &mut Cx, inst: Inst) -> Selected {
     let &[old, .., control, rows, banks, bound] = cx.arguments(inst) else { return None };
+    if !cx.target.has_dpp_control(control.imm()?) {
+        return cx.object("the GPU lacks this pattern of lanes");
+    }
     let source = cx.arguments(inst)[usize::from(cx.func.intrinsic(inst)? == UPDATE_DPP)];
     let opcode = if cx.is(cx.result(), VWORD) { V_MOV_B32_dpp } else { V_MOV_B64_DPP_PSEUDO };
     cx.select_exactly(opcode, &operands![old, source, control, rows, banks, i64::from(bound != Operand::Imm(0))])

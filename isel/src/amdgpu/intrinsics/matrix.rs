@@ -30,15 +30,22 @@ pub const RULES: Rules = &[
 fn dense(cx: &mut Cx, inst: Inst) -> Selected {
     let mut inputs = SmallVec::<[Operand; 9]>::from_slice(cx.arguments(inst));
     let factor_bits = [cx.size(cx.argument(0)?), cx.size(cx.argument(1)?)];
-    if let [.., left_byte, left_scale, right_byte, right_scale] = inputs[..]
-        && inputs.len() == 9
-    {
+    let mut operation = namesake(cx.func.intrinsic(inst)?)?;
+    if let [_, _, _, _, _, left_byte, left_scale, right_byte, right_scale] = inputs[..] {
         let choice = |byte: Operand| Some(Operand::Imm((byte.imm()? & 3) * OP_SEL_0));
         inputs[5..].copy_from_slice(&[left_scale, right_scale, choice(left_byte)?, choice(right_byte)?]);
+        // By convention two constant zeros ask for no scaling. As scales they would mean 2^-127 each.
+        if [left_scale, right_scale].iter().all(|scale| scale.reg().is_some_and(|it| cx.trace(it).constant == Some(0)))
+        {
+            let is_small = cx.func.intrinsic(inst)? == MFMA_SCALE_F32_16X16X128_F8F6F4;
+            operation =
+                if is_small { V_MFMA_F32_16X16X128_F8F6F4_f8_f8_e64 } else { V_MFMA_F32_32X32X64_F8F6F4_f8_f8_e64 };
+            inputs.truncate(5);
+        }
     }
     let mut form = Form::E64;
     form.set(Form::VGPRCD, cx.is(cx.result(), VECTOR) && cx.has(Gfx90a));
-    let operation = Desc::of(namesake(cx.func.intrinsic(inst)?)?)?;
+    let operation = Desc::of(operation)?;
     // The scaled products have an opcode for each width of their factors.
     let suits = |opcode: Opcode| {
         let widths = [1, 2].map(|position| slots(opcode)[position].class.map_or(0, class::bits));

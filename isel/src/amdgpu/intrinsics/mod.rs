@@ -1,10 +1,12 @@
 //! The intrinsics that are no part of ordinary arithmetic or of memory access.
 
 pub mod arithmetic;
+pub mod data_share;
 pub mod graphics;
 pub mod lanes;
 pub mod matrix;
 pub mod small_floats;
+pub mod symbols;
 pub mod wave;
 
 use gmir::Intrinsic;

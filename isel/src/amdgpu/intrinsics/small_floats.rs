@@ -2,7 +2,7 @@
 
 use gmir::Intrinsic;
 use gmir_amdgpu::field::modifier::{DST_OP_SEL, OP_SEL_0};
-use gmir_amdgpu::{Desc, Role};
+use gmir_amdgpu::{Desc, Form, Role};
 
 use super::from;
 use crate::amdgpu::prelude::*;
@@ -27,7 +27,10 @@ pub const FAMILY: Rules =
 fn from_float8(cx: &mut Cx, inst: Inst) -> Selected {
     let opcode = namesake(cx.func.intrinsic(inst)?)?;
     let part = if cx.is(cx.result(), WORD) { cx.immediate(1)? & 3 } else { 4 + cx.bits_if(1, 1)? };
-    cx.select_exactly(opcode, &operands![0, cx.argument(0)?, 0, 0, part])
+    match cx.target.in_form(opcode, Form::E32).filter(|_| matches!(part, 0 | 4)) {
+        Some(of_first_part) => cx.select_as(of_first_part, &args![cx.argument(0)?]),
+        None => cx.select_exactly(opcode, &operands![0, cx.argument(0)?, 0, 0, part]),
+    }
 }
 
 /// The last argument says which half, or with stochastic rounding which byte, of the old value is replaced.

@@ -2,12 +2,9 @@
 
 use gmir::Intrinsic;
 // Opcodes have these names too.
-use gmir_amdgpu::intrinsic::{
-    DS_GWS_BARRIER, DS_GWS_INIT, DS_GWS_SEMA_BR, DS_GWS_SEMA_P, DS_GWS_SEMA_RELEASE_ALL, DS_GWS_SEMA_V, S_SENDMSG,
-    S_SENDMSGHALT, S_TTRACEDATA,
-};
+use gmir_amdgpu::intrinsic::{S_SENDMSG, S_SENDMSGHALT, S_TTRACEDATA};
 use gmir_amdgpu::op::{S_MEMREALTIME, S_MEMTIME};
-use gmir_amdgpu::{Os, intrinsic, op};
+use gmir_amdgpu::{intrinsic, op};
 
 use crate::amdgpu::prelude::*;
 use crate::rule::{Key, Rule};
@@ -62,17 +59,14 @@ pub const FAMILY: Rules = &[Rule { roots: &VERBATIM_KEYS, ..ANY_VERBATIM[0] }];
 
 pub const RULES: Rules = rules! {
     "no-operation" DONOTHING | SIDEEFFECT => ANY: by(nothing);
-    "set-register" S_SETREG(a, b) => ANY: S_SETREG_B32(b, a);
+    "set-register" S_SETREG(a, b) => ANY: by(set_register);
+    "exiting-wave" POPS_EXITING_WAVE_ID if Has(Gfx9), Lacks(Gfx11) => S32: by(exiting_wave);
     "send-message" S_SENDMSG | S_SENDMSGHALT | S_TTRACEDATA => ANY: by(send_message);
     "ask-by-message" S_SENDMSG_RTN(a) => B32: S_SENDMSG_RTN_B32, B64: S_SENDMSG_RTN_B64;
     "init-exec-from-input" INIT_EXEC_FROM_INPUT(a, b) => ANY: SI_INIT_EXEC_FROM_INPUT;
     "cycle-counter" G_READCYCLECOUNTER => B64: S_MEMTIME, B64: by(shader_cycles);
     "steady-counter" G_READSTEADYCOUNTER => B64: S_MEMREALTIME, B64: S_SENDMSG_RTN_B64(GET_REAL_TIME);
-    "lds-size" GROUPSTATICSIZE => B32: by(lds_size);
     "return-address" RETURNADDRESS => B64: by(return_address);
-    "wave-sync"
-        DS_GWS_INIT | DS_GWS_BARRIER | DS_GWS_SEMA_BR | DS_GWS_SEMA_P | DS_GWS_SEMA_V | DS_GWS_SEMA_RELEASE_ALL
-        => ANY: by(global_wave_sync);
 };
 
 const GET_REAL_TIME: crate::rule::Term = crate::rule::Term::Constant(0x83);
@@ -93,6 +87,17 @@ fn nothing(_: &mut Cx, _: Inst) -> Selected {
     Some(())
 }
 
+/// Unlike `S_GETREG`, it has its field sign-extended from 16 bits.
+fn set_register(cx: &mut Cx, _: Inst) -> Selected {
+    cx.alu(S_SETREG_B32, &[], &args![cx.argument(1)?, i64::from(cx.immediate(0)? as i16)]);
+    Some(())
+}
+
+/// The register changes by itself, so each read counts.
+fn exiting_wave(cx: &mut Cx, _: Inst) -> Selected {
+    cx.select_exactly(S_MOV_B32_sideeffects, &[reg::SRC_POPS_EXITING_WAVE_ID.into()])
+}
+
 /// The last argument goes in `$m0`.
 fn send_message(cx: &mut Cx, inst: Inst) -> Selected {
     let opcode = match cx.func.intrinsic(inst)? {
@@ -110,16 +115,8 @@ fn send_message(cx: &mut Cx, inst: Inst) -> Selected {
 fn shader_cycles(cx: &mut Cx, _: Inst) -> Selected {
     const SHADER_CYCLES: i64 = 29 | (20 - 1) << 11;
     cx.has(ShaderCycles).then_some(())?;
-    let words = [cx.compute(S_GETREG_B32, &args![SHADER_CYCLES as i16 as i64]), cx.constant_in(bank::SGPR, 32, 0)];
+    let words = [cx.compute(S_GETREG_B32, &args![SHADER_CYCLES]), cx.constant_in(bank::SGPR, 32, 0)];
     cx.sequence(cx.result(), &words);
-    Some(())
-}
-
-fn lds_size(cx: &mut Cx, _: Inst) -> Selected {
-    if !matches!(cx.target.gpu.os(), Os::AmdHsa | Os::AmdPal) {
-        return cx.object("under this operating system only the linker knows the size of LDS");
-    }
-    cx.move_constant(cx.result(), cx.target.lds_size as i64);
     Some(())
 }
 
@@ -134,39 +131,6 @@ fn return_address(cx: &mut Cx, _: Inst) -> Selected {
     cx.func.header.set_field(&["frameInfo", "isReturnAddressTaken"], "true");
     let address = cx.live_in(RETURN_ADDRESS, class::SREG_64)?;
     cx.copy_part(result, address, 0);
-    Some(())
-}
-
-/// The resource is the sum of bits 16 to 21 of `$m0` and the offset.
-fn global_wave_sync(cx: &mut Cx, inst: Inst) -> Selected {
-    let opcode = match cx.func.intrinsic(inst)? {
-        DS_GWS_INIT => op::DS_GWS_INIT,
-        DS_GWS_BARRIER => op::DS_GWS_BARRIER,
-        DS_GWS_SEMA_BR => op::DS_GWS_SEMA_BR,
-        DS_GWS_SEMA_P => op::DS_GWS_SEMA_P,
-        DS_GWS_SEMA_V => op::DS_GWS_SEMA_V,
-        _ => op::DS_GWS_SEMA_RELEASE_ALL,
-    };
-    let (resource, data) = cx.arguments(inst).split_last()?;
-    let (resource, data) = (cx.trace(resource.reg()?), data.first().copied());
-    if resource.constant.is_some() {
-        cx.set_m0(0);
-    } else {
-        let resource = cx.in_bank(resource.reg, bank::SGPR);
-        let shifted = cx.compute(S_LSHL_B32, &args![resource, 16]);
-        cx.copy_to_phys(reg::M0, shifted);
-    }
-    let inputs: SmallVec<[Operand; 2]> =
-        data.into_iter().chain([(resource.constant.unwrap_or(0) & 63).into()]).collect();
-    let sync = cx.emit(opcode, &[], &inputs);
-    // Where tuples are aligned, the word must be the low one of a pair.
-    if let Some(word) = cx.func.inputs(sync)[0].reg().filter(|_| cx.has(AlignedVgprs)) {
-        cx.inst = sync;
-        let pair = cx.widened(word, 64);
-        cx.inst = inst;
-        cx.func.set_input(sync, 0, pair);
-    }
-    cx.func.share_memory(sync, inst);
     Some(())
 }
 

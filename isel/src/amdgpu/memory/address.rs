@@ -7,7 +7,9 @@ use crate::amdgpu::prelude::*;
 pub struct Displaced {
     pub base: Reg,
     pub offset: i64,
-    /// The base points into the same object as the sum, or at least the sum does not wrap around.
+    /// The base points into the same object as the sum.
+    pub is_in_object: bool,
+    /// That, or at least the sum does not wrap around.
     pub stays_in_bounds: bool,
 }
 
@@ -63,8 +65,9 @@ impl Cx<'_> {
                 _ => break,
             };
             let offset = gmir::bits::sign_extend(displaced.offset.wrapping_add(offset) as u64, self.size(address));
-            displaced =
-                Displaced { base, offset, stays_in_bounds: displaced.stays_in_bounds && flags.intersects(promises) };
+            let is_in_object = displaced.is_in_object && (flags & promises).contains(InstFlags::INBOUNDS);
+            let stays_in_bounds = displaced.stays_in_bounds && flags.intersects(promises);
+            displaced = Displaced { base, offset, is_in_object, stays_in_bounds };
         }
         displaced
     }
@@ -90,6 +93,6 @@ impl Cx<'_> {
 
 impl Displaced {
     pub fn whole(address: Reg) -> Displaced {
-        Displaced { base: address, offset: 0, stays_in_bounds: true }
+        Displaced { base: address, offset: 0, is_in_object: true, stays_in_bounds: true }
     }
 }

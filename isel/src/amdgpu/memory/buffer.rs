@@ -1,7 +1,7 @@
 //! Accesses through a buffer resource.
 
 use gmir_amdgpu::field::cpol;
-use gmir_amdgpu::{Form, Role};
+use gmir_amdgpu::{Form, Role, space};
 
 use super::Unit;
 use super::modes::Mode;
@@ -147,7 +147,8 @@ pub fn atomic(cx: &mut Cx, inst: Inst) -> Selected {
 
 /// The arguments are the resource, the LDS address, the size, any index, three offsets and a cache policy.
 pub fn load_to_lds(cx: &mut Cx, inst: Inst) -> Selected {
-    let family = opcodes::load_to_lds(cx.func.inputs(inst).get(3)?.imm()?)?;
+    let bytes = cx.func.inputs(inst).get(3)?.imm()?;
+    let family = opcodes::load_to_lds(bytes)?;
     let (resource, target, index, [offset, scalar_offset], constants) = match *cx.arguments(inst) {
         [resource, target, _, offset, scalar, constant, policy] => {
             (resource, target, None, [offset, scalar], [constant, policy])
@@ -158,8 +159,7 @@ pub fn load_to_lds(cx: &mut Cx, inst: Inst) -> Selected {
         _ => return None,
     };
     let mode = mode(cx, resource, index, offset.reg()?, scalar_offset.reg()?, constants[1].imm()?);
-    cx.copy_to_phys(reg::M0, target.reg()?);
-    cx.access(family, Form::empty(), mode.with(Role::Offset, constants[0]), &[])
+    cx.transfer_to_lds(family, mode.with(Role::Offset, constants[0]), target.reg()?, bytes, space::BUFFER_RESOURCE)
 }
 
 /// The mode that the inputs of a generic buffer opcode describe, after its data.

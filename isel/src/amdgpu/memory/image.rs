@@ -1,7 +1,7 @@
 //! Image loads, stores, samples and atomics.
 
-use gmir_amdgpu::Role;
 use gmir_amdgpu::field::cpol;
+use gmir_amdgpu::{Desc, Role};
 
 use super::Fields;
 use crate::amdgpu::prelude::*;
@@ -58,5 +58,26 @@ pub fn access(cx: &mut Cx, inst: Inst) -> Selected {
     let access = cx.emit_fields(opcode, result.as_slice(), fields);
     cx.align_operand(access, Role::Vaddr);
     cx.func.share_memory(access, inst);
+    Some(())
+}
+
+/// There is an opcode for each way to lay out the address.
+pub fn intersect_ray(cx: &mut Cx, inst: Inst) -> Selected {
+    const OPERATIONS: [Opcode; 4] = [
+        IMAGE_BVH_INTERSECT_RAY_sa_gfx10,
+        IMAGE_BVH_INTERSECT_RAY_a16_sa_gfx10,
+        IMAGE_BVH64_INTERSECT_RAY_sa_gfx10,
+        IMAGE_BVH64_INTERSECT_RAY_a16_sa_gfx10,
+    ];
+    let mut inputs = SmallVec::<[Operand; 16]>::from_slice(&cx.func.inputs(inst)[1..]);
+    let has_halves = inputs.pop()? != Operand::Imm(0);
+    let fits = |&(opcode, desc): &(Opcode, &Desc)| {
+        let wanted = desc.operands()[1..].iter().filter_map(|slot| slot.class).map(|it| Some(class::bits(it)));
+        cx.target.has_opcode(opcode) && wanted.eq(inputs.iter().map(|input| input.reg().map(|reg| cx.size(reg))))
+    };
+    let (opcode, _) = OPERATIONS.into_iter().filter_map(Desc::of).flat_map(Desc::siblings).find(fits)?;
+    inputs.push(Operand::Imm(-i64::from(has_halves)));
+    let intersection = cx.emit(opcode, &[cx.result()], &inputs);
+    cx.func.share_memory(intersection, inst);
     Some(())
 }

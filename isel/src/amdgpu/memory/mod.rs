@@ -10,8 +10,9 @@ mod opcodes;
 mod scalar;
 mod stack;
 
-// Opcodes have these names too.
+use gmir::{MemBase, MemFlags, MemOperand};
 use gmir_amdgpu::field::cpol;
+// Opcodes have these names too.
 use gmir_amdgpu::intrinsic::{DS_APPEND, DS_CONSUME};
 use gmir_amdgpu::{Form, Role, space};
 
@@ -67,6 +68,7 @@ pub const RULES: Rules = rules! {
     "image"
         G_AMDGPU_INTRIN_IMAGE_LOAD | G_AMDGPU_INTRIN_IMAGE_LOAD_D16 | G_AMDGPU_INTRIN_IMAGE_STORE
         | G_AMDGPU_INTRIN_IMAGE_STORE_D16 => ANY: by(image::access);
+    "intersect-ray" G_AMDGPU_BVH_INTERSECT_RAY => VECTOR: by(image::intersect_ray);
 
     "symbol" G_FRAME_INDEX | G_GLOBAL_VALUE => S32 | V32: by(stack::symbol);
     "lane-address" G_AMDGPU_WAVE_ADDRESS => S32 | V32: by(stack::lane_address);
@@ -172,8 +174,7 @@ fn load_to_lds(cx: &mut Cx, inst: Inst) -> Selected {
     let [bytes, offset, policy] = [3, 4, 5].map(|index| cx.func.input_imm(inst, index));
     let family = opcodes::load_to_lds(bytes).filter(|_| cx.size(source) == 64)?;
     let mode = cx.global_mode_without_offset(source).with(Role::Offset, offset).with(Role::Cpol, policy & cpol::ALL);
-    cx.copy_to_phys(reg::M0, target);
-    cx.access(family, Form::empty(), mode, &[])
+    cx.transfer_to_lds(family, mode, target, bytes, space::GLOBAL)
 }
 
 /// The families of vector memory instructions.
@@ -222,6 +223,22 @@ impl Cx<'_> {
         let access = self.emit_fields(opcode, results, mode.fields);
         self.func.share_memory(access, self.inst);
         Some(())
+    }
+
+    /// Waits for a transfer are counted from its memory operands, so it needs one for each side. The one that it comes
+    /// with describes LDS.
+    fn transfer_to_lds(&mut self, family: Family, mode: Mode, target: Reg, bytes: i64, source: u32) -> Selected {
+        let given = self.func.memory(self.inst).copied().unwrap_or_default();
+        let (ty, shared) = (Ty::scalar(8 * bytes as u32), given.flags - MemFlags::LOAD - MemFlags::STORE);
+        let load =
+            MemOperand { flags: shared | MemFlags::LOAD, ty, address_space: source, base: MemBase::Unknown, ..given };
+        // Each lane writes a word or more, one after the other from the address.
+        let store = MemOperand { flags: shared | MemFlags::STORE, ty: Ty::NONE, address_space: space::LOCAL, ..given };
+        let store =
+            if given.address_space == space::LOCAL { store } else { MemOperand { base: MemBase::Unknown, ..store } };
+        self.func.set_memory(self.inst, &[load, store]);
+        self.copy_to_phys(reg::M0, target);
+        self.access(family, Form::empty(), mode, &[])
     }
 
     /// An atomic whose result is not needed does not wait for it.

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use gmir::Constraint;
-use gmir_amdgpu::{Desc, Form, Role, class, reg, space};
+use gmir_amdgpu::{Desc, Form, Role, reg, space};
 
 use super::address::{Displaced, Sum};
 use super::opcodes::Family;
@@ -68,7 +67,7 @@ impl Cx<'_> {
     fn flat_mode(&mut self, pointer: Reg) -> Mode {
         // The register alone decides which memory is meant, so it must point into the object too.
         let address = self.displaced_within(pointer, 0..self.target.flat_offsets().end);
-        let can_fold = address.stays_in_bounds && !self.has(FlatSegmentOffsetBug);
+        let can_fold = address.is_in_object && !self.has(FlatSegmentOffsetBug);
         let Displaced { base, offset, .. } = if can_fold { address } else { Displaced::whole(pointer) };
         Mode::new(Unit::Flat, Form::empty()).with(Role::Vaddr, base).with(Role::Offset, offset)
     }
@@ -145,23 +144,13 @@ impl Cx<'_> {
         (is_unsigned && !may_carry).then_some((scalar, index))
     }
 
-    /// A kernel's resource has no register until its frame is laid out, and only a copy may name the placeholder.
-    fn scratch_resource(&mut self) -> Operand {
-        if self.target.scratch_resource != reg::PRIVATE_RSRC_REG {
-            return self.target.scratch_resource.into();
-        }
-        let copy = self.func.new_reg(Ty::V4S32, Constraint::Class(class::SGPR_128));
-        self.insert(COPY, &[Operand::def(copy)], &[reg::PRIVATE_RSRC_REG.into()]);
-        copy.into()
-    }
-
     fn private_buffer_mode(&mut self, pointer: Reg) -> Mode {
-        let resource = self.scratch_resource();
+        let resource = self.frame_register(self.target.scratch_resource.into());
         let mode = |form| Mode::new(Unit::Buffer, form).with(Role::Srsrc, resource);
         let address = self.displaced_within(pointer, BUFFER_OFFSETS);
         // The outgoing arguments of a call are at the stack pointer, which is an offset for the whole wave.
         if let Some(def) = self.traced_def(address.base, G_AMDGPU_WAVE_ADDRESS) {
-            let wave_offset = self.func.inputs(def)[0];
+            let wave_offset = self.frame_register(self.func.inputs(def)[0]);
             return mode(Form::OFFSET).with(Role::Soffset, wave_offset).with(Role::Offset, address.offset);
         }
         // gfx8 checks the range of the register before it adds the offset.

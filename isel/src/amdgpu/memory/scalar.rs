@@ -61,7 +61,7 @@ pub fn buffer_load(cx: &mut Cx, inst: Inst) -> Selected {
         return emit(cx, opcode, Form::IMM, fields.with(Role::Offset, offset));
     }
     // The hardware's sum does not wrap around.
-    let Displaced { base, offset, stays_in_bounds } = cx.displaced(position);
+    let Displaced { base, offset, stays_in_bounds, .. } = cx.displaced(position);
     if offset != 0 && fits(&offset) && cx.has(Gfx9) && (stays_in_bounds || cx.known(base).is_non_negative()) {
         return emit(cx, opcode, Form::SGPR | Form::IMM, fields.with(Role::Soffset, base).with(Role::Offset, offset));
     }

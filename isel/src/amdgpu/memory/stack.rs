@@ -17,7 +17,7 @@ fn scale(cx: &Cx) -> i64 {
 }
 
 pub fn lane_address(cx: &mut Cx, inst: Inst) -> Selected {
-    let (result, wave_address) = (cx.result(), cx.func.inputs(inst)[0]);
+    let (result, wave_address) = (cx.result(), cx.frame_register(cx.func.inputs(inst)[0]));
     match scale(cx) {
         0 => cx.emit(COPY, &[result], &[wave_address]),
         scale if cx.is(result, SCALAR) => cx.emit(S_LSHR_B32, &[result], &operands![wave_address, scale]),
@@ -34,4 +34,18 @@ pub fn restore(cx: &mut Cx, inst: Inst) -> Selected {
     };
     cx.copy_to_phys(cx.target.stack_pointer, wave_address);
     Some(())
+}
+
+impl Cx<'_> {
+    /// A kernel has no registers for its stack until its frame is laid out, and only a copy may name the placeholders.
+    pub(super) fn frame_register(&mut self, operand: Operand) -> Operand {
+        let class = match operand.phys() {
+            Some(reg::PRIVATE_RSRC_REG) => class::SGPR_128,
+            Some(reg::SP_REG | reg::FP_REG) => class::SREG_32,
+            _ => return operand,
+        };
+        let copy = self.func.new_reg(Ty::scalar(class::bits(class)), gmir::Constraint::Class(class));
+        self.insert(COPY, &[Operand::def(copy)], &[operand]);
+        copy.into()
+    }
 }

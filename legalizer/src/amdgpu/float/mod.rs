@@ -12,12 +12,20 @@ use crate::lower::{convert, float};
 use crate::rule::When;
 
 const FLOATS: &[Ty] = &[S32, S64, S16];
+/// No GPU computes with it, but its sign and its class are only bits.
+const QUAD: Ty = Ty::scalar(128);
+const FLOATS_AND_QUAD: &[Ty] = &[S32, S64, S16, QUAD];
 const FLOAT: When<Subtarget> = Is(0, FLOATS);
 const FROM_FLOAT: When<Subtarget> = Is(1, FLOATS);
 const LEGAL_FLOAT: Rule = rule(&[FLOAT], Legal);
 const PACKED_SINGLES: Rule = rule(&[Is(0, &[V2S32]), Has(Feature::PackedF32)], Legal);
 const SINGLES_IN_PAIRS: Rule = rule(&[VectorOf(0, S32), Has(Feature::PackedF32)], FewerElements(2));
 const HALF_AS_SINGLE: Rule = rule(&[Is(0, &[S16])], Widen(0, 32));
+const RELAXED: Rule = otherwise(Lower(&float::RELAXED));
+const ONLY_TO_NEAREST: Rule = rule(
+    &[Test("a mode that may change", mode::may_round_otherwise)],
+    Refuse("this operation can only round to nearest"),
+);
 
 pub(super) const RULES: Chapter = Chapter {
     opcodes: &[
@@ -46,12 +54,17 @@ pub(super) const RULES: Chapter = Chapter {
         (&[G_FCANONICALIZE], &[LEGAL_FLOAT, PACKED, IN_PAIRS, SCALARIZE]),
         (
             &[G_FNEG, G_FABS],
-            &[rule(&[Is(0, &[S32, S64, S16, V2S16])], Legal), rule(&[VectorOf(0, S16)], FewerElements(2)), SCALARIZE],
+            &[
+                rule(&[Is(0, &[S32, S64, S16, V2S16])], Legal),
+                rule(&[VectorOf(0, S16)], FewerElements(2)),
+                SCALARIZE,
+                rule(&[Is(0, &[QUAD])], Lower(&float::SIGN_IN_TOP_WORD)),
+            ],
         ),
         (
             &[G_FCOPYSIGN],
             &[
-                rule(&[FLOAT, FROM_FLOAT], Lower(&float::COPY_SIGN)),
+                rule(&[Is(0, FLOATS_AND_QUAD), Is(1, FLOATS_AND_QUAD)], Lower(&float::COPY_SIGN)),
                 rule(&[VectorOf(0, S16), VectorOf(1, S16)], Lower(&float::COPY_SIGN)),
                 SCALARIZE,
             ],
@@ -65,9 +78,17 @@ pub(super) const RULES: Chapter = Chapter {
                 ),
                 rule(&[Is(0, &[S1]), FROM_FLOAT], Legal),
                 SCALARIZE,
+                rule(&[Above(0, 1)], Narrow(0, 1)),
             ],
         ),
-        (&[G_IS_FPCLASS], &[rule(&[Is(0, &[S1]), FROM_FLOAT], Legal), SCALARIZE]),
+        (
+            &[G_IS_FPCLASS],
+            &[
+                rule(&[Is(0, &[S1]), FROM_FLOAT], Legal),
+                SCALARIZE,
+                rule(&[Pair(&[(S1, QUAD)])], Lower(&float::CLASS_OF_QUAD)),
+            ],
+        ),
         (&[G_FMINNUM_IEEE, G_FMAXNUM_IEEE], &[LEGAL_FLOAT, PACKED, IN_PAIRS, SCALARIZE]),
         (
             &[G_FMINNUM, G_FMAXNUM],
@@ -104,7 +125,7 @@ pub(super) const RULES: Chapter = Chapter {
             ],
         ),
         (
-            &[G_FDIV, G_STRICT_FDIV],
+            &[G_FDIV],
             &[
                 SCALARIZE,
                 rule(&[FLOAT, Flag(InstFlags::AFN)], Custom(&divide::APPROXIMATE)),
@@ -123,7 +144,8 @@ pub(super) const RULES: Chapter = Chapter {
                 rule(&[Is(0, &[S64])], Custom(&root::DOUBLE)),
             ],
         ),
-        (&[G_STRICT_FSQRT], &[otherwise(Custom(&root::STRICT))]),
+        (&[G_STRICT_FDIV], &[ONLY_TO_NEAREST, RELAXED]),
+        (&[G_STRICT_FSQRT], &[rule(&[Is(0, &[S16])], Legal), SCALARIZE, ONLY_TO_NEAREST, RELAXED]),
         (
             &[G_FLOG2],
             &[
@@ -211,12 +233,12 @@ pub(super) const RULES: Chapter = Chapter {
         (&[G_SET_FPENV], &[rule(&[Is(0, &[S64])], Custom(&mode::WRITE))]),
         (&[G_GET_ROUNDING], &[rule(&[Is(0, &[S32])], Custom(&mode::READ_ROUNDING))]),
         (&[G_SET_ROUNDING], &[rule(&[Is(0, &[S32])], Custom(&mode::WRITE_ROUNDING))]),
-        (&[G_GET_FPMODE], &[rule(&[Is(0, &[S32])], Custom(&mode::READ))]),
-        (&[G_SET_FPMODE], &[rule(&[Is(0, &[S32])], Custom(&mode::WRITE))]),
+        (&[G_GET_FPMODE], &[rule(&[Is(0, &[S32])], Custom(&mode::READ_MODE))]),
+        (&[G_SET_FPMODE], &[rule(&[Is(0, &[S32])], Custom(&mode::WRITE_MODE))]),
     ],
     intrinsics: &[
         (&[intrinsic::FDIV_FAST], &[rule(&[Is(0, &[S32])], Custom(&divide::FAST))]),
-        (&[intrinsic::RSQ_CLAMP], &[rule(&[Is(0, &[S32, S64])], Custom(&root::CLAMPED_RECIPROCAL))]),
+        (&[intrinsic::RSQ_CLAMP], &[rule(&[FLOAT], Custom(&root::CLAMPED_RECIPROCAL))]),
     ],
     ..Chapter::EMPTY
 };

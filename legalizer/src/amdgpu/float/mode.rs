@@ -10,14 +10,12 @@ const fn field(register: i64, offset: i64, width: i64) -> i64 {
     register | offset << 6 | (width - 1) << 11
 }
 
-/// The words of an environment. A mode is the first of them.
+/// The words of an environment.
 const ENVIRONMENT: [i64; 2] = [field(MODE, 0, 23), field(TRAP_STATUS, 0, 5)];
 
 pub const READ: GpuLowering = custom("read-float-state", "reads the mode and status registers", |cx, _| {
-    let ty = cx.result_ty();
-    let fields = &ENVIRONMENT[..(ty.bits() / WORD) as usize];
-    let words: Parts = fields.iter().map(|&field| cx.intrinsic(intrinsic::S_GETREG, S32, &operands![field])).collect();
-    value(cx.join(ty, &words))
+    let words = ENVIRONMENT.map(|field| cx.intrinsic(intrinsic::S_GETREG, S32, &operands![field]));
+    value(cx.join(S64, &words))
 });
 
 pub const WRITE: GpuLowering = custom("write-float-state", "writes the mode and status registers", |cx, _| {
@@ -25,6 +23,24 @@ pub const WRITE: GpuLowering = custom("write-float-state", "writes the mode and 
     for (word, field) in cx.words(state, G_ANYEXT).into_iter().zip(ENVIRONMENT) {
         cx.call_intrinsic(intrinsic::S_SETREG, &[], &operands![field, word]);
     }
+    Ok(Outcome::Gone)
+});
+
+const WHOLE_MODE: i64 = field(MODE, 0, 24);
+
+/// The bits of [`WHOLE_MODE`] that are about floats: rounding, denormals, clamping, IEEE, traps, and overflow of halves.
+const FLOAT_BITS: i64 = 0x87_f3ff;
+
+pub const READ_MODE: GpuLowering = custom("read-float-mode", "reads the mode's bits that are about floats", |cx, _| {
+    let mode = cx.intrinsic(intrinsic::S_GETREG, S32, &operands![WHOLE_MODE]);
+    value(cx.binary_imm(G_AND, mode, FLOAT_BITS))
+});
+
+pub const WRITE_MODE: GpuLowering = custom("write-float-mode", "writes those bits, and keeps the others", |cx, _| {
+    let ([new], old) = (cx.args(), cx.intrinsic(intrinsic::S_GETREG, S32, &operands![WHOLE_MODE]));
+    let (written, kept) = (cx.binary_imm(G_AND, new, FLOAT_BITS), cx.binary_imm(G_AND, old, !FLOAT_BITS));
+    let mode = cx.or(written, kept);
+    cx.call_intrinsic(intrinsic::S_SETREG, &[], &operands![WHOLE_MODE, mode]);
     Ok(Outcome::Gone)
 });
 
@@ -64,26 +80,36 @@ pub const WRITE_ROUNDING: GpuLowering = custom("write-rounding", "looks the mode
     Ok(Outcome::Gone)
 });
 
+const SINGLE_DENORMALS: i64 = field(MODE, 4, 2);
+
 /// Builds code for floats of type `ty` that must keep denormals, whatever the function's mode.
 pub fn with_denormals<R>(cx: &mut Cx<'_>, gpu: &Subtarget, ty: Ty, build: impl FnOnce(&mut Cx<'_>) -> R) -> R {
     const KEEP: u32 = 0b11;
-    let own = gpu.mode.f32_denormals.bits();
-    if ty != S32 || own == KEEP {
+    let own = gpu.mode.f32_denormals;
+    if ty != S32 || own.are_kept() {
         return build(cx);
     }
+    let saved = own.is_dynamic.then(|| cx.intrinsic(intrinsic::S_GETREG, S32, &operands![SINGLE_DENORMALS]));
     set_single_denormals(cx, gpu, KEEP);
     let built = build(cx);
-    set_single_denormals(cx, gpu, own);
+    match saved {
+        Some(bits) => _ = cx.call_intrinsic(intrinsic::S_SETREG, &[], &operands![SINGLE_DENORMALS, bits]),
+        None => set_single_denormals(cx, gpu, own.bits()),
+    }
     built
 }
 
 fn set_single_denormals(cx: &mut Cx<'_>, gpu: &Subtarget, bits: u32) {
-    let inst = if gpu.has(Feature::Gfx10) {
-        cx.inst(S_DENORM_MODE, &[], &operands![i64::from(bits | gpu.mode.f64_f16_denormals.bits() << 2)])
+    let others = gpu.mode.f64_f16_denormals;
+    // The quicker instruction writes the bits of the other types too.
+    if gpu.has(Feature::Gfx10) && !others.is_dynamic {
+        cx.machine_inst(S_DENORM_MODE, &[], &operands![i64::from(bits | others.bits() << 2)]);
     } else {
-        cx.inst(S_SETREG_IMM32_B32, &[], &operands![i64::from(bits), field(MODE, 4, 2)])
-    };
-    for how in [RegUse::IMPLICIT_DEF, RegUse::IMPLICIT] {
-        cx.func.push_input(inst, Operand::Phys(gmir_amdgpu::reg::MODE, how));
+        cx.machine_inst(S_SETREG_IMM32_B32, &[], &operands![i64::from(bits), SINGLE_DENORMALS]);
     }
+}
+
+/// Whether the function may run with a rounding other than to nearest.
+pub fn may_round_otherwise(gpu: &Subtarget, func: &Function, _: Inst) -> bool {
+    gpu.mode.is_strict || [G_SET_ROUNDING, G_SET_FPMODE, G_SET_FPENV].into_iter().any(|write| func.may_contain(write))
 }

@@ -43,15 +43,14 @@ pub const DOUBLE: GpuLowering = custom("fsqrt-double", "refines the reciprocal r
     value(cx.select(is_own_root, x, root))
 });
 
-pub const STRICT: GpuLowering = custom("strict-fsqrt", "takes the ordinary root", |cx, _| {
-    let [x] = cx.args();
-    value(cx.unary(G_FSQRT, x))
-});
-
 pub const CLAMPED_RECIPROCAL: GpuLowering =
     custom("rsq-clamp", "bounds the reciprocal root to finite values", |cx, gpu| {
         let [x] = cx.args();
-        let largest = if cx.ty(x) == S32 { f32::MAX.into() } else { f64::MAX };
+        let largest = match cx.ty(x) {
+            S16 => 65504.0,
+            S32 => f32::MAX.into(),
+            _ => f64::MAX,
+        };
         let (min, max) = (super::extremes::native(gpu, true), super::extremes::native(gpu, false));
         let inverse = cx.unary_intrinsic(intrinsic::RSQ, x);
         let below = cx.binary_float(min, inverse, largest);
