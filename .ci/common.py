@@ -18,7 +18,7 @@ def gmirc() -> Path:
 
 def run(*command: str | Path, stdin: str = "", cwd: Path | None = None) -> str:
     """The output of a command. If it fails, so does the script."""
-    done = subprocess.run(command, input=stdin, cwd=cwd, capture_output=True, text=True)
+    done = subprocess.run(command, check=False, input=stdin, cwd=cwd, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr[-4000:]}{done.stdout[-4000:]}")
     return done.stdout
