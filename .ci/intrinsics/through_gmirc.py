@@ -80,7 +80,9 @@ class Route:
         return not code.returncode and not run("llvm-mc-22", *flags, stdin=text).returncode
 
     def selected_by_dag(self, function: str) -> str:
-        mir = run(*LLC, "-global-isel=0", "-stop-after=si-i1-copies", *self.target, stdin=self.layout + function).stdout
+        mir = run(
+            *LLC, "-global-isel=0", "-stop-after=finalize-isel", *self.target, stdin=self.layout + function
+        ).stdout
         return "".join(documents(mir).values())
 
     def select(self, functions: Functions, causes: dict[str, str]) -> Functions:

@@ -8,13 +8,15 @@ Value = frozenset[str]
 """What a word is made of: words of operands, words of the results of work, or one constant."""
 REGISTER = re.compile(r"\b([vsa])(?:(\d+)(?:\.([lh]))?|\[(\d+):(\d+)\])(?![\w(])|\b(vcc|exec|m0)(?:_lo|_hi)?\b")
 IDLE = re.compile(r"s_(nop|delay_alu|clause|endpgm|setpc|code_end|waitcnt_depctr|inst_prefetch|set_inst_prefetch)")
-MOVE = re.compile(r"[sv]_mov(k_i32|_b16|_b32|_b64)$|v_accvgpr|v_pk_mov")
+MOVE = re.compile(r"[sv]_mov(k_i32|_b16|_b32|_b64)$|v_accvgpr")
 # What brings operands into shape, and the loops that make them uniform. The checker knows what all of these compute.
 ORDINARY = re.compile(
     r"[sv]_(and|or|xor|not|andn2|and_not1|orn2|lshl|lshr|ashr|bfe|bfi|perm_|pack|cndmask|cselect|cmp|alignbit|sext|bitop3"
     r"|mad_u64|mul_(lo|hi)_u32$|mul_i32$|(add|addc|sub)_(co_|nc_|ci_)*[iu]|readfirstlane|cbranch|branch|bitcmp)"
 )
-NO_RESULT = re.compile(r".*(store|write_|_lds_|gws)|^(exp|s_(set|send\w*g$|sendmsghalt|cmp|bitcmp|cbranch|ttrace))")
+NO_RESULT = re.compile(
+    r".*(store|write_|_lds_|gws)|^(exp|v_cmpx|s_(set|send\w*g$|sendmsghalt|cmp|bitcmp|cbranch|ttrace))"
+)
 READS_RESULT = re.compile(
     r".*(mac|dot\d(ac)?c|atomic|writelane|dpp|permlanex?16|_swap|d16_hi|cvt.*(_pk|_sr)_(fp|bf)[48]_|cvt_sr)"
 )
@@ -44,7 +46,10 @@ def without_constants(values: Iterable[Value]) -> Value:
 def instructions(assembly: str) -> list[tuple[str, list[str], str]]:
     """The opcode, the operands and the modifiers of each. The marks of inline assembly count as instructions."""
     found = []
-    for line in re.findall(r"^\t(?:; (?=in |out ))?([a-z].*?) *(?:;.*|/\*.*)?$", assembly, re.MULTILINE):
+    assembly = re.sub(r" ?/\*.*?\*/", "", assembly)
+    # A function's last wait is for its caller.
+    assembly = re.sub(r"(\ts_waitcnt.*\n)+(?=\ts_setpc)", "", assembly)
+    for line in re.findall(r"^\t(?:; (?=in |out ))?([a-z].*?) *(?:;.*)?$", assembly, re.MULTILINE):
         for half in line.replace("v_dual_", "v_").split(" :: "):
             opcode, _, rest = re.sub(r"^(in|out) ", r"\1:", half).partition(" ")
             *operands, last = re.split(r", (?![^\[(]*[\])])", rest)
@@ -131,6 +136,8 @@ def work(assembly: str, with_ordinary: bool) -> list[str]:
             waits |= set(
                 re.findall(r"[a-z]+cnt(?=\(|$)", f"{' '.join(operands)} {modifiers} {opcode[10:]}") if position else []
             )
+        elif opcode == "v_pk_mov_b32" and modifiers in ("op_sel:[0,1]", "") and operands[1] == operands[2]:
+            trace.move(*operands[:2])
         elif MOVE.match(opcode) and not modifiers and (not with_ordinary or "exec" not in operands[0]):
             trace.move(*operands[:2])
         elif opcode.startswith("v_readfirstlane") and not with_ordinary:

@@ -11,11 +11,17 @@ pub fn rows(table: &str) -> Vec<Row> {
         let address_words = numbers(address_words);
         for encoding in encodings.split_whitespace() {
             let (suffix, needs, fields) = describe(encoding);
-            for data in numbers(data_words) {
+            // Since gfx10 a sample may leave out its result, and only warm the cache.
+            let has_blind_form = name.starts_with("SAMPLE") && matches!(encoding, "gfx10" | "gfx11");
+            for data in numbers(data_words).into_iter().chain(has_blind_form.then_some(0)) {
+                let (size, kind, traits) = match data {
+                    0 => ("nortn".to_owned(), "blind_sample", format!("{traits} store")),
+                    _ => (format!("V{data}"), kind.as_str(), traits.clone()),
+                };
                 for address in address_words[0] + extra..=address_words[1] + extra {
                     let mut add = |nsa: &str, parts: &[usize]| {
                         opcodes.push(Row {
-                            name: format!("IMAGE_{name}_V{data}_V{address}{nsa}{suffix}"),
+                            name: format!("IMAGE_{name}_{size}_V{address}{nsa}{suffix}"),
                             fields: vec![operands(kind, data, parts, fields), format!("{traits} {needs}")],
                             section: ["Image", "vdst:v", "", "<exec +Images"].map(String::from).into(),
                         });
@@ -54,6 +60,7 @@ fn operands(kind: &str, data_words: usize, address_parts: &[usize], fields: &str
     match kind {
         "load" => format!("{data} = {image} {fields} d16"),
         "sample" => format!("{data} = {image} {sampler} {fields} d16"),
+        "blind_sample" => format!("{image} {sampler} {fields} d16"),
         "store" => format!("vdata:v.{data} {image} {fields} d16"),
         "query" => format!("{data} = {image} {fields}"),
         "sampled_query" => format!("{data} = {image} {sampler} {fields}"),

@@ -15,6 +15,8 @@ pub enum ImageOp {
     Store,
     Atomic(AtomicOp),
     Sample,
+    /// A sample without a result.
+    Prefetch,
     Gather4,
     GetLod,
     GetResInfo,
@@ -91,9 +93,12 @@ pub struct ImageVariant {
     pub returns: bool,
 }
 
+const NO_RESULT: &str = ".nortn";
+
 impl Image {
     pub fn of(intrinsic: Intrinsic) -> Option<Image> {
-        let (operation, dim) = super::name(intrinsic).strip_prefix("llvm.amdgcn.image.")?.rsplit_once('.')?;
+        let name = super::name(intrinsic).strip_prefix("llvm.amdgcn.image.")?;
+        let (operation, dim) = name.trim_end_matches(NO_RESULT).rsplit_once('.')?;
         let &(dim, _, coordinates, gradients) = DIMS.iter().find(|row| row.1 == dim)?;
         let (head, options) = operation.split_once('.').unwrap_or((operation, ""));
         let (op, num_data) = match head {
@@ -102,6 +107,7 @@ impl Image {
             "msaa" => (ImageOp::Load, 0),
             "store" => (ImageOp::Store, 1),
             "atomic" => (ImageOp::Atomic(AtomicOp::named(options)?), 1 + usize::from(options == "cmpswap")),
+            "sample" if name.ends_with(NO_RESULT) => (ImageOp::Prefetch, 0),
             "sample" => (ImageOp::Sample, 0),
             "gather4" => (ImageOp::Gather4, 0),
             "getlod" => (ImageOp::GetLod, 0),
@@ -114,7 +120,8 @@ impl Image {
         let first_coordinate = first_gradient + count(&["d", "cd"]) * gradients;
         let coordinates = if op == ImageOp::GetResInfo { 1 } else { coordinates + count(&["l", "cl", "mip"]) };
         let resource = first_coordinate + coordinates;
-        let sampler = matches!(op, ImageOp::Sample | ImageOp::Gather4 | ImageOp::GetLod).then_some(resource + 1);
+        let sampler = matches!(op, ImageOp::Sample | ImageOp::Prefetch | ImageOp::Gather4 | ImageOp::GetLod)
+            .then_some(resource + 1);
         let fail_control = sampler.map_or(resource + 1, |sampler| sampler + 2);
         Some(Image {
             op,
@@ -148,7 +155,8 @@ impl Image {
             _ if is_atomic => "_vi",
             _ => "",
         };
-        let name = format!("IMAGE_{operation}{g16}{blind}_V{data_words}_V{address_words}{nsa}{encoding}");
+        let data = if self.op == ImageOp::Prefetch { "nortn".to_owned() } else { format!("V{data_words}") };
+        let name = format!("IMAGE_{operation}{g16}{blind}_{data}_V{address_words}{nsa}{encoding}");
         crate::ISA
             .opcode_named(&name)
             .filter(|&opcode| Desc::of(opcode).is_some_and(|it| it.needs().met_by(gpu.features())))
@@ -158,7 +166,8 @@ impl Image {
     pub fn at_level_zero(&self) -> Option<Intrinsic> {
         let words = self.operation.split('.').filter(|&word| word != "mip");
         let operation = words.map(|word| if word == "l" { "lz" } else { word }).collect::<Vec<_>>().join(".");
-        let name = format!("llvm.amdgcn.image.{operation}.{}", DIMS[self.dim as usize].1);
+        let ending = if self.op == ImageOp::Prefetch { NO_RESULT } else { "" };
+        let name = format!("llvm.amdgcn.image.{operation}.{}{ending}", DIMS[self.dim as usize].1);
         super::find(&name).filter(|_| operation != self.operation)
     }
 }

@@ -35,13 +35,17 @@ fn lower(cx: &mut Cx<'_>, gpu: &Subtarget) -> Lowered {
     if cx.func.input_imm(cx.subject, image.cache_policy) & !(cpol::ALL | -cpol::VOLATILE) != 0 {
         return Err(cx.invalid("the cache policy has a bit that means nothing for an image"));
     }
-    if image.num_data > 0 && inputs[image.fail_control] != Operand::Imm(0) {
-        return Err(cx.unsupported("a store or an atomic has no room for a status"));
+    if (image.num_data > 0 || image.op == ImageOp::Prefetch) && inputs[image.fail_control] != Operand::Imm(0) {
+        return Err(cx.unsupported("this operation has no room for a status"));
     }
     let flags = pack_address(cx, gpu, &image, &mut inputs)?;
     inputs.push(flags.into());
     match image.dmask {
         None => atomic(cx, &image, inputs),
+        Some(_) if image.op == ImageOp::Prefetch => {
+            cx.like_subject(G_AMDGPU_INTRIN_IMAGE_LOAD_NORET, &[], &inputs);
+            Ok(Outcome::Gone)
+        }
         Some(dmask) if image.op == ImageOp::Store => store(cx, gpu, dmask, inputs),
         Some(dmask) => load(cx, gpu, &image, dmask, inputs),
     }
@@ -59,7 +63,11 @@ fn is_well_formed(cx: &Cx<'_>, image: &Image) -> bool {
         width if index == image.resource || Some(index) == image.sampler => matches!(width, Some(128 | 256)),
         _ => input.imm().is_some(),
     };
-    let num_results = if image.op == ImageOp::Store { 0..=0 } else { 1..=1 + usize::from(image.dmask.is_some()) };
+    let num_results = if matches!(image.op, ImageOp::Store | ImageOp::Prefetch) {
+        0..=0
+    } else {
+        1..=1 + usize::from(image.dmask.is_some())
+    };
     inputs.len() == image.cache_policy + 1
         && inputs.iter().enumerate().skip(1).all(fits)
         && num_results.contains(&results.len())

@@ -31,6 +31,13 @@ pub(super) const RULES: Chapter = Chapter {
             &[intrinsic::WQM, SOFTWQM, WWM, intrinsic::STRICT_WWM, intrinsic::STRICT_WQM],
             &[rule(&[Is(0, &[S32, S64, V2S16])], Legal), otherwise(Custom(&WORD_BY_WORD))],
         ),
+        (
+            &[WAVE_SHUFFLE],
+            &[
+                rule(&[Test("a wave of two halves", has_swappable_halves), Is(0, &[S32])], Custom(&SHUFFLE_HALVES)),
+                rule(&[AllHeld], Legal),
+            ],
+        ),
         (&[DEAD], &[otherwise(Custom(&NO_VALUE))]),
         (
             &[INVERSE_BALLOT],
@@ -51,6 +58,27 @@ pub(super) const RULES: Chapter = Chapter {
 fn takes_whole_mask(gpu: &Subtarget, func: &Function, inst: Inst) -> bool {
     func.ty(func.input(inst, 1)).bits() >= gpu.wave_size()
 }
+
+fn has_swappable_halves(gpu: &Subtarget, _: &Function, _: Inst) -> bool {
+    gpu.has(Feature::Gfx11) && gpu.wave_size() == 64
+}
+
+/// A permute stays within 32 lanes. The lanes that swap the halves for it may be idle, so all take part.
+const SHUFFLE_HALVES: GpuLowering =
+    custom("shuffle-halves", "permutes both halves of a wave, and picks one", |cx, _| {
+        let [source, lane] = [1, 2].map(|index| cx.func.input(cx.subject, index));
+        let (address, [all, zero]) = (cx.binary_imm(G_SHL, lane, 2), [-1, 0].map(|bits| cx.constant(S32, bits)));
+        let [source, address] = [source, address].map(|it| cx.intrinsic(SET_INACTIVE, S32, &operands![it, zero]));
+        let swapped = cx.intrinsic(PERMLANE64, S32, &operands![source]);
+        let [near, far] = [source, swapped].map(|half| cx.intrinsic(DS_BPERMUTE, S32, &operands![address, half]));
+        let far = cx.intrinsic(intrinsic::STRICT_WWM, S32, &operands![far]);
+        // The count of the lower half's lanes below this one is 32 throughout the upper half.
+        let own = cx.intrinsic(MBCNT_LO, S32, &operands![all, zero]);
+        let distance = cx.binary(G_XOR, own, lane);
+        let crossing = cx.binary_imm(G_AND, distance, 32);
+        let is_near = cx.icmp(IntPredicate::Eq, crossing, zero);
+        value(cx.select(is_near, near, far))
+    });
 
 const NO_VALUE: GpuLowering = custom("dead-value", "makes a value that nothing may read", |cx, _| {
     let ty = cx.result_ty();

@@ -113,7 +113,7 @@ fn signature(intrinsic: Intrinsic) -> String {
         _ => 'i',
     };
     let results = match image.op {
-        ImageOp::Store => "",
+        ImageOp::Store | ImageOp::Prefetch => "",
         ImageOp::Gather4 | ImageOp::MsaaLoad => "Q",
         _ => "W",
     };
@@ -285,7 +285,12 @@ fn intrinsic_tables() -> BTreeMap<Support, String> {
             if image.dim != if image.operation.starts_with("msaa") { Dim::D2Msaa } else { Dim::D2 } {
                 continue;
             }
-            name = name.rsplit_once('.').unwrap().0;
+            // The samples without a result are named once.
+            name = match image.op {
+                ImageOp::Prefetch if image.operation != "sample" => continue,
+                ImageOp::Prefetch => "image.sample.*.nortn",
+                _ => name.rsplit_once('.').unwrap().0,
+            };
         }
         let (support, gpus) = probe(intrinsic, full_name);
         let lacking = Vec::from_iter(GPUS.into_iter().filter(|gpu| !gpus.contains(gpu)));

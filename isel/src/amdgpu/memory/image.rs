@@ -16,7 +16,7 @@ pub fn access(cx: &mut Cx, inst: Inst) -> Selected {
     let is_atomic = matches!(image.op, ImageOp::Atomic(_));
     let data = inputs[1].reg().filter(|_| image.num_data > 0);
     let result = cx.func.defined_regs(inst).next().filter(|&result| !is_atomic || cx.func.use_count(result) > 0);
-    let data_words = cx.size(data.or(result)?).div_ceil(32);
+    let data_words = data.or(result).map_or(0, |data| cx.size(data).div_ceil(32));
     let address: SmallVec<[Reg; 8]> = inputs[image.address.clone()].iter().map_while(|part| part.reg()).collect();
 
     let variant = ImageVariant {

@@ -66,8 +66,8 @@ pub const RULES: Rules = rules! {
         RAW_BUFFER_LOAD_LDS | RAW_PTR_BUFFER_LOAD_LDS | STRUCT_BUFFER_LOAD_LDS | STRUCT_PTR_BUFFER_LOAD_LDS
         => ANY: by(buffer::load_to_lds);
     "image"
-        G_AMDGPU_INTRIN_IMAGE_LOAD | G_AMDGPU_INTRIN_IMAGE_LOAD_D16 | G_AMDGPU_INTRIN_IMAGE_STORE
-        | G_AMDGPU_INTRIN_IMAGE_STORE_D16 => ANY: by(image::access);
+        G_AMDGPU_INTRIN_IMAGE_LOAD | G_AMDGPU_INTRIN_IMAGE_LOAD_D16 | G_AMDGPU_INTRIN_IMAGE_LOAD_NORET
+        | G_AMDGPU_INTRIN_IMAGE_STORE | G_AMDGPU_INTRIN_IMAGE_STORE_D16 => ANY: by(image::access);
     "intersect-ray" G_AMDGPU_BVH_INTERSECT_RAY => VECTOR: by(image::intersect_ray);
 
     "symbol" G_FRAME_INDEX | G_GLOBAL_VALUE => S32 | V32: by(stack::symbol);

@@ -26,21 +26,25 @@ pub const WRITE: GpuLowering = custom("write-float-state", "writes the mode and 
     Ok(Outcome::Gone)
 });
 
-const WHOLE_MODE: i64 = field(MODE, 0, 24);
+/// The field of the mode that holds all that is about floats, and those bits of it: rounding, denormals, clamping, IEEE,
+/// traps, and since gfx9 the overflow of halves.
+fn float_mode(gpu: &Subtarget) -> (i64, i64) {
+    if gpu.has(Feature::Gfx9) { (field(MODE, 0, 24), 0x87_f3ff) } else { (field(MODE, 0, 19), 0x7_f3ff) }
+}
 
-/// The bits of [`WHOLE_MODE`] that are about floats: rounding, denormals, clamping, IEEE, traps, and overflow of halves.
-const FLOAT_BITS: i64 = 0x87_f3ff;
+pub const READ_MODE: GpuLowering =
+    custom("read-float-mode", "reads the mode's bits that are about floats", |cx, gpu| {
+        let (field, bits) = float_mode(gpu);
+        let mode = cx.intrinsic(intrinsic::S_GETREG, S32, &operands![field]);
+        value(cx.binary_imm(G_AND, mode, bits))
+    });
 
-pub const READ_MODE: GpuLowering = custom("read-float-mode", "reads the mode's bits that are about floats", |cx, _| {
-    let mode = cx.intrinsic(intrinsic::S_GETREG, S32, &operands![WHOLE_MODE]);
-    value(cx.binary_imm(G_AND, mode, FLOAT_BITS))
-});
-
-pub const WRITE_MODE: GpuLowering = custom("write-float-mode", "writes those bits, and keeps the others", |cx, _| {
-    let ([new], old) = (cx.args(), cx.intrinsic(intrinsic::S_GETREG, S32, &operands![WHOLE_MODE]));
-    let (written, kept) = (cx.binary_imm(G_AND, new, FLOAT_BITS), cx.binary_imm(G_AND, old, !FLOAT_BITS));
+pub const WRITE_MODE: GpuLowering = custom("write-float-mode", "writes those bits, and keeps the others", |cx, gpu| {
+    let (field, bits) = float_mode(gpu);
+    let ([new], old) = (cx.args(), cx.intrinsic(intrinsic::S_GETREG, S32, &operands![field]));
+    let (written, kept) = (cx.binary_imm(G_AND, new, bits), cx.binary_imm(G_AND, old, !bits));
     let mode = cx.or(written, kept);
-    cx.call_intrinsic(intrinsic::S_SETREG, &[], &operands![WHOLE_MODE, mode]);
+    cx.call_intrinsic(intrinsic::S_SETREG, &[], &operands![field, mode]);
     Ok(Outcome::Gone)
 });
 
