@@ -4,6 +4,7 @@ use intrinsic::*;
 use smallvec::SmallVec;
 
 use super::prelude::*;
+use crate::rule::When;
 
 pub(super) const RULES: Chapter = Chapter {
     opcodes: &[(
@@ -34,7 +35,8 @@ pub(super) const RULES: Chapter = Chapter {
         (
             &[WAVE_SHUFFLE],
             &[
-                rule(&[Test("a wave of two halves", has_swappable_halves), Is(0, &[S32])], Custom(&SHUFFLE_HALVES)),
+                rule(&[IN_TWO_HALVES, Is(0, &[S32])], Custom(&SHUFFLE_HALVES)),
+                rule(&[IN_TWO_HALVES], Custom(&WORD_BY_WORD)),
                 rule(&[AllHeld], Legal),
             ],
         ),
@@ -59,9 +61,8 @@ fn takes_whole_mask(gpu: &Subtarget, func: &Function, inst: Inst) -> bool {
     func.ty(func.input(inst, 1)).bits() >= gpu.wave_size()
 }
 
-fn has_swappable_halves(gpu: &Subtarget, _: &Function, _: Inst) -> bool {
-    gpu.has(Feature::Gfx11) && gpu.wave_size() == 64
-}
+const IN_TWO_HALVES: When<Subtarget> =
+    Test("a wave of two halves that can be swapped", |gpu, _, _| gpu.has(Feature::Gfx11) && gpu.wave_size() == 64);
 
 /// A permute stays within 32 lanes. The lanes that swap the halves for it may be idle, so all take part.
 const SHUFFLE_HALVES: GpuLowering =
