@@ -157,10 +157,25 @@ features! {
 
 /// A set of features.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Features(u128);
+pub struct Features([u64; WORDS]);
+
+const WORDS: usize = Feature::ALL.len().div_ceil(64);
+
+/// The set whose every word is `$word`, of the same words of two sets.
+macro_rules! wordwise {
+    ($left:ident, $right:ident, |$a:ident, $b:ident| $word:expr) => {{
+        let (mut words, mut index) = ([0; WORDS], 0);
+        while index < WORDS {
+            let ($a, $b) = ($left.0[index], $right.0[index]);
+            words[index] = $word;
+            index += 1;
+        }
+        Features(words)
+    }};
+}
 
 impl Features {
-    pub const NONE: Features = Features(0);
+    pub const NONE: Features = Features([0; WORDS]);
 
     pub const fn of(features: &[Feature]) -> Features {
         Features::NONE.with(features)
@@ -168,7 +183,7 @@ impl Features {
 
     pub const fn with(mut self, mut features: &[Feature]) -> Features {
         while let [first, rest @ ..] = features {
-            self.0 |= 1 << *first as u32;
+            self.0[*first as usize / 64] |= 1 << (*first as usize % 64);
             features = rest;
         }
         self
@@ -178,27 +193,38 @@ impl Features {
         self.minus(Features::of(features))
     }
 
+    #[inline]
     pub const fn minus(self, other: Features) -> Features {
-        Features(self.0 & !other.0)
+        wordwise!(self, other, |a, b| a & !b)
     }
 
     pub const fn union(self, other: Features) -> Features {
-        Features(self.0 | other.0)
+        wordwise!(self, other, |a, b| a | b)
     }
 
     #[inline]
     pub const fn has(self, feature: Feature) -> bool {
-        self.0 >> feature as u32 & 1 != 0
+        self.0[feature as usize / 64] >> (feature as usize % 64) & 1 != 0
     }
 
     #[inline]
     pub const fn contains(self, other: Features) -> bool {
-        self.0 & other.0 == other.0
+        other.minus(self).is_empty()
     }
 
     #[inline]
     pub const fn intersects(self, other: Features) -> bool {
-        self.0 & other.0 != 0
+        !wordwise!(self, other, |a, b| a & b).is_empty()
+    }
+
+    #[inline]
+    const fn is_empty(self) -> bool {
+        let (mut any, mut index) = (0, 0);
+        while index < WORDS {
+            any |= self.0[index];
+            index += 1;
+        }
+        any == 0
     }
 
     pub fn iter(self) -> impl Iterator<Item = Feature> {
