@@ -10,17 +10,18 @@ use crate::CombineTarget;
 
 const ALL: u64 = u64::MAX;
 
-/// By opcode: constants, phis, compares, floats and loads, which are most of a function.
-static READS_ALL_BITS: [bool; INFO.len()] = {
-    let (mut table, mut number) = ([false; INFO.len()], 0);
-    while number < Opcode::FIRST_TARGET {
-        table[number as usize] = G_IMPLICIT_DEF.0 <= number && number <= G_PHI.0
-            || G_ICMP.0 <= number && number <= G_STRICT_FLDEXP.0
-            || matches!(Opcode(number), G_PTR_ADD | G_LOAD | G_BR);
-        number += 1;
-    }
-    table
-};
+/// The opcodes for which [`DemandedBits::propagate`] has a case. Most of a function is spared a look at its types.
+#[inline(always)]
+fn may_ignore_bits(opcode: Opcode) -> bool {
+    #[rustfmt::skip]
+    let is_shared = matches!(opcode,
+        COPY | G_SELECT | G_STORE | G_MERGE_VALUES | G_UNMERGE_VALUES
+        | G_AND | G_OR | G_XOR | G_ADD | G_SUB | G_MUL
+        | G_TRUNC | G_ANYEXT | G_ZEXT | G_SEXT | G_SEXT_INREG
+        | G_SHL | G_LSHR | G_ASHR | G_UBFX | G_SBFX | G_FSHR
+    );
+    is_shared || opcode.is_intrinsic() || opcode.is_target()
+}
 
 /// Found in one walk backwards, from constants alone. Were known bits used too, a mask could be dropped as unread
 /// because of the very zeros that it provides.
@@ -59,8 +60,8 @@ impl DemandedBits {
         for &block in cfg.order().iter().rev() {
             let is_reachable = cfg.is_reachable(block);
             for inst in func.insts_reversed(block) {
-                let reads_all = !is_reachable || READS_ALL_BITS.get(func.opcode(inst).index()) == Some(&true);
-                if reads_all || self.propagate(func, inst, target).is_none() {
+                if !is_reachable || !may_ignore_bits(func.opcode(inst)) || self.propagate(func, inst, target).is_none()
+                {
                     self.demand_all(func, inst, ALL);
                 }
             }
