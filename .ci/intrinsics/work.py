@@ -137,6 +137,7 @@ def work(assembly: str, with_ordinary: bool) -> list[str]:
                 re.findall(r"[a-z]+cnt(?=\(|$)", f"{' '.join(operands)} {modifiers} {opcode[10:]}") if position else []
             )
         elif opcode == "v_pk_mov_b32" and modifiers in ("op_sel:[0,1]", "") and operands[1] == operands[2]:
+            # It takes the low word from one source and the high word from the other.
             trace.move(*operands[:2])
         elif MOVE.match(opcode) and not modifiers and (not with_ordinary or "exec" not in operands[0]):
             trace.move(*operands[:2])
