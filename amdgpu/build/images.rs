@@ -2,12 +2,27 @@
 
 use crate::rows::{self, Row};
 
+/// The parts of an operation's name that stand for a `Mark`.
+const OPTIONS: [(&str, &str); 9] = [
+    ("O", "offset"),
+    ("B", "bias"),
+    ("C", "compare"),
+    ("D", "gradients"),
+    ("CD", "gradients"),
+    ("G16", "half_gradients"),
+    ("L", "level"),
+    ("CL", "level"),
+    ("MIP", "level"),
+];
+
 pub fn rows(table: &str) -> Vec<Row> {
     let mut opcodes = Vec::new();
     for Row { name, fields, .. } in rows::read(table) {
         let [kind, data_words, address_words, encodings, traits] = &fields[..] else { panic!("{name}: five fields") };
         let numbers = |field: &str| field.split(' ').map(|word| word.parse().expect("a count")).collect::<Vec<usize>>();
         let extra = name.split('_').filter(|part| matches!(*part, "C" | "B" | "O")).count();
+        let marks = name.split('_').filter_map(|part| OPTIONS.iter().find(|option| option.0 == part));
+        let traits = &marks.fold(traits.clone(), |traits, (_, mark)| format!("{traits} *{mark}"));
         let address_words = numbers(address_words);
         for encoding in encodings.split_whitespace() {
             let (suffix, needs, fields) = describe(encoding);

@@ -37,7 +37,7 @@ pub fn generate(rows: Vec<Row>) -> Generated {
     for (number, (operation, form, row)) in opcodes.iter().enumerate() {
         let Row { name, section, .. } = row;
         let encoding = &section[0];
-        let Traits { props, implicit_defs, implicit_uses, features } = Traits::read(row);
+        let Traits { props, implicit_defs, implicit_uses, features, marks } = Traits::read(row);
         let shape = shapes.number(&if encoding == "Generic" { String::new() } else { shape_source(row) });
         let results = row.fields[0].split_once('=').map_or(0, |(results, _)| results.split_whitespace().count());
         let info = traits.number(&match encoding.as_str() {
@@ -50,7 +50,7 @@ pub fn generate(rows: Vec<Row>) -> Generated {
         }
         names += name;
         name_starts.push(names.len());
-        let (form, needs) = (forms.number(form), needs.number(&features));
+        let (form, needs) = (forms.number(&format!("({form}, {marks})")), needs.number(&features));
         descs += &format!("desc({encoding}, FORM_{form}, {operation}, {shape}, {needs}, {info}),\n");
     }
 
@@ -65,7 +65,7 @@ pub fn generate(rows: Vec<Row>) -> Generated {
         shape_list += &format!("Shape::new(&SHAPE_{number}.descs),\n");
     }
     for (number, form) in forms.values.iter().enumerate() {
-        tables += &format!("const FORM_{number}: Form = {form};\n");
+        tables += &format!("const FORM_{number}: (Form, Mark) = {form};\n");
     }
     let first_opcode = |operation| opcodes.partition_point(|opcode| opcode.0 < operation);
     let starts: Vec<_> = (0..=operations.values.len()).map(first_opcode).collect();
@@ -121,6 +121,7 @@ struct Traits {
     implicit_defs: String,
     implicit_uses: String,
     features: String,
+    marks: String,
 }
 
 impl Traits {
@@ -141,6 +142,8 @@ impl Traits {
             implicit_defs: registers('>'),
             implicit_uses: registers('<'),
             features: format!("Needs::new(&[{}], &[{}])", features('+'), features('-')),
+            marks: marked('*')
+                .fold("Mark::empty()".to_owned(), |all, name| format!("{all}.union(Mark::{})", name.to_uppercase())),
         }
     }
 }

@@ -1,9 +1,10 @@
 //! Register classes, under LLVM's names.
 
 use gmir::target::ClassInfo;
-use gmir::{Bank, RegClass, Ty};
+use gmir::{Bank, PhysReg, RegClass, SubReg, Ty};
 
-use crate::bank;
+use crate::reg::{self, File};
+use crate::{bank, sub};
 
 /// A class is a width and a union of these groups of registers.
 mod group {
@@ -81,12 +82,16 @@ pub const fn aligned(class: RegClass) -> RegClass {
 /// Whether the class has any register of the bank. Lane masks count as scalar.
 #[inline]
 pub const fn has_bank(class: RegClass, bank: Bank) -> bool {
-    let group = match bank {
+    MEMBERS[class.index()] & groups_of(bank) != 0
+}
+
+#[inline]
+const fn groups_of(bank: Bank) -> u16 {
+    match bank {
         bank::VGPR => group::VGPR,
         bank::AGPR => group::AGPR,
         _ => group::SCALAR,
-    };
-    MEMBERS[class.index()] & group != 0
+    }
 }
 
 /// The bank of a register of this class and type. A scalar register of type `s1` is a lane mask.
@@ -121,6 +126,91 @@ fn largest_within(a: RegClass, b: RegClass) -> Option<RegClass> {
     let within =
         (0..INFO.len() as u8).rev().map(RegClass).filter(|&class| is_subclass(class, a) && is_subclass(class, b));
     within.max_by_key(|class| MEMBERS[class.index()].count_ones())
+}
+
+/// A set of registers of one width: a class, the same part of each of its registers, or one register.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Members {
+    /// Empty for a register that no class holds.
+    groups: u16,
+    pub bits: u32,
+}
+
+impl Members {
+    const EVEN: u16 = group::EVEN_VGPR | group::EVEN_AGPR;
+
+    #[inline]
+    pub fn of_class(class: RegClass) -> Members {
+        Members { groups: MEMBERS[class.index()], bits: bits(class) }
+    }
+
+    pub fn of_register(register: PhysReg) -> Members {
+        let reg::Place { file, index, bits, .. } = reg::decode(register);
+        let evenly = |all: u16| if index % 2 == 0 { all & Self::EVEN } else { all & !Self::EVEN };
+        let groups = match (file, register) {
+            (File::Vgpr, _) => evenly(group::VGPR),
+            (File::Agpr, _) => evenly(group::AGPR),
+            (File::Sgpr | File::Ttmp, _) if index % scalar_alignment(bits) != 0 => 0,
+            (File::Sgpr, _) => match index {
+                ..30 => group::UNSAVED_SGPR,
+                30..32 | 36..64 => group::UNSAVED_GFX_SGPR,
+                _ => group::SGPR,
+            },
+            (_, reg::M0) => group::M0,
+            (_, reg::EXEC | reg::EXEC_LO) => group::EXEC_LO,
+            (_, reg::EXEC_HI) => group::EXEC_HI,
+            (_, reg::SGPR_NULL | reg::SGPR_NULL64) => group::NULL,
+            (_, reg::LDS_DIRECT) => group::VGPR | group::OTHER,
+            (_, reg::SCC | reg::MODE | reg::PC_REG | reg::SP_REG | reg::FP_REG | reg::PRIVATE_RSRC_REG) => 0,
+            _ => group::OTHER,
+        };
+        Members { groups, bits }
+    }
+
+    /// `None` if the registers have no such part.
+    #[inline]
+    pub fn part(self, part: SubReg) -> Option<Members> {
+        if part == SubReg::WHOLE {
+            return Some(self);
+        }
+        let (word, bits) = (sub::offset(part) / 32, sub::bits(part));
+        let is_aligned = self.groups & group::SCALAR == 0 || word % scalar_alignment(bits) == 0;
+        let mut groups = self.groups & !(group::M0 | if word == 0 { group::EXEC_HI } else { group::EXEC_LO });
+        if self.bits > 64 {
+            groups &= !(group::EXEC_LO | group::EXEC_HI);
+        }
+        if word % 2 == 1 {
+            // The group of odd registers is the bit after that of even ones.
+            groups |= (groups & Self::EVEN) << 1;
+        }
+        (is_aligned && bits < self.bits && sub::offset(part) + bits <= self.bits).then_some(Members { groups, bits })
+    }
+
+    #[inline]
+    pub fn lie_within(self, class: RegClass) -> bool {
+        // A scalar half has a whole register.
+        let bits = if class == VS_16 && self.are_all_in(bank::SGPR) { 32 } else { bits(class) };
+        self.bits == bits && self.groups != 0 && self.groups & !MEMBERS[class.index()] == 0
+    }
+
+    #[inline]
+    pub fn are_all_in(self, bank: Bank) -> bool {
+        self.groups & !groups_of(bank) == 0
+    }
+
+    /// Whether this part of each starts at an even register.
+    pub fn start_even(self, part: SubReg) -> bool {
+        self.groups & !Self::EVEN == 0 && sub::offset(part).is_multiple_of(64)
+    }
+}
+
+/// In words.
+const fn scalar_alignment(bits: u32) -> u32 {
+    match bits {
+        ..=32 => 1,
+        64 => 2,
+        _ => 4,
+    }
 }
 
 #[cfg(test)]

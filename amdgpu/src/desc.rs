@@ -71,6 +71,38 @@ bitflags::bitflags! {
     }
 }
 
+bitflags::bitflags! {
+    /// What an opcode's operands do not show.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Mark: u16 {
+        /// A later pass makes several instructions of it, so its constants may be of any size.
+        const EXPANDS = 1 << 0;
+        /// A later pass sets up the index and moves the element, each with the constant bus to itself.
+        const INDEXES = 1 << 1;
+        /// Its [`Role::Imm`] is a literal word.
+        const LITERAL = 1 << 2;
+        /// Its [`Role::Imm`] is 16 bits with a sign.
+        const SIGNED_IMM = 1 << 3;
+        const UNSIGNED_IMM = 1 << 4;
+        /// Since gfx90a its one word of data comes as the first of an aligned pair.
+        const EVEN_DATA = 1 << 5;
+        /// An image instruction that gives four values, whatever its mask names.
+        const GATHERS = 1 << 6;
+        // What an image's address has beside the coordinates.
+        const OFFSET = 1 << 7;
+        const BIAS = 1 << 8;
+        const COMPARE = 1 << 9;
+        const GRADIENTS = 1 << 10;
+        const HALF_GRADIENTS = 1 << 11;
+        /// A level of detail, a clamp of it, or a mip level.
+        const LEVEL = 1 << 12;
+        /// A mip level, and no coordinates.
+        const ONLY_LEVEL = 1 << 13;
+        /// Its further operands need not be implicit.
+        const OPEN = 1 << 14;
+    }
+}
+
 /// What an operand is for. The names are LLVM's, but all loads define `Vdst` or `Sdst`, and LDS instructions too take
 /// `Vaddr` and `Vdata`. Each immediate does nothing when it is 0, except `RowMask`, `BankMask` and the SDWA selectors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -177,6 +209,7 @@ pub struct OperandDesc {
 pub struct Desc {
     pub encoding: Encoding,
     pub form: Form,
+    pub marks: Mark,
     operation: u16,
     shape: u16,
     needs: u16,
@@ -193,6 +226,11 @@ impl Desc {
     #[inline]
     pub fn info(&self) -> &'static OpcodeInfo {
         &INFOS[usize::from(self.info)]
+    }
+
+    #[inline]
+    pub const fn has(&self, mark: Mark) -> bool {
+        self.marks.intersects(mark)
     }
 
     /// Results first. A generic opcode has none.
@@ -326,8 +364,15 @@ const fn machine<const N: usize>(
     OpcodeInfo { num_defs, operands, implicit_defs, implicit_uses, ..OpcodeInfo::with_signature("", props) }
 }
 
-const fn desc(encoding: Encoding, form: Form, operation: u16, shape: u16, needs: u16, info: u16) -> Desc {
-    Desc { encoding, form, operation, shape, needs, info }
+const fn desc(
+    encoding: Encoding,
+    (form, marks): (Form, Mark),
+    operation: u16,
+    shape: u16,
+    needs: u16,
+    info: u16,
+) -> Desc {
+    Desc { encoding, form, marks, operation, shape, needs, info }
 }
 
 include!(concat!(env!("OUT_DIR"), "/desc.rs"));

@@ -20,7 +20,7 @@ pub mod sub;
 mod subtarget;
 mod verify;
 
-pub use desc::{Desc, Encoding, Form, OperandDesc, Role, ValueType};
+pub use desc::{Desc, Encoding, Form, Mark, OperandDesc, Role, ValueType};
 pub use feature::{Feature, Features, Needs};
 use gmir::Isa;
 pub use gpu::{Generation, Gpu, Os};

@@ -155,6 +155,10 @@ pub const fn overlap(a: PhysReg, b: PhysReg) -> bool {
     a.0 >> 24 == b.0 >> 24 && start(a) < start(b) + halves(b) && start(b) < start(a) + halves(a)
 }
 
+pub const fn contains(whole: PhysReg, part: PhysReg) -> bool {
+    overlap(whole, part) && start(whole) <= start(part) && start(part) + halves(part) <= start(whole) + halves(whole)
+}
+
 /// Reads a name without its `$`: `vgpr3_hi16`, `sgpr4_sgpr5`, or the same pair as `sgpr4_64`.
 pub fn find(name: &str) -> Option<PhysReg> {
     let numbered = NUMBERED.iter().position(|(prefix, _)| name.starts_with(prefix));

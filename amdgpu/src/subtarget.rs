@@ -7,7 +7,7 @@ use gmir::target::Divergence;
 use gmir::*;
 
 use crate::abi::{Argument, CallingConvention, Denormals, FloatMode, Location, PRELOADED, Preloaded};
-use crate::{Desc, Encoding, Feature, Form, Generation, Gpu, ISA, OperandDesc, Os, bank, class, reg};
+use crate::{Desc, Encoding, Feature, Form, Generation, Gpu, ISA, Mark, OperandDesc, Os, bank, class, reg};
 
 /// A GPU, with what one function's attributes and header add to it.
 #[derive(Clone, Debug)]
@@ -279,7 +279,7 @@ impl Subtarget {
     pub fn takes_literal(&self, desc: &Desc, operand: &OperandDesc) -> bool {
         match desc.encoding {
             Encoding::Salu | Encoding::Pseudo => true,
-            Encoding::Vop => desc.form != Form::SDWA && desc.position(crate::Role::Imm).is_none(),
+            Encoding::Vop => desc.form != Form::SDWA && !desc.has(Mark::LITERAL),
             Encoding::Vop3 | Encoding::Vop3p => {
                 self.has(Feature::Vop3Literal) && operand.class.is_some_and(|class| class::has_bank(class, bank::VGPR))
             }
@@ -348,6 +348,10 @@ impl Target for Subtarget {
     #[inline]
     fn verify(&self, func: &Function, inst: Inst) -> Result<(), String> {
         self.check(func, inst)
+    }
+
+    fn verify_machine_code(&self, func: &Function) -> Result<()> {
+        self.check_machine_code(func)
     }
 
     #[inline]

@@ -28,6 +28,12 @@ pub trait Target {
     /// show it only the first, whichever processor of the family they are for.
     fn verify(&self, func: &Function, inst: Inst) -> Result<(), String>;
 
+    /// Whether the hardware can run the machine instructions of a function that has passed the
+    /// [`Verifier`](crate::verify::Verifier): their operands' kinds, classes and ranges, and what those ask of each other.
+    fn verify_machine_code(&self, _func: &Function) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether the hardware has any place for such a register. The passes after bank selection never see another.
     fn can_hold(&self, _reg: &RegData) -> bool {
         true

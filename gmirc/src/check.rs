@@ -159,6 +159,9 @@ fn judge<J: Judge>(
     }
     use gmir_semantics::amdgpu::Side;
     let subtargets = [target.subtarget(before.module, before.body)?, target.subtarget(after.module, after.body)?];
+    for (side, subtarget) in [before, after].into_iter().zip(&subtargets) {
+        gmir::Target::verify_machine_code(subtarget, side.body).map_err(|error| error.in_function(side.name()))?;
+    }
     if subtargets[0].wave_size() != subtargets[1].wave_size() {
         return Err(Error::new(ErrorKind::Invalid, "the two sides have waves of different sizes")
             .in_function(&before.body.name));

@@ -48,6 +48,18 @@ const DIMS: [(Dim, &str, usize, usize); 8] = [
 ];
 
 impl Dim {
+    pub fn numbered(number: i64) -> Option<Dim> {
+        Some(DIMS.get(usize::try_from(number).ok()?)?.0)
+    }
+
+    pub const fn coordinates(self) -> usize {
+        DIMS[self as usize].2
+    }
+
+    pub const fn gradients(self) -> usize {
+        DIMS[self as usize].3
+    }
+
     /// The `da` operand of the GPUs that have no `dim`.
     pub const fn is_array(self) -> bool {
         matches!(self, Dim::Cube | Dim::D1Array | Dim::D2Array | Dim::D2ArrayMsaa)

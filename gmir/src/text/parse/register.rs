@@ -24,7 +24,11 @@ impl Reader<'_> {
         let mut how = RegUse::with(flags);
         while self.cursor.peek().is_ascii_lowercase() {
             let (start, word) = (self.cursor, self.cursor.name());
-            how.flags |= reg_flag(word).ok_or_else(|| start.expected("a register"))?;
+            let flag = reg_flag(word).ok_or_else(|| start.expected("a register"))?;
+            if !flag.is_empty() && how.flags.contains(flag) {
+                return Err(error_at(start.at, format!("'{word}' is said twice of this register")));
+            }
+            how.flags |= flag;
             self.cursor.skip_spaces();
         }
         let at = self.cursor.at;

@@ -1,7 +1,8 @@
 //! Image loads, stores, samples and atomics.
 
+use gmir::{Align, MemFlags, MemOperand, Props};
 use gmir_amdgpu::field::cpol;
-use gmir_amdgpu::{Desc, Role};
+use gmir_amdgpu::{Desc, Role, space};
 
 use super::Fields;
 use crate::amdgpu::prelude::*;
@@ -57,7 +58,7 @@ pub fn access(cx: &mut Cx, inst: Inst) -> Selected {
     };
     let access = cx.emit_fields(opcode, result.as_slice(), fields);
     cx.align_operand(access, Role::Vaddr);
-    cx.func.share_memory(access, inst);
+    describe_memory(cx, access);
     Some(())
 }
 
@@ -78,6 +79,16 @@ pub fn intersect_ray(cx: &mut Cx, inst: Inst) -> Selected {
     let (opcode, _) = OPERATIONS.into_iter().filter_map(Desc::of).flat_map(Desc::siblings).find(fits)?;
     inputs.push(Operand::Imm(-i64::from(has_halves)));
     let intersection = cx.emit(opcode, &[cx.result()], &inputs);
-    cx.func.share_memory(intersection, inst);
+    describe_memory(cx, intersection);
     Some(())
+}
+
+/// llc refuses an image access without a memory operand, which a hand-written call may well lack.
+fn describe_memory(cx: &mut Cx, access: Inst) {
+    let directions = [(Props::LOAD, MemFlags::LOAD), (Props::STORE, MemFlags::STORE)];
+    let flags: MemFlags = directions.into_iter().filter(|it| cx.func.has(access, it.0)).map(|it| it.1).collect();
+    match cx.func.memory(cx.inst).is_some() || flags.is_empty() {
+        true => cx.func.share_memory(access, cx.inst),
+        false => cx.func.set_memory(access, &[MemOperand::new(flags, Ty::NONE, space::BUFFER_RESOURCE, Align::of(1))]),
+    }
 }

@@ -1,4 +1,4 @@
-//! What AMDGPU asks of an instruction beyond its description.
+//! What AMDGPU asks of an instruction's types, beyond its signature.
 
 use gmir::{Constraint, Function, Inst, Intrinsic, Opcode, Operand, Reg, RegData, Ty};
 

@@ -1,0 +1,100 @@
+//! Whether a register holds a value where it is read, in a function that says it keeps track of that.
+
+use gmir::{Block, Error, Function, Inst, Operand, PhysReg, Props, Reg, RegFlags, Result};
+use hashbrown::HashSet;
+
+use super::{Verdict, require};
+use crate::Subtarget;
+use crate::reg::{self, File};
+
+pub(super) fn check(target: &Subtarget, func: &Function) -> Result<()> {
+    if func.header.field(&["tracksRegLiveness"]) != Some("true") {
+        return Ok(());
+    }
+    let mut live = Live { target, func, physical: Vec::new(), killed: HashSet::new() };
+    func.layout().try_for_each(|block| live.block(block))
+}
+
+struct Live<'a> {
+    target: &'a Subtarget,
+    func: &'a Function,
+    physical: Vec<PhysReg>,
+    /// The virtual registers that are marked as read for the last time, each with the block that says so.
+    killed: HashSet<(Reg, Block)>,
+}
+
+impl Live<'_> {
+    fn block(&mut self, block: Block) -> Result<()> {
+        let func = self.func;
+        self.physical.clone_from(&func.blocks[block].live_ins);
+        for inst in func.insts(block).filter(|&inst| !func.has(inst, Props::DEBUG)) {
+            self.reads(inst, block).map_err(|message| Error::invalid(func, inst, message))?;
+            self.ends_and_writes(inst, block);
+        }
+        Ok(())
+    }
+
+    fn reads(&self, inst: Inst, block: Block) -> Verdict {
+        let func = self.func;
+        for &operand in func.operands(inst) {
+            match operand {
+                Operand::Reg(reg, how) if how.is_def() => {
+                    let is_dead = how.flags.contains(RegFlags::DEAD);
+                    require!(
+                        !is_dead || func.use_count(reg) == 0,
+                        "{} is marked as dead, but is read",
+                        func.reg_name(reg)
+                    );
+                }
+                Operand::Reg(_, how) | Operand::Phys(_, how)
+                    if how.flags.intersects(RegFlags::UNDEF | RegFlags::DEF) => {}
+                Operand::Reg(reg, _) if !self.killed.is_empty() && !func.opcode(inst).is_phi() => {
+                    let mut places = func.def(reg).map(|def| func.block_of(def)).into_iter().chain([block]);
+                    let is_killed = places.any(|place| self.killed.contains(&(reg, place)));
+                    require!(!is_killed, "{} is read after it is marked as killed", func.reg_name(reg));
+                }
+                Operand::Phys(read, _)
+                    if !self.is_reserved(read) && !self.physical.iter().any(|&it| reg::overlap(it, read)) =>
+                {
+                    let mut name = String::new();
+                    reg::write_name(read, &mut name);
+                    return Err(format!("${name} is neither live into the block nor written before it is read"));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn ends_and_writes(&mut self, inst: Inst, block: Block) {
+        let operands = self.func.operands(inst);
+        for &operand in operands {
+            match operand {
+                Operand::Reg(reg, how) if how.flags.contains(RegFlags::KILLED) => _ = self.killed.insert((reg, block)),
+                Operand::Phys(ended, how) if how.flags.intersects(RegFlags::KILLED | RegFlags::DEAD) => {
+                    self.physical.retain(|&it| !reg::contains(ended, it));
+                }
+                _ => {}
+            }
+        }
+        for &operand in operands {
+            if let Operand::Phys(written, how) = operand
+                && how.is_def()
+                && !how.flags.contains(RegFlags::DEAD)
+                && !self.physical.contains(&written)
+            {
+                self.physical.push(written);
+            }
+        }
+    }
+
+    /// Whether the register always holds what it should.
+    fn is_reserved(&self, register: PhysReg) -> bool {
+        let Subtarget { scratch_resource, stack_pointer, frame_pointer, .. } = *self.target;
+        match reg::file(register) {
+            File::Special => register != reg::SCC && !reg::overlap(register, self.target.vcc()),
+            File::Ttmp => true,
+            _ => [scratch_resource, stack_pointer, frame_pointer].into_iter().any(|it| reg::overlap(it, register)),
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! What AMDGPU asks of a function beyond the rules of the IR.
+
+mod generic;
+mod image;
+mod immediates;
+mod liveness;
+mod operands;
+mod rules;
+
+pub(crate) use generic::can_hold;
+use gmir::{Error, Function, Inst, Operand, Props, Result};
+
+use crate::{Desc, Encoding, Role, Subtarget, op};
+
+/// What is wrong with an instruction.
+type Verdict = Result<(), String>;
+
+macro_rules! require {
+    ($condition:expr, $($message:tt)+) => {
+        if !$condition {
+            return Err(format!($($message)+));
+        }
+    };
+}
+use require;
+
+/// A machine instruction, with its row of the table.
+struct Subject<'a> {
+    target: &'a Subtarget,
+    func: &'a Function,
+    inst: Inst,
+    desc: &'static Desc,
+    operands: &'a [Operand],
+}
+
+impl Subject<'_> {
+    fn operand(&self, role: Role) -> Option<Operand> {
+        self.desc.position(role).map(|position| self.operands[position])
+    }
+
+    /// An immediate that the opcode lacks is 0.
+    fn field(&self, role: Role) -> i64 {
+        self.operand(role).and_then(Operand::imm).unwrap_or(0)
+    }
+}
+
+impl Subtarget {
+    /// Holds each machine instruction against the instruction table.
+    pub(crate) fn check_machine_code(&self, func: &Function) -> Result<()> {
+        for inst in func.all_insts() {
+            let verdict = match Desc::of(func.opcode(inst)) {
+                Some(desc) if desc.encoding != Encoding::Generic => {
+                    let subject = Subject { target: self, func, inst, desc, operands: func.operands(inst) };
+                    subject.check_operands().and_then(|()| subject.check_rules())
+                }
+                None if !func.has(inst, Props::GENERIC | Props::DEBUG) => operands::check_shared(func, inst),
+                _ => Ok(()),
+            };
+            verdict.map_err(|message| Error::invalid(func, inst, message))?;
+        }
+        check_call_frames(func)?;
+        liveness::check(self, func)
+    }
+}
+
+/// Each call gives back as much of the stack as it took.
+fn check_call_frames(func: &Function) -> Result<()> {
+    let mut taken = None;
+    for inst in func.all_insts() {
+        let is_paired = match func.opcode(inst) {
+            op::ADJCALLSTACKUP => {
+                taken.replace(func.input_imm(inst, 0).wrapping_add(func.input_imm(inst, 1))).is_none()
+            }
+            op::ADJCALLSTACKDOWN => taken.take() == Some(func.input_imm(inst, 0)),
+            _ => true,
+        };
+        if !is_paired {
+            return Err(Error::invalid(func, inst, "the two adjustments of the stack around a call must agree"));
+        }
+    }
+    Ok(())
+}
