@@ -3,6 +3,7 @@
 //! A [`Rule`] looks at one instruction through a [`Combine`] and offers a cheaper way to its value. The [`Engine`]
 //! makes one sweep, in which it also visits what the rules build, so rules stay small and feed each other.
 
+#[cfg(feature = "amdgpu")]
 pub mod amdgpu;
 mod batch;
 mod combine;

@@ -1,9 +1,9 @@
 //! Makes passes of tables.
 
-/// Declares a target's combiners. A row is the type of a pass, its name and its [`Table`](crate::Table).
+/// Declares a target's combiners. A row is the type of a pass and its [`Table`](crate::Table).
 #[macro_export]
 macro_rules! combiners {
-    (for $target:ty: $($(#[$doc:meta])* $pass:ident $name:literal $table:expr;)*) => {$(
+    (for $target:ty: $($(#[$doc:meta])* $pass:ident = $table:expr;)*) => {$(
         $(#[$doc])*
         #[derive(Default)]
         pub struct $pass($crate::Engine);
@@ -14,10 +14,6 @@ macro_rules! combiners {
             static TABLE: $crate::Table<$target> = $table;
 
             impl Pass<$target> for $pass {
-                fn name(&self) -> &'static str {
-                    $name
-                }
-
                 fn run(&mut self, func: &mut ::gmir::Function, context: &mut PassContext<'_, $target>) -> ::gmir::Result<()> {
                     self.0.run(&TABLE, func, context);
                     Ok(())

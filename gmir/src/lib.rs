@@ -4,6 +4,7 @@
 //! about values, and makes new instructions with a [`Builder`]. The crate knows a target only through [`Target`].
 
 pub mod analysis;
+pub mod backend;
 pub mod bits;
 pub mod builder;
 pub mod convergence;

@@ -6,9 +6,6 @@ use crate::{Function, Inst, IrModule, Result};
 /// A pass for functions of the target `T`. The value holds the pass's scratch buffers: a thread keeps one and runs it
 /// on function after function, also after an error.
 pub trait Pass<T> {
-    /// LLVM's name for the pass.
-    fn name(&self) -> &'static str;
-
     /// Takes a function that has passed the verifier. After an error, the function is in no particular state.
     fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, T>) -> Result<()>;
 

@@ -5,14 +5,13 @@ use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
 
 use gmir::analysis::{Analyses, BitsCache};
+use gmir::backend::{Backend, BoxedPass, Slot, Suspects};
 use gmir::verify::Verifier;
 use gmir::{Constraint, Error, ErrorKind, Function, Inst, IrModule, PassContext, Result, op};
 
-use crate::branches::Suspects;
-use crate::family::{Family, Passes};
 use crate::ir::Stage;
 use crate::pass::Editor;
-use crate::pipeline::{BANK_SELECT, Banks, SELECTOR, Step, Work};
+use crate::pipeline::{Step, Work};
 use crate::{FunctionMut, Pipeline, Target, unused};
 
 /// Watches a function on its way through a [`Pipeline`]. `()` is the observer that does nothing.
@@ -33,11 +32,22 @@ impl Observer for () {}
 /// any target and any pipeline.
 #[derive(Default)]
 pub struct Context {
-    passes: Passes,
+    /// The [`Passes`] of each target that it has met.
+    passes: Vec<Box<dyn Any + Send>>,
     analyses: Analyses,
     bits: BitsCache,
     /// For what is not selected yet, and for what is. Each remembers the forms of one stage from function to function.
     verifiers: [Verifier; 2],
+}
+
+/// By slot, the passes that have been made, with their buffers.
+type Passes<T> = [Option<BoxedPass<T>>; Slot::ALL.len()];
+
+fn passes_for<T: 'static>(all: &mut Vec<Box<dyn Any + Send>>) -> &mut Passes<T> {
+    if !all.iter().any(|passes| passes.is::<Passes<T>>()) {
+        all.push(Box::new(Passes::<T>::default()));
+    }
+    all.iter_mut().find_map(|passes| passes.downcast_mut()).expect("they have just been added")
 }
 
 /// What a pass needs to know of the pipeline that it is in.
@@ -88,21 +98,23 @@ impl Context {
         })
     }
 
-    pub(crate) fn run<T: Family>(
+    pub(crate) fn run<T: gmir::Target>(
         &mut self,
         pipeline: &Pipeline,
-        target: &T,
+        (backend, target): (&Backend<T>, &T),
         module: &IrModule,
         function: &mut Function,
         observer: &mut dyn Observer,
     ) -> Result<()> {
         self.analyses.reset();
-        self.verify(function, target)?;
+        let is_thorough = pipeline.verifies_each;
+        self.verify(function, target, is_thorough)?;
         if function.stage.failed {
             return Ok(());
         }
         let entry = Stage::of(function);
-        let is_due = |step: &&Step| entry <= step.latest_entry && (!step.is_standard() || T::maker(step).is_some());
+        let is_due =
+            |step: &&Step| entry <= step.latest_entry && step.slot().is_none_or(|slot| backend.pass(slot).is_some());
         let steps = pipeline.steps.iter().filter(is_due);
         if steps.clone().next().is_some() {
             function.number_blocks_in_order();
@@ -119,79 +131,81 @@ impl Context {
         let own_banks = entry < Stage::Banked && course.runs_on_to_selector && pipeline.has_bank_passes();
         let mut unverified = None;
         for step in steps {
-            if step.banks == Banks::Ignores {
+            if step.slot().is_some_and(|slot| slot <= Slot::BankSelect) {
+                // What such a pass builds has no banks.
                 function.stage.banks_selected = false;
-            } else if step.banks == Banks::Needs && !function.stage.banks_selected {
+            } else if step.is_standard() && !function.stage.banks_selected {
                 // Fixtures often leave the flag out, so the banks themselves decide.
                 function.stage.banks_selected = true;
-                self.verify(function, target).map_err(|error| error.in_pass(step.name))?;
+                self.verify(function, target, false).map_err(|error| error.in_pass(step.name))?;
             }
             let refuse = |error: Error| error.in_pass(step.name);
-            if step.name == SELECTOR && !own_banks {
-                target.check_branches(module, function, Suspects::All).map_err(refuse)?;
+            if step.slot() == Some(Slot::Selector) && !own_banks {
+                (backend.check_branches)(target, module, function, Suspects::All).map_err(refuse)?;
             }
             function.header.as_read &= step.only_prints();
             observer.before_pass(step.name, function);
             let span = tracing::debug_span!(target: "gmir::pass", "pass", name = step.name, function = function.name);
             let outcome = span.in_scope(|| {
-                self.contain_panic(|context| context.run_pass(step, course, target, module, function, observer))
+                self.contain_panic(|context| {
+                    context.run_pass(step, course, (backend, target), module, function, observer)
+                })
             });
             outcome.map_err(|error| refuse(error).in_function(&function.name))?;
             observer.after_pass(step.name, function);
-            if step.name == BANK_SELECT && own_banks {
-                target.check_branches(module, function, Suspects::OnMasks).map_err(refuse)?;
+            if step.slot() == Some(Slot::BankSelect) && own_banks {
+                (backend.check_branches)(target, module, function, Suspects::OnMasks).map_err(refuse)?;
             }
             unverified = Some(step.name);
             if let Some(pass) = unverified.take_if(|_| pipeline.verifies_each || step.is_custom()) {
-                self.verify(function, target).map_err(|error| error.made_by(pass))?;
+                self.verify(function, target, is_thorough).map_err(|error| error.made_by(pass))?;
             }
         }
         if let Some(last) = unverified {
-            self.verify(function, target).map_err(|error| error.made_by(last))?;
+            self.verify(function, target, is_thorough).map_err(|error| error.made_by(last))?;
         }
         if pipeline.steps.iter().filter(is_due).any(Step::is_standard) {
-            target.hand_over(function);
+            (backend.hand_over)(target, function);
         }
         Ok(())
     }
 
-    fn verify(&mut self, function: &Function, target: &impl Family) -> Result<()> {
+    fn verify(&mut self, function: &Function, target: &impl gmir::Target, is_thorough: bool) -> Result<()> {
         let outcome = self.contain_panic(|Context { verifiers, analyses, .. }| {
-            verifiers[usize::from(function.stage.selected)].verify(function, target, analyses)
+            verifiers[usize::from(function.stage.selected)].verify(function, target, analyses)?;
+            if is_thorough && !function.stage.failed { target.verify_machine_code(function) } else { Ok(()) }
         });
         outcome.map_err(|error| error.in_function(&function.name))
     }
 
-    fn run_pass<T: Family>(
+    fn run_pass<T: gmir::Target>(
         &mut self,
         step: &Step,
         Course { disabled_rules, keeps_dead_code, runs_on_to_selector }: Course<'_>,
-        target: &T,
+        (backend, target): (&Backend<T>, &T),
         module: &IrModule,
         function: &mut Function,
         observer: &mut dyn Observer,
     ) -> Result<()> {
         self.bits.clear();
+        self.analyses.begin_pass();
         let (analyses, bits) = (&mut self.analyses, &mut self.bits);
         let context = &mut PassContext { target, module, analyses, bits, disabled_rules, runs_on_to_selector };
-        let maker = match &step.work {
-            Work::Standard { .. } => T::maker(step).expect("a pass that the family lacks is not due"),
+        let slot = match &step.work {
+            &Work::Standard(slot) => slot,
             Work::Custom(pass) => return pass(&mut Editor { module, body: function, analyses: context.analyses }),
             Work::Optional(pass) => {
-                if let Some(text) = pass.run(function, context) {
+                if let Some(text) = pass.run(backend, function, context) {
                     tracing::info!(target: "gmir::print", text);
                     observer.printed(&text);
                 }
                 return Ok(());
             }
         };
-        let passes = T::made(&mut self.passes);
-        let index = passes.iter().position(|&(id, _)| id == maker.id).unwrap_or_else(|| {
-            passes.push((maker.id, (maker.create)()));
-            passes.len() - 1
-        });
-        let readers = keeps_dead_code.then(|| unused::keep(function, T::READER)).flatten();
-        passes[index].1.run(function, context)?;
+        let make = backend.pass(slot).expect("a pass that the target lacks is not due");
+        let pass = passes_for(&mut self.passes)[slot as usize].get_or_insert_with(make);
+        let readers = keeps_dead_code.then(|| unused::keep(function, backend.reader)).flatten();
+        pass.run(function, context)?;
         readers.into_iter().for_each(|readers| readers.remove(function));
         Ok(())
     }

@@ -43,7 +43,7 @@
 #![warn(missing_docs)]
 #![allow(clippy::needless_doctest_main, reason = "the first example is a whole program, to be copied")]
 
-mod branches;
+mod amdgcn;
 pub mod build;
 #[cfg(feature = "simulate")]
 pub mod check;
@@ -51,8 +51,6 @@ pub mod check;
 #[doc(hidden)]
 pub mod cli;
 mod context;
-mod family;
-mod handover;
 pub mod ir;
 mod optional;
 pub mod pass;

@@ -4,16 +4,15 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use gmir::backend::{Backend, Slot};
 use gmir::pass::RuleInfo;
-use gmir::{Error, ErrorKind, Function, IrModule, Pass, Result};
-use gmir_amdgpu::Subtarget;
+use gmir::{Error, ErrorKind, Function, IrModule, Result};
 
-use crate::family::{Family, Maker};
 use crate::ir::Stage;
 use crate::optional::Optional;
 use crate::pass::{CustomPass, Editor};
 use crate::target::Gpu;
-use crate::{Context, Observer, Program, Target};
+use crate::{Context, Observer, Program, Target, amdgcn};
 
 #[derive(Clone)]
 pub(crate) struct Step {
@@ -21,49 +20,33 @@ pub(crate) struct Step {
     pub work: Work,
     /// A function that enters the pipeline further along than this skips the pass.
     pub latest_entry: Stage,
-    pub banks: Banks,
 }
 
 #[derive(Clone)]
 pub(crate) enum Work {
-    /// A pass of the standard pipeline. R600 needs only some.
-    Standard {
-        amdgcn: Maker<Subtarget>,
-        r600: Option<Maker<gmir_r600::Gpu>>,
-    },
+    /// Whatever pass the target has there.
+    Standard(Slot),
     Optional(Optional),
     /// The user's own pass, which serves both families.
     Custom(Arc<CustomPass>),
 }
 
-/// What a pass has to do with register banks.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Banks {
-    /// What it builds has none.
-    Ignores,
-    Keeps,
-    Needs,
-}
-
 impl Step {
-    fn new<P: Pass<Subtarget> + Default + Send + 'static>(latest_entry: Stage) -> Step {
-        let work = Work::Standard { amdgcn: Maker::of::<P>(), r600: None };
-        Step { name: P::default().name(), work, latest_entry, banks: Banks::Ignores }
+    fn standard(slot: Slot) -> Step {
+        let latest_entry = match slot {
+            Slot::PreLegalizerCombiner | Slot::Legalizer => Stage::Generic,
+            Slot::BankCombiner | Slot::Selector => Stage::Banked,
+            _ => Stage::Legalized,
+        };
+        Step { name: slot.name(), work: Work::Standard(slot), latest_entry }
     }
 
-    fn on_r600<P: Pass<gmir_r600::Gpu> + Default + Send + 'static>(mut self) -> Step {
-        if let Work::Standard { r600, .. } = &mut self.work {
-            *r600 = Some(Maker::of::<P>());
-        }
-        self
-    }
-
-    fn after_banks(self) -> Step {
-        Step { banks: Banks::Needs, ..self }
+    pub fn slot(&self) -> Option<Slot> {
+        if let Work::Standard(slot) = self.work { Some(slot) } else { None }
     }
 
     pub fn is_standard(&self) -> bool {
-        matches!(self.work, Work::Standard { .. })
+        self.slot().is_some()
     }
 
     pub fn is_custom(&self) -> bool {
@@ -90,27 +73,15 @@ pub struct Pipeline {
 }
 
 /// LLVM's older bank selection, which does the work of two passes.
-const OLD_BANK_SELECT: (&str, [&str; 2]) = ("regbankselect", [BANK_SELECT, "amdgpu-regbanklegalize"]);
-pub(crate) const BANK_SELECT: &str = "amdgpu-regbankselect";
-pub(crate) const SELECTOR: &str = "instruction-select";
+const OLD_BANK_SELECT: (&str, [Slot; 2]) = ("regbankselect", [Slot::BankSelect, Slot::BankLegalize]);
+
+const BANK_PASSES: [Slot; 3] = [Slot::DivergenceLowering, Slot::BankSelect, Slot::BankLegalize];
 
 impl Pipeline {
     /// All passes, from generic to selected instructions. A function that is already legalized, or has its banks,
     /// joins at that point.
     pub fn standard() -> Pipeline {
-        use Stage::{Banked, Generic, Legalized};
-        use {gmir_combiner::amdgpu as combiner, gmir_r600 as r600, gmir_regbank::amdgpu as banks};
-        let steps = vec![
-            Step::new::<combiner::PreLegalizerCombiner>(Generic).on_r600::<r600::PreLegalizerCombiner>(),
-            Step::new::<gmir_legalizer::amdgpu::Legalizer>(Generic).on_r600::<r600::Legalizer>(),
-            Step::new::<combiner::PostLegalizerCombiner>(Legalized).on_r600::<r600::PostLegalizerCombiner>(),
-            Step::new::<banks::DivergenceLowering>(Legalized),
-            Step::new::<banks::RegBankSelect>(Legalized).on_r600::<r600::BankSelect>(),
-            Step::new::<banks::RegBankLegalize>(Legalized).after_banks(),
-            Step::new::<combiner::BankCombiner>(Banked).on_r600::<r600::BankCombiner>().after_banks(),
-            Step::new::<gmir_isel::Selector<Subtarget>>(Banked).on_r600::<r600::Selector>().after_banks(),
-        ];
-        Pipeline { steps, disabled_rules: Vec::new(), verifies_each: false }
+        Pipeline { steps: Slot::ALL.map(Step::standard).into(), disabled_rules: Vec::new(), verifies_each: false }
     }
 
     /// Just these passes, in the order given. With none, functions are only verified. Beside those of the standard
@@ -132,7 +103,6 @@ impl Pipeline {
             name,
             work: Work::Optional(pass),
             latest_entry: Stage::Selected,
-            banks: Banks::Keeps,
         }));
         pipeline
     }
@@ -191,7 +161,7 @@ impl Pipeline {
 
     fn insert(mut self, place: usize, name: &'static str, pass: Arc<CustomPass>) -> Pipeline {
         let latest_entry = self.steps.get(place).map_or(Stage::Selected, |next| next.latest_entry);
-        self.steps.insert(place, Step { name, work: Work::Custom(pass), latest_entry, banks: Banks::Keeps });
+        self.steps.insert(place, Step { name, work: Work::Custom(pass), latest_entry });
         self
     }
 
@@ -203,7 +173,8 @@ impl Pipeline {
         self
     }
 
-    /// Whether to verify a function after each pass, and not only before the first and after the last.
+    /// Whether to verify a function after each pass, and not only before the first and after the last. Each machine
+    /// instruction is then also held against what the GPU can encode.
     #[must_use]
     pub fn verify_each(self, verifies_each: bool) -> Pipeline {
         Pipeline { verifies_each, ..self }
@@ -218,13 +189,13 @@ impl Pipeline {
     #[doc(hidden)]
     pub fn rules(&self, target: &Target) -> Vec<(&'static str, RuleInfo)> {
         match target.gpu {
-            Gpu::Amdgcn(_) => self.rules_of::<Subtarget>().collect(),
-            Gpu::R600(_) => self.rules_of::<gmir_r600::Gpu>().collect(),
+            Gpu::Amdgcn(_) => self.rules_of(&amdgcn::BACKEND).collect(),
+            Gpu::R600(_) => self.rules_of(&gmir_r600::BACKEND).collect(),
         }
     }
 
-    pub(crate) fn rules_of<T: Family>(&self) -> impl Iterator<Item = (&'static str, RuleInfo)> {
-        let passes = self.steps.iter().filter_map(|step| Some((step.name, (T::maker(step)?.create)())));
+    fn rules_of<T>(&self, backend: &Backend<T>) -> impl Iterator<Item = (&'static str, RuleInfo)> {
+        let passes = self.steps.iter().filter_map(|step| Some((step.name, backend.pass(step.slot()?)?())));
         passes.flat_map(|(name, pass)| pass.rules().into_iter().map(move |rule| (name, rule)))
     }
 
@@ -260,26 +231,26 @@ impl Pipeline {
         target.check_family(function)?;
         crate::build::provenance::check_target(target, module, function)?;
         match target.gpu {
-            Gpu::R600(gpu) => context.run(self, &gpu, module, function, observer),
-            Gpu::Amdgcn(_) => context.run(self, &target.subtarget(module, function)?, module, function, observer),
+            Gpu::R600(gpu) => context.run(self, (&gmir_r600::BACKEND, &gpu), module, function, observer),
+            Gpu::Amdgcn(_) => {
+                context.run(self, (&amdgcn::BACKEND, &target.subtarget(module, function)?), module, function, observer)
+            }
         }
     }
 
     /// Whether, of the standard passes, only those run that leave dead code alone in LLVM.
     pub(crate) fn keeps_dead_code(&self) -> bool {
-        let mut standard = self.steps.iter().filter(|step| step.is_standard());
-        standard.all(|step| OLD_BANK_SELECT.1.contains(&step.name) || step.name.ends_with("divergence-lowering"))
+        self.steps.iter().filter_map(Step::slot).all(|slot| BANK_PASSES.contains(&slot))
     }
 
     /// Whether the three passes that put values in their banks run one after the other.
     pub(crate) fn has_bank_passes(&self) -> bool {
-        let lowering = self.passes().skip_while(|pass| !pass.ends_with("divergence-lowering"));
-        lowering.skip(1).take(2).eq(OLD_BANK_SELECT.1)
+        self.steps.windows(BANK_PASSES.len()).any(|steps| steps.iter().map(Step::slot).eq(BANK_PASSES.map(Some)))
     }
 
     /// Whether it ends with the selector, and has only standard passes.
     pub(crate) fn selects_by_itself(&self) -> bool {
-        self.passes().last() == Some(SELECTOR) && self.steps.iter().all(Step::is_standard)
+        self.steps.last().and_then(Step::slot) == Some(Slot::Selector) && self.steps.iter().all(Step::is_standard)
     }
 
     /// Whoever names the first pass knows what the functions need, whatever their headers say.
@@ -292,7 +263,7 @@ impl Pipeline {
     pub(crate) fn position(&self, pass: &str) -> Result<Range<usize>> {
         let is_pass = |name: &str| name.split('-').flat_map(str::chars).eq(pass.split('-').flat_map(str::chars));
         if let (true, [first, last]) = (is_pass(OLD_BANK_SELECT.0), OLD_BANK_SELECT.1) {
-            let (first, last) = (self.position(first)?, self.position(last)?);
+            let (first, last) = (self.position(first.name())?, self.position(last.name())?);
             return Ok(first.start.min(last.start)..first.end.max(last.end));
         }
         self.passes().position(is_pass).map(|index| index..index + 1).ok_or_else(|| {

@@ -4,6 +4,7 @@
 //! function once, from its last instruction to its first. It replaces each instruction by the first rule that
 //! matches, and drops what the rules of later instructions have folded in.
 
+#[cfg(feature = "amdgpu")]
 pub mod amdgpu;
 mod machine;
 mod matcher;

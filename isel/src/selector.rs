@@ -21,10 +21,6 @@ impl<M: Machine> Default for Selector<M> {
 }
 
 impl<M: Machine> Pass<M> for Selector<M> {
-    fn name(&self) -> &'static str {
-        "instruction-select"
-    }
-
     fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, M>) -> Result<()> {
         context.analyses.require_registers(func, context.target)?;
         self.blocks.clear();

@@ -4,6 +4,7 @@
 //! actions that only change types serve any target, and so do the lowerings in [`lower`].
 
 mod action;
+#[cfg(feature = "amdgpu")]
 pub mod amdgpu;
 mod context;
 mod engine;

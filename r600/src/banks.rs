@@ -11,10 +11,6 @@ use crate::isa::GPR;
 pub struct BankSelect;
 
 impl Pass<Gpu> for BankSelect {
-    fn name(&self) -> &'static str {
-        "amdgpu-regbankselect"
-    }
-
     fn run(&mut self, func: &mut Function, _: &mut PassContext<'_, Gpu>) -> Result<()> {
         for register in func.regs.iter_mut().filter(|register| register.constraint == Constraint::None) {
             if !register.ty.is_none() {

@@ -26,11 +26,11 @@ const GROUPS: &[&[Rule]] = &[
 combiners! {
     for Gpu:
     /// Finds the idioms that must be seen whole, such as a 64-bit product of small factors.
-    PreLegalizerCombiner "amdgpu-prelegalizer-combiner" Table::new(Phases::GENERIC, GROUPS);
+    PreLegalizerCombiner = Table::new(Phases::GENERIC, GROUPS);
     /// Cleans up after the legalizer, and forms bitfield extracts.
-    PostLegalizerCombiner "amdgpu-postlegalizer-combiner" Table::new(Phases::LEGAL, GROUPS);
+    PostLegalizerCombiner = Table::new(Phases::LEGAL, GROUPS);
     /// Forms the 24-bit multiplies.
-    BankCombiner "amdgpu-regbank-combiner" Table::new(Phases::BANKED, GROUPS);
+    BankCombiner = Table::new(Phases::BANKED, GROUPS);
 }
 
 fn mul24(signed: bool, high: bool) -> Opcode {

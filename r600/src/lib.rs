@@ -12,10 +12,18 @@ mod select;
 #[cfg(feature = "semantics")]
 pub mod semantics;
 
-pub use banks::BankSelect;
-pub use combine::{BankCombiner, PostLegalizerCombiner, PreLegalizerCombiner};
+use gmir::backend::{Backend, Slot, make};
 pub use gpu::Gpu;
-pub use legalize::Legalizer;
 
-/// The pass `instruction-select`.
-pub type Selector = gmir_isel::Selector<Gpu>;
+/// The lanes of a wave never part ways, so there is no divergence to lower, and one bank needs no legalizing.
+pub static BACKEND: Backend<Gpu> = Backend::new(
+    &[
+        (Slot::PreLegalizerCombiner, make::<_, combine::PreLegalizerCombiner>),
+        (Slot::Legalizer, make::<_, legalize::Legalizer>),
+        (Slot::PostLegalizerCombiner, make::<_, combine::PostLegalizerCombiner>),
+        (Slot::BankSelect, make::<_, banks::BankSelect>),
+        (Slot::BankCombiner, make::<_, combine::BankCombiner>),
+        (Slot::Selector, make::<_, gmir_isel::Selector<Gpu>>),
+    ],
+    gmir::op::FAKE_USE,
+);

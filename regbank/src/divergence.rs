@@ -93,7 +93,7 @@ impl DivergenceEngine {
             lowering.lower_phi(phi)?;
         }
         func.apply_replacements();
-        context.analyses.keep_uniformity(func);
+        context.analyses.keep_uniformity();
         Ok(())
     }
 

@@ -8,6 +8,7 @@
 //!
 //! The passes for AMD GPUs are in [`amdgpu`].
 
+#[cfg(feature = "amdgpu")]
 pub mod amdgpu;
 pub mod divergence;
 pub mod legalize;

@@ -3,6 +3,7 @@
 //! The meaning of an opcode is written once, over a [`Value`] domain and as seen by one [`Lane`]. Over numbers
 //! ([`Word`]) it drives the simulator and with it the checker; over the terms of a solver it drives the prover.
 
+#[cfg(feature = "amdgpu")]
 pub mod amdgpu;
 pub mod check;
 pub mod float;

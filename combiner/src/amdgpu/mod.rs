@@ -50,9 +50,9 @@ const fn table(phase: Phases) -> Table<Subtarget> {
 crate::combiners! {
     for Subtarget:
     /// Finds the idioms that must be seen whole, such as wide multiplies and divisions by a constant.
-    PreLegalizerCombiner "amdgpu-prelegalizer-combiner" table(Phases::GENERIC);
+    PreLegalizerCombiner = table(Phases::GENERIC);
     /// Cleans up after the legalizer, and forms bitfield extracts.
-    PostLegalizerCombiner "amdgpu-postlegalizer-combiner" table(Phases::LEGAL);
+    PostLegalizerCombiner = table(Phases::LEGAL);
     /// Forms what depends on the unit: 24-bit multiplies, medians, 64-bit sums and wide scalar loads.
-    BankCombiner "amdgpu-regbank-combiner" table(Phases::BANKED);
+    BankCombiner = table(Phases::BANKED);
 }

@@ -29,8 +29,10 @@ pub struct Analyses {
     dominators: Cached<Dominators>,
     cycles: Cached<Cycles>,
     uniformity: Uniformity,
-    /// The [`revision`] of the function for which a pass has vouched for `uniformity`.
-    uniformity_kept_at: Option<(u64, usize, usize)>,
+    /// The pass that runs has vouched for `uniformity`.
+    leaves_uniformity: bool,
+    /// The pass before it did so.
+    inherits_uniformity: bool,
     /// How many of the registers are known to fit the target's, or to be dead.
     fitting_regs: usize,
 }
@@ -62,7 +64,12 @@ impl Analyses {
     /// Forgets everything, as is needed before turning to another function.
     pub fn reset(&mut self) {
         (self.cfg.cfg_version, self.dominators.cfg_version, self.cycles.cfg_version) = (None, None, None);
-        (self.uniformity_kept_at, self.fitting_regs) = (None, 0);
+        (self.leaves_uniformity, self.inherits_uniformity, self.fitting_regs) = (false, false, 0);
+    }
+
+    /// Forgets what the last pass has not vouched for.
+    pub fn begin_pass(&mut self) {
+        self.inherits_uniformity = std::mem::take(&mut self.leaves_uniformity);
     }
 
     pub fn cfg(&mut self, func: &Function) -> &Cfg {
@@ -79,13 +86,13 @@ impl Analyses {
         (cfg, self.cycles.get(func, |cycles| cycles.compute(func, cfg)))
     }
 
-    /// Computes uniformity, in one walk over the function, unless it has just been [kept](Self::keep_uniformity). The
-    /// function must have no pending [replacements](Function::replace_reg).
+    /// Computes uniformity, in one walk over the function, unless the pass before has [kept](Self::keep_uniformity) it.
+    /// So a pass asks before it edits. The function must have no pending [replacements](Function::replace_reg).
     pub fn uniformity(&mut self, func: &Function, target: &impl Target) -> LaneFacts<'_> {
         let cfg = self.cfg.get(func, |cfg| cfg.compute(func));
         let dominators = self.dominators.get(func, |dominators| dominators.compute(func, cfg));
         let cycles = self.cycles.get(func, |cycles| cycles.compute(func, cfg));
-        if self.uniformity_kept_at.take() != Some(revision(func)) {
+        if !std::mem::take(&mut self.inherits_uniformity) {
             self.uniformity.compute(uniformity::Graph { func, cfg, dominators, cycles }, target);
         }
         LaneFacts { cfg, dominators, cycles, uniformity: &mut self.uniformity }
@@ -101,13 +108,8 @@ impl Analyses {
         }
     }
 
-    /// Says that the last [`uniformity`](Self::uniformity) is true of the function as it is now.
-    pub fn keep_uniformity(&mut self, func: &Function) {
-        self.uniformity_kept_at = Some(revision(func));
+    /// Says that the last [`uniformity`](Self::uniformity) is true of the function as this pass leaves it.
+    pub fn keep_uniformity(&mut self) {
+        self.leaves_uniformity = true;
     }
-}
-
-/// Changes with every new edge, instruction or register.
-fn revision(func: &Function) -> (u64, usize, usize) {
-    (func.cfg_version(), func.num_inst_ids(), func.regs.len())
 }

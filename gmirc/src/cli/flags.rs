@@ -1,5 +1,6 @@
 //! The flags that choose the passes.
 
+use gmir::backend::Slot;
 use gmir::pass::RuleInfo;
 
 use super::{Failure, spelling};
@@ -84,7 +85,7 @@ impl PassFlags {
             }
         }
         if self.level == 0 {
-            pipeline.steps.retain(|step| !step.name.ends_with("combiner"));
+            pipeline.steps.retain(|step| !step.slot().is_some_and(Slot::is_combiner));
         }
         Ok(pipeline)
     }

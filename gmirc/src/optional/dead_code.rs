@@ -4,25 +4,26 @@
 //! condition flag is not read, which most scalar instructions write.
 
 use gmir::analysis::Analyses;
-use gmir::{Block, Function, Inst, Operand, RegFlags, RegUse, op};
+use gmir::{Block, Function, Inst, Operand, PhysReg, RegFlags, RegUse, op};
 
-use crate::family::Family;
+/// [`Backend::condition_flags`](gmir::backend::Backend::condition_flags).
+type FlagsIn = fn(PhysReg) -> u8;
 
-pub(super) fn eliminate<T: Family>(function: &mut Function, analyses: &mut Analyses) {
+pub(super) fn eliminate(function: &mut Function, analyses: &mut Analyses, flags_in: FlagsIn) {
     // Hand-written blocks seldom list their live-ins, so a flag that any block expects is live at the end of each.
     let expected_by =
-        |block: Block| function.insts_reversed(block).fold(0, |live, inst| live_before::<T>(function, inst, live));
+        |block: Block| function.insts_reversed(block).fold(0, |live, inst| live_before(function, flags_in, inst, live));
     let live_out = function.layout().fold(0, |all, block| all | expected_by(block));
     let mut marked = Vec::new();
     for &block in analyses.cfg(function).order().iter().rev() {
         let (mut live, mut cursor) = (live_out, function.last_inst(block));
         while let Some(inst) = cursor {
             cursor = function.previous_inst(inst);
-            mark_unread_flags::<T>(function, inst, live, &mut marked);
+            mark_unread_flags(function, flags_in, inst, live, &mut marked);
             if function.is_dead(inst) {
                 function.erase(inst);
             } else {
-                live = live_before::<T>(function, inst, live);
+                live = live_before(function, flags_in, inst, live);
             }
         }
     }
@@ -35,10 +36,10 @@ pub(super) fn eliminate<T: Family>(function: &mut Function, analyses: &mut Analy
     }
 }
 
-fn live_before<T: Family>(function: &Function, inst: Inst, live_after: u8) -> u8 {
+fn live_before(function: &Function, flags_in: FlagsIn, inst: Inst, live_after: u8) -> u8 {
     let flags = |is_def: bool| {
         function.operands(inst).iter().fold(0, |all, operand| match *operand {
-            Operand::Phys(reg, how) if how.is_def() == is_def => all | T::condition_flags(reg),
+            Operand::Phys(reg, how) if how.is_def() == is_def => all | flags_in(reg),
             _ => all,
         })
     };
@@ -46,8 +47,9 @@ fn live_before<T: Family>(function: &Function, inst: Inst, live_after: u8) -> u8
 }
 
 /// Marks them `dead`, and notes each operand as it was. A copy stays, as that is how a fixture returns a value.
-fn mark_unread_flags<T: Family>(
+fn mark_unread_flags(
     function: &mut Function,
+    flags_in: FlagsIn,
     inst: Inst,
     live: u8,
     marked: &mut Vec<(Inst, usize, Operand)>,
@@ -56,8 +58,8 @@ fn mark_unread_flags<T: Family>(
         if let operand @ Operand::Phys(reg, how) = function.operands(inst)[position]
             && how.is_def()
             && function.opcode(inst) != op::COPY
-            && T::condition_flags(reg) != 0
-            && T::condition_flags(reg) & live == 0
+            && flags_in(reg) != 0
+            && flags_in(reg) & live == 0
         {
             function.set_operand(
                 inst,

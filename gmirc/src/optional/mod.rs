@@ -5,9 +5,8 @@ mod known_bits;
 mod localizer;
 mod uniformity;
 
-use gmir::{Function, PassContext};
-
-use crate::family::Family;
+use gmir::backend::Backend;
+use gmir::{Function, PassContext, Target};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Optional {
@@ -32,9 +31,14 @@ impl Optional {
     }
 
     /// Gives what the pass prints.
-    pub fn run<T: Family>(self, function: &mut Function, context: &mut PassContext<'_, T>) -> Option<String> {
+    pub fn run<T: Target>(
+        self,
+        backend: &Backend<T>,
+        function: &mut Function,
+        context: &mut PassContext<'_, T>,
+    ) -> Option<String> {
         match self {
-            Optional::DeadCode => dead_code::eliminate::<T>(function, context.analyses),
+            Optional::DeadCode => dead_code::eliminate(function, context.analyses, backend.condition_flags),
             Optional::Localizer => localizer::localize(function),
             Optional::PrintUniformity => return Some(uniformity::print(function, context)),
             Optional::PrintKnownBits => return Some(known_bits::print(function, context)),

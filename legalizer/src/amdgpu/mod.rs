@@ -95,10 +95,6 @@ impl Machine for Subtarget {
 pub struct Legalizer(Engine);
 
 impl Pass<Subtarget> for Legalizer {
-    fn name(&self) -> &'static str {
-        "legalizer"
-    }
-
     fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, Subtarget>) -> Result<()> {
         convergence::drop_tokens(func);
         self.0.run(func, context)

@@ -3,6 +3,7 @@
 mod bad_input;
 mod check;
 mod explain;
+mod machine_code;
 mod no_guesses;
 mod r600;
 mod reduce;

@@ -4,6 +4,8 @@ use gmirc::cli::reduce::reduce;
 use gmirc::pass::Editor;
 use gmirc::{Pipeline, Program, Target};
 
+use pretty_assertions::assert_eq;
+
 use crate::{assert_has, gmirc};
 
 const KERNEL: &str = include_str!("../../../examples/stamp.mir");

@@ -1,5 +1,7 @@
 //! `gmirc run`: the same answers before and after compiling, and errors that name the instruction.
 
+use pretty_assertions::assert_eq;
+
 use crate::{Outcome, assert_has, function, gmirc, scratch_file};
 
 /// Reverses a buffer of 128 words through LDS, so that each wave reads what another has written.

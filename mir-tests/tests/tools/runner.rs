@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use pretty_assertions::assert_eq;
+
 use crate::{assert_has, function, gmirc, scratch_file};
 
 const RUN: &str = "# RUN: llc -mtriple=amdgcn -mcpu=gfx900 -run-pass=instruction-select %s -o - | FileCheck %s\n";

@@ -312,10 +312,6 @@ const COPY_CHANNELS: CustomLowering<Gpu> = custom("copy-channels", "copies each 
 pub struct Legalizer(Engine);
 
 impl Pass<Gpu> for Legalizer {
-    fn name(&self) -> &'static str {
-        "legalizer"
-    }
-
     fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, Gpu>) -> Result<()> {
         self.0.run(func, context)
     }

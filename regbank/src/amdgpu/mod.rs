@@ -67,10 +67,6 @@ impl BankRules for Subtarget {
 pub struct DivergenceLowering(DivergenceEngine);
 
 impl Pass<Subtarget> for DivergenceLowering {
-    fn name(&self) -> &'static str {
-        "amdgpu-global-isel-divergence-lowering"
-    }
-
     fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, Subtarget>) -> Result<()> {
         self.0.run(func, context)
     }
@@ -85,10 +81,6 @@ impl Pass<Subtarget> for DivergenceLowering {
 pub struct RegBankSelect;
 
 impl Pass<Subtarget> for RegBankSelect {
-    fn name(&self) -> &'static str {
-        "amdgpu-regbankselect"
-    }
-
     fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, Subtarget>) -> Result<()> {
         gmir::convergence::drop_tokens(func);
         select::select_banks(func, context);
@@ -105,10 +97,6 @@ impl Pass<Subtarget> for RegBankSelect {
 pub struct RegBankLegalize(LegalizeEngine);
 
 impl Pass<Subtarget> for RegBankLegalize {
-    fn name(&self) -> &'static str {
-        "amdgpu-regbanklegalize"
-    }
-
     fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, Subtarget>) -> Result<()> {
         self.0.run(func, context)
     }

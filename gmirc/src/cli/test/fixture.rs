@@ -7,17 +7,15 @@ use std::{io, panic};
 
 use gmir::text::Parser;
 use gmir::{Function, IrModule};
-use gmir_amdgpu::Subtarget;
 use gmir_filetest::{Fixture, Output, Skipped, Stop, Tools};
 
 use crate::check::{Proof, Prover};
 use crate::cli::meaning::{self, Agreement};
 use crate::cli::{self, Cli, Console, Failure, Source, compile, files, rule_log};
 use crate::context::panic_message;
-use crate::family::Family;
 use crate::pipeline::Step;
 use crate::target::Gpu;
-use crate::{Context, Observer, Target, ir, unused};
+use crate::{Context, Observer, Target, amdgcn, ir, unused};
 
 /// What holds in `REQUIRES:` lines.
 pub const FEATURES: [&str; 3] = ["gmirc", "amdgpu-registered-target", "asserts"];
@@ -168,7 +166,7 @@ impl Runner {
         let (mut parser, mut context) = (Parser::default(), Context::new());
         let isa = target.isa().name;
         self.verdict.passes.extend(pipeline.passes().map(|pass| (isa, pass)));
-        let reader = if let Gpu::R600(_) = target.gpu { gmir_r600::Gpu::READER } else { Subtarget::READER };
+        let reader = if let Gpu::R600(_) = target.gpu { gmir_r600::BACKEND.reader } else { amdgcn::BACKEND.reader };
         for index in 0..file.num_functions() {
             let function = &mut Function::new(target.isa(), "");
             let parsed = parser.parse(&file, index, &module, function);

@@ -17,7 +17,7 @@ const USER_INPUTS: [Preloaded; 8] = [
 ];
 
 /// Where the header does not name the registers of the stack, llc reserves none, and refuses code that reads them.
-pub(crate) fn name_stack_registers(function: &mut Function, target: &Subtarget) {
+pub(super) fn name_stack_registers(function: &mut Function, target: &Subtarget) {
     if target.calling_convention.is_entry()
         || function.header.field(&["machineFunctionInfo", "scratchRSrcReg"]).is_some()
     {
@@ -40,7 +40,7 @@ pub(crate) fn name_stack_registers(function: &mut Function, target: &Subtarget) 
 }
 
 /// llc takes each part of the mode that a header leaves out to be on, whatever the attributes and the convention say.
-pub(crate) fn state_float_mode(function: &mut Function, Subtarget { mode, .. }: &Subtarget) {
+pub(super) fn state_float_mode(function: &mut Function, Subtarget { mode, .. }: &Subtarget) {
     let parts = [
         ("ieee", mode.ieee),
         ("dx10-clamp", mode.dx10_clamp),
@@ -57,7 +57,7 @@ pub(crate) fn state_float_mode(function: &mut Function, Subtarget { mode, .. }: 
 /// On gfx1100, unused user SGPRs stand before the work-group ids of a wave32 kernel. The text form does not count them,
 /// so llc would tell the hardware to put the ids elsewhere. It does count preloaded arguments, which that GPU does not
 /// have and llc otherwise ignores there.
-pub(crate) fn keep_user_sgpr_padding(function: &mut Function, target: &Subtarget) {
+pub(super) fn keep_user_sgpr_padding(function: &mut Function, target: &Subtarget) {
     const FIRST_PRELOADED: [&str; 4] = ["machineFunctionInfo", "argumentInfo", "firstKernArgPreloadReg", "reg"];
     let is_padded = target.has(Feature::UserSgprInit16Bug) && target.calling_convention == CallingConvention::Kernel;
     if !is_padded || function.header.field(&FIRST_PRELOADED).is_some() {

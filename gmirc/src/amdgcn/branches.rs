@@ -1,18 +1,11 @@
 //! A plain `G_BRCOND` takes the whole wave one way, so it must not be selected where the lanes can differ.
 
 use gmir::analysis::{Analyses, LaneFacts};
+use gmir::backend::Suspects;
 use gmir::{Block, Error, Function, Inst, IrModule, Result};
 use gmir_amdgpu::{Subtarget, bank, op};
 
-/// The branches that need a look.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Suspects {
-    /// Those whose condition is not scalar. Most functions have none, and are spared the analysis.
-    OnMasks,
-    All,
-}
-
-pub(crate) fn check(target: &Subtarget, module: &IrModule, function: &Function, suspects: Suspects) -> Result<()> {
+pub(super) fn check(target: &Subtarget, module: &IrModule, function: &Function, suspects: Suspects) -> Result<()> {
     const ADVICE: &str = "the lanes of a wave can differ on this branch, so it needs llvm.amdgcn.if or its like";
     let is_suspect = |&branch: &Inst| {
         function.opcode(branch) == op::G_BRCOND

@@ -1,0 +1,94 @@
+//! A family of GPUs as a driver sees it: its passes, and the few facts that no pass holds.
+
+use crate::{Function, IrModule, Opcode, Pass, PhysReg, Result};
+
+/// A place in the standard pipeline, which each target fills with a pass of its own or leaves empty.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Slot {
+    PreLegalizerCombiner,
+    Legalizer,
+    PostLegalizerCombiner,
+    DivergenceLowering,
+    BankSelect,
+    BankLegalize,
+    BankCombiner,
+    Selector,
+}
+
+impl Slot {
+    /// In the order in which they run.
+    pub const ALL: [Slot; 8] = {
+        use Slot::*;
+        [
+            PreLegalizerCombiner,
+            Legalizer,
+            PostLegalizerCombiner,
+            DivergenceLowering,
+            BankSelect,
+            BankLegalize,
+            BankCombiner,
+            Selector,
+        ]
+    };
+
+    /// LLVM's name for the pass.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Slot::PreLegalizerCombiner => "amdgpu-prelegalizer-combiner",
+            Slot::Legalizer => "legalizer",
+            Slot::PostLegalizerCombiner => "amdgpu-postlegalizer-combiner",
+            Slot::DivergenceLowering => "amdgpu-global-isel-divergence-lowering",
+            Slot::BankSelect => "amdgpu-regbankselect",
+            Slot::BankLegalize => "amdgpu-regbanklegalize",
+            Slot::BankCombiner => "amdgpu-regbank-combiner",
+            Slot::Selector => "instruction-select",
+        }
+    }
+
+    pub const fn is_combiner(self) -> bool {
+        matches!(self, Slot::PreLegalizerCombiner | Slot::PostLegalizerCombiner | Slot::BankCombiner)
+    }
+}
+
+pub type BoxedPass<T> = Box<dyn Pass<T> + Send>;
+
+/// Makes a pass with empty buffers.
+pub type MakePass<T> = fn() -> BoxedPass<T>;
+
+/// The [`MakePass`] of `P`.
+pub fn make<T, P: Pass<T> + Default + Send + 'static>() -> BoxedPass<T> {
+    Box::new(P::default())
+}
+
+/// The branches at which [`Backend::check_branches`] must look.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Suspects {
+    /// Those whose condition is not scalar. Most functions have none, and are spared the analysis.
+    OnMasks,
+    All,
+}
+
+/// All that a driver needs to compile for the [`Target`](crate::Target) `T`.
+pub struct Backend<T: 'static> {
+    pub passes: &'static [(Slot, MakePass<T>)],
+    /// An instruction that only reads its implicit operands, after an immediate.
+    pub reader: Opcode,
+    /// A bit for each of the condition flags that lie in a register.
+    pub condition_flags: fn(PhysReg) -> u8,
+    /// Refuses a branch that would be selected as if all lanes agreed, where they may not.
+    pub check_branches: fn(&T, &IrModule, &Function, Suspects) -> Result<()>,
+    /// Adds what the next tool needs to finish a function that passes have worked on.
+    pub hand_over: fn(&T, &mut Function),
+}
+
+impl<T> Backend<T> {
+    /// For a target without condition flags or divergent branches, which hands a function on as it is.
+    pub const fn new(passes: &'static [(Slot, MakePass<T>)], reader: Opcode) -> Backend<T> {
+        Backend { passes, reader, condition_flags: |_| 0, check_branches: |_, _, _, _| Ok(()), hand_over: |_, _| () }
+    }
+
+    /// `None` where the target needs no such pass.
+    pub fn pass(&self, slot: Slot) -> Option<MakePass<T>> {
+        self.passes.iter().find(|pass| pass.0 == slot).map(|pass| pass.1)
+    }
+}

@@ -1,0 +1,44 @@
+//! The family amdgcn as a back end. Its passes lie in crates that do not know each other, so they meet here.
+
+mod branches;
+mod handover;
+
+use gmir::backend::{Backend, Slot, make};
+use gmir::{Function, PhysReg};
+use gmir_amdgpu::{Subtarget, op, reg};
+use {gmir_combiner::amdgpu as combiner, gmir_regbank::amdgpu as banks};
+
+pub(crate) static BACKEND: Backend<Subtarget> = Backend {
+    passes: &[
+        (Slot::PreLegalizerCombiner, make::<_, combiner::PreLegalizerCombiner>),
+        (Slot::Legalizer, make::<_, gmir_legalizer::amdgpu::Legalizer>),
+        (Slot::PostLegalizerCombiner, make::<_, combiner::PostLegalizerCombiner>),
+        (Slot::DivergenceLowering, make::<_, banks::DivergenceLowering>),
+        (Slot::BankSelect, make::<_, banks::RegBankSelect>),
+        (Slot::BankLegalize, make::<_, banks::RegBankLegalize>),
+        (Slot::BankCombiner, make::<_, combiner::BankCombiner>),
+        (Slot::Selector, make::<_, gmir_isel::Selector<Subtarget>>),
+    ],
+    reader: op::S_NOP,
+    condition_flags,
+    check_branches: branches::check,
+    hand_over,
+};
+
+fn condition_flags(reg: PhysReg) -> u8 {
+    match reg {
+        reg::SCC => 0b001,
+        reg::VCC_LO => 0b010,
+        reg::VCC_HI => 0b100,
+        reg::VCC => 0b110,
+        _ => 0,
+    }
+}
+
+fn hand_over(target: &Subtarget, function: &mut Function) {
+    if function.stage.selected {
+        handover::name_stack_registers(function, target);
+    }
+    handover::state_float_mode(function, target);
+    handover::keep_user_sgpr_padding(function, target);
+}
