@@ -40,3 +40,8 @@ pub const fn is_mfma(intrinsic: Intrinsic) -> bool {
 pub const fn is_matrix(intrinsic: Intrinsic) -> bool {
     MFMA_F32_32X32X1F32.0 <= intrinsic.0 && intrinsic.0 <= WMMA_I32_16X16X16_IU4.0
 }
+
+/// Whether it is one of `wave.reduce.*`.
+pub const fn is_reduction(intrinsic: Intrinsic) -> bool {
+    WAVE_REDUCE_ADD.0 <= intrinsic.0 && intrinsic.0 <= WAVE_REDUCE_FMAX.0
+}

@@ -129,7 +129,9 @@ impl Subtarget {
                 .or(ordinary.filter(|_| calling_convention == CallingConvention::Ordinary));
         }
         let register = |key, in_entry, in_callee| -> Result<PhysReg> {
-            Ok(info.register(key)?.unwrap_or(if calling_convention.is_entry() { in_entry } else { in_callee }))
+            let is_alike = |&it: &PhysReg| reg::bank(it) == bank::SGPR && reg::bits(it) == reg::bits(in_callee);
+            let stated = info.get(key, |text| reg::find(text.strip_prefix('$')?).filter(is_alike))?;
+            Ok(stated.unwrap_or(if calling_convention.is_entry() { in_entry } else { in_callee }))
         };
         let one_wave = calling_convention.is_shader() && calling_convention != CallingConvention::ComputeShader;
         let stated_group_size = attribute("amdgpu-flat-work-group-size")

@@ -34,6 +34,11 @@ pub trait Machine: Target + Sized + 'static {
     /// Does what needs the whole function selected. Registers still have their types.
     fn finish(_selection: &mut Selection<'_, Self>) {}
 
+    /// Refuses a selected function for what only the finished instructions show.
+    fn audit(&self, _func: &Function, _scratch: &Self::Scratch) -> gmir::Result<()> {
+        Ok(())
+    }
+
     /// Whether the predicate fails throughout the function, so that no pattern need be matched.
     fn never_holds(_selection: &Selection<'_, Self>, _predicate: Self::Predicate) -> bool {
         false

@@ -53,7 +53,7 @@ impl<M: Machine> Pass<M> for Selector<M> {
         func.forget_erased_values();
         assign_classes(func, context.target)?;
         func.stage.selected = true;
-        Ok(())
+        context.target.audit(func, &self.scratch)
     }
 
     fn rules(&self) -> Vec<RuleInfo> {

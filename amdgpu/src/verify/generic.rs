@@ -51,7 +51,8 @@ fn odd_operand(target: &Subtarget, func: &Function, inst: Inst) -> Option<&'stat
             }
         }
         (op::G_AMDGPU_WAVE_ADDRESS, [_, input, ..]) => {
-            (!matches!(input, Operand::Reg(..) | Operand::Phys(..))).then_some("the input must be a register")
+            let is_word = input.reg().is_some() || input.phys().is_some_and(|phys| reg::bits(phys) == 32);
+            (!is_word).then_some("the input must be a register of one word")
         }
         (op::G_DYN_STACKALLOC, _) if func.ty(func.input(inst, 0)).bits() < 32 => Some("the size needs 32 bits"),
         (op::G_DYN_STACKALLOC, _) => {
@@ -59,6 +60,9 @@ fn odd_operand(target: &Subtarget, func: &Function, inst: Inst) -> Option<&'stat
         }
         (op::G_SI_CALL, operands) if operands.get(2).is_none_or(|callee| callee.is_implicit()) => {
             Some("a call names its callee, or has 0 for one, after the address")
+        }
+        _ if is_image && func.defined_regs(inst).any(|result| func.ty(result).address_space().is_some()) => {
+            Some("an image holds no pointers")
         }
         _ if is_image => {
             let names_one =
@@ -83,6 +87,12 @@ fn odd_operand(target: &Subtarget, func: &Function, inst: Inst) -> Option<&'stat
                 IF_BREAK => are_masks(&[0]),
                 intrinsic::UBFE | intrinsic::SBFE if !func.ty(func.result(inst, 0)).is_scalar() => {
                     return Some("a field is taken from a scalar");
+                }
+                intrinsic::BITOP3 if !(-128..256).contains(&func.input_imm(inst, 4)) => {
+                    return Some("a truth table has eight bits");
+                }
+                reduce if intrinsic::is_reduction(reduce) && func.ty(func.result(inst, 0)) == Ty::S1 => {
+                    return Some("a wave reduces numbers, and not booleans");
                 }
                 intrinsic::MAKE_BUFFER_RSRC if !func.ty(func.input(inst, 1)).is_pointer() => {
                     return Some("the base of a resource is a pointer");

@@ -45,18 +45,21 @@ impl Subject<'_> {
 }
 
 impl Subtarget {
-    /// Holds each machine instruction against the instruction table.
+    /// Holds a machine instruction against the instruction table.
+    pub fn check_instruction(&self, func: &Function, inst: Inst) -> Verdict {
+        match Desc::of(func.opcode(inst)) {
+            Some(desc) if desc.encoding != Encoding::Generic => {
+                let subject = Subject { target: self, func, inst, desc, operands: func.operands(inst) };
+                subject.check_operands().and_then(|()| subject.check_rules())
+            }
+            None if !func.has(inst, Props::GENERIC | Props::DEBUG) => operands::check_shared(func, inst),
+            _ => Ok(()),
+        }
+    }
+
     pub(crate) fn check_machine_code(&self, func: &Function) -> Result<()> {
         for inst in func.all_insts() {
-            let verdict = match Desc::of(func.opcode(inst)) {
-                Some(desc) if desc.encoding != Encoding::Generic => {
-                    let subject = Subject { target: self, func, inst, desc, operands: func.operands(inst) };
-                    subject.check_operands().and_then(|()| subject.check_rules())
-                }
-                None if !func.has(inst, Props::GENERIC | Props::DEBUG) => operands::check_shared(func, inst),
-                _ => Ok(()),
-            };
-            verdict.map_err(|message| Error::invalid(func, inst, message))?;
+            self.check_instruction(func, inst).map_err(|message| Error::invalid(func, inst, message))?;
         }
         check_call_frames(func)?;
         liveness::check(self, func)

@@ -46,6 +46,7 @@ fn call(cx: &mut Cx, inst: Inst) -> Selected {
     // Without this, the function would get no frame, and the callee would write over what it keeps on the stack.
     cx.func.frame.has_calls = true;
     cx.keep_as(SI_CALL)?;
+    cx.scratch.to_audit.push(inst);
     cx.fit_operands(inst);
     Some(())
 }

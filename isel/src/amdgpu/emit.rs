@@ -1,7 +1,7 @@
 //! Placing a machine instruction: its implicit registers, and the classes that its operands need.
 
 use gmir::{Bank, Constraint, OpcodeInfo, RegClass, RegFlags};
-use gmir_amdgpu::{Desc, OperandDesc};
+use gmir_amdgpu::{Desc, Encoding, OperandDesc};
 
 use super::prelude::*;
 
@@ -45,6 +45,17 @@ pub(super) fn blank_operands(info: &OpcodeInfo, explicit: usize) -> SmallVec<[Op
         len @ ..=12 => SmallVec::from_buf_and_len([Operand::Imm(0); 12], len),
         len => SmallVec::from_elem(Operand::Imm(0), len),
     }
+}
+
+/// Whether the opcode has fields that the input fills in, and which no rule has made to fit.
+#[inline]
+fn has_fields(opcode: Opcode, info: &OpcodeInfo) -> bool {
+    Desc::of(opcode).is_some_and(|desc| match desc.encoding {
+        Encoding::Salu | Encoding::Vop | Encoding::Vop3 | Encoding::Vop3p => {
+            info.has(Props::SIDE_EFFECTS | Props::CONVERGENT) || info.implicit_uses.contains(&reg::M0)
+        }
+        _ => true,
+    })
 }
 
 /// Where to put a value that an operand of this class cannot take as it is.
@@ -102,6 +113,9 @@ impl Cx<'_> {
             *operand = Operand::Phys(written, how);
         }
         let inst = self.insert(opcode, &operands[..num_defs], &operands[num_defs..]);
+        if has_fields(opcode, info) {
+            self.scratch.to_audit.push(inst);
+        }
         if is_redirected {
             for (&wanted, written) in results.iter().zip(operands.iter().filter_map(|operand| operand.reg())) {
                 if wanted != written {

@@ -64,6 +64,8 @@ pub struct Scratch {
     extends_floats: bool,
     /// The function returns at least four registers.
     returns_many: bool,
+    /// The instructions with fields that come from the input as they are.
+    to_audit: Vec<Inst>,
 }
 
 impl Machine for Subtarget {
@@ -139,6 +141,7 @@ impl Machine for Subtarget {
     fn begin(cx: &mut Cx) {
         gmir::convergence::drop_tokens(cx.func);
         cx.scratch.copies.clear();
+        cx.scratch.to_audit.clear();
         cx.scratch.templates.begin(cx.target);
         (cx.scratch.uses_lds, cx.scratch.returns_many) = (false, false);
         cx.scratch.extends_floats = cx.func.may_contain(G_FPEXT);
@@ -150,6 +153,14 @@ impl Machine for Subtarget {
         if cx.scratch.returns_many {
             moves::order_argument_copies(cx.func);
         }
+    }
+
+    fn audit(&self, func: &Function, scratch: &Scratch) -> gmir::Result<()> {
+        scratch.to_audit.iter().filter(|&&inst| func.is_placed(inst)).try_for_each(|&inst| {
+            let refuse =
+                |fault| gmir::Error::unsupported(func, inst, format!("the GPU has no such instruction: {fault}"));
+            self.check_instruction(func, inst).map_err(refuse)
+        })
     }
 
     fn meaning(predicate: Self::Predicate) -> Option<&'static str> {

@@ -89,6 +89,7 @@ const IMMEDIATES: &[(&str, &str)] = &[
     ("reloc.constant", "!0"),
     ("dpp8", "0"),
     ("dpp", "1 15 15 0"),
+    ("lds.param", "0"),
     (".lds", "4 0"),
     ("ds.ordered", "0 0 0 words 1"),
     ("tbuffer", "22 0"),

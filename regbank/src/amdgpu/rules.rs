@@ -104,7 +104,7 @@ pub(super) static TABLE: Table<Subtarget> = Table::new(&[
     row("shift", Either, SHIFTS).of(WORD.or(PAIR)),
     row("scalar-half", Scalar, &[G_ADD, G_SUB, G_MUL, G_SMIN, G_SMAX, G_UMIN, G_UMAX, G_SHL, G_LSHR, G_ASHR, G_ABS])
         .of(HALF).lower(lower::widen_to_word),
-    row("scalar-funnel-shift", Scalar, &[G_FSHR]).of(WORD).lower(lower::funnel_by_pair),
+    row("scalar-funnel-shift", Scalar, &[G_FSHR]).of(WORD).from(WORD).lower(lower::funnel_by_pair),
     row("scalar-abs", Scalar, &[G_ABS]).of(WORD),
     row("vector-abs", VECTOR, &[G_ABS]).of(UP_TO_WORD).lower(lower::abs_by_max),
     row("scalar-multiply-high", Scalar, &[G_UMULH, G_SMULH]).of(WORD).when(Has(Feature::Gfx9)),
