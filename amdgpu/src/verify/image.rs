@@ -22,7 +22,7 @@ impl Subject<'_> {
         }
         let is_even = |address| match address {
             Operand::Reg(reg, how) => members(self.func, reg.into()).is_none_or(|it| it.start_even(how.sub)),
-            _ => address.phys().is_none_or(|reg| reg::decode(reg).index % 2 == 0),
+            _ => address.phys().is_none_or(|reg| reg::decode(reg).index.is_multiple_of(2)),
         };
         let is_aligned = !self.target.has(Feature::AlignedVgprs) || self.operand(Role::Vaddr).is_none_or(is_even);
         require!(is_aligned, "on this GPU the address must start at an even register");

@@ -12,7 +12,12 @@ pub(super) fn check(target: &Subtarget, func: &Function) -> Result<()> {
         return Ok(());
     }
     let mut live = Live { target, func, physical: Vec::new(), killed: HashSet::new() };
-    func.layout().try_for_each(|block| live.block(block))
+    func.layout().try_for_each(|block| live.block(block))?;
+    // A phi reads at the end of the block that the value comes from.
+    func.layout().flat_map(|block| func.phis(block)).try_for_each(|phi| {
+        let verdict = func.incoming(phi).try_for_each(|(reg, from)| live.check_not_killed(reg, from));
+        verdict.map_err(|message| Error::invalid(func, phi, message))
+    })
 }
 
 struct Live<'a> {
@@ -48,11 +53,7 @@ impl Live<'_> {
                 }
                 Operand::Reg(_, how) | Operand::Phys(_, how)
                     if how.flags.intersects(RegFlags::UNDEF | RegFlags::DEF) => {}
-                Operand::Reg(reg, _) if !self.killed.is_empty() && !func.opcode(inst).is_phi() => {
-                    let mut places = func.def(reg).map(|def| func.block_of(def)).into_iter().chain([block]);
-                    let is_killed = places.any(|place| self.killed.contains(&(reg, place)));
-                    require!(!is_killed, "{} is read after it is marked as killed", func.reg_name(reg));
-                }
+                Operand::Reg(reg, _) if !func.opcode(inst).is_phi() => self.check_not_killed(reg, block)?,
                 Operand::Phys(read, _)
                     if !self.is_reserved(read) && !self.physical.iter().any(|&it| reg::overlap(it, read)) =>
                 {
@@ -66,11 +67,21 @@ impl Live<'_> {
         Ok(())
     }
 
+    /// It looks only where the register is defined and where it is read, so that the time stays linear.
+    fn check_not_killed(&self, reg: Reg, block: Block) -> Verdict {
+        let mut places = self.func.def(reg).map(|def| self.func.block_of(def)).into_iter().chain([block]);
+        let is_killed = !self.killed.is_empty() && places.any(|place| self.killed.contains(&(reg, place)));
+        require!(!is_killed, "{} is read after it is marked as killed", self.func.reg_name(reg));
+        Ok(())
+    }
+
     fn ends_and_writes(&mut self, inst: Inst, block: Block) {
         let operands = self.func.operands(inst);
         for &operand in operands {
             match operand {
-                Operand::Reg(reg, how) if how.flags.contains(RegFlags::KILLED) => _ = self.killed.insert((reg, block)),
+                Operand::Reg(reg, how) if how.flags.contains(RegFlags::KILLED) && !self.func.opcode(inst).is_phi() => {
+                    _ = self.killed.insert((reg, block))
+                }
                 Operand::Phys(ended, how) if how.flags.intersects(RegFlags::KILLED | RegFlags::DEAD) => {
                     self.physical.retain(|&it| !reg::contains(ended, it));
                 }

@@ -94,6 +94,7 @@ impl Subject<'_> {
             require!(gpu.has_dpp_control(self.field(Role::DppCtrl)), "this GPU has no such pattern of lanes");
         }
         if self.desc.form == Form::SDWA {
+            require!(self.sources().all(|(_, source)| source.imm().is_none()), "an SDWA instruction reads no constant");
             let is_vector = self.sources().all(|(_, source)| self.is_in(source, bank::VGPR));
             require!(is_vector || gpu.has(Feature::Gfx9), "on gfx8 an SDWA instruction reads only vector registers");
             require!(self.field(Role::Omod) == 0 || gpu.has(Feature::Gfx9), "on gfx8 an SDWA result is not scaled");

@@ -40,7 +40,7 @@ pub(super) fn name_stack_registers(function: &mut Function, target: &Subtarget) 
 }
 
 /// llc takes each part of the mode that a header leaves out to be on, whatever the attributes and the convention say.
-pub(super) fn state_float_mode(function: &mut Function, Subtarget { mode, .. }: &Subtarget) {
+pub(crate) fn state_float_mode(function: &mut Function, Subtarget { mode, .. }: &Subtarget) {
     let parts = [
         ("ieee", mode.ieee),
         ("dx10-clamp", mode.dx10_clamp),

@@ -8,6 +8,9 @@ use gmir::{Function, PhysReg};
 use gmir_amdgpu::{Subtarget, op, reg};
 use {gmir_combiner::amdgpu as combiner, gmir_regbank::amdgpu as banks};
 
+#[cfg(feature = "cli")]
+pub(crate) use self::handover::state_float_mode;
+
 pub(crate) static BACKEND: Backend<Subtarget> = Backend {
     passes: &[
         (Slot::PreLegalizerCombiner, make::<_, combiner::PreLegalizerCombiner>),

@@ -104,3 +104,13 @@ fn check_does_not_judge_code_that_no_gpu_runs() {
     assert_ne!(outcome.status, 0);
     assert_has(&(outcome.stdout + &outcome.stderr), "a register or an inline constant");
 }
+
+#[test]
+fn a_phi_reads_at_the_end_of_the_block_before() {
+    let text = |flag: &str| {
+        selected(&format!("$sgpr0 = COPY {flag}%s\nS_BRANCH %bb.1")) + "  bb.1:\n    %r:sreg_32 = PHI %s, %bb.0\n"
+    };
+    let verify = |flag| gmirc(&["-mcpu=gfx900", "-run-pass=none", "-verify-machineinstrs"], text(flag).as_bytes());
+    assert_eq!(verify("").stderr, "");
+    assert_has(&verify("killed ").stderr, "after it is marked as killed");
+}

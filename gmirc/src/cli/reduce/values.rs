@@ -163,17 +163,6 @@ pub fn detach_from_module(function: &mut Function, target: &Subtarget) -> Option
     function.live_ins.clear();
     function.header = Header::default();
     function.header.set_field(&["tracksRegLiveness"], "true");
-    let mode = &target.mode;
-    let switches = [
-        ("ieee", mode.ieee),
-        ("dx10-clamp", mode.dx10_clamp),
-        ("fp32-input-denormals", mode.f32_denormals.input),
-        ("fp32-output-denormals", mode.f32_denormals.output),
-        ("fp64-fp16-input-denormals", mode.f64_f16_denormals.input),
-        ("fp64-fp16-output-denormals", mode.f64_f16_denormals.output),
-    ];
-    for (key, _) in switches.into_iter().filter(|&(_, is_on)| !is_on) {
-        function.header.set_field(&["machineFunctionInfo", "mode", key], "false");
-    }
+    crate::amdgcn::state_float_mode(function, target);
     Some(())
 }
