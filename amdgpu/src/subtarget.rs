@@ -221,6 +221,11 @@ impl Subtarget {
         self.by_wave_size(reg::VCC_LO, reg::VCC)
     }
 
+    /// Whether it is the linker that gives a variable its place in LDS.
+    pub fn is_placed_by_linker(&self, module: &IrModule, id: GlobalId) -> bool {
+        !self.gpu.os().knows_lds_layout() && module.globals()[id].linkage.is_empty()
+    }
+
     #[inline]
     pub const fn by_wave_size<T: Copy>(&self, wave32: T, wave64: T) -> T {
         if self.has(Feature::Wave32) { wave32 } else { wave64 }

@@ -135,11 +135,7 @@ pub(crate) fn describe_with(func: &Function, inst: Inst, name_of: impl Fn(crate:
             let (name, ty) = (name_of(reg), func.ty(reg));
             if ty.is_none() { format!("{name}:{home}") } else { format!("{name}:{home}({ty})") }
         }
-        Operand::Phys(reg, _) => {
-            let mut name = String::from("$");
-            (isa.write_phys_reg)(reg, &mut name);
-            name
-        }
+        Operand::Phys(reg, _) => isa.phys_reg_name(reg),
         Operand::Imm(value) => value.to_string(),
         Operand::Float(format, bits) => format!("{:?}", format.decode(bits)),
         Operand::IntPredicate(predicate) => format!("intpred({})", predicate.name()),

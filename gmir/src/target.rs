@@ -127,6 +127,13 @@ pub struct SubRegInfo {
 }
 
 impl Isa {
+    /// The name of a physical register, with its `$`.
+    pub fn phys_reg_name(&self, reg: PhysReg) -> String {
+        let mut name = String::from("$");
+        (self.write_phys_reg)(reg, &mut name);
+        name
+    }
+
     #[inline]
     pub fn opcode(&self, opcode: Opcode) -> &'static OpcodeInfo {
         op::INFO.get(opcode.index()).unwrap_or_else(|| (self.describe_opcode)(opcode.index() - op::INFO.len()))

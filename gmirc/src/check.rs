@@ -26,7 +26,6 @@ pub use gmir_semantics::check::{Report, Verdict};
 pub use gmir_semantics::prove::Proof;
 use gmir_semantics::prove::{self, Provable, Solver};
 
-use crate::build::provenance;
 use crate::target::Gpu;
 use crate::{Context, Observer, Pipeline, Target, ir};
 
@@ -145,8 +144,7 @@ fn judge<J: Judge>(
     after: ir::Function<'_>,
 ) -> Result<J::Finding> {
     for side in [before, after] {
-        target.check_family(side.body)?;
-        provenance::check_target(target, side.module, side.body)?;
+        target.check_owns(side.module, side.body)?;
         if side.body.entry().is_none() && side.has_failed() {
             return Err(Error::new(ErrorKind::Invalid, "it could not be compiled").in_function(side.name()));
         }

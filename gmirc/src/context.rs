@@ -115,7 +115,7 @@ impl Context {
         let entry = Stage::of(function);
         let is_due =
             |step: &&Step| entry <= step.latest_entry && step.slot().is_none_or(|slot| backend.pass(slot).is_some());
-        let steps = pipeline.steps.iter().filter(is_due);
+        let mut steps = pipeline.steps.iter().filter(is_due);
         if steps.clone().next().is_some() {
             function.number_blocks_in_order();
         }
@@ -129,8 +129,8 @@ impl Context {
         };
         // When our passes take a function all the way, a condition that differs between lanes ends up in a mask.
         let own_banks = entry < Stage::Banked && course.runs_on_to_selector && pipeline.has_bank_passes();
-        let mut unverified = None;
-        for step in steps {
+        let mut to_come = steps.clone().peekable();
+        while let Some(step) = to_come.next() {
             if step.slot().is_some_and(|slot| slot <= Slot::BankSelect) {
                 // What such a pass builds has no banks.
                 function.stage.banks_selected = false;
@@ -156,15 +156,11 @@ impl Context {
             if step.slot() == Some(Slot::BankSelect) && own_banks {
                 (backend.check_branches)(target, module, function, Suspects::OnMasks).map_err(refuse)?;
             }
-            unverified = Some(step.name);
-            if let Some(pass) = unverified.take_if(|_| pipeline.verifies_each || step.is_custom()) {
-                self.verify(function, target, is_thorough).map_err(|error| error.made_by(pass))?;
+            if pipeline.verifies_each || step.is_custom() || to_come.peek().is_none() {
+                self.verify(function, target, is_thorough).map_err(|error| error.made_by(step.name))?;
             }
         }
-        if let Some(last) = unverified {
-            self.verify(function, target, is_thorough).map_err(|error| error.made_by(last))?;
-        }
-        if pipeline.steps.iter().filter(is_due).any(Step::is_standard) {
+        if steps.any(Step::is_standard) {
             (backend.hand_over)(target, function);
         }
         Ok(())

@@ -228,8 +228,7 @@ impl Pipeline {
         context: &mut Context,
         observer: &mut dyn Observer,
     ) -> Result<()> {
-        target.check_family(function)?;
-        crate::build::provenance::check_target(target, module, function)?;
+        target.check_owns(module, function)?;
         match target.gpu {
             Gpu::R600(gpu) => context.run(self, (&gmir_r600::BACKEND, &gpu), module, function, observer),
             Gpu::Amdgcn(_) => {

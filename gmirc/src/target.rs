@@ -3,6 +3,8 @@
 use gmir::{Error, ErrorKind, Function, IrModule, Isa, Result};
 use gmir_amdgpu::{Os, Subtarget};
 
+use crate::build::provenance;
+
 /// A GPU with its options. A function's own `target-cpu` and `target-features` attributes apply on top of them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Target {
@@ -87,8 +89,14 @@ impl Target {
         }
     }
 
+    /// Refuses a function that was read for another family, or built for another ABI.
+    pub(crate) fn check_owns(&self, module: &IrModule, function: &Function) -> Result<()> {
+        self.check_family(function)?;
+        provenance::check_target(self, module, function)
+    }
+
     /// Opcodes and registers are numbers, which mean something else to the other family.
-    pub(crate) fn check_family(&self, function: &Function) -> Result<()> {
+    fn check_family(&self, function: &Function) -> Result<()> {
         if std::ptr::eq(function.isa, self.isa()) {
             return Ok(());
         }

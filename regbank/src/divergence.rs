@@ -10,8 +10,8 @@
 use gmir::analysis::{Cycle, LaneFacts};
 use gmir::pass::{RuleInfo, fired};
 use gmir::{
-    Block, Builder, Constraint, Error, Function, InsertPoint, Inst, IntPredicate, Operand, Packed, PassContext, Props,
-    Reg, Result, Ty, inquiry, op,
+    Block, Builder, Constraint, Error, Function, Inst, IntPredicate, Operand, Packed, PassContext, Props, Reg, Result,
+    Ty, inquiry, op,
 };
 use hashbrown::hash_map::{Entry, HashMap};
 use index_vec::IndexVec;
@@ -243,10 +243,7 @@ impl<T: LaneMasks> Lowering<'_, T> {
 
     /// Tests the word where input `index` of `user` is read.
     fn boolean_from_lanes(&mut self, user: Inst, index: usize, word: Reg) -> Reg {
-        let edge = self.func.opcode(user).is_phi().then(|| self.func.inputs(user)[index + 1].block()).flatten();
-        let branching = self.func.has(user, Props::TERMINATOR).then(|| self.func.block_of(user));
-        let at = edge.or(branching).map_or(InsertPoint::Before(user), |block| self.func.before_terminators(block));
-        let origin = self.func.origin(user);
+        let (at, origin) = (self.func.place_of_read(user, index), self.func.origin(user));
         let mut builder = Builder::at(self.func, at, origin);
         let (zero, boolean) = (builder.constant(Ty::S32, 0), builder.new_reg(Ty::S1));
         builder.inst(op::G_ICMP, &[boolean], &[Operand::IntPredicate(IntPredicate::Ne), word.into(), zero.into()]);

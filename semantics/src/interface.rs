@@ -47,7 +47,7 @@ impl Outlet {
     pub fn describe(self, isa: &Isa) -> String {
         match self {
             Outlet::Callee => "the callee".to_owned(),
-            Outlet::Physical(phys) => register_name(isa, phys),
+            Outlet::Physical(phys) => isa.phys_reg_name(phys),
             Outlet::Virtual(number) => format!("implicit operand {}", number + 1),
         }
     }
@@ -75,10 +75,4 @@ pub(crate) fn outlets(func: &Function, inst: Inst) -> Vec<(Outlet, usize)> {
 
 pub(crate) fn is_truth_value(func: &Function, operand: Operand) -> bool {
     operand.reg().is_some_and(|reg| func.ty(reg) == Ty::S1)
-}
-
-pub(crate) fn register_name(isa: &Isa, phys: PhysReg) -> String {
-    let mut name = String::from("$");
-    (isa.write_phys_reg)(phys, &mut name);
-    name
 }

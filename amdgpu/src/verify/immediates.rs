@@ -23,10 +23,7 @@ impl Subject<'_> {
                 require!(is_branch || is_symbol || operand.imm().is_some(), "must be a symbol");
             }
             (None, Operand::Imm(value)) => {
-                require!(
-                    !matches!(slot.role, Role::Vdst | Role::Src0) || self.desc.encoding != Encoding::Pseudo,
-                    "must be a register"
-                );
+                require!(!self.takes_any_register(slot), "must be a register");
                 let range = self.field_range(slot.role);
                 require!(
                     range.contains(&value) || self.desc.has(Mark::EXPANDS),

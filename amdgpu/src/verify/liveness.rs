@@ -57,9 +57,8 @@ impl Live<'_> {
                 Operand::Phys(read, _)
                     if !self.is_reserved(read) && !self.physical.iter().any(|&it| reg::overlap(it, read)) =>
                 {
-                    let mut name = String::new();
-                    reg::write_name(read, &mut name);
-                    return Err(format!("${name} is neither live into the block nor written before it is read"));
+                    let name = func.isa.phys_reg_name(read);
+                    return Err(format!("{name} is neither live into the block nor written before it is read"));
                 }
                 _ => {}
             }

@@ -8,21 +8,10 @@ mod operands;
 mod rules;
 
 pub(crate) use generic::can_hold;
-use gmir::{Error, Function, Inst, Operand, Props, Result};
+use gmir::verify::Verdict;
+use gmir::{Error, Function, Inst, Operand, Props, Result, require};
 
 use crate::{Desc, Encoding, Role, Subtarget, op};
-
-/// What is wrong with an instruction.
-type Verdict = Result<(), String>;
-
-macro_rules! require {
-    ($condition:expr, $($message:tt)+) => {
-        if !$condition {
-            return Err(format!($($message)+));
-        }
-    };
-}
-use require;
 
 /// A machine instruction, with its row of the table.
 struct Subject<'a> {

@@ -20,7 +20,7 @@ pub(super) fn members(func: &Function, operand: Operand) -> Option<Members> {
 
 /// What holds for a register in any place.
 fn check_use(func: &Function, operand: Operand) -> Verdict {
-    let (Operand::Reg(_, how) | Operand::Phys(_, how)) = operand else { return Ok(()) };
+    let Some(how) = operand.reg_use() else { return Ok(()) };
     let (misplaced, place) = match how.is_def() {
         true if operand.reg().is_some() => (RegFlags::KILLED | RegFlags::UNDEF, "definition"),
         true => (RegFlags::KILLED, "definition"),
@@ -46,7 +46,7 @@ fn check_use(func: &Function, operand: Operand) -> Verdict {
 pub(super) fn check_shared(func: &Function, inst: Inst) -> Verdict {
     func.operands(inst).iter().try_for_each(|&operand| check_use(func, operand))?;
     require!(func.results(inst).iter().all(|result| !result.is_implicit()), "a result is marked as implicit");
-    let is_use = |input: &Operand| !matches!(input, Operand::Reg(_, how) | Operand::Phys(_, how) if how.is_def() && !how.is_implicit());
+    let is_use = |input: &Operand| input.reg_use().is_none_or(|how| !how.is_def() || how.is_implicit());
     require!(
         func.opcode(inst) == op::INLINEASM || func.inputs(inst).iter().all(is_use),
         "an input is marked as a definition"
@@ -63,7 +63,8 @@ pub(super) fn check_shared(func: &Function, inst: Inst) -> Verdict {
     };
     match (func.opcode(inst), func.inputs(inst)) {
         (op::PHI, inputs) => {
-            let is_plain = |operand: &Operand| !matches!(operand, Operand::Reg(_, how) if how.flags.intersects(RegFlags::IMPLICIT | RegFlags::EARLY_CLOBBER));
+            let misplaced = RegFlags::IMPLICIT | RegFlags::EARLY_CLOBBER;
+            let is_plain = |it: &Operand| !matches!(it, Operand::Reg(_, how) if how.flags.intersects(misplaced));
             require!(func.results(inst).iter().chain(inputs).all(is_plain), "a phi's registers take no such flag");
             Ok(())
         }
@@ -73,7 +74,7 @@ pub(super) fn check_shared(func: &Function, inst: Inst) -> Verdict {
             place => check_place(pair[0], place),
         }),
         (op::INSERT_SUBREG, &[old, value, place, ..]) => {
-            require!(is_register(old) && is_register(value), "the values must be registers");
+            require!(old.reg_use().is_some() && value.reg_use().is_some(), "the values must be registers");
             check_place(value, place)
         }
         (op::LIFETIME_START | op::LIFETIME_END, inputs) => {
@@ -82,10 +83,6 @@ pub(super) fn check_shared(func: &Function, inst: Inst) -> Verdict {
         }
         _ => Ok(()),
     }
-}
-
-fn is_register(operand: Operand) -> bool {
-    matches!(operand, Operand::Reg(..) | Operand::Phys(..))
 }
 
 impl Subject<'_> {
@@ -110,9 +107,7 @@ impl Subject<'_> {
             slot.role == Role::Vdata && self.desc.has(Mark::EVEN_DATA) && self.target.has(Feature::AlignedVgprs);
         let class = if is_padded { Some(class::AV_64) } else { slot.class };
         let Some(wanted) = class.map(|class| self.target.operand_class(class)) else {
-            // The pseudo instructions that change the set of lanes take registers of any class.
-            let takes_any = self.desc.encoding == Encoding::Pseudo && matches!(slot.role, Role::Vdst | Role::Src0);
-            require!(takes_any, "must not be a register");
+            require!(self.takes_any_register(slot), "must not be a register");
             return Ok(());
         };
         let fits = members(self.func, operand).is_none_or(|own| own.lie_within(wanted));
@@ -127,6 +122,11 @@ impl Subject<'_> {
             require!(!read.any(|input| reg::overlap(input, result)), "is written before an input in it is read");
         }
         Ok(())
+    }
+
+    /// Of a slot without a class. The pseudo instructions that change the set of lanes have such registers.
+    pub(super) fn takes_any_register(&self, slot: &OperandDesc) -> bool {
+        self.desc.encoding == Encoding::Pseudo && matches!(slot.role, Role::Vdst | Role::Src0)
     }
 
     fn check_implicit(&self) -> Verdict {
@@ -145,9 +145,8 @@ impl Subject<'_> {
         };
         for (registers, is_def, word) in [(info.implicit_defs, true, "-def"), (info.implicit_uses, false, "")] {
             if let Some(&missing) = registers.iter().find(|&&wanted| !names(wanted, is_def)) {
-                let mut name = String::new();
-                reg::write_name(missing, &mut name);
-                return Err(format!("the operand `implicit{word} ${name}` is missing"));
+                let name = self.func.isa.phys_reg_name(missing);
+                return Err(format!("the operand `implicit{word} {name}` is missing"));
             }
         }
         Ok(())

@@ -98,10 +98,7 @@ impl Subject<'_> {
             let is_vector = self.sources().all(|(_, source)| self.is_in(source, bank::VGPR));
             require!(is_vector || gpu.has(Feature::Gfx9), "on gfx8 an SDWA instruction reads only vector registers");
             require!(self.field(Role::Omod) == 0 || gpu.has(Feature::Gfx9), "on gfx8 an SDWA result is not scaled");
-            let is_tied = self
-                .operands
-                .iter()
-                .any(|it| matches!(it, Operand::Reg(_, how) | Operand::Phys(_, how) if how.tie.is_some()));
+            let is_tied = self.operands.iter().any(|it| it.reg_use().is_some_and(|how| how.tie.is_some()));
             require!(self.field(Role::DstUnused) != 2 || is_tied, "the bits that it preserves need a tied operand");
         }
         match self.func.opcode(self.inst) {

@@ -99,9 +99,7 @@ impl Function {
         if let Some(seen) = self.seen_opcodes.get_mut(opcode.index()) {
             *seen = true;
         }
-        if !props.contains(Props::GENERIC) {
-            self.has_debug_insts |= props.contains(Props::DEBUG);
-        }
+        self.has_debug_insts |= props.contains(Props::DEBUG);
         props
     }
 

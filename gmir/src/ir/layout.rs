@@ -109,6 +109,15 @@ impl Function {
         self.terminators(block).last().map_or(InsertPoint::End(block), InsertPoint::Before)
     }
 
+    /// The last place at which input `index` of `reader` can be computed. A phi reads it in the block that it comes from.
+    pub fn place_of_read(&self, reader: Inst, index: usize) -> InsertPoint {
+        match self.inputs(reader).get(index + 1) {
+            Some(&Operand::Block(from)) if self.opcode(reader).is_phi() => self.before_terminators(from),
+            _ if self.has(reader, Props::TERMINATOR) => self.before_terminators(self.block_of(reader)),
+            _ => InsertPoint::Before(reader),
+        }
+    }
+
     #[inline]
     pub fn block_at(&self, at: InsertPoint) -> Block {
         match at {

@@ -236,6 +236,14 @@ impl Operand {
         }
     }
 
+    /// How a register is used, be it virtual or physical.
+    pub const fn reg_use(self) -> Option<RegUse> {
+        match self {
+            Operand::Reg(_, how) | Operand::Phys(_, how) => Some(how),
+            _ => None,
+        }
+    }
+
     pub const fn is_implicit(self) -> bool {
         matches!(self, Operand::Reg(_, how) | Operand::Phys(_, how) if how.is_implicit())
     }

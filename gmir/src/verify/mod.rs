@@ -11,8 +11,10 @@ use crate::analysis::{Analyses, Dominators, FormCache};
 use crate::*;
 
 /// What is wrong with an instruction.
-type Verdict = Result<(), String>;
+pub type Verdict = Result<(), String>;
 
+/// Returns the message as a [`Verdict`] unless the condition holds.
+#[macro_export]
 macro_rules! require {
     ($condition:expr, $($message:tt)+) => {
         if !$condition {
@@ -20,7 +22,6 @@ macro_rules! require {
         }
     };
 }
-use require;
 
 /// Checks functions. It holds only buffers.
 #[derive(Default)]

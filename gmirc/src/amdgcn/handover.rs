@@ -33,9 +33,7 @@ pub(super) fn name_stack_registers(function: &mut Function, target: &Subtarget) 
         ("stackPtrOffsetReg", target.stack_pointer),
     ];
     for (key, register) in registers {
-        let mut name = "$".to_owned();
-        (function.isa.write_phys_reg)(register, &mut name);
-        function.header.set_field(&["machineFunctionInfo", key], &name);
+        function.header.set_field(&["machineFunctionInfo", key], &function.isa.phys_reg_name(register));
     }
 }
 

@@ -249,9 +249,8 @@ impl Signature {
             if key == "workGroupIDX" && gpu.has(Feature::UserSgprInit16Bug) && gpu.wave_size() == 32 {
                 next_sgpr = PADDED_SGPRS - self.group_axes;
             }
-            let mut name = String::new();
-            reg::write_name(reg::sgpr(next_sgpr, count), &mut name);
-            text += &format!("    {key}: {{ reg: '${name}' }}\n");
+            let name = gmir_amdgpu::ISA.phys_reg_name(reg::sgpr(next_sgpr, count));
+            text += &format!("    {key}: {{ reg: '{name}' }}\n");
             next_sgpr += count;
         }
         for (axis, letter) in (0..self.local_axes).zip("XYZ".chars()) {

@@ -29,7 +29,7 @@ impl Localizer<'_> {
                 && let Some(def) = self.function.def(value).filter(|&def| self.is_cheap(def))
                 && !self.function.has(reader, Props::DEBUG)
             {
-                let local = self.local_value(def, self.place_of_read(reader, index));
+                let local = self.local_value(def, self.function.place_of_read(reader, index));
                 self.function.set_input(reader, index, Operand::Reg(local, how));
             }
         }
@@ -39,15 +39,6 @@ impl Localizer<'_> {
         use op::{G_CONSTANT, G_FCONSTANT, G_FRAME_INDEX, G_GLOBAL_VALUE, G_INTTOPTR};
         matches!(self.function.opcode(def), G_CONSTANT | G_FCONSTANT | G_FRAME_INDEX | G_GLOBAL_VALUE | G_INTTOPTR)
             && self.function.block_of(def) == self.entry
-    }
-
-    fn place_of_read(&self, reader: Inst, index: usize) -> InsertPoint {
-        let function = &*self.function;
-        match function.inputs(reader).get(index + 1) {
-            Some(&Operand::Block(from)) if function.opcode(reader).is_phi() => function.before_terminators(from),
-            _ if function.has(reader, Props::TERMINATOR) => function.before_terminators(function.block_of(reader)),
-            _ => InsertPoint::Before(reader),
-        }
     }
 
     fn local_value(&mut self, def: Inst, place: InsertPoint) -> Reg {

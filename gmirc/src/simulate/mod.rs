@@ -31,7 +31,7 @@ use gmir_semantics::amdgpu::{Argument, Simulator};
 use gmir_semantics::machine::{Dispatch, Options};
 
 use self::signature::Type;
-use crate::build::{Scalar, provenance};
+use crate::build::Scalar;
 use crate::target::Gpu;
 use crate::{Program, Target};
 
@@ -167,10 +167,7 @@ fn bytes_of<T: Scalar>(value: T) -> impl Iterator<Item = u8> {
 }
 
 fn check_target(target: &Target, program: &Program) -> Result<()> {
-    program.functions.iter().try_for_each(|function| {
-        target.check_family(function)?;
-        provenance::check_target(target, &program.module, function)
-    })
+    program.functions.iter().try_for_each(|function| target.check_owns(&program.module, function))
 }
 
 fn subtargets(target: &Target, program: &Program) -> Result<Vec<Subtarget>> {

@@ -175,7 +175,7 @@ const SHARED_VARIABLE: GpuLowering =
         if let Some(address) = variable.absolute_address {
             return value(cx.constant(ty, offset.wrapping_add_unsigned(address)));
         }
-        if is_placed_by_linker(cx.module, gpu, id) {
+        if gpu.is_placed_by_linker(cx.module, id) {
             let symbol = Operand::Global { id, offset: 0, target_flags: relocation::ABS32_LO };
             let address = absolute_word(cx, symbol);
             let address = cx.recast(ty, address);
@@ -189,10 +189,6 @@ const SHARED_VARIABLE: GpuLowering =
         place_variables(cx, gpu);
         Ok(Outcome::Edited)
     });
-
-fn is_placed_by_linker(module: &IrModule, gpu: &Subtarget, id: GlobalId) -> bool {
-    !gpu.gpu.os().knows_lds_layout() && module.globals()[id].linkage.is_empty()
-}
 
 fn variable(module: &IrModule, id: GlobalId) -> Option<&IrVariable> {
     match &module.globals()[id].kind {
@@ -208,10 +204,8 @@ fn place_variables(cx: &mut Cx<'_>, gpu: &Subtarget) {
     let unplaced = |inst| {
         let (id, offset) = global_of(func, inst)?;
         let (variable, space) = (variable(module, id)?, func.type_at_index(inst, 0).address_space()?);
-        (variable.absolute_address.is_none()
-            && matches!(space, LOCAL | REGION)
-            && !is_placed_by_linker(module, gpu, id))
-        .then_some((inst, id, offset, variable, space))
+        (variable.absolute_address.is_none() && matches!(space, LOCAL | REGION) && !gpu.is_placed_by_linker(module, id))
+            .then_some((inst, id, offset, variable, space))
     };
     let mut uses: Vec<_> = func.all_insts().filter_map(unplaced).collect();
     uses.sort_by_key(|&(_, _, _, variable, _)| (variable.size == 0, std::cmp::Reverse(variable.align)));

@@ -202,7 +202,7 @@ impl Processor for ComputeUnit<'_> {
     }
 
     fn is_linked(&self, module: &IrModule, id: GlobalId) -> bool {
-        !self.subtarget.gpu.os().knows_lds_layout() && module.globals()[id].linkage.is_empty()
+        self.subtarget.is_placed_by_linker(module, id)
     }
 
     fn resolve(&self, address_space: u32, pointer: u64) -> Option<Address> {

@@ -8,7 +8,6 @@ use super::effects::{Mismatch, Place};
 use super::inputs::Trial;
 use super::run::{Filled, Run};
 use super::{Difference, Pair};
-use crate::interface::register_name;
 use crate::machine::lanes;
 use crate::{Value, Word};
 
@@ -69,7 +68,7 @@ pub(super) fn explain(pair: &Pair<'_>, trial: &Trial, first: &Run, filled: &Fill
         first.inputs.iter().filter(|input| input.0.is_none_or(|own| own == lane)).map(|input| (input.1, &input.2))
     {
         let digits = String::from_iter(words.iter().rev().map(|word| format!("{word:08x}")));
-        _ = writeln!(text, "  {} = 0x{digits}", register_name(func.isa, phys));
+        _ = writeln!(text, "  {} = 0x{digits}", func.isa.phys_reg_name(phys));
     }
     // A load that several lanes share was noted for the first of them.
     let is_relevant = |inst, own| {
@@ -100,7 +99,7 @@ fn explain_mismatch(pair: &Pair<'_>, first: &Run, mismatch: &Mismatch) -> (Strin
         Place::Events { lane } => ("the number of calls and returns".to_owned(), Some(lane)),
         Place::Outlet { lane, outlet, offset, .. } => (outlet.describe(func.isa) + &from_bit(offset), Some(lane)),
         Place::Truth { lane, outlet, .. } => (outlet.describe(func.isa), Some(lane)),
-        Place::Register { lane, phys, offset } => (register_name(func.isa, phys) + &from_bit(offset), Some(lane)),
+        Place::Register { lane, phys, offset } => (func.isa.phys_reg_name(phys) + &from_bit(offset), Some(lane)),
         Place::Memory(start) if stray != 0 => {
             let address = start.plus((stray.trailing_zeros() / 8).into());
             return (format!("only the second side stores to {address}\n"), None);

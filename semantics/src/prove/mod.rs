@@ -138,7 +138,7 @@ fn explain(before: &impl Provable, inputs: &Inputs, claims: &[Claim], values: &[
     }
     text += "inputs of lane 0, the only one active:\n";
     for ((phys, _), value) in inputs.variables().zip(of_inputs) {
-        _ = writeln!(text, "  {} = {value}", crate::interface::register_name(before.function().isa, phys));
+        _ = writeln!(text, "  {} = {value}", before.function().isa.phys_reg_name(phys));
     }
     text
 }

@@ -7,7 +7,7 @@ use super::term::Term;
 use super::{Provable, Step};
 use crate::float::FloatMode;
 use crate::generic::{self, register_bits};
-use crate::interface::{is_truth_value, outlets, register_name};
+use crate::interface::{is_truth_value, outlets};
 use crate::machine::Layout;
 use crate::{Lane, Value};
 
@@ -79,9 +79,7 @@ pub(super) fn explore<P: Provable>(
             None => {
                 for &(phys, is_truth) in results {
                     let value = walk.physical(phys);
-                    walk.path
-                        .results
-                        .push((register_name(func.isa, phys), if is_truth { value.bit(0) } else { value }));
+                    walk.path.results.push((func.isa.phys_reg_name(phys), if is_truth { value.bit(0) } else { value }));
                 }
                 paths.push(walk.path);
             }

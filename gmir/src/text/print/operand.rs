@@ -118,9 +118,12 @@ impl Writer<'_> {
         if opcode == op::G_CONSTANT && self.constant_type(context) == 1 {
             return self.out.text(if value & 1 == 0 { "false" } else { "true" });
         }
+        if opcode != op::INLINEASM {
+            return self.out.signed(value);
+        }
         let (comments, key) = (&func.header.spellings.comments, (func.origin(context.inst), position, value));
         let found = comments.binary_search_by_key(&key, |comment| (comment.origin, comment.position, comment.value));
-        match found.ok().filter(|_| opcode == op::INLINEASM).map(|index| func.symbol(comments[index].text)) {
+        match found.ok().map(|index| func.symbol(comments[index].text)) {
             None => self.out.signed(value),
             Some(words) if !words.starts_with("/*") => self.out.text(words),
             Some(comment) => {
