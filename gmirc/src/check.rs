@@ -137,18 +137,27 @@ impl Judge for Prover {
     }
 }
 
+/// Refuses a function that cannot be a side of a comparison.
+pub(crate) fn admit(target: &Target, side: ir::Function<'_>) -> Result<()> {
+    target.check_owns(side.module, side.body)?;
+    if side.body.entry().is_none() && side.has_failed() {
+        return Err(Error::new(ErrorKind::Invalid, "it could not be compiled").in_function(side.name()));
+    }
+    if let Gpu::R600(_) = target.gpu {
+        return Ok(());
+    }
+    let subtarget = target.subtarget(side.module, side.body)?;
+    gmir::Target::verify_machine_code(&subtarget, side.body).map_err(|error| error.in_function(side.name()))
+}
+
 fn judge<J: Judge>(
     judge: &J,
     target: &Target,
     before: ir::Function<'_>,
     after: ir::Function<'_>,
 ) -> Result<J::Finding> {
-    for side in [before, after] {
-        target.check_owns(side.module, side.body)?;
-        if side.body.entry().is_none() && side.has_failed() {
-            return Err(Error::new(ErrorKind::Invalid, "it could not be compiled").in_function(side.name()));
-        }
-    }
+    admit(target, before)?;
+    admit(target, after)?;
     let renumbered = numbered_like(before.body, after.body);
     let before = ir::Function::new(before.module, renumbered.as_ref().unwrap_or(before.body));
     if let Gpu::R600(gpu) = target.gpu {
@@ -157,9 +166,6 @@ fn judge<J: Judge>(
     }
     use gmir_semantics::amdgpu::Side;
     let subtargets = [target.subtarget(before.module, before.body)?, target.subtarget(after.module, after.body)?];
-    for (side, subtarget) in [before, after].into_iter().zip(&subtargets) {
-        gmir::Target::verify_machine_code(subtarget, side.body).map_err(|error| error.in_function(side.name()))?;
-    }
     if subtargets[0].wave_size() != subtargets[1].wave_size() {
         return Err(Error::new(ErrorKind::Invalid, "the two sides have waves of different sizes")
             .in_function(&before.body.name));

@@ -8,7 +8,7 @@ use crate::Subtarget;
 use crate::reg::{self, File};
 
 pub(super) fn check(target: &Subtarget, func: &Function) -> Result<()> {
-    if func.header.field(&["tracksRegLiveness"]) != Some("true") {
+    if func.header.flag(&["tracksRegLiveness"]) != Some(true) {
         return Ok(());
     }
     let mut live = Live { target, func, physical: Vec::new(), killed: HashSet::new() };

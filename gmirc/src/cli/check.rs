@@ -7,7 +7,7 @@ use gmir::Function;
 
 use super::parallel::Threads;
 use super::{Console, Failure, PassFlags, Source, TargetFlags};
-use crate::check::{Checker, Proof, Prover, Verdict};
+use crate::check::{self, Checker, Proof, Prover, Verdict};
 use crate::{Context, Pipeline, Program, Target, ir};
 
 #[derive(clap::Args)]
@@ -151,23 +151,28 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
     let source = Source::load(&flags.before, console)?;
     let target_flags = flags.target.or_of_run_line(&source);
     let (target, before) = source.program(&target_flags, console)?;
-    let after =
-        flags.after.as_ref().map(|path| Source::load(path, console)?.program(&target_flags, console)).transpose()?;
+    let second = flags.after.as_ref().map(|path| Source::load(path, console)).transpose()?;
+    let after = second.as_ref().map(|second| second.program(&target_flags, console)).transpose()?;
     let functions = chosen(&before, &flags.function, &source.name)?;
 
+    let in_first = |error| source.failure(&error);
     let examine = |context: &mut Context, index: usize| {
         let (module, function) = (&before.module, functions[index]);
         let before = ir::Function::new(module, function);
-        let Some((_, after)) = &after else {
+        let (Some(second), Some((_, after))) = (&second, &after) else {
             let mut compiled = function.clone();
-            pipeline.run(&target, module, &mut compiled, context)?;
-            return judge.judge(&target, before, ir::Function::new(module, &compiled), Some(&pipeline));
+            pipeline.run(&target, module, &mut compiled, context).map_err(in_first)?;
+            return judge
+                .judge(&target, before, ir::Function::new(module, &compiled), Some(&pipeline))
+                .map_err(in_first);
         };
-        match after.functions.iter().find(|other| other.name == function.name) {
-            Some(other) => judge.judge(&target, before, ir::Function::new(&after.module, other), None),
-            None => Err(gmir::Error::new(gmir::ErrorKind::Invalid, "the second file has no such function")
-                .in_function(&function.name)),
-        }
+        let Some(other) = after.function(&function.name) else {
+            let missing = gmir::Error::new(gmir::ErrorKind::Invalid, "the second file has no such function");
+            return Err(in_first(missing.in_function(&function.name)));
+        };
+        // An error has an offset, but does not say in which file.
+        check::admit(&target, other).map_err(|error| second.failure(&error))?;
+        judge.judge(&target, before, other, None).map_err(in_first)
     };
     let mut findings = Vec::new();
     let mut is_bad_input = false;
@@ -177,8 +182,8 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
                 console.print(format_args!("{}: {}{}\n", function.name, finding.kind.label(), finding.text))?;
                 findings.push(finding);
             }
-            Err(error) => {
-                console.note(source.failure(&error));
+            Err(failure) => {
+                console.note(failure);
                 is_bad_input = true;
             }
         }

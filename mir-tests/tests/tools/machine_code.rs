@@ -114,3 +114,33 @@ fn a_phi_reads_at_the_end_of_the_block_before() {
     assert_eq!(verify("").stderr, "");
     assert_has(&verify("killed ").stderr, "after it is marked as killed");
 }
+
+#[test]
+fn the_stack_is_adjusted_by_numbers() {
+    let cause = "the stack must be adjusted by a number";
+    let frame =
+        |up, down| format!("ADJCALLSTACKUP {up}, implicit-def $scc\nADJCALLSTACKDOWN {down}, implicit-def $scc");
+    for lines in [frame("#, 0", "8, 0"), frame("0, #", "8, 0"), frame("8, 0", "#, 0")] {
+        assert_tells_apart("gfx900", &lines, ["8", "&size"], cause);
+    }
+}
+
+#[test]
+fn liveness_is_tracked_however_yaml_says_so() {
+    for (word, status) in [("true", 1), ("True", 1), ("yes", 1), ("false", 0)] {
+        let text = selected("$sgpr0 = COPY $sgpr9").replace("Liveness: true", &format!("Liveness: {word}"));
+        let outcome = gmirc(&["-mcpu=gfx900", "-run-pass=none", "-verify-machineinstrs"], text.as_bytes());
+        assert_eq!((outcome.status, outcome.stderr.contains("$sgpr9 is neither live")), (status, status == 1));
+    }
+}
+
+#[test]
+fn check_points_into_the_file_that_has_the_fault() {
+    let right = scratch_file("reads-a-live-register.mir", &selected("$sgpr0 = COPY $sgpr4"));
+    let wrong = scratch_file("reads-a-dead-register.mir", &selected("$sgpr0 = COPY $sgpr9"));
+    for [first, second] in [[&right, &wrong], [&wrong, &right]] {
+        let outcome = gmirc(&["check", "-mcpu=gfx900", first, second], b"");
+        assert_eq!(outcome.status, 2);
+        assert!(outcome.stderr.starts_with(&format!("{wrong}:")), "{}", outcome.stderr);
+    }
+}
