@@ -1,13 +1,15 @@
 //! Opcodes: their constants, operands and needs.
 
+use std::collections::HashMap;
+
 use crate::rows::{Pool, Row};
-use crate::{name_table, props_source};
+use crate::source::{flags, name_table, needs};
 
 pub struct Generated {
     pub constants: String,
     pub tables: String,
     /// The name of each operation, with its first opcode.
-    pub operations: Vec<(String, String)>,
+    pub operations: HashMap<String, String>,
 }
 
 /// The parts of a name that choose a `Form` of an operation.
@@ -44,10 +46,7 @@ pub fn generate(rows: Vec<Row>) -> Generated {
             "Generic" => format!("OpcodeInfo::with_signature({:?}, {props})", row.fields[0]),
             _ => format!("machine({props}, {results}, &SHAPE_{shape}, &[{implicit_defs}], &[{implicit_uses}])"),
         });
-        // Image opcodes are many, and are found by name.
-        if encoding != "Image" || name.contains("BVH") {
-            constants += &format!("pub const {name}: Opcode = nth({number});\n");
-        }
+        constants += &format!("pub const {name}: Opcode = nth({number});\n");
         names += name;
         name_starts.push(names.len());
         let (form, needs) = (forms.number(&format!("({form}, {marks})")), needs.number(&features));
@@ -82,9 +81,7 @@ pub fn generate(rows: Vec<Row>) -> Generated {
 fn split_name(row: &Row) -> (String, String) {
     let forms = if MEMORY_ENCODINGS.contains(&row.section[0].as_str()) { MEMORY_FORMS } else { ALU_FORMS };
     let (form, mut operation): (Vec<_>, Vec<_>) = row.name.split('_').partition(|part| forms.contains(part));
-    let is_size =
-        |part: &str| row.section[0] == "Image" && part.strip_prefix('V').is_some_and(|n| n.parse::<u8>().is_ok());
-    operation.retain(|part| !SPELLINGS.contains(part) && !is_size(part));
+    operation.retain(|part| !SPELLINGS.contains(part));
     let form: String = form.iter().map(|part| format!(".union(Form::{})", part.to_uppercase())).collect();
     (operation.join("_"), format!("Form::empty(){form}"))
 }
@@ -132,18 +129,16 @@ impl Traits {
         words.extend(inherited.split_whitespace().filter(|word| !row.fields[1].split(' ').any(|own| own == *word)));
         let marked = |mark: char| words.iter().filter_map(move |word| word.strip_prefix(mark));
         let registers = |mark| marked(mark).map(|name| format!("reg::{}, ", name.to_uppercase())).collect();
-        let features = |mark| marked(mark).map(|name| format!("Feature::{name}, ")).collect::<String>();
         let mut props: Vec<_> = words.iter().copied().filter(|word| word.starts_with(char::is_alphabetic)).collect();
         if words.contains(&"<mode") && !words.contains(&">mode") {
             props.push("fp_exception");
         }
         Traits {
-            props: props_source(&props),
+            props: flags("Props", props),
             implicit_defs: registers('>'),
             implicit_uses: registers('<'),
-            features: format!("Needs::new(&[{}], &[{}])", features('+'), features('-')),
-            marks: marked('*')
-                .fold("Mark::empty()".to_owned(), |all, name| format!("{all}.union(Mark::{})", name.to_uppercase())),
+            features: needs(&words),
+            marks: flags("Mark", marked('*')),
         }
     }
 }

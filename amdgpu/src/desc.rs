@@ -3,7 +3,7 @@
 use gmir::{Opcode, OpcodeInfo, OperandInfo, PhysReg, Props, RegClass};
 
 use self::Encoding::*;
-use crate::{Feature, Needs, class, inline, name_hash, reg};
+use crate::{Feature, Needs, class, image, inline, name_hash, reg};
 
 /// The format of an instruction, which tells the unit that runs it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,20 +86,8 @@ bitflags::bitflags! {
         const UNSIGNED_IMM = 1 << 4;
         /// Since gfx90a its one word of data comes as the first of an aligned pair.
         const EVEN_DATA = 1 << 5;
-        /// An image instruction that gives four values, whatever its mask names.
-        const GATHERS = 1 << 6;
-        // What an image's address has beside the coordinates.
-        const OFFSET = 1 << 7;
-        const BIAS = 1 << 8;
-        const COMPARE = 1 << 9;
-        const GRADIENTS = 1 << 10;
-        const HALF_GRADIENTS = 1 << 11;
-        /// A level of detail, a clamp of it, or a mip level.
-        const LEVEL = 1 << 12;
-        /// A mip level, and no coordinates.
-        const ONLY_LEVEL = 1 << 13;
         /// Its further operands need not be implicit.
-        const OPEN = 1 << 14;
+        const OPEN = 1 << 6;
     }
 }
 
@@ -204,6 +192,12 @@ pub struct OperandDesc {
     pub early_clobber: bool,
 }
 
+impl OperandDesc {
+    pub(crate) const fn info(&self) -> OperandInfo {
+        OperandInfo { class: self.class, tied_to: self.tied_to, early_clobber: self.early_clobber }
+    }
+}
+
 /// The description of one of the target's opcodes, beyond its [`OpcodeInfo`].
 #[derive(Clone, Copy, Debug)]
 pub struct Desc {
@@ -220,12 +214,24 @@ impl Desc {
     /// `None` for an opcode that all targets share.
     #[inline]
     pub fn of(opcode: Opcode) -> Option<&'static Desc> {
-        DESCS.get(opcode.index().wrapping_sub(Opcode::FIRST_TARGET.into()))
+        let number = opcode.index().checked_sub(Opcode::FIRST_TARGET.into())?;
+        DESCS.get(number).or_else(|| Some(&image::describe(opcode)?.desc))
+    }
+
+    /// An image opcode is past the end of every table, so its own number leads each look-up to its description.
+    pub(crate) fn of_image(opcode: Opcode) -> Desc {
+        let number = opcode.0 - Opcode::FIRST_TARGET;
+        desc(Image, (Form::empty(), Mark::empty()), number, number, number, number)
+    }
+
+    #[inline]
+    fn shape(&self) -> &'static Shape {
+        SHAPES.get(usize::from(self.shape)).unwrap_or_else(|| &of_image(self.shape.into()).shape)
     }
 
     #[inline]
     pub fn info(&self) -> &'static OpcodeInfo {
-        &INFOS[usize::from(self.info)]
+        INFOS.get(usize::from(self.info)).unwrap_or_else(|| &of_image(self.info.into()).info)
     }
 
     #[inline]
@@ -236,19 +242,19 @@ impl Desc {
     /// Results first. A generic opcode has none.
     #[inline]
     pub fn operands(&self) -> &'static [OperandDesc] {
-        SHAPES[usize::from(self.shape)].operands
+        self.shape().operands
     }
 
     /// The position, among all operands, of the first with this role.
     #[inline]
     pub fn position(&self, role: Role) -> Option<usize> {
-        usize::from(SHAPES[usize::from(self.shape)].positions[role as usize]).checked_sub(1)
+        usize::from(self.shape().positions[role as usize]).checked_sub(1)
     }
 
     /// The positions, from `first` on, of the operands that are no [modifiers](Role::is_modifier).
     #[inline]
     pub fn value_positions(&self, first: usize) -> impl Iterator<Item = usize> + use<> {
-        let mut left = SHAPES[usize::from(self.shape)].values >> first << first;
+        let mut left = self.shape().values >> first << first;
         std::iter::from_fn(move || {
             let position = (left != 0).then(|| left.trailing_zeros() as usize)?;
             left &= left - 1;
@@ -259,43 +265,53 @@ impl Desc {
     /// How many of its explicit inputs are lane masks.
     #[inline]
     pub fn num_masks_read(&self) -> usize {
-        let inputs = SHAPES[usize::from(self.shape)].masks >> self.info().num_defs;
+        let inputs = self.shape().masks >> self.info().num_defs;
         if inputs == 0 { 0 } else { inputs.count_ones() as usize }
     }
 
     #[inline]
     pub fn needs(&self) -> &'static Needs {
-        &NEEDS[usize::from(self.needs)]
+        NEEDS.get(usize::from(self.needs)).unwrap_or_else(|| &of_image(self.needs.into()).needs)
     }
 
     /// The name without form and spelling: `V_ADD_F16` for `V_ADD_F16_t16_e64`, `DS_ADD_U32` for `DS_ADD_RTN_U32_gfx9`.
     pub fn operation(&self) -> &'static str {
-        OPERATION_NAMES[usize::from(self.operation)]
+        OPERATION_NAMES.get(usize::from(self.operation)).unwrap_or(&"IMAGE")
     }
 
-    /// Every opcode of the same operation.
+    /// Every opcode of the same operation in the table.
     #[inline]
     pub fn siblings(&self) -> impl Iterator<Item = (Opcode, &'static Desc)> + use<> {
         let operation = usize::from(self.operation);
-        let numbers = OPERATION_STARTS[operation]..OPERATION_STARTS[operation + 1];
+        let numbers = OPERATION_STARTS.get(operation..operation + 2).map_or(0..0, |bounds| bounds[0]..bounds[1]);
         numbers.map(|number| (Opcode(Opcode::FIRST_TARGET + number), &DESCS[usize::from(number)]))
     }
 }
 
 pub(crate) fn info(number: usize) -> &'static OpcodeInfo {
-    DESCS[number].info()
+    DESCS.get(number).map_or_else(|| &of_image(number).info, Desc::info)
 }
 
 pub(crate) fn name(number: usize) -> &'static str {
-    &NAMES[NAME_STARTS[number] as usize..NAME_STARTS[number + 1] as usize]
+    match NAME_STARTS.get(number + 1) {
+        Some(&end) => &NAMES[NAME_STARTS[number] as usize..end as usize],
+        None => &of_image(number).name,
+    }
 }
 
 pub(crate) fn find(wanted: &str) -> Option<usize> {
-    name_hash::probe(BY_NAME, wanted, name).ok()
+    let with_fields = || Some(image::ImageOpcode::named(wanted)?.index() - usize::from(Opcode::FIRST_TARGET));
+    name_hash::probe(BY_NAME, wanted, name).ok().or_else(with_fields)
+}
+
+#[cold]
+#[inline(never)]
+fn of_image(number: usize) -> &'static image::Description {
+    image::describe(Opcode(Opcode::FIRST_TARGET + number as u16)).expect("only image opcodes lie past the table")
 }
 
 /// A list of operands, shared by all opcodes that have it.
-struct Shape {
+pub(crate) struct Shape {
     operands: &'static [OperandDesc],
     /// By role, one more than its position, or 0.
     positions: [u8; Role::Other as usize + 1],
@@ -306,7 +322,7 @@ struct Shape {
 }
 
 impl Shape {
-    const fn new(operands: &'static [OperandDesc]) -> Shape {
+    pub const fn new(operands: &'static [OperandDesc]) -> Shape {
         let (mut positions, mut values, mut count) = ([0; Role::Other as usize + 1], 0, operands.len());
         let mut masks = 0;
         while count > 0 {
@@ -329,8 +345,7 @@ impl<const N: usize> Operands<N> {
     const fn new(descs: [OperandDesc; N]) -> Self {
         let (mut infos, mut index) = ([OperandInfo { class: None, tied_to: None, early_clobber: false }; N], 0);
         while index < N {
-            let OperandDesc { class, tied_to, early_clobber, .. } = descs[index];
-            infos[index] = OperandInfo { class, tied_to, early_clobber };
+            infos[index] = descs[index].info();
             index += 1;
         }
         Operands { descs, infos }
@@ -349,7 +364,7 @@ impl OperandDesc {
     }
 }
 
-const fn operand(role: Role, ty: ValueType, class: Option<RegClass>, takes_constant: bool) -> OperandDesc {
+pub(crate) const fn operand(role: Role, ty: ValueType, class: Option<RegClass>, takes_constant: bool) -> OperandDesc {
     OperandDesc { role, ty, class, takes_constant, tied_to: None, early_clobber: false }
 }
 

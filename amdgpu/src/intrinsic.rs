@@ -7,9 +7,21 @@ pub use buffer::{AtomicOp, Buffer, BufferOp};
 use gmir::target::Divergence::{self, *};
 use gmir::target::IntrinsicInfo;
 use gmir::{Intrinsic, Opcode, Props};
-pub use image::{Dim, Image, ImageOp, ImageVariant};
+pub use image::Image;
 
-use crate::name_hash;
+use self::AtomicOp::*;
+use self::BufferOp::*;
+use crate::image::{Base, Dim, base};
+use crate::{name_hash, op};
+
+/// What the table says of an intrinsic that is one of many alike.
+#[derive(Clone, Copy)]
+enum Family {
+    None,
+    Image { base: Base, dim: Dim, returns: bool },
+    Buffer(Buffer),
+    Instruction(Opcode),
+}
 
 include!(concat!(env!("OUT_DIR"), "/intrinsic.rs"));
 
@@ -22,9 +34,14 @@ pub fn find(name: &str) -> Option<Intrinsic> {
     name_hash::probe(BY_NAME, name, |number| INFO[number].name).ok().map(|number| Intrinsic(number as u16))
 }
 
-/// An opcode of the vector operation with the same name: `V_MFMA_F32_4X4X1F32_e64` for `mfma.f32.4x4x1f32`.
-pub fn namesake(intrinsic: Intrinsic) -> Option<Opcode> {
-    NAMESAKES[intrinsic.index()]
+/// An opcode of the operation that it stands for: `V_MFMA_F32_4X4X1F32_e64` for `mfma.f32.4x4x1f32`.
+pub fn instruction(intrinsic: Intrinsic) -> Option<Opcode> {
+    if let Family::Instruction(opcode) = FAMILIES[intrinsic.index()] { Some(opcode) } else { None }
+}
+
+/// Whether it moves data from memory straight into LDS.
+pub fn loads_into_lds(intrinsic: Intrinsic) -> bool {
+    matches!(intrinsic, GLOBAL_LOAD_LDS | LOAD_TO_LDS) || Buffer::of(intrinsic).is_some_and(|it| it.op == LoadToLds)
 }
 
 pub(crate) fn divergence(intrinsic: Intrinsic) -> Divergence {

@@ -10,6 +10,7 @@ mod divergence;
 mod feature;
 pub mod field;
 mod gpu;
+pub mod image;
 pub mod inline;
 pub mod intrinsic;
 mod known_bits;

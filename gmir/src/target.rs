@@ -64,7 +64,8 @@ pub enum Divergence {
 pub struct Isa {
     pub name: &'static str,
     /// How many opcodes the target has of its own. They follow [`Opcode::FIRST_TARGET`], and the next three functions
-    /// count them from 0. Those are no tables, because the loader would have to relocate every entry.
+    /// count them from 0. Those are no tables, because the loader would have to relocate every entry. Numbers past
+    /// these may stand for a base opcode with fields, which `find_opcode` packs and the other two unpack.
     pub num_opcodes: usize,
     pub describe_opcode: fn(usize) -> &'static OpcodeInfo,
     pub name_opcode: fn(usize) -> &'static str,
@@ -149,7 +150,7 @@ impl Isa {
         shared.or_else(|| Some(op::NAMES.len() + (self.find_opcode)(name)?)).map(|number| Opcode(number as u16))
     }
 
-    /// The shared opcodes, and then the target's own.
+    /// The shared opcodes, and then the target's own that have no fields.
     pub fn opcodes(&self) -> impl Iterator<Item = Opcode> + use<> {
         (0..Opcode::FIRST_TARGET + self.num_opcodes as u16).map(Opcode)
     }

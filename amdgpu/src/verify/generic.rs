@@ -65,8 +65,8 @@ fn odd_operand(target: &Subtarget, func: &Function, inst: Inst) -> Option<&'stat
             Some("an image holds no pointers")
         }
         _ if is_image => {
-            let names_one =
-                matches!(func.inputs(inst), &[Operand::Intrinsic(it), ..] if intrinsic::name(it).contains(".image."));
+            let is_image = |it| it == intrinsic::IMAGE_BVH_INTERSECT_RAY || intrinsic::Image::of(it).is_some();
+            let names_one = matches!(func.inputs(inst), &[Operand::Intrinsic(it), ..] if is_image(it));
             (!names_one).then_some("the first input must be an image intrinsic")
         }
         (opcode, _) if (op::G_AMDGPU_FFBH_U32..=op::G_SI_CALL).contains(&opcode) => {

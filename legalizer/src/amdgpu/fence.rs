@@ -43,8 +43,7 @@ const FOR_LDS: GpuLowering = custom("fence-for-lds", "waits for LDS alone, which
 });
 
 fn loads_into_lds(func: &Function, inst: Inst) -> bool {
-    let name = func.intrinsic(inst).map_or("", intrinsic::name);
-    name.ends_with(".load.lds") || name.ends_with(".load.to.lds")
+    func.intrinsic(inst).is_some_and(intrinsic::loads_into_lds)
 }
 
 /// `lgkmcnt(0)` and perhaps `vmcnt(0)`, with the other counters at their greatest. llc drops what is not pending from a

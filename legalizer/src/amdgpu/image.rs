@@ -4,7 +4,8 @@
 use std::ops::Range;
 
 use gmir_amdgpu::field::cpol;
-use gmir_amdgpu::intrinsic::{Image, ImageOp};
+use gmir_amdgpu::image::ImageOp;
+use gmir_amdgpu::intrinsic::Image;
 use smallvec::SmallVec;
 
 use super::buffer::{Elements, words_ty};
@@ -35,18 +36,18 @@ fn lower(cx: &mut Cx<'_>, gpu: &Subtarget) -> Lowered {
     if cx.func.input_imm(cx.subject, image.cache_policy) & !(cpol::ALL | -cpol::VOLATILE) != 0 {
         return Err(cx.invalid("the cache policy has a bit that means nothing for an image"));
     }
-    if (image.num_data > 0 || image.op == ImageOp::Prefetch) && inputs[image.fail_control] != Operand::Imm(0) {
+    if (image.num_data > 0 || !image.returns) && inputs[image.fail_control] != Operand::Imm(0) {
         return Err(cx.unsupported("this operation has no room for a status"));
     }
     let flags = pack_address(cx, gpu, &image, &mut inputs)?;
     inputs.push(flags.into());
     match image.dmask {
         None => atomic(cx, &image, inputs),
-        Some(_) if image.op == ImageOp::Prefetch => {
+        Some(dmask) if image.op == ImageOp::Store => store(cx, gpu, dmask, inputs),
+        Some(_) if !image.returns => {
             cx.like_subject(G_AMDGPU_INTRIN_IMAGE_LOAD_NORET, &[], &inputs);
             Ok(Outcome::Gone)
         }
-        Some(dmask) if image.op == ImageOp::Store => store(cx, gpu, dmask, inputs),
         Some(dmask) => load(cx, gpu, &image, dmask, inputs),
     }
 }
@@ -63,11 +64,7 @@ fn is_well_formed(cx: &Cx<'_>, image: &Image) -> bool {
         width if index == image.resource || Some(index) == image.sampler => matches!(width, Some(128 | 256)),
         _ => input.imm().is_some(),
     };
-    let num_results = if matches!(image.op, ImageOp::Store | ImageOp::Prefetch) {
-        0..=0
-    } else {
-        1..=1 + usize::from(image.dmask.is_some())
-    };
+    let num_results = if image.returns { 1..=1 + usize::from(image.dmask.is_some()) } else { 0..=0 };
     inputs.len() == image.cache_policy + 1
         && inputs.iter().enumerate().skip(1).all(fits)
         && num_results.contains(&results.len())
@@ -126,7 +123,7 @@ fn channels(dmask: Operand) -> u32 {
 fn load(cx: &mut Cx<'_>, gpu: &Subtarget, image: &Image, dmask: usize, mut inputs: Inputs) -> Lowered {
     let (ty, has_status) = (cx.result_ty(), cx.func.num_results(cx.subject) == 2);
     let count = match channels(inputs[dmask]) {
-        _ if matches!(image.op, ImageOp::Gather4 | ImageOp::MsaaLoad) => 4,
+        _ if image.op.gathers() => 4,
         0 if !has_status => return value(cx.undef(ty)),
         0 => {
             // The hardware gives no status without a channel.

@@ -5,7 +5,8 @@ use std::{env, fs};
 
 use gmir::target::IntrinsicInfo;
 use gmir::{Intrinsic, Props, Ty};
-use gmir_amdgpu::intrinsic::{Dim, Image, ImageOp};
+use gmir_amdgpu::image::{Dim, ImageOp, base};
+use gmir_amdgpu::intrinsic::Image;
 use gmir_amdgpu::{Gpu, ISA};
 use gmirc::build::{Axis, ProgramBuilder};
 use gmirc::check::{Checker, Verdict};
@@ -114,8 +115,8 @@ fn signature(intrinsic: Intrinsic) -> String {
         _ => 'i',
     };
     let results = match image.op {
-        ImageOp::Store | ImageOp::Prefetch => "",
-        ImageOp::Gather4 | ImageOp::MsaaLoad => "Q",
+        _ if !image.returns => "",
+        op if op.gathers() => "Q",
         _ => "W",
     };
     format!("{results}={}", String::from_iter((1..=image.cache_policy).map(letter)))
@@ -283,13 +284,15 @@ fn intrinsic_tables() -> BTreeMap<Support, String> {
         let mut name = info.name.strip_prefix(PREFIX).unwrap_or(info.name);
         let full_name = name;
         if let Some(image) = Image::of(intrinsic) {
-            if image.dim != if image.operation.starts_with("msaa") { Dim::D2Msaa } else { Dim::D2 } {
+            if image.dim
+                != if matches!(image.base, base::MSAA_LOAD | base::MSAA_LOAD_X) { Dim::D2Msaa } else { Dim::D2 }
+            {
                 continue;
             }
             // The samples without a result are named once.
             name = match image.op {
-                ImageOp::Prefetch if image.operation != "sample" => continue,
-                ImageOp::Prefetch => "image.sample.*.nortn",
+                ImageOp::Sample if !image.returns && image.base != base::SAMPLE => continue,
+                ImageOp::Sample if !image.returns => "image.sample.*.nortn",
                 _ => name.rsplit_once('.').unwrap().0,
             };
         }

@@ -111,6 +111,30 @@ impl AtomicOp {
     }
 }
 
+pub(super) fn atomic_for(operation: gmir_amdgpu::intrinsic::AtomicOp, format: FloatFormat) -> Option<Atomic> {
+    use gmir_amdgpu::intrinsic::AtomicOp::*;
+    Some(match operation {
+        Swap => Atomic::Exchange,
+        CmpSwap => Atomic::CompareExchange,
+        Add => Atomic::Integer(op::G_ADD),
+        Sub => Atomic::Integer(op::G_SUB),
+        SubClamp => Atomic::Integer(op::G_USUBSAT),
+        SMin => Atomic::Integer(op::G_SMIN),
+        SMax => Atomic::Integer(op::G_SMAX),
+        UMin => Atomic::Integer(op::G_UMIN),
+        UMax => Atomic::Integer(op::G_UMAX),
+        And => Atomic::Integer(op::G_AND),
+        Or => Atomic::Integer(op::G_OR),
+        Xor => Atomic::Integer(op::G_XOR),
+        Inc => Atomic::Increment,
+        Dec => Atomic::Decrement,
+        FAdd => Atomic::Float(op::G_FADD, format),
+        FMin => Atomic::Float(op::G_FMINNUM, format),
+        FMax => Atomic::Float(op::G_FMAXNUM, format),
+        _ => return None,
+    })
+}
+
 /// By the upper-case name of the operation, in any of the spellings of opcodes and intrinsics.
 pub(super) fn atomic_of(operation: &str, format: FloatFormat) -> Option<Atomic> {
     Some(match operation {

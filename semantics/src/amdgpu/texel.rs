@@ -5,11 +5,13 @@
 //! a store with the same operands has left.
 
 use gmir::{FloatFormat, Operand, Props};
-use gmir_amdgpu::Feature;
+use gmir_amdgpu::image::{Base, ImageOp, ImageOpcode, Options};
+use gmir_amdgpu::intrinsic::{self, Image};
+use gmir_amdgpu::{Feature, Role, op};
 use smallvec::SmallVec;
 
 use super::buffer::BufferPlace;
-use super::memory::{AtomicOp, Part, atomic_of};
+use super::memory::{AtomicOp, Part, atomic_for};
 use super::processor::Site;
 use crate::machine::{Address, Context, Fault, LaneView, Space, Transfer, lanes};
 use crate::{Lane, Value, Word};
@@ -55,13 +57,11 @@ fn components(site: &Site<'_>, operand: usize, enabled: u64, is_half: bool) -> S
 
 impl TexelOp {
     pub fn decode(site: &Site<'_>) -> Option<TexelOp> {
-        let intrinsic = site.func.intrinsic(site.inst).map(|id| site.func.isa.intrinsics[id.index()].name);
+        let of_intrinsic = site.func.intrinsic(site.inst).and_then(Image::of).map(|image| image.base);
         if site.num_results() > 1 || site.has("TFE") {
             None
-        } else if let Some(name) = intrinsic.and_then(|name| name.strip_prefix("llvm.amdgcn.image.")) {
-            Self::decode_image(site, &name.rsplit_once('.')?.0.to_ascii_uppercase())
-        } else if let Some(name) = site.name.strip_prefix("IMAGE_") {
-            Self::decode_image(site, name.split_once("_V")?.0)
+        } else if let Some(base) = of_intrinsic.or_else(|| Some(ImageOpcode::of(site.func.opcode(site.inst))?.base)) {
+            Self::decode_image(site, base)
         } else if let "exp" | "EXP" | "EXP_DONE" = site.name {
             Self::decode_export(site)
         } else if ["FORMAT", "format", "tbuffer"].iter().any(|part| site.has(part)) {
@@ -71,39 +71,50 @@ impl TexelOp {
         }
     }
 
-    fn decode_image(site: &Site<'_>, name: &str) -> Option<TexelOp> {
-        let name = name.replace("_G16", "").replace("_nortn", "").replace(['_', '.'], "");
-        let (is_generic, is_intrinsic) =
-            (site.func.info(site.inst).has(Props::GENERIC), site.func.opcode(site.inst).is_intrinsic());
-        let (stores, operation) = (name.starts_with("STORE"), name.strip_prefix("ATOMIC"));
-        let has_expected = is_generic && operation == Some("CMPSWAP");
-        let after_data = site.first + usize::from(stores || operation.is_some()) + usize::from(has_expected);
+    fn decode_image(site: &Site<'_>, base: Base) -> Option<TexelOp> {
+        let opcode = site.func.opcode(site.inst);
+        let (is_generic, is_intrinsic) = (site.func.info(site.inst).has(Props::GENERIC), opcode.is_intrinsic());
+        let num_data = match base.op() {
+            ImageOp::Atomic(intrinsic::AtomicOp::CmpSwap) if is_generic => 2,
+            ImageOp::Atomic(_) | ImageOp::Store => 1,
+            _ => 0,
+        };
+        let after_data = site.first + num_data..site.num_explicit();
         let is_register =
             |&position: &usize| matches!(site.operand(position), Some(Operand::Reg(..) | Operand::Phys(..)));
-        let positions = (after_data..site.num_explicit()).filter(is_register).collect();
-        let mask = (after_data..site.num_explicit()).find_map(|position| site.imm(position))? as u64;
-        let data = if stores || operation.is_some() { site.first } else { 0 };
-        let is_half = match () {
-            () if is_intrinsic => site.ty(data)?.element_bits() == 16,
-            () if is_generic => site.has("D16"),
-            () => !name.starts_with("GET") && !name.contains("PCK") && site.imm(site.num_explicit() - 1)? != 0,
+        let positions = after_data.clone().filter(is_register).collect();
+        let mask = after_data.into_iter().find_map(|position| site.imm(position))? as u64;
+        let data = if num_data > 0 { site.first } else { 0 };
+        let is_half = match opcode {
+            _ if is_intrinsic => site.ty(data).is_some_and(|ty| ty.element_bits() == 16),
+            op::G_AMDGPU_INTRIN_IMAGE_LOAD_D16 | op::G_AMDGPU_INTRIN_IMAGE_STORE_D16 => true,
+            _ => site.option(Role::D16).is_some_and(|d16| d16 != 0),
         };
-        let is_gather = name.starts_with("GATHER");
-        let kind = match operation {
-            Some(operation) => {
+        let kind = match base.op() {
+            ImageOp::Atomic(operation) => {
                 let bits = match is_generic {
                     true => site.ty(if site.num_results() > 0 { 0 } else { data })?.bits(),
-                    false => 32 * mask.count_ones() / if operation == "CMPSWAP" { 2 } else { 1 },
+                    false => 32 * mask.count_ones() / if operation == intrinsic::AtomicOp::CmpSwap { 2 } else { 1 },
                 };
-                let (atomic, value) = (atomic_of(operation, FloatFormat::of_width(bits)?)?, Part::low(data, bits));
+                let (atomic, value) = (atomic_for(operation, FloatFormat::of_width(bits)?)?, Part::low(data, bits));
                 let expected = if is_intrinsic { Part::low(data + 1, bits) } else { value.next() };
                 Kind::Atomic(AtomicOp { atomic, value, expected })
             }
-            None if stores => Kind::Store(components(site, data, mask, is_half)),
-            None => Kind::Load(components(site, data, if is_gather { 15 } else { mask }, is_half)),
+            ImageOp::Store => Kind::Store(components(site, data, mask, is_half)),
+            _ if site.num_results() == 0 => Kind::Load(SmallVec::new()),
+            op => Kind::Load(components(site, data, if op.gathers() { 15 } else { mask }, is_half)),
         };
-        let is_plain = stores || operation.is_some() || name.starts_with("LOAD");
-        let seed = if is_plain { 0 } else { name.bytes().map(u64::from).fold(if is_gather { mask } else { 0 }, mix) };
+        // The width of the gradients does not change which texel is meant.
+        let options = u64::from((base.options() - Options::HALF_GRADIENTS).bits());
+        let seed = match base.op() {
+            ImageOp::Load if base.options().contains(Options::ONE_COMPONENT) => mix(3, mask),
+            ImageOp::Load | ImageOp::Store | ImageOp::Atomic(_) => 0,
+            ImageOp::MsaaLoad => mix(4, mask),
+            ImageOp::Sample => mix(5, options << 8),
+            ImageOp::Gather4 => mix(mix(6, options << 8), mask),
+            ImageOp::GetLod => 7,
+            ImageOp::GetResInfo => 8,
+        };
         Some(TexelOp { seed, selector: Selector::Operands { positions, is_padded: !is_intrinsic }, kind })
     }
 

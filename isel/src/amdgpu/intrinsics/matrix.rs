@@ -1,4 +1,4 @@
-//! Matrix products. Each intrinsic has an instruction of the same name.
+//! Matrix products. The table names the instruction of each intrinsic.
 
 use gmir::Intrinsic;
 use gmir_amdgpu::field::modifier::{NEG, OP_SEL_0, OP_SEL_1};
@@ -30,7 +30,7 @@ pub const RULES: Rules = &[
 fn dense(cx: &mut Cx, inst: Inst) -> Selected {
     let mut inputs = SmallVec::<[Operand; 9]>::from_slice(cx.arguments(inst));
     let factor_bits = [cx.size(cx.argument(0)?), cx.size(cx.argument(1)?)];
-    let mut operation = namesake(cx.func.intrinsic(inst)?)?;
+    let mut operation = instruction(cx.func.intrinsic(inst)?)?;
     if let [_, _, _, _, _, left_byte, left_scale, right_byte, right_scale] = inputs[..] {
         let choice = |byte: Operand| Some(Operand::Imm((byte.imm()? & 3) * OP_SEL_0));
         inputs[5..].copy_from_slice(&[left_scale, right_scale, choice(left_byte)?, choice(right_byte)?]);
@@ -61,7 +61,7 @@ fn dense(cx: &mut Cx, inst: Inst) -> Selected {
 fn sparse(cx: &mut Cx, inst: Inst) -> Selected {
     let &[left, right, accumulator, places, cbsz, abid] = cx.arguments(inst) else { return None };
     let accumulator = cx.in_bank(accumulator.reg()?, cx.bank(cx.result()));
-    cx.select_exactly(namesake(cx.func.intrinsic(inst)?)?, &operands![left, right, places, cbsz, abid, accumulator])
+    cx.select_exactly(instruction(cx.func.intrinsic(inst)?)?, &operands![left, right, places, cbsz, abid, accumulator])
 }
 
 /// The modifiers say which integer factors are signed, and in which half of each word a 16-bit accumulator is.
@@ -78,5 +78,5 @@ fn wave_wide(cx: &mut Cx, inst: Inst) -> Selected {
         }
         _ => return None,
     };
-    cx.select_exactly(namesake(cx.func.intrinsic(inst)?)?, inputs)
+    cx.select_exactly(instruction(cx.func.intrinsic(inst)?)?, inputs)
 }

@@ -1,4 +1,4 @@
-//! Conversions to and from floats of 8, 6 and 4 bits. Each intrinsic has an instruction of the same name.
+//! Conversions to and from floats of 8, 6 and 4 bits. The table names the instruction of each intrinsic.
 
 use gmir::Intrinsic;
 use gmir_amdgpu::field::modifier::{DST_OP_SEL, OP_SEL_0};
@@ -25,7 +25,7 @@ pub const FAMILY: Rules =
 
 /// SDWA numbers the four bytes of a word, and then its two halves.
 fn from_float8(cx: &mut Cx, inst: Inst) -> Selected {
-    let opcode = namesake(cx.func.intrinsic(inst)?)?;
+    let opcode = instruction(cx.func.intrinsic(inst)?)?;
     let part = if cx.is(cx.result(), WORD) { cx.immediate(1)? & 3 } else { 4 + cx.bits_if(1, 1)? };
     match cx.target.in_form(opcode, Form::E32).filter(|_| matches!(part, 0 | 4)) {
         Some(of_first_part) => cx.select_as(of_first_part, &args![cx.argument(0)?]),
@@ -36,7 +36,7 @@ fn from_float8(cx: &mut Cx, inst: Inst) -> Selected {
 /// The last argument says which half, or with stochastic rounding which byte, of the old value is replaced.
 fn to_float8(cx: &mut Cx, inst: Inst) -> Selected {
     let intrinsic = cx.func.intrinsic(inst)?;
-    let (opcode, place) = (namesake(intrinsic)?, cx.immediate(3)?);
+    let (opcode, place) = (instruction(intrinsic)?, cx.immediate(3)?);
     let convert = cx.alu(opcode, &[cx.result()], &args![cx.argument(0)?, cx.argument(1)?, cx.argument(2)?]);
     write_part(cx, convert, place, matches!(intrinsic, CVT_SR_FP8_F32 | CVT_SR_BF8_F32))
 }
@@ -45,7 +45,7 @@ fn to_float8(cx: &mut Cx, inst: Inst) -> Selected {
 /// and the part that is replaced.
 fn convert(cx: &mut Cx, inst: Inst) -> Selected {
     let (intrinsic, result) = (cx.func.intrinsic(inst)?, cx.result());
-    let opcode = namesake(intrinsic)?;
+    let opcode = instruction(intrinsic)?;
     let mut values: SmallVec<[Arg; 4]> = cx.func.used_regs(inst).map(Arg::from).collect();
     let mut parts: SmallVec<[i64; 2]> = cx.arguments(inst).iter().filter_map(|part| part.imm()).collect();
     if Desc::of(opcode)?.position(Role::VdstIn).is_none() {

@@ -2,6 +2,7 @@
 
 use gmir::{Align, MemFlags, MemOperand, Props};
 use gmir_amdgpu::field::cpol;
+use gmir_amdgpu::image::{ImageLayout, ImageOp, ImageOpcode, Options};
 use gmir_amdgpu::{Desc, Role, space};
 
 use super::Fields;
@@ -20,13 +21,6 @@ pub fn access(cx: &mut Cx, inst: Inst) -> Selected {
     let data_words = data.or(result).map_or(0, |data| cx.size(data).div_ceil(32));
     let address: SmallVec<[Reg; 8]> = inputs[image.address.clone()].iter().map_while(|part| part.reg()).collect();
 
-    let variant = ImageVariant {
-        data_words,
-        address_words: address.iter().map(|&part| cx.size(part).div_ceil(32)).sum(),
-        is_scattered: address.len() > 1,
-        has_half_gradients: has_half_gradients && cx.has(G16),
-        returns: result.is_some(),
-    };
     let mut fields = Fields::default();
     address.iter().for_each(|&part| fields.add(Role::Vaddr, part));
     let flag = |is_set: bool| -i64::from(is_set);
@@ -36,7 +30,7 @@ pub fn access(cx: &mut Cx, inst: Inst) -> Selected {
         (Role::Unorm, image.sampler.map_or(Some(1), |sampler| Some((immediate(sampler + 1)? != 0).into()))?),
         (
             Role::Cpol,
-            immediate(image.cache_policy)? & cpol::ALL | if is_atomic && variant.returns { cpol::GLC } else { 0 },
+            immediate(image.cache_policy)? & cpol::ALL | if is_atomic && result.is_some() { cpol::GLC } else { 0 },
         ),
         // gfx9 has no bit of its own for 16-bit addresses.
         (Role::R128, flag(has_half_address && !cx.has(Gfx10))),
@@ -52,8 +46,19 @@ pub fn access(cx: &mut Cx, inst: Inst) -> Selected {
     image.sampler.inspect(|&sampler| fields.add(Role::Ssamp, inputs[sampler]));
     data.inspect(|&data| fields.add(Role::Vdata, data));
 
-    let Some(opcode) = image.opcode(&cx.target.gpu, variant).filter(|_| fail_control & 1 == 0 || !cx.has(Gfx90a))
-    else {
+    let opcode = || {
+        let is_g16 = has_half_gradients && cx.has(G16) && !image.gradients.is_empty();
+        let options = image.base.options() | Options::HALF_GRADIENTS;
+        let fields = ImageOpcode {
+            base: if is_g16 { image.base.with_options(options)? } else { image.base },
+            layout: ImageLayout::of(&cx.target.gpu, address.len() > 1)?,
+            returns: result.is_some(),
+            data_words: data_words as usize,
+            address_words: address.iter().map(|&part| cx.size(part).div_ceil(32) as usize).sum(),
+        };
+        fields.opcode().filter(|&opcode| cx.target.has_opcode(opcode))
+    };
+    let Some(opcode) = opcode().filter(|_| fail_control & 1 == 0 || !cx.has(Gfx90a)) else {
         return cx.object("the GPU has no such image instruction");
     };
     let access = cx.emit_fields(opcode, result.as_slice(), fields);
