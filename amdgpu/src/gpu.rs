@@ -121,7 +121,7 @@ pub enum Generation {
     Gfx11,
 }
 
-/// A GPU with its options.
+/// A GPU with its options. It knows nothing of any function, so all functions and threads can share it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Gpu {
     name: &'static str,
@@ -159,7 +159,8 @@ impl Gpu {
     /// With a function's `target-cpu`, which overrides `-mcpu`, and its `target-features`, which `-mattr` overrides.
     pub(crate) fn for_function(self, name: Option<&str>, attributes: Option<&str>) -> Result<Gpu> {
         let none = Features::NONE;
-        let own = Gpu { enabled: none, disabled: none, ..self }.with_name(name.unwrap_or(self.name))?;
+        let own = Gpu { enabled: none, disabled: none, ..self };
+        let own = name.filter(|&name| name != self.name).map_or(Ok(own), |name| own.with_name(name))?;
         let own = own.with_attributes(attributes.unwrap_or(""))?;
         let wave_sizes = Features::of(&[Wave32, Wave64]);
         let overridden = if self.enabled.intersects(wave_sizes) { wave_sizes } else { none };

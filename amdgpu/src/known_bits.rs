@@ -43,7 +43,7 @@ impl Definition<'_, '_> {
             WORKITEM_ID_Z => at_most(target.max_work_item_id(2).into()),
             WAVEFRONTSIZE => KnownBits::constant(width, target.wave_size().into()),
             GROUPSTATICSIZE => at_most(MAX_LDS_SIZE),
-            KERNARG_SEGMENT_PTR if target.gpu.os() == Os::AmdHsa => KnownBits::aligned(width, 4),
+            KERNARG_SEGMENT_PTR if target.os() == Os::AmdHsa => KnownBits::aligned(width, 4),
             IMPLICITARG_PTR | DISPATCH_PTR | QUEUE_PTR => KnownBits::aligned(width, 2),
             MBCNT_LO | MBCNT_HI => {
                 // In a wave of 64, the upper lanes count all of the low mask.

@@ -16,6 +16,7 @@ pub mod intrinsic;
 mod known_bits;
 mod name_hash;
 pub mod reg;
+pub mod scope;
 pub mod space;
 pub mod sub;
 mod subtarget;
@@ -69,10 +70,13 @@ pub static ISA: Isa = Isa {
     sub_regs: sub::INFO,
     operand_flags: field::relocation::NAMES,
     memory_flags: field::memory::NAMES,
+    sync_scopes: scope::NAMES,
+    register_masks: abi::preserved::NAMES,
     pointer_bits: space::pointer_bits,
     bank_of_class: class::bank,
     find_intrinsic: intrinsic::find,
     find_phys_reg: reg::find,
     write_phys_reg: reg::write_name,
     phys_reg_bits: reg::bits,
+    read_info: Some(abi::read_info),
 };

@@ -3,8 +3,6 @@
 //! A [`PhysReg`] is a file, a start and a length, the last two counted in 16-bit halves. So a tuple or a half needs no
 //! table, and two registers overlap when their ranges do.
 
-use std::fmt::Write;
-
 use gmir::{Bank, PhysReg, SubReg};
 
 use crate::{bank, sub};
@@ -192,8 +190,13 @@ pub fn write_name(reg: PhysReg, out: &mut String) {
         return out.push_str(SPECIAL.iter().find(|special| special.1 == reg).map_or("noreg", |special| special.0));
     }
     for number in index..index + bits.div_ceil(32) {
-        let separator = if number == index { "" } else { "_" };
-        write!(out, "{separator}{}{number}", NUMBERED[file as usize].0).expect("a string takes any text");
+        if number != index {
+            out.push('_');
+        }
+        out.push_str(NUMBERED[file as usize].0);
+        for unit in [100, 10, 1].into_iter().filter(|&unit| number >= unit || unit == 1) {
+            out.push(char::from(b'0' + (number / unit % 10) as u8));
+        }
     }
     if bits == 16 {
         out.push_str(if high_half { "_hi16" } else { "_lo16" });

@@ -2,194 +2,88 @@
 
 #![allow(non_upper_case_globals)]
 
+use std::ops::Deref;
+
 use gmir::analysis::{BitsQuery, KnownBits};
 use gmir::target::Divergence;
 use gmir::*;
 
-use crate::abi::{Argument, CallingConvention, Denormals, FloatMode, Location, PRELOADED, Preloaded};
+use crate::abi::{Abi, Argument, CallingConvention, FloatMode, FunctionInfo, Preloaded};
 use crate::{Desc, Encoding, Feature, Form, Generation, Gpu, ISA, Mark, OperandDesc, Os, bank, class, reg};
 
-/// A GPU, with what one function's attributes and header add to it.
+/// A [`Gpu`], whose methods it has, beside those facts of one function that no pass changes.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Subtarget {
     pub gpu: Gpu,
-    pub calling_convention: CallingConvention,
+    pub abi: Abi,
     pub mode: FloatMode,
-    /// The size of a kernel's own arguments.
-    pub explicit_kernarg_size: u64,
-    /// The LDS that the function's variables take.
-    pub lds_size: u64,
-    /// The upper half of every address in [`CONSTANT_32BIT`](crate::space::CONSTANT_32BIT).
-    pub high_address_bits: u32,
-    /// The buffer resource for private memory, where [`Feature::FlatScratch`] is off.
-    pub scratch_resource: PhysReg,
-    pub stack_pointer: PhysReg,
-    pub frame_pointer: PhysReg,
     /// The most work-items in a group.
     pub max_group_size: u32,
     pub required_group_size: Option<[u32; 3]>,
-    /// Whether the function may use the accumulator registers.
-    pub may_use_agprs: bool,
-    arguments: [Option<Argument>; PRELOADED.len()],
 }
 
-/// The `machineFunctionInfo` of a function's header.
-struct Info<'a> {
-    function: &'a str,
-    /// The mapping, for messages.
-    name: &'static str,
-    fields: Fields<'a>,
-}
+impl Deref for Subtarget {
+    type Target = Gpu;
 
-impl Info<'_> {
-    fn within(&self, name: &'static str) -> Self {
-        Info { name, fields: self.fields.within(name), ..*self }
+    #[inline]
+    fn deref(&self) -> &Gpu {
+        &self.gpu
     }
-
-    fn get<T>(&self, key: &str, read: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
-        let invalid = |text| {
-            let message = format!("'{text}' is not a valid value for {}.{key}", self.name);
-            Error::new(ErrorKind::Invalid, message).in_function(self.function)
-        };
-        self.fields.get(key).map(|text| read(text).ok_or_else(|| invalid(text))).transpose()
-    }
-
-    fn number<T: TryFrom<u64>>(&self, key: &str) -> Result<Option<T>> {
-        self.get(key, |text| read_number(text)?.try_into().ok())
-    }
-
-    fn flag(&self, key: &str) -> Result<Option<bool>> {
-        self.get(key, gmir::text::boolean)
-    }
-
-    fn register(&self, key: &str) -> Result<Option<PhysReg>> {
-        self.get(key, |text| reg::find(text.strip_prefix('$')?))
-    }
-
-    fn argument(&self) -> Result<Option<Argument>> {
-        let location = match self.register("reg")? {
-            Some(reg) => Some(Location::Register(reg)),
-            None => self.number("offset")?.map(Location::Stack),
-        };
-        let Some(location) = location else { return Ok(None) };
-        let mask = self.get("mask", |text| read_number(text)?.try_into().ok().filter(|&mask| mask != 0))?;
-        Ok(Some(Argument { location, mask: mask.unwrap_or(u32::MAX) }))
-    }
-
-    fn denormals(&self, keys: [&str; 2], attribute: Option<&str>) -> Result<Denormals> {
-        let attribute = attribute.unwrap_or("ieee");
-        let (output, input) = attribute.split_once(',').unwrap_or((attribute, attribute));
-        let kept = |mode| !matches!(mode, "preserve-sign" | "positive-zero");
-        Ok(Denormals {
-            input: self.flag(keys[0])?.unwrap_or(kept(input)),
-            output: self.flag(keys[1])?.unwrap_or(kept(output)),
-            is_dynamic: [input, output].contains(&"dynamic"),
-        })
-    }
-}
-
-fn read_number(text: &str) -> Option<u64> {
-    text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u64::from_str_radix(hex, 16)).ok()
 }
 
 impl Subtarget {
-    /// What the header and the module leave out is as LLVM has it: the ordinary convention and IEEE floats.
     pub fn new(gpu: &Gpu, func: &Function, module: &IrModule) -> Result<Subtarget> {
-        let info = Info { function: &func.name, name: "", fields: func.header.fields() }.within("machineFunctionInfo");
-        let (modes, places, source) = (info.within("mode"), info.within("argumentInfo"), module.function(&func.name));
+        let (&FunctionInfo { abi, mode, .. }, source) = (FunctionInfo::of(func), module.function(&func.name));
         let attribute = |key| source?.attribute(key);
         let gpu = gpu.for_function(attribute("target-cpu"), attribute("target-features"));
         let gpu = gpu.map_err(|error| error.in_function(&func.name))?;
-        let calling_convention = match source {
-            Some(source) => CallingConvention::named(&source.calling_convention),
-            None if info.flag("isEntryFunction")? == Some(true) => CallingConvention::Kernel,
-            None => CallingConvention::Ordinary,
-        };
-
-        let switch = |key, name, default| -> Result<bool> {
-            Ok(modes.flag(key)?.or(attribute(name).map(|value| value == "true")).unwrap_or(default))
-        };
-        let denormals = attribute("denormal-fp-math");
-        let f32_denormals = attribute("denormal-fp-math-f32").or(denormals);
-        let mode = FloatMode {
-            ieee: switch("ieee", "amdgpu-ieee", !calling_convention.is_shader())?,
-            dx10_clamp: switch("dx10-clamp", "amdgpu-dx10-clamp", true)?,
-            is_strict: attribute("strictfp").is_some(),
-            f32_denormals: modes.denormals(["fp32-input-denormals", "fp32-output-denormals"], f32_denormals)?,
-            f64_f16_denormals: modes
-                .denormals(["fp64-fp16-input-denormals", "fp64-fp16-output-denormals"], denormals)?,
-        };
-
-        let mut arguments = [None; PRELOADED.len()];
-        for (argument, &(_, key, ordinary)) in arguments.iter_mut().zip(PRELOADED) {
-            *argument = places
-                .within(key)
-                .argument()?
-                .or(ordinary.filter(|_| calling_convention == CallingConvention::Ordinary));
-        }
-        let register = |key, in_entry, in_callee| -> Result<PhysReg> {
-            let is_alike = |&it: &PhysReg| reg::bank(it) == bank::SGPR && reg::bits(it) == reg::bits(in_callee);
-            let stated = info.get(key, |text| reg::find(text.strip_prefix('$')?).filter(is_alike))?;
-            Ok(stated.unwrap_or(if calling_convention.is_entry() { in_entry } else { in_callee }))
-        };
-        let one_wave = calling_convention.is_shader() && calling_convention != CallingConvention::ComputeShader;
+        let is_one_wave = abi.convention.is_shader() && abi.convention != CallingConvention::ComputeShader;
         let stated_group_size = attribute("amdgpu-flat-work-group-size")
             .and_then(|range| range.split_once(',')?.1.trim().parse().ok())
             .filter(|size| (1..=1024).contains(size));
-
-        Ok(Subtarget {
-            gpu,
-            calling_convention,
-            mode,
-            explicit_kernarg_size: info.number("explicitKernArgSize")?.unwrap_or(0),
-            lds_size: info.number("ldsSize")?.unwrap_or(0),
-            high_address_bits: info.number("highBitsOf32BitAddress")?.unwrap_or(0),
-            scratch_resource: register("scratchRSrcReg", reg::PRIVATE_RSRC_REG, reg::sgpr(0, 4))?,
-            stack_pointer: register("stackPtrOffsetReg", reg::SP_REG, reg::sgpr(32, 1))?,
-            frame_pointer: register("frameOffsetReg", reg::FP_REG, reg::sgpr(33, 1))?,
-            max_group_size: stated_group_size.unwrap_or(if one_wave { gpu.wave_size() } else { 1024 }),
-            required_group_size: source.and_then(|source| source.required_group_size),
-            may_use_agprs: gpu.has(Feature::Mai) && attribute("amdgpu-agpr-alloc") != Some("0"),
-            arguments,
-        })
+        let max_group_size = stated_group_size.unwrap_or(if is_one_wave { gpu.wave_size() } else { 1024 });
+        let required_group_size = source.and_then(|source| source.required_group_size);
+        Ok(Subtarget { gpu, abi, mode, max_group_size, required_group_size })
     }
 
+    // The traits of several passes have methods of these two names, which would hide those of the GPU.
     #[inline]
     pub const fn has(&self, feature: Feature) -> bool {
         self.gpu.has(feature)
-    }
-
-    pub const fn generation(&self) -> Generation {
-        self.gpu.generation()
     }
 
     #[inline]
     pub const fn wave_size(&self) -> u32 {
         self.gpu.wave_size()
     }
-}
 
-/// The ABI.
-impl Subtarget {
     pub fn argument(&self, value: Preloaded) -> Option<Argument> {
-        self.arguments[value as usize]
-    }
-
-    /// The offset of a kernel's first argument from the kernarg pointer.
-    pub fn explicit_kernarg_offset(&self) -> u64 {
-        if self.gpu.os() == Os::Unknown { 36 } else { 0 }
+        self.abi.argument(value)
     }
 
     /// The offset of a kernel's hidden arguments from the kernarg pointer.
     pub fn implicit_kernarg_offset(&self) -> u64 {
-        let align = if self.gpu.os() == Os::AmdHsa { 8 } else { 4 };
-        self.explicit_kernarg_size.next_multiple_of(align).saturating_add(self.explicit_kernarg_offset())
+        let hidden = self.abi.kernel_arguments.size.checked_next_multiple_of(self.hidden_kernarg_align().bytes());
+        hidden.unwrap_or(u64::MAX).saturating_add(self.explicit_kernarg_offset())
     }
 
     /// The largest work-item id along an axis, 0 to 2.
     pub fn max_work_item_id(&self, axis: usize) -> u32 {
         self.required_group_size.map_or(self.max_group_size, |size| size[axis]).saturating_sub(1)
+    }
+}
+
+/// Memory.
+impl Gpu {
+    /// The offset of a kernel's first argument from the kernarg pointer.
+    pub fn explicit_kernarg_offset(&self) -> u64 {
+        if self.os() == Os::Unknown { 36 } else { 0 }
+    }
+
+    /// The alignment of a kernel's hidden arguments, counted from its first.
+    pub fn hidden_kernarg_align(&self) -> Align {
+        Align::of(if self.os() == Os::AmdHsa { 8 } else { 4 })
     }
 
     /// How many bits the private address of one lane can have.
@@ -199,7 +93,7 @@ impl Subtarget {
 }
 
 /// Registers.
-impl Subtarget {
+impl Gpu {
     /// The integer type with one bit for each lane.
     #[inline]
     pub const fn lane_mask_ty(&self) -> Ty {
@@ -223,7 +117,7 @@ impl Subtarget {
 
     /// Whether it is the linker that gives a variable its place in LDS.
     pub fn is_placed_by_linker(&self, module: &IrModule, id: GlobalId) -> bool {
-        !self.gpu.os().knows_lds_layout() && module.globals()[id].linkage.is_empty()
+        !self.os().knows_lds_layout() && module.globals()[id].linkage.is_empty()
     }
 
     #[inline]
@@ -254,10 +148,10 @@ impl Subtarget {
 }
 
 /// Instructions.
-impl Subtarget {
+impl Gpu {
     #[inline]
     pub fn has_opcode(&self, opcode: Opcode) -> bool {
-        Desc::of(opcode).is_none_or(|desc| desc.needs().met_by(self.gpu.features()))
+        Desc::of(opcode).is_none_or(|desc| desc.needs().met_by(self.features()))
     }
 
     /// This GPU's spelling of an opcode: `V_ADD_F16_t16_e64` for `V_ADD_F16_e64`, `DS_READ_B32_gfx9` for `DS_READ_B32`.
@@ -269,7 +163,7 @@ impl Subtarget {
     /// This GPU's opcode for the same operation in another form.
     #[inline]
     pub fn in_form(&self, opcode: Opcode, form: Form) -> Option<Opcode> {
-        let fits = |desc: &Desc| desc.form == form && desc.needs().met_by(self.gpu.features());
+        let fits = |desc: &Desc| desc.form == form && desc.needs().met_by(self.features());
         Desc::of(opcode)?.siblings().find(|(_, desc)| fits(desc)).map(|(opcode, _)| opcode)
     }
 

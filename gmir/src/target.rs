@@ -1,6 +1,7 @@
 //! All that this crate knows of a target.
 
 use crate::analysis::{BitsQuery, KnownBits};
+use crate::text::FieldReader;
 use crate::*;
 
 /// A target as one function sees it: its instruction set, and what its own instructions mean to the analyses.
@@ -79,6 +80,10 @@ pub struct Isa {
     pub operand_flags: &'static [&'static str],
     /// The names of [`MemFlags::TARGET_0`] and those after it.
     pub memory_flags: &'static [&'static str],
+    /// The names of its own [`SyncScope`]s.
+    pub sync_scopes: &'static [&'static str],
+    /// The names of its [`RegMask`]s.
+    pub register_masks: &'static [&'static str],
     pub pointer_bits: fn(address_space: u32) -> u32,
     /// The bank of a register of this class; the type tells a lane mask from a scalar.
     pub bank_of_class: fn(RegClass, Ty) -> Bank,
@@ -89,7 +94,12 @@ pub struct Isa {
     /// Appends a physical register's name, without the `$`.
     pub write_phys_reg: fn(PhysReg, &mut String),
     pub phys_reg_bits: fn(PhysReg) -> u32,
+    /// Without it, a function's `machineFunctionInfo` stays text.
+    pub read_info: Option<ReadInfo>,
 }
+
+/// Makes a function's [`TargetInfo`] from its `machineFunctionInfo`, and from what the IR module declares.
+pub type ReadInfo = fn(&mut FieldReader<'_>, Option<&IrFunction>) -> Result<Box<dyn TargetInfo>>;
 
 #[derive(Clone, Copy, Debug)]
 pub struct IntrinsicInfo {

@@ -14,6 +14,8 @@ pub static ISA: Isa = Isa {
     sub_regs: &[],
     operand_flags: &[],
     memory_flags: &[],
+    sync_scopes: &[],
+    register_masks: &[],
     pointer_bits: |_| 32,
     bank_of_class: |_, _| Bank(0),
     find_opcode: |_| None,
@@ -21,4 +23,5 @@ pub static ISA: Isa = Isa {
     find_phys_reg: |_| None,
     write_phys_reg: |_, _| {},
     phys_reg_bits: |_| 32,
+    read_info: None,
 };

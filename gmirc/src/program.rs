@@ -6,7 +6,7 @@ use std::fmt;
 use gmir::text::{MirFile, Parser, Printer};
 use gmir::{Error, ErrorKind, Function, IrModule, Result};
 
-use crate::{Context, Pipeline, Target, ir};
+use crate::{Context, Pipeline, Target, build, ir};
 
 /// The functions of a `.mir` file, and the LLVM IR module that they refer to. It is displayed as `.mir` text.
 #[derive(Clone)]
@@ -15,7 +15,8 @@ pub struct Program {
     pub module: IrModule,
     #[doc(hidden)]
     pub functions: Vec<Function>,
-    pub(crate) module_text: Vec<u8>,
+    /// The first document of the file that it was read from. `None` if it was built.
+    pub(crate) module_text: Option<String>,
 }
 
 impl Program {
@@ -48,10 +49,6 @@ impl Program {
         self.functions.iter_mut().map(|body| FunctionMut { module: &self.module, body })
     }
 
-    pub(crate) fn new(module: IrModule, module_text: Vec<u8>, functions: Vec<Function>) -> Program {
-        Program { module, functions, module_text }
-    }
-
     pub(crate) fn read(file: &MirFile, module: IrModule, target: &Target) -> Result<Program> {
         let mut parser = Parser::default();
         let mut functions = vec![Function::new(target.isa(), ""); file.num_functions()];
@@ -61,8 +58,14 @@ impl Program {
         check_names(file, functions.iter().map(|function| function.name.as_str()))?;
         let (verifier, mut context) = (Pipeline::of([])?, Context::new());
         functions.iter_mut().try_for_each(|function| verifier.run(target, &module, function, &mut context))?;
-        let module_text = file.module_text().concat().into_bytes();
-        Ok(Program::new(module, module_text, functions))
+        Ok(Program { module, functions, module_text: Some(file.module_text().concat()) })
+    }
+
+    fn write_module(&self, out: &mut impl fmt::Write) -> fmt::Result {
+        match &self.module_text {
+            Some(text) => out.write_str(text),
+            None => build::write_module(&self.module, &self.functions, out),
+        }
     }
 }
 
@@ -110,7 +113,8 @@ pub(crate) fn check_names<'a>(file: &MirFile, names: impl Iterator<Item = &'a st
 
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (mut printer, mut text) = (Printer::default(), self.module_text.clone());
+        self.write_module(f)?;
+        let (mut printer, mut text) = (Printer::default(), Vec::new());
         self.functions.iter().for_each(|function| printer.print(function, &self.module, &mut text));
         f.write_str(str::from_utf8(&text).map_err(|_| fmt::Error)?)
     }

@@ -5,10 +5,11 @@ use hashbrown::HashSet;
 
 use super::{Verdict, require};
 use crate::Subtarget;
+use crate::abi::Abi;
 use crate::reg::{self, File};
 
 pub(super) fn check(target: &Subtarget, func: &Function) -> Result<()> {
-    if func.header.flag(&["tracksRegLiveness"]) != Some(true) {
+    if !func.header.tracks_liveness {
         return Ok(());
     }
     let mut live = Live { target, func, physical: Vec::new(), killed: HashSet::new() };
@@ -100,7 +101,7 @@ impl Live<'_> {
 
     /// Whether the register always holds what it should.
     fn is_reserved(&self, register: PhysReg) -> bool {
-        let Subtarget { scratch_resource, stack_pointer, frame_pointer, .. } = *self.target;
+        let Abi { scratch_resource, stack_pointer, frame_pointer, .. } = self.target.abi;
         match reg::file(register) {
             File::Special => register != reg::SCC && !reg::overlap(register, self.target.vcc()),
             File::Ttmp => true,

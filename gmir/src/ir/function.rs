@@ -52,6 +52,9 @@ pub struct Function {
     pub(super) insts: IndexVec<Inst, InstData>,
     pub(super) operand_pool: Vec<Operand>,
     pub(super) memory_pool: Vec<MemOperand>,
+    pub(super) access_facts: IndexVec<FactsId, AccessFacts>,
+    /// The names of the [`SyncScope`]s that the target does not know.
+    pub(super) other_scopes: Vec<Symbol>,
     pub(super) first_block: Packed<Block>,
     pub(super) last_block: Packed<Block>,
     pub(super) next_block_number: u32,
@@ -92,6 +95,8 @@ impl Function {
             insts: IndexVec::new(),
             operand_pool: Vec::new(),
             memory_pool: Vec::new(),
+            access_facts: IndexVec::new(),
+            other_scopes: Vec::new(),
             first_block: Packed::NONE,
             last_block: Packed::NONE,
             next_block_number: 0,
@@ -111,7 +116,7 @@ impl Function {
         self.stage = Stage::default();
         self.live_ins.clear();
         self.frame = Frame::default();
-        self.header = Header::default();
+        self.header.clear();
         self.regs.clear();
         self.reg_names.clear();
         self.blocks.clear();
@@ -119,6 +124,8 @@ impl Function {
         self.insts.clear();
         self.operand_pool.clear();
         self.memory_pool.clear();
+        self.access_facts.clear();
+        self.other_scopes.clear();
         (self.first_block, self.last_block) = (Packed::NONE, Packed::NONE);
         (self.next_block_number, self.cfg_version) = (0, 0);
         (self.stale_links, self.has_debug_insts, self.seen_opcodes) = (0, false, [false; _]);

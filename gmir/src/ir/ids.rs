@@ -26,6 +26,8 @@ function_ids! {
     Words = "words{}";
     /// An entry in a function's table of [`Origin`](crate::Origin)s.
     OriginId = "origin{}";
+    /// An entry in a function's table of [`AccessFacts`](crate::AccessFacts).
+    FactsId = "facts{}";
     /// An object in a function's [`Frame`](crate::Frame).
     StackSlot = "slot{}";
     /// A global variable or function of the [`IrModule`](crate::IrModule).

@@ -198,8 +198,7 @@ impl Function {
 
     /// Numbers the blocks from 0 as they stand, as llc does with those that it reads.
     pub fn number_blocks_in_order(&mut self) {
-        // The header is kept as text, and this field names blocks.
-        if self.header.field(&["jumpTable"]).is_some() {
+        if self.header.has_jump_table {
             return;
         }
         let (mut next, mut number) = (self.entry(), 0);

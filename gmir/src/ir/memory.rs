@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Function, GlobalId, Packed, StackSlot, Symbol, Ty};
+use super::{FactsId, GlobalId, Packed, StackSlot, Symbol, SyncScope, Ty};
 
 /// A power of two, in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -58,6 +58,23 @@ pub enum AtomicOrdering {
     SeqCst = 7,
 }
 
+/// A range of addresses in shared memory. Each end takes three bytes, so that a [`MemBase`] takes eight.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SharedArray([[u8; 3]; 2]);
+
+impl SharedArray {
+    /// `None` beyond 16 MiB.
+    pub fn at(addresses: Range<u64>) -> Option<SharedArray> {
+        let pack = |address: u64| if let [0, 0, 0, 0, 0, low @ ..] = address.to_be_bytes() { Some(low) } else { None };
+        Some(SharedArray([pack(addresses.start)?, pack(addresses.end)?]))
+    }
+
+    pub fn addresses(self) -> Range<u32> {
+        let [start, end] = self.0.map(|[high, middle, low]| u32::from_be_bytes([0, high, middle, low]));
+        start..end
+    }
+}
+
 /// What the offset of a memory operand counts from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum MemBase {
@@ -67,6 +84,8 @@ pub enum MemBase {
     Value(Symbol),
     Global(GlobalId),
     Slot(StackSlot),
+    /// An array that no variable stands for. It is known by this where the address has become a plain sum.
+    Array(SharedArray),
     /// The outgoing arguments of a call.
     Stack,
     /// The global offset table.
@@ -89,15 +108,12 @@ pub struct MemOperand {
     pub ordering: AtomicOrdering,
     /// The ordering of a compare-and-exchange that fails.
     pub failure_ordering: AtomicOrdering,
-    /// None is the whole system.
-    pub sync_scope: Packed<Symbol>,
-    /// The alias metadata, as the text form spells it: `!tbaa !4, !noalias !7`.
-    pub alias_info: Packed<Symbol>,
-    /// The node after `!range`, which describes the whole loaded value.
-    pub range: Packed<Symbol>,
+    pub sync_scope: SyncScope,
+    /// For [`Function::facts`](crate::Function::facts).
+    pub facts: Packed<FactsId>,
+    /// It is only a piece of the access that the facts describe.
+    pub is_part: bool,
 }
-
-const SHARED_ARRAY: &str = "gmir.shared.";
 
 impl MemOperand {
     /// A plain access about whose address nothing else is known.
@@ -119,22 +135,29 @@ impl MemOperand {
         !self.is_atomic() && !self.flags.contains(MemFlags::VOLATILE)
     }
 
-    /// The name of the IR value that stands for an array at these addresses of shared memory. As the [`MemBase`] of an
-    /// access it goes through every pass and through the text form, so the array is known where the address is a
-    /// plain sum.
-    pub fn shared_array_name(Range { start, end }: Range<u32>) -> String {
-        format!("{SHARED_ARRAY}{start}.{end}")
-    }
-
-    /// The addresses of the array that the base [names](Self::shared_array_name).
-    pub fn shared_array(&self, func: &Function) -> Option<Range<u32>> {
-        let MemBase::Value(name) = self.base else { return None };
-        let (start, end) = func.symbol(name).strip_prefix("%ir.")?.strip_prefix(SHARED_ARRAY)?.split_once('.')?;
-        Some(start.parse().ok()?..end.parse().ok()?)
+    /// The addresses of the array, where the base is one.
+    pub fn shared_array(&self) -> Option<Range<u32>> {
+        if let MemBase::Array(array) = self.base { Some(array.addresses()) } else { None }
     }
 
     /// The access of type `ty` that starts `offset` bytes into this one.
     pub fn part(&self, offset: i64, ty: Ty) -> MemOperand {
-        MemOperand { ty, offset: self.offset.wrapping_add(offset), range: Packed::NONE, ..*self }
+        MemOperand { ty, offset: self.offset.wrapping_add(offset), is_part: true, ..*self }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_memory_operand_keeps_its_size() {
+        assert!(size_of::<MemOperand>() <= 40);
+    }
+
+    #[test]
+    fn an_array_keeps_its_addresses_or_is_refused() {
+        assert_eq!(SharedArray::at(0x01_0203..0xff_ffff).map(SharedArray::addresses), Some(0x01_0203..0xff_ffff));
+        assert_eq!(SharedArray::at(0..1 << 24), None);
     }
 }

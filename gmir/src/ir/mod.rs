@@ -2,7 +2,9 @@
 
 mod block;
 mod edit;
+mod facts;
 mod flags;
+mod frame;
 mod function;
 mod header;
 mod ids;
@@ -10,6 +12,7 @@ mod inst;
 mod layout;
 mod memory;
 mod module;
+mod named;
 pub mod op;
 mod opcode;
 mod operand;
@@ -20,14 +23,17 @@ mod vreg;
 
 pub use block::{BlockData, Successor};
 pub use edit::Draft;
+pub use facts::{AccessFacts, Node};
 pub use flags::InstFlags;
+pub use frame::{Frame, StackObject};
 pub use function::{Function, LiveIn, Origin, Stage};
-pub use header::*;
+pub use header::{CloneInfo, Header, TargetInfo};
 pub use ids::*;
 pub use inst::Plain;
 pub use layout::InsertPoint;
-pub use memory::{Align, AtomicOrdering, MemBase, MemFlags, MemOperand};
+pub use memory::{Align, AtomicOrdering, MemBase, MemFlags, MemOperand, SharedArray};
 pub use module::*;
+pub use named::{RegMask, SyncScope};
 pub use opcode::{Opcode, OpcodeInfo, OperandInfo, Props};
 pub use operand::{FloatFormat, Operand, RegFlags, RegUse};
 pub use predicate::{FloatPredicate, IntPredicate};

@@ -1,12 +1,14 @@
-//! What the passes need to know of the LLVM IR module that a `.mir` file embeds.
+//! What the passes need to know of the LLVM IR module that the functions belong to.
+
+use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 use index_vec::IndexVec;
 
-use super::{Align, Function, GlobalId, Operand};
+use super::{Align, Function, GlobalId, Node, Operand};
 use crate::text::module::TypeTable;
 
-/// The globals of a module. It is read once, and then shared by all functions and threads.
+/// The globals of a module. It is read or built once, and then shared by all functions and threads.
 #[derive(Clone, Debug, Default)]
 pub struct IrModule {
     globals: IndexVec<GlobalId, Global>,
@@ -20,7 +22,7 @@ pub struct IrModule {
     /// The nodes that are one string.
     pub(crate) name_nodes: HashMap<u32, String>,
     /// The integers of `!llvm.module.flags`.
-    pub(crate) flags: Vec<(String, i64)>,
+    pub flags: Vec<(String, i64)>,
     pub(crate) types: TypeTable,
 }
 
@@ -109,11 +111,13 @@ pub const SIMPLE_TYPES: [&str; 8] = ["void", "i1", "i8", "i16", "i32", "i64", "f
 pub struct IrFunction {
     /// Such as `amdgpu_kernel`; empty for the ordinary one.
     pub calling_convention: String,
-    /// Keys and values, without quotes; a flag has an empty value.
-    pub attributes: Vec<(String, String)>,
+    /// Keys and values, without quotes; a flag has an empty value. Functions share those of an attribute group.
+    pub attributes: Arc<[(String, String)]>,
     /// From `!reqd_work_group_size`.
     pub required_group_size: Option<[u32; 3]>,
     pub arguments: Vec<IrArgument>,
+    /// Only where no text of the module is kept, which would have them.
+    pub argument_names: Vec<String>,
     /// The type of its result, if that is [one word](SIMPLE_TYPES).
     pub simple_result: Option<&'static str>,
     /// The attached nodes that are lists of integers, by kind without the `!`, such as `llvm.amdgcn.lds.kernel.id`.
@@ -142,10 +146,10 @@ impl IrModule {
         self.by_name.get(name).copied()
     }
 
-    /// The bounds in a [`MemOperand::range`](crate::MemOperand) such as `!7`: pairs of a first value and one past the
-    /// last, sign-extended. A pair may wrap around.
-    pub fn range(&self, node: &str) -> Option<&[i64]> {
-        self.integer_nodes.get(&node.strip_prefix('!')?.parse::<u32>().ok()?).map(Vec::as_slice)
+    /// The items of a node that lists integers, sign-extended.
+    pub fn integers(&self, node: Node) -> Option<&[i64]> {
+        let Node::Numbered(number) = node else { return None };
+        self.integer_nodes.get(&number).map(Vec::as_slice)
     }
 
     /// The address spaces to which the `mmra` among an instruction's [notes](crate::Origin::notes) confines a fence.

@@ -2,7 +2,9 @@
 
 use std::num::NonZeroU8;
 
-use super::{Block, FloatPredicate, GlobalId, IntPredicate, Intrinsic, PhysReg, Reg, StackSlot, SubReg, Symbol, Words};
+use super::{
+    Block, FloatPredicate, GlobalId, IntPredicate, Intrinsic, PhysReg, Reg, RegMask, StackSlot, SubReg, Symbol, Words,
+};
 
 /// One operand. An instruction lists its explicit results, then its explicit inputs, then its implicit registers.
 ///
@@ -41,8 +43,7 @@ pub enum Operand {
     },
     /// One word for each lane, with `u64::MAX` for an undefined one.
     ShuffleMask(Words),
-    /// The registers that a call preserves, by name.
-    RegMask(Symbol),
+    RegMask(RegMask),
     /// Something that only the IR module gives a meaning to, such as metadata, in its text form.
     Opaque(Symbol),
 }

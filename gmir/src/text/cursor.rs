@@ -182,6 +182,12 @@ impl<'a> Cursor<'a> {
         self.run(WORD)
     }
 
+    /// A [`word`](Self::word) that may also have `-`: a plain key in YAML.
+    #[inline]
+    pub fn key(&mut self) -> &'a [u8] {
+        self.run(KEY)
+    }
+
     /// A [`word`](Self::word) that may also have `-` and `$`.
     #[inline]
     pub fn name(&mut self) -> &'a str {

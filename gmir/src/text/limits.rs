@@ -26,6 +26,9 @@ pub const RESULTS: usize = u16::MAX as usize;
 /// The memory operands of one instruction.
 pub const MEMORY_OPERANDS: usize = 3;
 
+/// The sync scopes of one function, those of its target included.
+pub const SYNC_SCOPES: usize = 256;
+
 /// The depth of a YAML collection, or of a type or constant in the IR module.
 pub const NESTING: usize = 64;
 

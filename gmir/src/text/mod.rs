@@ -4,6 +4,7 @@
 //! [`Parser`], compiled, and written by a [`Printer`] on any thread, with no other function in memory.
 
 mod cursor;
+mod fields;
 mod file;
 pub mod limits;
 pub(crate) mod module;
@@ -12,11 +13,13 @@ mod numbers;
 mod parse;
 mod print;
 mod spelling;
-pub(crate) mod yaml;
+mod yaml;
 
+pub(crate) use fields::Outline;
+pub use fields::{FieldReader, FieldValue, FieldWriter};
 pub use file::{Location, MirFile, locate};
-pub use names::ir_block_name;
+pub use names::{ir_block_name, shared_array_name};
 pub use parse::Parser;
 pub use print::{Dump, Printer};
 pub(crate) use spelling::Spellings;
-pub use yaml::boolean;
+pub use yaml::FlowEntries;

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use super::cursor::Cursor;
-use crate::{Block, Function, Result};
+use super::print::Append;
+use crate::{Block, Function, Node, PhysReg, Result, SharedArray};
 
 /// The name after a `@`, `%` or `&`.
 pub(super) fn read<'a>(cursor: &mut Cursor<'a>) -> Result<Cow<'a, str>> {
@@ -52,6 +53,46 @@ pub(super) fn write(name: &str, out: &mut Vec<u8>) {
         }
     }
     out.push(b'"');
+}
+
+/// The node that `!7` names.
+pub(super) fn numbered_node(text: &str) -> Option<Node> {
+    text.strip_prefix('!')?.parse().ok().map(Node::Numbered)
+}
+
+const SHARED_ARRAY: &str = "gmir.shared.";
+
+/// LLVM has no spelling for a [`SharedArray`], so an IR value of this name stands for it.
+pub fn shared_array_name(array: SharedArray) -> String {
+    let addresses = array.addresses();
+    format!("{SHARED_ARRAY}{}.{}", addresses.start, addresses.end)
+}
+
+pub(super) fn shared_array_named(name: &str) -> Option<SharedArray> {
+    let (start, end) = name.strip_prefix(SHARED_ARRAY)?.split_once('.')?;
+    SharedArray::at(start.parse().ok()?..end.parse().ok()?).filter(|&array| shared_array_name(array) == name)
+}
+
+/// Whether a register is spelled by its first part and its width, as in `sgpr0_64`.
+pub(super) fn is_short_tuple(name: &[u8]) -> bool {
+    let digits = name.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+    digits > 0 && name[..name.len() - digits].ends_with(b"_")
+}
+
+/// Writes a physical register with its `$`, in the spelling of the function's input. `name` is a buffer.
+pub(super) fn write_phys_reg(func: &Function, reg: PhysReg, name: &mut String, out: &mut Vec<u8>) {
+    name.clear();
+    (func.isa.write_phys_reg)(reg, name);
+    out.push(b'$');
+    if func.header.spellings.short_tuples
+        && let Some((first, rest)) = name.split_once('_')
+        && rest.starts_with(first.trim_end_matches(|c: char| c.is_ascii_digit()))
+    {
+        out.text(&name[..=first.len()]);
+        out.number((func.isa.phys_reg_bits)(reg).into());
+    } else {
+        out.text(name);
+    }
 }
 
 /// The label of the IR block that a block stands for, if it says so.

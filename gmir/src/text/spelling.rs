@@ -1,6 +1,6 @@
 //! The words that the parser and the printer share, and what the text said that the IR has no place for.
 
-use crate::{AtomicOrdering, Function, Inst, MemFlags, Opcode, Operand, OriginId, Reg, RegFlags, Symbol, Ty, op};
+use crate::*;
 
 /// By bit of [`InstFlags`](crate::InstFlags).
 pub(super) const INST_FLAGS: [&str; 22] = [
@@ -56,6 +56,18 @@ pub(super) const ORDERINGS: [(&str, AtomicOrdering); 6] = [
     ("release", AtomicOrdering::Release),
     ("acq_rel", AtomicOrdering::AcqRel),
     ("seq_cst", AtomicOrdering::SeqCst),
+];
+
+/// A kind of metadata that an access can have, and its place among the facts.
+pub(super) type FactKind = (&'static str, fn(&mut AccessFacts) -> &mut Option<Node>);
+
+/// In llc's order.
+pub(super) const FACTS: [FactKind; 5] = [
+    ("tbaa", |facts| &mut facts.tbaa),
+    ("alias.scope", |facts| &mut facts.alias_scopes),
+    ("noalias", |facts| &mut facts.no_alias),
+    ("noalias.addrspace", |facts| &mut facts.no_alias_spaces),
+    ("range", |facts| &mut facts.range),
 ];
 
 /// The keys of the fields of [`Stage`](crate::Stage).

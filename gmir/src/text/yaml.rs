@@ -8,24 +8,8 @@ use serde_yaml::Value;
 
 use super::cursor::is_key_byte;
 
-/// The lines that are neither blank nor comments, each with its indentation and without its line end.
-pub(crate) fn content_lines(mut text: &str) -> impl Iterator<Item = (usize, &str)> {
-    std::iter::from_fn(move || {
-        while !text.is_empty() {
-            let end = memchr::memchr(b'\n', text.as_bytes()).unwrap_or(text.len());
-            let line = text[..end].strip_suffix('\r').unwrap_or(&text[..end]);
-            text = text.get(end + 1..).unwrap_or("");
-            let content = line.trim_ascii_start();
-            if !content.is_empty() && !content.starts_with('#') {
-                return Some((line.len() - content.len(), line));
-            }
-        }
-        None
-    })
-}
-
 /// Splits `key: rest`, where the key is one plain word.
-pub(crate) fn split_key(text: &str) -> Option<(&str, &str)> {
+fn split_key(text: &str) -> Option<(&str, &str)> {
     let (key, rest) = text.split_at(text.bytes().position(|byte| !is_key_byte(byte))?);
     let rest = rest.strip_prefix(':')?;
     let is_apart = rest.bytes().next().is_none_or(|byte| byte.is_ascii_whitespace());
@@ -59,14 +43,16 @@ fn flow_value_len(text: &str) -> Option<usize> {
 /// Whether `text` is one whole scalar or flow collection, with no comment, anchor or tag.
 pub(crate) fn is_inline_value(text: &str) -> bool {
     match text.as_bytes() {
-        [b'\'', .., b'\''] | [b'"', .., b'"'] | [b'[', .., b']'] => flow_value_len(text) == Some(text.len()),
+        [b'\'', .., b'\''] | [b'"', .., b'"'] | [b'[', .., b']'] | [b'{', .., b'}'] => {
+            flow_value_len(text) == Some(text.len())
+        }
         [] => false,
         bytes => bytes.iter().all(|&byte| is_key_byte(byte) || matches!(byte, b'.' | b'$' | b'+' | b'/' | b'^')),
     }
 }
 
 /// The keys and the raw values of a flow mapping. An item is `None` where the text has another form.
-pub(crate) struct FlowEntries<'a>(&'a str);
+pub struct FlowEntries<'a>(&'a str);
 
 impl<'a> FlowEntries<'a> {
     pub fn new(text: &'a str) -> Option<Self> {
@@ -130,7 +116,7 @@ pub(crate) fn quoted(text: &str) -> Cow<'_, str> {
 }
 
 /// Any of YAML's spellings of true and false.
-pub fn boolean(text: &str) -> Option<bool> {
+pub(crate) fn boolean(text: &str) -> Option<bool> {
     match text {
         "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "y" | "Y" => Some(true),
         "false" | "False" | "FALSE" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "n" | "N" => Some(false),
@@ -144,6 +130,12 @@ pub(crate) fn number(text: &str) -> Option<u64> {
 
 /// The column at which llc starts the value of a short key, counted from the key.
 pub(crate) const VALUE_COLUMN: usize = 17;
+
+/// The spaces for each level of mappings.
+pub(crate) const INDENT: usize = 2;
+
+/// The level from which on llc writes a mapping on one line.
+pub(crate) const BLOCK_DEPTH: usize = 2;
 
 /// A mapping as llc lays it out. `None` if it is no mapping, or has a key that is not a word.
 pub(crate) fn in_llc_form(mapping: &Value) -> Option<String> {
@@ -161,11 +153,11 @@ pub(crate) fn sequence_in_llc_form(list: &Value) -> Option<String> {
 // `serde_yaml` bounds the depth of a value, and so that of these two functions.
 fn write_block(mapping: &Value, depth: usize, out: &mut String) -> Option<()> {
     for (key, value) in mapping.as_mapping()? {
-        let (key, indent) = (word(key)?, "  ".repeat(depth));
+        let (key, indent) = (word(key)?, " ".repeat(depth * INDENT));
         write!(out, "{indent}{key}:").ok()?;
         match value {
             Value::Null => out.push('\n'),
-            Value::Mapping(inner) if depth < 2 && !inner.is_empty() => {
+            Value::Mapping(inner) if depth < BLOCK_DEPTH && !inner.is_empty() => {
                 out.push('\n');
                 write_block(value, depth + 1, out)?;
             }

@@ -8,9 +8,6 @@ use gmir::{Function, PhysReg};
 use gmir_amdgpu::{Subtarget, op, reg};
 use {gmir_combiner::amdgpu as combiner, gmir_regbank::amdgpu as banks};
 
-#[cfg(feature = "cli")]
-pub(crate) use self::handover::state_float_mode;
-
 pub(crate) static BACKEND: Backend<Subtarget> = Backend {
     passes: &[
         (Slot::PreLegalizerCombiner, make::<_, combiner::PreLegalizerCombiner>),
@@ -42,6 +39,6 @@ fn hand_over(target: &Subtarget, function: &mut Function) {
     if function.stage.selected {
         handover::name_stack_registers(function, target);
     }
-    handover::state_float_mode(function, target);
+    handover::state_float_mode(function);
     handover::keep_user_sgpr_padding(function, target);
 }

@@ -5,9 +5,9 @@ use std::marker::PhantomData;
 
 use gmir::{Block, Builder, Error, ErrorKind, FloatFormat, Function, InsertPoint, Operand, OriginId, Reg, op};
 
-use super::abi::Signature;
 use super::control::{Construct, Variables};
 use super::scalar::{Kind, ty};
+use super::signature::Signature;
 use super::{Scalar, Val};
 use crate::Target;
 use crate::target::Gpu;
@@ -37,6 +37,7 @@ pub(super) struct Draft {
 impl Draft {
     pub fn new(target: &Target, name: &str, is_kernel: bool) -> Draft {
         let mut function = Function::new(target.isa(), name);
+        function.header.tracks_liveness = true;
         let entry = function.new_block(None);
         function.append_block(entry);
         let (signature, variables) = (Signature::new(is_kernel), Variables::default());

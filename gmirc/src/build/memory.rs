@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use gmir::{Align, AtomicOrdering, ErrorKind, MemBase, MemFlags, MemOperand, Reg, op, operands};
+use gmir::{Align, AtomicOrdering, ErrorKind, MemBase, MemFlags, MemOperand, Reg, SharedArray, op, operands};
 use gmir_amdgpu::{intrinsic, space};
 
 use super::scalar::{Kind, ty};
@@ -11,7 +11,7 @@ use super::{Body, Integer, IntoVal, Numeric, Val};
 /// What one work-group can address on every GPU.
 const SHARED_BYTES: u64 = 1 << 16;
 /// LLVM numbers the scopes that it does not know in the order in which the IR module names them, and
-/// [`module_text`](super::abi::module_text) names only this one.
+/// [that of a built program](super::write_module) names only this one.
 const WORK_GROUP_SCOPE: i64 = 2;
 
 /// The start of an array. An access out of its bounds is undefined.
@@ -90,22 +90,22 @@ impl<'b> Body<'b> {
     pub fn shared<T: Numeric>(self, len: u32) -> Ptr<'b, T> {
         let mut draft = self.draft();
         draft.require_amdgcn("shared arrays");
-        let start = draft.signature.shared_bytes.next_multiple_of(T::BYTES.into());
-        draft.signature.shared_bytes = start + u64::from(len) * u64::from(T::BYTES);
+        let shared = &mut draft.signature.shared;
+        let start = shared.place(space::LOCAL, u64::from(len) * u64::from(T::BYTES), Align::of(T::BYTES.into()));
+        let array = SharedArray::at(start..shared.lds_size).filter(|_| shared.lds_size <= SHARED_BYTES);
         if !draft.signature.is_kernel {
             draft.fail(ErrorKind::Invalid, "only a kernel has shared arrays");
-        } else if draft.signature.shared_bytes > SHARED_BYTES {
+        } else if array.is_none() {
             draft.fail(ErrorKind::LimitExceeded, format!("the shared arrays take more than {SHARED_BYTES} bytes"));
-        }
-        let addresses = start as u32..draft.signature.shared_bytes as u32;
-        let name = draft.function.add_symbol(&format!("%ir.{}", MemOperand::shared_array_name(addresses.clone())));
-        // Empty arrays can have the same addresses.
-        if draft.signature.shared_arrays.last() != Some(&addresses) {
-            draft.signature.shared_arrays.push(addresses);
         }
         let mut b = draft.entry_builder();
         let address = b.constant(space::P3.as_scalar(), start as i64);
-        Ptr::new(self, b.cast(op::G_INTTOPTR, space::P3, address), space::LOCAL, MemBase::Value(name))
+        Ptr::new(
+            self,
+            b.cast(op::G_INTTOPTR, space::P3, address),
+            space::LOCAL,
+            array.map_or(MemBase::Unknown, MemBase::Array),
+        )
     }
 
     /// Waits for the whole group, and makes what it has stored visible. Every work-item must come here.

@@ -24,10 +24,12 @@
 mod abi;
 mod body;
 mod control;
+mod declarations;
 mod memory;
 pub(crate) mod provenance;
 mod r600;
 mod scalar;
+mod signature;
 mod value;
 
 use std::cell::RefCell;
@@ -36,11 +38,12 @@ use std::collections::HashSet;
 pub use abi::Axis;
 pub use body::Body;
 pub use control::Var;
+pub(crate) use declarations::write_module;
 use gmir::analysis::Analyses;
-use gmir::text::MirFile;
 use gmir::verify::Verifier;
-use gmir::{Error, ErrorKind, Result};
+use gmir::{Error, ErrorKind, IrModule, Result};
 use gmir_amdgpu::Os;
+use gmir_amdgpu::abi::FunctionInfo;
 pub use memory::Ptr;
 pub use scalar::{Float, Integer, Logical, Numeric, Scalar};
 pub use value::{IntoVal, Val};
@@ -48,6 +51,9 @@ pub use value::{IntoVal, Val};
 use self::body::Draft;
 use crate::target::Gpu;
 use crate::{Program, Target};
+
+/// The version, times 100, whose hidden arguments the kernels read.
+const CODE_OBJECT_VERSION: i64 = 600;
 
 /// Collects the kernels and functions of one [`Program`].
 pub struct ProgramBuilder<'a> {
@@ -108,12 +114,16 @@ impl<'a> ProgramBuilder<'a> {
 
     /// The program, in generic instructions. A value that is used after the branch that made it is an error here.
     pub fn finish(self) -> Result<Program> {
-        let module_text = abi::module_text(self.target, &self.drafts);
-        let module = MirFile::split(&module_text)?.read_module(self.target.isa())?;
+        let (mut module, built_for) = (IrModule::default(), provenance::abi_of(self.target));
+        module.triple = self.target.triple().to_owned();
+        module.flags.push(("amdhsa_code_object_version".to_owned(), CODE_OBJECT_VERSION));
         let (mut verifier, mut analyses) = (Verifier::default(), Analyses::default());
         let mut functions = Vec::with_capacity(self.drafts.len());
         for Draft { mut function, signature, constructs, .. } in self.drafts {
-            signature.write_header(self.target.gpu, &mut function.header);
+            if let Gpu::Amdgcn(gpu) = &self.target.gpu {
+                *FunctionInfo::of_mut(&mut function) = signature.lay_out(gpu);
+            }
+            module.add(signature.into_global(&function.name, self.target, &built_for));
             function.apply_replacements();
             analyses.reset();
             if let Gpu::R600(gpu) = self.target.gpu {
@@ -125,6 +135,6 @@ impl<'a> ProgramBuilder<'a> {
             }
             functions.push(function);
         }
-        Ok(Program::new(module, module_text.into_bytes(), functions))
+        Ok(Program { module, functions, module_text: None })
     }
 }

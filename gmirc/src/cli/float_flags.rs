@@ -2,6 +2,7 @@
 //! instructions, so that the passes, the checker and llc all see the same.
 
 use gmir::{Error, ErrorKind, Function, InstFlags, IrModule, Result, op};
+use gmir_amdgpu::abi::{FunctionInfo, ModeSwitch};
 
 #[derive(clap::Args, Clone, Copy)]
 #[command(next_help_heading = "Floats")]
@@ -70,15 +71,8 @@ impl FloatFlags {
         let lacks = |key| module.function(&function.name).is_none_or(|source| source.attribute(key).is_none());
         let general = self.denormal_fp_math.filter(|_| lacks("denormal-fp-math"));
         let single = self.denormal_fp_math_f32.or(general).filter(|_| lacks("denormal-fp-math-f32"));
-        let wishes = [
-            (single, ["fp32-input-denormals", "fp32-output-denormals"]),
-            (general, ["fp64-fp16-input-denormals", "fp64-fp16-output-denormals"]),
-        ];
-        for (mode, keys) in wishes {
-            let Some(mode) = mode else { continue };
-            keys.into_iter().try_for_each(|key| set_mode(function, key, mode == Denormals::Ieee))?;
-        }
-        Ok(())
+        single.map_or(Ok(()), |mode| set_denormals(function, ModeSwitch::F32_DENORMALS, mode))?;
+        general.map_or(Ok(()), |mode| set_denormals(function, ModeSwitch::F64_F16_DENORMALS, mode))
     }
 
     fn mark_instructions(&self, function: &mut Function) {
@@ -110,17 +104,21 @@ fn takes_fast_math(opcode: gmir::Opcode) -> bool {
 }
 
 /// llc writes `true` wherever nothing was asked for, so only that gives way, and only until code depends on it.
-fn set_mode(function: &mut Function, key: &str, keeps_denormals: bool) -> Result<()> {
-    let refusal = |cause: &str| Err(Error::new(ErrorKind::Invalid, cause).in_function(&function.name));
-    let path = ["machineFunctionInfo", "mode", key];
-    match function.header.flag(&path) {
-        _ if !std::ptr::eq(function.isa, &gmir_amdgpu::ISA) => refusal("this GPU has no mode for denormals"),
-        Some(stated) if stated != keeps_denormals && (!stated || function.stage.legalized) => {
-            refusal(&format!("the flag for denormals contradicts '{key}: {stated}', for which the code was made"))
-        }
-        _ => {
-            function.header.set_field(&path, &keeps_denormals.to_string());
-            Ok(())
-        }
+fn set_denormals(function: &mut Function, switches: [ModeSwitch; 2], wanted: Denormals) -> Result<()> {
+    let refusal = |cause: &str, function: &Function| Error::new(ErrorKind::Invalid, cause).in_function(&function.name);
+    if !std::ptr::eq(function.isa, &gmir_amdgpu::ISA) {
+        return Err(refusal("this GPU has no mode for denormals", function));
     }
+    let (keeps, is_legalized) = (wanted == Denormals::Ieee, function.stage.legalized);
+    for switch in switches {
+        let info = FunctionInfo::of_mut(function);
+        let is_on = switch.is_on(info.mode);
+        if info.stated.contains(switch.stated) && is_on != keeps && (!is_on || is_legalized) {
+            let cause =
+                format!("the flag for denormals contradicts '{}: {is_on}', for which the code was made", switch.key);
+            return Err(refusal(&cause, function));
+        }
+        switch.state(info, keeps);
+    }
+    Ok(())
 }

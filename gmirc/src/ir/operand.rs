@@ -79,7 +79,7 @@ impl<'p> Operand<'p> {
             }
             Inner::External { name, target_flags } => symbol(body.symbol(name), 0, target_flags),
             Inner::ShuffleMask(words) => Operand::ShuffleMask(body.words(words)),
-            Inner::RegMask(name) => Operand::PreservedRegisters(body.symbol(name)),
+            Inner::RegMask(mask) => Operand::PreservedRegisters(body.register_mask_name(mask)),
             Inner::Opaque(text) => Operand::Opaque(body.symbol(text)),
         }
     }

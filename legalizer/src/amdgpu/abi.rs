@@ -83,7 +83,7 @@ fn preloaded(cx: &mut Cx<'_>, gpu: &Subtarget, which: Preloaded, ty: Ty) -> Resu
 }
 
 fn hidden_arguments(cx: &mut Cx<'_>, gpu: &Subtarget) -> Result<Reg> {
-    if !gpu.calling_convention.is_entry() {
+    if !gpu.abi.convention.is_entry() {
         return preloaded(cx, gpu, Preloaded::ImplicitArgPtr, space::P4);
     }
     let arguments = preloaded(cx, gpu, Preloaded::KernargSegmentPtr, space::P4)?;
@@ -145,7 +145,7 @@ const WORK_ITEM_ID: GpuLowering = custom("work-item-id", "reads an id and states
 });
 
 const PRELOADED: GpuLowering = custom("preloaded-value", "reads a register that the ABI fills", |cx, gpu| {
-    let (ty, is_kernel) = (cx.result_ty(), gpu.calling_convention == CallingConvention::Kernel);
+    let (ty, is_kernel) = (cx.result_ty(), gpu.abi.convention == CallingConvention::Kernel);
     let which = match cx.callee()? {
         WORKGROUP_ID_X => Preloaded::WorkGroupIdX,
         WORKGROUP_ID_Y => Preloaded::WorkGroupIdY,
@@ -168,15 +168,15 @@ const PRELOADED: GpuLowering = custom("preloaded-value", "reads a register that 
 
 /// Whether a function that lacks the value could have asked for it.
 fn is_in_abi(gpu: &Subtarget, which: Preloaded) -> bool {
-    let is_compute = match gpu.gpu.os() {
+    let is_compute = match gpu.os() {
         Os::AmdHsa => true,
-        Os::Mesa3d => !gpu.calling_convention.is_shader(),
+        Os::Mesa3d => !gpu.abi.convention.is_shader(),
         _ => false,
     };
     match which {
         Preloaded::DispatchPtr | Preloaded::QueuePtr => is_compute,
         Preloaded::ImplicitBufferPtr => !is_compute,
-        Preloaded::LdsKernelId => !gpu.calling_convention.is_shader(),
+        Preloaded::LdsKernelId => !gpu.abi.convention.is_shader(),
         _ => true,
     }
 }

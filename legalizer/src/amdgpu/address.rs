@@ -1,5 +1,6 @@
 //! Pointers: arithmetic, the addresses of globals and of the stack, and casts between address spaces.
 
+use gmir_amdgpu::abi::FunctionInfo;
 use gmir_amdgpu::field::relocation;
 use gmir_amdgpu::{Os, class, reg};
 use hashbrown::HashMap;
@@ -55,7 +56,7 @@ fn aperture(cx: &mut Cx<'_>, gpu: &Subtarget, segment: u32) -> Result<Reg> {
 }
 
 pub(super) fn complete_constant(cx: &mut Cx<'_>, gpu: &Subtarget, ty: Ty, pointer: Reg) -> Reg {
-    let words = [cx.recast(S32, pointer), cx.word(gpu.high_address_bits)];
+    let words = [cx.recast(S32, pointer), cx.word(gpu.abi.high_address_bits)];
     cx.join(ty, &words)
 }
 
@@ -127,7 +128,7 @@ const BUFFER_RESOURCE: GpuLowering = custom("make-buffer-resource", "joins base,
 });
 
 const STACK_POINTER: GpuLowering = custom("stack-save", "turns the wave's stack pointer into a lane's", |cx, gpu| {
-    value(cx.emit(G_AMDGPU_WAVE_ADDRESS, space::P5, &operands![gpu.stack_pointer]))
+    value(cx.emit(G_AMDGPU_WAVE_ADDRESS, space::P5, &operands![gpu.abi.stack_pointer]))
 });
 
 fn global_of(func: &Function, inst: Inst) -> Option<(GlobalId, i64)> {
@@ -154,7 +155,7 @@ const GLOBAL: GpuLowering =
             cx.machine_inst(SI_PC_ADD_REL_OFFSET, &[address], &relocations.map(symbol));
             address
         };
-        let address = if matches!(gpu.gpu.os(), Os::AmdPal | Os::Mesa3d) {
+        let address = if matches!(gpu.os(), Os::AmdPal | Os::Mesa3d) {
             let words = [relocation::ABS32_LO, relocation::ABS32_HI].map(|half| absolute_word(cx, symbol(half)));
             cx.merge(wide, &words)
         } else if cx.module.globals()[id].is_local {
@@ -181,7 +182,7 @@ const SHARED_VARIABLE: GpuLowering =
             let address = cx.recast(ty, address);
             return value(cx.offset_pointer(address, offset));
         }
-        if !gpu.calling_convention.is_entry() {
+        if !gpu.abi.convention.is_entry() {
             // llc gives an address to every variable that a kernel can reach through calls, so no kernel calls this.
             cx.inst(G_TRAP, &[], &[]);
             return value(cx.undef(ty));
@@ -210,24 +211,16 @@ fn place_variables(cx: &mut Cx<'_>, gpu: &Subtarget) {
     let mut uses: Vec<_> = func.all_insts().filter_map(unplaced).collect();
     uses.sort_by_key(|&(_, _, _, variable, _)| (variable.size == 0, std::cmp::Reverse(variable.align)));
 
-    let (mut lds_size, mut gds_size) =
-        (gpu.lds_size, func.header.number(&["machineFunctionInfo", "gdsSize"]).unwrap_or(0));
-    let mut addresses = HashMap::new();
+    let (mut shared, mut addresses) = (FunctionInfo::of(func).shared, HashMap::new());
     for (inst, id, offset, variable, space) in uses {
-        let size = if space == LOCAL { &mut lds_size } else { &mut gds_size };
-        let address = *addresses.entry(id).or_insert_with(|| {
-            let address = size.checked_next_multiple_of(variable.align.bytes()).unwrap_or(u64::MAX);
-            *size = address.saturating_add(variable.size);
-            address
-        });
+        let address = *addresses.entry(id).or_insert_with(|| shared.place(space, variable.size, variable.align));
         func.rewrite(inst, G_CONSTANT, &operands![i64::from(offset.wrapping_add_unsigned(address) as i32)]);
     }
     let questions: Vec<_> = func
         .all_insts()
-        .filter(|&inst| func.intrinsic(inst) == Some(intrinsic::GROUPSTATICSIZE) && gpu.gpu.os().knows_lds_layout())
+        .filter(|&inst| func.intrinsic(inst) == Some(intrinsic::GROUPSTATICSIZE) && gpu.os().knows_lds_layout())
         .collect();
-    questions.into_iter().for_each(|inst| func.rewrite(inst, G_CONSTANT, &operands![i64::from(lds_size as i32)]));
-    for (key, size) in [("ldsSize", lds_size), ("gdsSize", gds_size)] {
-        func.header.set_field(&["machineFunctionInfo", key], &size.to_string());
-    }
+    let size = i64::from(shared.lds_size as i32);
+    questions.into_iter().for_each(|inst| func.rewrite(inst, G_CONSTANT, &operands![size]));
+    FunctionInfo::of_mut(func).shared = shared;
 }

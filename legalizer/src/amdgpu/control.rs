@@ -104,7 +104,7 @@ pub(super) fn while_any_lane(
 const TRAP: GpuLowering = custom("trap", "calls the trap handler, or else ends the wave", |cx, gpu| {
     const ABORT: i64 = 2;
     const BREAKPOINT: i64 = 3;
-    let has_handler = gpu.gpu.os() == Os::AmdHsa && gpu.has(Feature::TrapHandler);
+    let has_handler = gpu.os() == Os::AmdHsa && gpu.has(Feature::TrapHandler);
     let (opcode, inputs): (_, &[Operand]) = match (cx.opcode, has_handler) {
         (G_DEBUGTRAP, false) => return Ok(Outcome::Gone),
         (G_DEBUGTRAP, true) => (S_TRAP, &operands![BREAKPOINT]),

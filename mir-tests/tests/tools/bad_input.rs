@@ -135,6 +135,22 @@ fn a_known_half_of_a_split_leaves_output_that_can_be_read() {
 }
 
 #[test]
+fn a_field_with_a_wrong_value_is_refused_with_its_line() {
+    let cases = [
+        ("ldsSize: many", "5:3: error: expected a number for 'ldsSize', found 'many'"),
+        ("dynLDSAlign: 12", "5:3: error: expected a power of two for 'dynLDSAlign', found '12'"),
+        ("stackPtrOffsetReg: '$vgpr0'", "5:3: error: expected a suitable register for 'stackPtrOffsetReg'"),
+        ("mode: true", "5:3: error: expected a mapping for 'mode', found 'true'"),
+        ("mode:\n    ieee: maybe", "6:5: error: expected true or false for 'ieee', found 'maybe'"),
+        ("argumentInfo:\n    workItemIDX: { reg: '$vgpr0', mask: 0 }", "6:5: error: expected a 'reg' or an 'offset'"),
+    ];
+    for (field, message) in cases {
+        let text = format!("---\nname: f\nmachineFunctionInfo:\n  occupancy: 8\n  {field}\nbody: |\n  bb.0:\n");
+        assert_has(&gmirc(&["-mcpu=gfx950"], text.as_bytes()).stderr, message);
+    }
+}
+
+#[test]
 fn each_limit_is_an_error_of_its_own_kind() {
     let texts = [
         function("%4000000000:_(s32) = COPY $vgpr0"),

@@ -61,6 +61,8 @@ pub static ISA: Isa = Isa {
     ],
     operand_flags: &[""],
     memory_flags: &[],
+    sync_scopes: &[],
+    register_masks: &[],
     pointer_bits: |_| 32,
     bank_of_class: |_, _| GPR,
     find_intrinsic: |name| {
@@ -69,4 +71,5 @@ pub static ISA: Isa = Isa {
     find_phys_reg: reg::find,
     write_phys_reg: reg::write_name,
     phys_reg_bits: |register| 32 * reg::words(register).len() as u32,
+    read_info: None,
 };

@@ -116,7 +116,7 @@ pub(super) fn allocate_on_stack(e: &mut Emitter<'_>, inst: Inst) {
         e.builder.in_bank(bank::SGPR).intrinsic(intrinsic::WAVE_REDUCE_UMAX, Ty::S32, &operands![size, 0])
     };
     let mut builder = e.builder.in_bank(bank::SGPR);
-    let mut start = builder.copy(Ty::S32, target.stack_pointer);
+    let mut start = builder.copy(Ty::S32, target.abi.stack_pointer);
     if align > STACK_ALIGN {
         let step = align.wrapping_shl(scale);
         let raised = builder.binary_imm(G_ADD, start, step.wrapping_sub(1));
@@ -124,7 +124,7 @@ pub(super) fn allocate_on_stack(e: &mut Emitter<'_>, inst: Inst) {
     }
     let size = builder.shift(G_SHL, size, scale);
     let end = builder.add(start, size);
-    builder.copy_to_phys(target.stack_pointer, end);
+    builder.copy_to_phys(target.abi.stack_pointer, end);
     let address = builder.shift(G_LSHR, start, scale);
     let pointer = builder.cast(G_INTTOPTR, space::P5, address);
     e.replace(inst, &[pointer]);

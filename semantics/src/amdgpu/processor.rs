@@ -1,6 +1,7 @@
 //! AMDGPU as the wave machine sees it.
 
 use gmir::{Constraint, Function, GlobalId, Inst, IrModule, Operand, PhysReg, Props, Reg, Ty, bits::mask, op};
+use gmir_amdgpu::abi::FunctionInfo;
 use gmir_amdgpu::reg::{self, File};
 use gmir_amdgpu::{Desc, Feature, Gpu, Role, Subtarget, bank, space};
 use hashbrown::HashSet;
@@ -23,6 +24,7 @@ pub(super) const REGION_BASE: u64 = 1 << 32;
 pub struct ComputeUnit<'a> {
     pub(super) subtarget: &'a Subtarget,
     /// The upper half of a 32-bit pointer to constant memory.
+    pub(super) lds_size: u64,
     high_address_bits: u64,
     /// Its divergent branches are still `G_BRCOND`s, after which the machine brings the lanes together itself.
     pub(super) has_generic_branches: bool,
@@ -103,7 +105,8 @@ impl<'a> ComputeUnit<'a> {
         let ends_in_brcond = |&block: &_| func.terminators(block).any(|inst| func.opcode(inst) == op::G_BRCOND);
         ComputeUnit {
             subtarget,
-            high_address_bits: u64::from(subtarget.high_address_bits) << 32,
+            lds_size: FunctionInfo::of(func).shared.lds_size,
+            high_address_bits: u64::from(subtarget.abi.high_address_bits) << 32,
             has_generic_branches: func.layout().filter(ends_in_brcond).any(branches),
         }
     }
@@ -186,7 +189,7 @@ impl Processor for ComputeUnit<'_> {
     }
 
     fn stack_pointer(&self) -> Option<(PhysReg, u32)> {
-        Some((self.subtarget.stack_pointer, self.stack_shift()))
+        Some((self.subtarget.abi.stack_pointer, self.stack_shift()))
     }
 
     fn home_of(address_space: u32) -> Space {
@@ -198,7 +201,7 @@ impl Processor for ComputeUnit<'_> {
     }
 
     fn first_free_shared(&self) -> Option<u64> {
-        self.subtarget.calling_convention.is_entry().then_some(self.subtarget.lds_size)
+        self.subtarget.abi.convention.is_entry().then_some(self.lds_size)
     }
 
     fn is_linked(&self, module: &IrModule, id: GlobalId) -> bool {

@@ -1,7 +1,7 @@
 //! Launching a function on a simulated GPU.
 
 use gmir::{Function, IrArgument, IrModule};
-use gmir_amdgpu::{Os, Subtarget};
+use gmir_amdgpu::Subtarget;
 
 use super::abi::Launch;
 use super::{ComputeUnit, KERNARG_ADDRESS};
@@ -58,13 +58,13 @@ impl<'a> Simulator<'a> {
         dispatch.validate()?;
         let ((func, unit), module) = (self.program.function(index), self.program.symbols().module);
         let (declared, subtarget) = (module.function(&func.name), unit.subtarget);
-        let static_shared_bytes = self.program.shared_bytes(index).max(subtarget.lds_size.min(u32::MAX.into()));
+        let static_shared_bytes = self.program.shared_bytes(index).max(unit.lds_size.min(u32::MAX.into()));
         let metadata =
             declared.and_then(|function| function.metadata.iter().find(|node| node.0 == "llvm.amdgcn.lds.kernel.id"));
         let mut launch = Launch {
             explicit_start: subtarget.explicit_kernarg_offset(),
-            explicit_bytes: subtarget.explicit_kernarg_size.min(u32::MAX.into()),
-            hidden_align: if subtarget.gpu.os() == Os::AmdHsa { 8 } else { 4 },
+            explicit_bytes: subtarget.abi.kernel_arguments.size.min(u32::MAX.into()),
+            hidden_align: subtarget.hidden_kernarg_align().bytes(),
             static_shared_bytes,
             shared_bytes: static_shared_bytes,
             kernel_id: metadata.and_then(|node| node.1.first()).map_or(0, |&id| id as u64),

@@ -236,8 +236,7 @@ impl State {
 }
 
 fn has_kernel_arguments(subtarget: &Subtarget) -> bool {
-    subtarget.calling_convention == CallingConvention::Kernel
-        || subtarget.argument(Preloaded::KernargSegmentPtr).is_some()
+    subtarget.abi.convention == CallingConvention::Kernel || subtarget.argument(Preloaded::KernargSegmentPtr).is_some()
 }
 
 fn copy(lane: &mut LaneView<'_>, operand: usize) {

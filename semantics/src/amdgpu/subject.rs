@@ -1,6 +1,7 @@
 //! An AMDGPU function as one side of a comparison or a proof.
 
 use gmir::{Function, Inst, IrModule, PhysReg};
+use gmir_amdgpu::abi::{FunctionInfo, Stated};
 use gmir_amdgpu::{Subtarget, reg};
 
 use super::abi::{Input, Launch};
@@ -26,10 +27,10 @@ impl<'a> Side<'a> {
         let simulator =
             Simulator::new(module, [(func, subtarget)], Options { checks_promises: true, ..Options::default() });
         // A fixture that knows nothing of the ABI takes its own inputs from the same registers.
-        let uses_abi = func.header.field(&["machineFunctionInfo", "argumentInfo"]).is_some()
+        let uses_abi = FunctionInfo::of(func).stated.contains(Stated::INPUTS)
             || func.all_insts().any(|inst| Input::of_intrinsic(name_of(func, inst)).is_some());
         let preloaded = Launch::registers(subtarget).into_iter().filter(|_| uses_abi).map(|(_, register, _)| register);
-        let preloaded = preloaded.chain([subtarget.stack_pointer]).collect();
+        let preloaded = preloaded.chain([subtarget.abi.stack_pointer]).collect();
         Side { func, subtarget, memory: simulator.initial_memory(), simulator, preloaded }
     }
 }

@@ -172,8 +172,8 @@ impl MemoryOp {
             Some(Transfer { operand: 0, offset: 0, elements, memory_bits, register_bits, extension })
         };
         let load = |extension| {
-            let node = memory?.range.get().filter(|_| options.checks_promises);
-            let bounds = node.and_then(|node| module.range(func.symbol(node))).unwrap_or_default();
+            let node = func.facts(memory?).range.filter(|_| options.checks_promises);
+            let bounds = node.and_then(|node| module.integers(node)).unwrap_or_default();
             Some(MemoryOp::Load(pointer(1, memory)?, transfer(extension)?, bounds.into()))
         };
         match func.opcode(inst) {

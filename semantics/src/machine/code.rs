@@ -218,7 +218,7 @@ impl<T> Code<T> {
             is_whole_wave: false,
             cost: cost_of(func, inst, &action),
             synchronization: synchronization_of::<P>(func, inst),
-            array: func.memory(inst).and_then(|memory| memory.shared_array(func)),
+            array: func.memory(inst).and_then(|memory| memory.shared_array()),
             action,
         });
     }

@@ -1,7 +1,7 @@
 //! Variables and functions.
 
 use super::types::Shape;
-use super::{Attributes, Definitions, IrReader};
+use super::{AttributeList, Definitions, IrReader};
 use crate::text::cursor::error_at;
 use crate::text::names;
 use crate::*;
@@ -18,6 +18,22 @@ const LINKAGES: [&str; 10] = [
     "appending",
     "extern_weak",
 ];
+
+/// Those of one function.
+#[derive(Default)]
+struct Attributes {
+    own: Vec<(String, String)>,
+    groups: Vec<AttributeList>,
+}
+
+impl Attributes {
+    fn into_list(self) -> AttributeList {
+        match &self.groups[..] {
+            [group] if self.own.is_empty() => group.clone(),
+            groups => self.own.into_iter().chain(groups.iter().flat_map(|group| group.iter().cloned())).collect(),
+        }
+    }
+}
 
 impl<'a> IrReader<'a> {
     /// `None` for the declaration of an intrinsic.
@@ -53,7 +69,7 @@ impl<'a> IrReader<'a> {
         let start = self.cursor.at;
         self.cursor.expect_mark(b'!')?;
         self.cursor.name();
-        Ok(module.range(self.cursor.since(start)))
+        Ok(names::numbered_node(self.cursor.since(start)).and_then(|node| module.integers(node)))
     }
 
     fn variable(&mut self, module: &IrModule) -> Result<Global> {
@@ -131,14 +147,16 @@ impl<'a> IrReader<'a> {
             }
             self.eat(b',');
         }
+        let mut attributes = Attributes::default();
         while if global.is_declaration {
             !self.cursor.is_at_line_end()
         } else {
             self.skip_trivia() && self.cursor.peek() != b'{'
         } {
-            self.function_property(&mut function, module, definitions)?;
+            self.function_property(&mut function, &mut attributes, module, definitions)?;
             self.cursor.skip_spaces();
         }
+        function.attributes = attributes.into_list();
         global.kind = GlobalKind::Function(function);
         Ok(Some(global))
     }
@@ -171,18 +189,14 @@ impl<'a> IrReader<'a> {
     fn function_property(
         &mut self,
         function: &mut IrFunction,
+        attributes: &mut Attributes,
         module: &IrModule,
         definitions: &Definitions<'a>,
     ) -> Result<()> {
         let start = self.cursor;
         if self.cursor.eat(b'#') {
-            let Some(&group) = definitions.attribute_groups.get(&self.cursor.unsigned()?) else { return Ok(()) };
-            let after = std::mem::replace(&mut self.cursor, group);
-            self.expect(b'{')?;
-            while !self.eat(b'}') {
-                self.attribute(&mut function.attributes)?;
-            }
-            self.cursor = after;
+            let number = self.cursor.unsigned()?;
+            attributes.groups.extend(self.attribute_group(number, definitions)?);
         } else if self.cursor.eat(b'!') {
             let kind = self.cursor.identifier();
             let Some(integers) = self.integer_node(module)? else { return Ok(()) };
@@ -194,12 +208,27 @@ impl<'a> IrReader<'a> {
             }
             function.metadata.push((kind.to_owned(), integers.to_vec()));
         } else {
-            self.attribute(&mut function.attributes)?;
+            self.attribute(&mut attributes.own)?;
         }
         Ok(())
     }
 
-    fn attribute(&mut self, attributes: &mut Attributes) -> Result<()> {
+    /// Reads a group when it is first needed.
+    fn attribute_group(&mut self, number: u64, definitions: &Definitions<'a>) -> Result<Option<AttributeList>> {
+        if let Some(group) = self.attribute_groups.get(&number) {
+            return Ok(Some(group.clone()));
+        }
+        let Some(&start) = definitions.attribute_groups.get(&number) else { return Ok(None) };
+        let (after, mut group) = (std::mem::replace(&mut self.cursor, start), Vec::new());
+        self.expect(b'{')?;
+        while !self.eat(b'}') {
+            self.attribute(&mut group)?;
+        }
+        self.cursor = after;
+        Ok(Some(self.attribute_groups.entry(number).or_insert(group.into()).clone()))
+    }
+
+    fn attribute(&mut self, attributes: &mut Vec<(String, String)>) -> Result<()> {
         let (key, mut value) = self.token()?;
         if self.cursor.eat_mark(b'=') {
             value = self.token()?.0;

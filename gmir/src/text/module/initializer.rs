@@ -20,7 +20,7 @@ impl IrModule {
             return Err(refuse(ErrorKind::LimitExceeded, &format!("it has over {} bytes", limits::INITIALIZER_BYTES)));
         }
         let cursor = Cursor::new(&variable.definition, 0);
-        let reader = IrReader { cursor, types: Cow::Borrowed(&self.types), unread_types: Default::default() };
+        let reader = IrReader::new(cursor, Cow::Borrowed(&self.types));
         let mut decoder = Decoder { reader, module: self, contents: Initializer::default(), words: Vec::new() };
         if variable.is_initialized {
             let decoded = decoder.reader.ty(0).and_then(|ty| decoder.constant(&ty, 0));

@@ -6,6 +6,7 @@ mod notes;
 mod types;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 pub(crate) use types::TypeTable;
@@ -14,7 +15,7 @@ use super::cursor::{Cursor, error_at};
 use super::names;
 use crate::*;
 
-type Attributes = Vec<(String, String)>;
+type AttributeList = Arc<[(String, String)]>;
 
 /// A position in the IR, and what is needed to read a type there.
 struct IrReader<'a> {
@@ -22,6 +23,8 @@ struct IrReader<'a> {
     types: Cow<'a, TypeTable>,
     /// The definitions of the named types that have not been needed yet.
     unread_types: HashMap<Cow<'a, str>, Cursor<'a>>,
+    /// Those that have been read, by their number.
+    attribute_groups: HashMap<u64, AttributeList>,
 }
 
 /// What the globals refer to. It follows them in the text, so they are read in a second round.
@@ -36,7 +39,7 @@ struct Definitions<'a> {
 
 pub(super) fn read(cursor: Cursor<'_>, isa: &Isa) -> Result<IrModule> {
     let types = Cow::Owned(TypeTable::new(isa));
-    let mut reader = IrReader { cursor, types, unread_types: HashMap::new() };
+    let mut reader = IrReader::new(cursor, types);
     let (mut module, mut definitions) = (IrModule::default(), Definitions::default());
     while reader.skip_trivia() {
         reader.statement(&mut module, &mut definitions)?;
@@ -82,6 +85,10 @@ pub(super) fn implied_by(text: &str) -> IrModule {
 }
 
 impl<'a> IrReader<'a> {
+    fn new(cursor: Cursor<'a>, types: Cow<'a, TypeTable>) -> Self {
+        IrReader { cursor, types, unread_types: HashMap::new(), attribute_groups: HashMap::new() }
+    }
+
     /// Skips spaces, line ends and comments, and tells whether anything follows.
     fn skip_trivia(&mut self) -> bool {
         while !self.cursor.is_at_end() {

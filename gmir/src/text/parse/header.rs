@@ -7,7 +7,7 @@ use super::{Reader, unusual};
 use crate::text::cursor::{Cursor, error_at, past_limit, unsupported_at};
 use crate::text::file::{is_marker_at, skip_to_content};
 use crate::text::spelling::STAGE_KEYS;
-use crate::text::{limits, yaml};
+use crate::text::{FieldReader, limits, yaml};
 use crate::*;
 
 /// The keys whose values go into the IR, and that leave only their place in the [`Header`].
@@ -17,18 +17,16 @@ impl<'a> Reader<'a> {
     pub(super) fn document(&mut self) -> Result<()> {
         let indent = self.cursor.rest().iter().take_while(|&&byte| byte == b' ').count();
         let (mut lists_seen, mut deferred_body, mut has_body) = ([false; LISTS.len()], None, false);
-        // Runs of other fields are handed to the header together.
-        let mut run_start = self.start;
         while !self.cursor.is_at_end() && !is_marker_at(self.text, self.cursor.at, "...") {
-            let start = self.cursor.at;
+            let (line, start) = (self.cursor, self.cursor.at);
             let key = self.key()?;
             let list = LISTS.iter().position(|&list| list == key);
             if key != "body" && list.is_none() {
                 unusual::misspelled(key, start).map_or(Ok(()), Err)?;
-                self.skip_section(indent);
+                self.cursor = line;
+                self.plain_field(key, indent)?;
                 continue;
             }
-            self.plain_fields(run_start..start)?;
             if std::mem::replace(list.map_or(&mut has_body, |list| &mut lists_seen[list]), true) {
                 return Err(error_at(start, format!("the key '{key}' is given twice")));
             }
@@ -40,13 +38,11 @@ impl<'a> Reader<'a> {
                 deferred_body = Some(self.cursor);
                 self.skip_section(indent);
             }
-            run_start = self.cursor.at;
         }
-        self.plain_fields(run_start..self.cursor.at)?;
         if skip_to_content(self.text, &mut self.cursor).is_some() {
             return Err(self.cursor.expected("'---' before the next function"));
         }
-        self.interpret_fields()?;
+        self.take_fields()?;
         if let Some(cursor) = deferred_body {
             self.cursor = cursor;
             self.body(indent)?;
@@ -84,52 +80,61 @@ impl<'a> Reader<'a> {
         line.is_at_end() || (line.at - self.cursor.at <= indent && !b"\n#-]}".contains(&line.peek()))
     }
 
-    fn plain_fields(&mut self, range: Range<usize>) -> Result<()> {
-        if self.func.header.append(&self.text[range.clone()]) {
-            self.name_function();
-            return Ok(());
+    /// Notes a field that is no list of the IR and no body, from the start of its line.
+    fn plain_field(&mut self, key: &str, indent: usize) -> Result<()> {
+        if !self.func.header.outline.append(&mut self.cursor) {
+            self.field_in_other_layout(indent)?;
         }
-        let fields = any_yaml(self.text, range.clone())?;
-        if let Some(key) = LISTS.into_iter().chain(["body"]).find(|&key| fields.get(key).is_some()) {
-            return Err(error_at(range.start, format!("the key '{key}' must start a line")));
+        // The name is taken at once, so that errors can give it.
+        if key == "name" && self.func.name.is_empty() {
+            let Header { outline, spellings, .. } = &mut self.func.header;
+            let name = FieldReader::top_level(self.func.isa, outline, spellings).take_text(key);
+            self.func.name.push_str(&yaml::unquoted(name.unwrap_or_default()));
         }
-        if !yaml::in_llc_form(&fields).is_some_and(|text| self.func.header.append(&text)) {
-            return Err(error_at(range.start, "expected fields with plain keys, nested at most 16 deep"));
-        }
-        self.name_function();
         Ok(())
     }
 
-    /// Takes the name as soon as it is there, so that errors can give it.
-    fn name_function(&mut self) {
-        if self.func.name.is_empty() {
-            self.func.name.push_str(&yaml::unquoted(self.func.header.raw_field(&["name"]).unwrap_or_default()));
+    #[cold]
+    fn field_in_other_layout(&mut self, indent: usize) -> Result<()> {
+        let start = self.cursor.at;
+        self.skip_section(indent);
+        let fields = any_yaml(self.text, start..self.cursor.at)?;
+        if let Some(key) = LISTS.into_iter().chain(["body"]).find(|&key| fields.get(key).is_some()) {
+            return Err(error_at(start, format!("the key '{key}' must start a line")));
+        }
+        let outline = &mut self.func.header.outline;
+        match yaml::in_llc_form(&fields) {
+            Some(text) if outline.append_rewritten(&text, start) => Ok(()),
+            _ => Err(error_at(start, "expected fields with plain keys")),
         }
     }
 
-    fn interpret_fields(&mut self) -> Result<()> {
-        if self.func.name.is_empty() {
+    fn take_fields(&mut self) -> Result<()> {
+        let Function { isa, name, stage, frame, header, .. } = &mut *self.func;
+        if name.is_empty() {
             return Err(error_at(self.start, "the function has no 'name'"));
         }
-        let flag = |path: &[&str]| match self.func.header.field(path) {
-            None => Ok(false),
-            Some(text) => yaml::boolean(text).ok_or_else(|| {
-                let key = path[path.len() - 1];
-                let at = self.start + self.text[self.start..].find(&format!("{key}:")).unwrap_or(0);
-                error_at(at, format!("expected true or false for '{key}', found '{text}'"))
-            }),
-        };
-        let [legalized, banks_selected, selected, failed] = STAGE_KEYS.map(|key| flag(&[key]));
-        let (has_calls, adjusts_stack) = (flag(&["frameInfo", "hasCalls"])?, flag(&["frameInfo", "adjustsStack"])?);
-        self.func.stage =
-            Stage { legalized: legalized?, banks_selected: banks_selected?, selected: selected?, failed: failed? };
-        (self.func.frame.has_calls, self.func.frame.adjusts_stack) = (has_calls, adjusts_stack);
+        let flag = |fields: &mut FieldReader<'_>, key| -> Result<bool> { Ok(fields.take(key)?.unwrap_or(false)) };
+        let top = &mut FieldReader::top_level(isa, &mut header.outline, &mut header.spellings);
+        let [legalized, banks_selected, selected, failed] = STAGE_KEYS.map(|key| flag(top, key));
+        *stage = Stage { legalized: legalized?, banks_selected: banks_selected?, selected: selected?, failed: failed? };
+        header.tracks_liveness = flag(top, "tracksRegLiveness")?;
+        header.claims_no_phis = flag(top, "noPhis")?;
+        header.claims_no_registers = flag(top, "noVRegs")?;
+        header.has_jump_table = top.has("jumpTable");
+        let of_frame = &mut top.within("frameInfo")?;
+        frame.takes_return_address = flag(of_frame, "isReturnAddressTaken")?;
+        frame.adjusts_stack = flag(of_frame, "adjustsStack")?;
+        frame.has_calls = flag(of_frame, "hasCalls")?;
+        if let Some(read) = isa.read_info {
+            header.target_info = Some(read(&mut top.within("machineFunctionInfo")?, self.module.function(name))?);
+        }
         Ok(())
     }
 
     /// Reads one of the [`LISTS`], from just after its colon.
     fn list(&mut self, key: &str, indent: usize) -> Result<()> {
-        self.func.header.append_place(key);
+        self.func.header.outline.append_place(key, self.cursor.at);
         if key == "registers" {
             self.registers_as_llc_lists_them()?;
         }

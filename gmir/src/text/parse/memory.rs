@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Reader;
 use crate::text::cursor::{error_at, past_limit};
-use crate::text::spelling::{MEM_FLAGS, ORDERINGS, lookup, target_memory_flag};
+use crate::text::spelling::{FACTS, MEM_FLAGS, ORDERINGS, lookup, target_memory_flag};
 use crate::text::{limits, names};
 use crate::*;
 
@@ -71,8 +71,9 @@ impl Reader<'_> {
             "store" => memory.flags |= MemFlags::STORE,
             "syncscope" => {
                 self.cursor.expect_mark(b'(')?;
-                let scope = self.cursor.string()?;
-                memory.sync_scope = (!scope.is_empty()).then(|| self.func.add_symbol(scope)).into();
+                let scope = self.func.sync_scope_named(self.cursor.string()?);
+                memory.sync_scope =
+                    scope.ok_or_else(|| past_limit(start.at, "the number of sync scopes", limits::SYNC_SCOPES))?;
                 self.cursor.expect_mark(b')')?;
             }
             word => match (lookup(&MEM_FLAGS, word), lookup(&ORDERINGS, word)) {
@@ -92,10 +93,10 @@ impl Reader<'_> {
         }
         let start = self.cursor;
         memory.base = match start.peek() {
-            b'%' if self.cursor.eat_text("%ir.") => {
-                names::read(&mut self.cursor)?;
-                MemBase::Value(self.func.add_symbol(self.cursor.since(start.at)))
-            }
+            b'%' if self.cursor.eat_text("%ir.") => match names::shared_array_named(&names::read(&mut self.cursor)?) {
+                Some(array) => MemBase::Array(array),
+                None => MemBase::Value(self.func.add_symbol(self.cursor.since(start.at))),
+            },
             b'%' if self.is_at_stack_slot() => MemBase::Slot(self.stack_slot()?),
             b'@' => MemBase::Global(self.global()?),
             b'`' => {
@@ -124,7 +125,7 @@ impl Reader<'_> {
 
     /// `, align 4, !tbaa !3, addrspace 1`.
     fn attributes(&mut self, memory: &mut MemOperand) -> Result<()> {
-        let (mut alias_info, mut base_align) = (None::<std::ops::Range<usize>>, None);
+        let (mut facts, mut base_align) = (None, None);
         while self.cursor.eat_mark(b',') {
             let start = self.cursor;
             self.cursor.eat(b'!');
@@ -137,23 +138,22 @@ impl Reader<'_> {
                 },
                 "align" => memory.base_align = self.alignment()?,
                 "basealign" => base_align = Some(self.alignment()?),
-                "range" => memory.range = Packed::some(self.metadata()?),
-                "tbaa" | "alias.scope" | "noalias" | "noalias.addrspace" => {
-                    let follows = |earlier: &std::ops::Range<usize>| self.text[earlier.end..start.at].trim() == ",";
-                    let (first, at) = (alias_info.take(), self.cursor.at);
-                    let end = at + self.cursor.balanced()?.len();
-                    alias_info = Some(match first {
-                        Some(earlier) if follows(&earlier) => earlier.start..end,
-                        Some(_) => return Err(error_at(start.at, "alias metadata must stand together")),
-                        None => start.at..end,
-                    });
-                }
-                _ => return Err(start.expected("'align', 'basealign', 'addrspace' or metadata")),
+                _ => match lookup(&FACTS, key) {
+                    Some(place) => *place(facts.get_or_insert_default()) = Some(self.node()?),
+                    None => return Err(start.expected("'align', 'basealign', 'addrspace' or metadata")),
+                },
             }
         }
         memory.base_align = base_align.unwrap_or(memory.base_align);
-        memory.alias_info = alias_info.map(|range| self.func.add_symbol(&self.text[range])).into();
+        memory.facts = facts.map_or(Packed::NONE, |facts| self.func.add_facts(facts));
         Ok(())
+    }
+
+    fn node(&mut self) -> Result<Node> {
+        match self.cursor.balanced()? {
+            "" => Err(self.cursor.expected("a metadata node")),
+            text => Ok(names::numbered_node(text).unwrap_or_else(|| Node::Inline(self.func.add_symbol(text)))),
+        }
     }
 
     fn alignment(&mut self) -> Result<Align> {

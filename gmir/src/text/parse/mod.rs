@@ -87,10 +87,7 @@ impl Parser {
         self.block_numbers.drain(..).for_each(|number| self.blocks[number] = Packed::NONE);
         self.block_states.clear();
         self.slots.clear();
-        let mut header = std::mem::take(&mut func.header);
-        header.clear();
         func.clear();
-        func.header = header;
         Parser::reserve(func, range.len());
 
         let (text, start, number_limit) = (&text[..range.end], range.start, range.len() + limits::NUMBER_MARGIN);

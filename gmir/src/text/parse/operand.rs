@@ -80,7 +80,7 @@ impl Reader<'_> {
                         || word.ends_with("gprs") =>
                     {
                         let mask = self.cursor.balanced()?;
-                        Operand::RegMask(self.func.add_symbol(mask))
+                        Operand::RegMask(self.func.register_mask_named(mask))
                     }
                     _ => return Err(start.expected("an operand")),
                 }

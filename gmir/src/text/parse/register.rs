@@ -186,8 +186,7 @@ impl Reader<'_> {
     }
 
     pub(super) fn find_phys_reg(&mut self, name: &[u8], at: usize) -> Result<PhysReg> {
-        let digits = name.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
-        self.func.header.spellings.short_tuples |= digits > 0 && name[..name.len() - digits].ends_with(b"_");
+        self.func.header.spellings.short_tuples |= crate::text::names::is_short_tuple(name);
         let found = self.tables.phys_regs.get(name, self.func.isa.find_phys_reg);
         found.ok_or_else(|| error_at(at, format!("unknown register '${}'", String::from_utf8_lossy(name))))
     }

@@ -1,92 +1,74 @@
 //! The YAML around the body.
 
-use std::borrow::Cow;
-
 use super::Writer;
 use super::out::Append;
+use crate::text::fields::Unwritten;
 use crate::text::spelling::STAGE_KEYS;
-use crate::text::yaml;
+use crate::text::{FieldWriter, yaml};
 use crate::*;
-
-/// The fields whose values come from the IR, in llc's order.
-const OWN_KEYS: [&str; 9] =
-    ["name", "legalized", "regBankSelected", "selected", "failedISel", "registers", "liveins", "fixedStack", "stack"];
 
 /// llc breaks a flow mapping before the first key that would start past this column.
 const WRAP_COLUMN: usize = 70;
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
     pub(super) fn document(&mut self) {
-        let header = with_frame_flags(self.func);
+        let Function { header, frame, .. } = self.func;
+        let mut top = Unwritten::top_level(&header.outline, self.printer.simplify);
         self.out.text("---\n");
-        self.own_field("name", true);
-        let mut seen = [false; OWN_KEYS.len()];
-        for (key, lines) in header.sections() {
-            match OWN_KEYS.iter().position(|&own| own == key) {
-                Some(0) => {}
-                Some(index) => {
-                    seen[index] = true;
-                    self.own_field(key, !self.printer.simplify);
-                }
-                None if self.is_outdated(key) => self.scalar_field(key, "false"),
-                None if self.printer.simplify && matches!(header.field(&[key]), Some("false" | "[]")) => {}
-                None => self.out.text(lines),
+        self.properties(&mut top);
+        self.list(&mut top, "registers", Self::registers);
+        self.list(&mut top, "liveins", Self::live_ins);
+        self.fields(&mut top).within("frameInfo", |fields| {
+            fields.put("isReturnAddressTaken", frame.takes_return_address, frame.takes_return_address);
+            fields.put("adjustsStack", frame.adjusts_stack, frame.adjusts_stack);
+            fields.put("hasCalls", frame.has_calls, frame.has_calls);
+        });
+        self.list(&mut top, "fixedStack", |writer| writer.stack_objects(true));
+        self.list(&mut top, "stack", |writer| writer.stack_objects(false));
+        match &header.target_info {
+            Some(info) if header.info_has_changed => {
+                self.fields(&mut top).within("machineFunctionInfo", |fields| info.write(fields));
             }
+            Some(_) => top.repeat("machineFunctionInfo", self.out),
+            None => {}
         }
-        for (key, _) in OWN_KEYS.iter().zip(seen).skip(1).filter(|&(_, seen)| !seen) {
-            self.own_field(key, false);
-        }
-        self.scalar_field("body", " |");
+        top.finish(self.out);
+        self.out.text("body:             |\n");
         self.body();
         self.out.text("...\n");
     }
 
-    /// Whether the key states a property that a pass has ended; llc refuses a file that claims one falsely.
-    fn is_outdated(&self, key: &str) -> bool {
-        let func = self.func;
-        match key {
-            _ if self.as_read => false,
-            "noPhis" => func.layout().any(|block| func.phis(block).next().is_some()),
-            "noVRegs" => func.regs.indices().any(|reg| func.def(reg).is_some()),
-            _ => false,
-        }
+    fn fields<'w>(&'w mut self, unwritten: &'w mut Unwritten<'a>) -> FieldWriter<'w, 'a> {
+        FieldWriter { func: self.func, unwritten, out: self.out, name: &mut self.printer.name }
     }
 
-    fn scalar_field(&mut self, key: &str, value: &str) {
-        self.out.text(key);
-        self.out.push(b':');
-        self.out.extend(std::iter::repeat_n(b' ', yaml::VALUE_COLUMN.saturating_sub(key.len() + 1).max(1)));
-        self.out.text(value);
-        self.out.push(b'\n');
+    /// The name, and the flags that follow it.
+    fn properties(&mut self, top: &mut Unwritten<'a>) {
+        let (func @ Function { name, header, .. }, as_read) = (self.func, self.as_read);
+        let mut fields = self.fields(top);
+        let is_other_scalar = yaml::boolean(name).is_some_and(|_| name.len() > 3) || name.parse::<i64>().is_ok();
+        fields.line("name", &if is_other_scalar { format!("'{name}'").into() } else { yaml::quoted(name) });
+
+        let has_phis = || func.layout().any(|block| func.phis(block).next().is_some());
+        let has_registers = || func.regs.indices().any(|reg| func.def(reg).is_some());
+        let Stage { legalized, banks_selected, selected, failed } = func.stage;
+        let flags = STAGE_KEYS.into_iter().zip([legalized, banks_selected, selected, failed]).chain([
+            ("tracksRegLiveness", header.tracks_liveness),
+            ("noPhis", header.claims_no_phis && (as_read || !has_phis())),
+            ("noVRegs", header.claims_no_registers && (as_read || !has_registers())),
+        ]);
+        flags.for_each(|(key, is_set)| fields.put(key, is_set, is_set));
     }
 
-    fn own_field(&mut self, key: &str, even_if_default: bool) {
-        let Stage { legalized, banks_selected, selected, failed } = self.func.stage;
-        if key == "name" {
-            let name = &self.func.name;
-            let is_other_scalar = yaml::boolean(name).is_some_and(|_| name.len() > 3) || name.parse::<i64>().is_ok();
-            return self
-                .scalar_field(key, &if is_other_scalar { format!("'{name}'").into() } else { yaml::quoted(name) });
-        }
-        if let Some(index) = STAGE_KEYS.iter().position(|&stage| stage == key) {
-            let is_set = [legalized, banks_selected, selected, failed][index];
-            if is_set || even_if_default {
-                self.scalar_field(key, if is_set { "true" } else { "false" });
-            }
-            return;
-        }
+    fn list(&mut self, top: &mut Unwritten<'a>, key: &str, write_items: impl FnOnce(&mut Self) -> bool) {
+        let is_wanted = top.reach(key, self.out);
         let start = self.out.len();
         self.out.text(key);
         self.out.text(":\n");
-        let has_items = match key {
-            "registers" => self.registers(),
-            "liveins" => self.live_ins(),
-            _ => self.stack_objects(key == "fixedStack"),
-        };
-        if !has_items {
+        if !write_items(self) {
             self.out.truncate(start);
-            if even_if_default {
-                self.scalar_field(key, "[]");
+            if is_wanted {
+                self.fields(top).line(key, "[]");
             }
         }
     }
@@ -190,15 +172,4 @@ impl Writer<'_> {
         }
         self.func.frame.objects.iter().any(|object| object.fixed == fixed)
     }
-}
-
-/// The header, with what a pass has changed of the flags in `frameInfo`.
-fn with_frame_flags(func: &Function) -> Cow<'_, Header> {
-    let mut header = Cow::Borrowed(&func.header);
-    for (key, is_set) in [("adjustsStack", func.frame.adjusts_stack), ("hasCalls", func.frame.has_calls)] {
-        if header.flag(&["frameInfo", key]).unwrap_or(false) != is_set {
-            header.to_mut().set_field(&["frameInfo", key], if is_set { "true" } else { "false" });
-        }
-    }
-    header
 }

@@ -2,7 +2,8 @@
 
 use super::Writer;
 use super::out::Append;
-use crate::text::spelling::{MEM_FLAGS, ORDERINGS, target_memory_flag};
+use crate::text::names;
+use crate::text::spelling::{FACTS, MEM_FLAGS, ORDERINGS, target_memory_flag};
 use crate::*;
 
 impl Writer<'_> {
@@ -17,16 +18,25 @@ impl Writer<'_> {
         if align != memory.base_align {
             self.numeric_attribute(", basealign ", memory.base_align.bytes());
         }
-        for (opening, text) in [(", ", memory.alias_info), (", !range ", memory.range)] {
-            if let Some(text) = text.get() {
-                self.out.text(opening);
-                self.out.text(self.func.symbol(text));
-            }
+        if memory.facts != Packed::NONE {
+            self.facts(self.func.facts(memory));
         }
         if memory.address_space != 0 {
             self.numeric_attribute(", addrspace ", memory.address_space.into());
         }
         self.out.push(b')');
+    }
+
+    fn facts(&mut self, mut facts: AccessFacts) {
+        for (kind, place) in FACTS {
+            let Some(node) = *place(&mut facts) else { continue };
+            self.out.text(", !");
+            self.out.text(kind);
+            match node {
+                Node::Numbered(number) => self.numeric_attribute(" !", number.into()),
+                Node::Inline(text) => [" ", self.func.symbol(text)].into_iter().for_each(|part| self.out.text(part)),
+            }
+        }
     }
 
     #[inline]
@@ -52,8 +62,8 @@ impl Writer<'_> {
         if flags.contains(MemFlags::STORE) {
             write(&["store "]);
         }
-        if let Some(scope) = memory.sync_scope.get() {
-            write(&["syncscope(\"", func.symbol(scope), "\") "]);
+        if memory.sync_scope != SyncScope::SYSTEM {
+            write(&["syncscope(\"", func.sync_scope_name(memory.sync_scope), "\") "]);
         }
         for ordering in [memory.ordering, memory.failure_ordering] {
             if let Some((name, _)) = ORDERINGS.iter().find(|&&(_, own)| own == ordering) {
@@ -77,6 +87,7 @@ impl Writer<'_> {
             MemBase::Value(text) | MemBase::Other(text) => self.out.text(self.func.symbol(text)),
             MemBase::Global(id) => self.global(id),
             MemBase::Slot(slot) => self.stack_slot(slot),
+            MemBase::Array(array) => self.out.text(&format!("%ir.{}", names::shared_array_name(array))),
             MemBase::Stack => self.out.text("stack"),
             MemBase::Got => self.out.text("got"),
             MemBase::ConstantPool => self.out.text("constant-pool"),

@@ -9,6 +9,7 @@ mod out;
 mod selected;
 
 pub use dump::Dump;
+pub(super) use out::Append;
 
 use crate::*;
 

@@ -102,7 +102,8 @@ impl Writer<'_> {
                 }
                 self.out.push(b')');
             }
-            Operand::RegMask(text) | Operand::Opaque(text) => self.out.text(func.symbol(text)),
+            Operand::RegMask(mask) => self.out.text(func.register_mask_name(mask)),
+            Operand::Opaque(text) => self.out.text(func.symbol(text)),
         }
     }
 
@@ -231,19 +232,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn phys_reg(&mut self, reg: PhysReg) {
-        let (isa, name) = (self.func.isa, &mut self.printer.name);
-        name.clear();
-        (isa.write_phys_reg)(reg, name);
-        self.out.push(b'$');
-        if self.func.header.spellings.short_tuples
-            && let Some((first, rest)) = name.split_once('_')
-            && rest.starts_with(first.trim_end_matches(|c: char| c.is_ascii_digit()))
-        {
-            self.out.text(&name[..=first.len()]);
-            self.out.number((isa.phys_reg_bits)(reg).into());
-        } else {
-            self.out.text(name);
-        }
+        names::write_phys_reg(self.func, reg, &mut self.printer.name, self.out);
     }
 
     /// Writes a type in parentheses.

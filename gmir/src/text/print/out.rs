@@ -1,6 +1,6 @@
 //! Appending to the output, without the formatting machinery.
 
-pub(super) trait Append {
+pub(in crate::text) trait Append {
     fn text(&mut self, text: &str);
     fn number(&mut self, value: u64);
     fn signed(&mut self, value: i64);

@@ -47,7 +47,7 @@ impl<'a> Search<'a> {
     }
 
     pub fn text(&self) -> String {
-        let mut text = if self.is_bare { Vec::new() } else { self.program.module_text.clone() };
+        let mut text = Vec::from(self.program.module_text.as_deref().filter(|_| !self.is_bare).unwrap_or_default());
         let mut printer = Printer::default();
         printer.simplify = true;
         self.best.iter().for_each(|function| printer.print(function, &self.program.module, &mut text));

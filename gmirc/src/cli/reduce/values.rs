@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use gmir::analysis::Analyses;
 use gmir::{
-    Builder, Constraint, Function, Header, Inst, MemBase, MemOperand, Operand, Origin, OriginId, Packed, PhysReg,
-    Props, Reg, RegUse, Ty, operands,
+    Builder, Constraint, Function, Inst, MemBase, MemOperand, Operand, Origin, OriginId, Packed, PhysReg, Props, Reg,
+    RegUse, Ty, operands,
 };
+use gmir_amdgpu::abi::{FunctionInfo, Preloaded};
 use gmir_amdgpu::reg::{self, File};
 use gmir_amdgpu::{Subtarget, bank, class, intrinsic, op};
 
@@ -91,8 +92,9 @@ struct FreeRegisters(Vec<PhysReg>);
 impl FreeRegisters {
     fn of(function: &Function, target: &Subtarget) -> FreeRegisters {
         let named = function.all_insts().flat_map(|inst| function.operands(inst)).filter_map(|operand| operand.phys());
-        let preloaded = gmir_amdgpu::abi::Preloaded::all().filter_map(|value| target.argument(value)?.register());
-        let taken: HashSet<_> = named.chain(preloaded).chain([target.stack_pointer, target.frame_pointer]).collect();
+        let preloaded = Preloaded::all().filter_map(|value| target.argument(value)?.register());
+        let taken: HashSet<_> =
+            named.chain(preloaded).chain([target.abi.stack_pointer, target.abi.frame_pointer]).collect();
         FreeRegisters(taken.into_iter().collect())
     }
 
@@ -150,7 +152,7 @@ pub fn detach_from_module(function: &mut Function, target: &Subtarget) -> Option
     for inst in function.all_insts().collect::<Vec<_>>() {
         let plain = |memory: &MemOperand| {
             let (base, base_align) = (MemBase::Unknown, memory.align());
-            MemOperand { base, base_align, offset: 0, alias_info: Packed::NONE, range: Packed::NONE, ..*memory }
+            MemOperand { base, base_align, offset: 0, facts: Packed::NONE, ..*memory }
         };
         let memory: Vec<_> = function.memory_operands(inst).iter().map(plain).collect();
         function.set_memory(inst, &memory);
@@ -161,8 +163,8 @@ pub fn detach_from_module(function: &mut Function, target: &Subtarget) -> Option
         function.frame = Default::default();
     }
     function.live_ins.clear();
-    function.header = Header::default();
-    function.header.set_field(&["tracksRegLiveness"], "true");
-    crate::amdgcn::state_float_mode(function, target);
+    function.header.clear();
+    function.header.tracks_liveness = true;
+    FunctionInfo::of_mut(function).mode = target.mode;
     Some(())
 }

@@ -98,7 +98,7 @@ pub fn run<'a>(
     let (name, subtarget) = (names[index], &subtargets[index]);
     let parameters = program.module.function(name).map_or(&[][..], |function| &function.arguments);
     let run = Run { simulator, source, name, parameters, subtarget, flags };
-    if subtarget.calling_convention == CallingConvention::Kernel { run.kernel() } else { run.function() }
+    if subtarget.abi.convention == CallingConvention::Kernel { run.kernel() } else { run.function() }
 }
 
 fn bad_argument(position: usize) -> impl Fn(String) -> Failure {
@@ -144,7 +144,7 @@ impl Run<'_> {
         let (mut inputs, mut first_ty) = (Vec::new(), None);
         // Arguments pass over the scratch descriptor, if there is one, and over the ABI's inputs after it.
         let first_taken = if self.subtarget.has(Feature::FlatScratch) { 4 } else { 0 };
-        let taken = match self.subtarget.calling_convention {
+        let taken = match self.subtarget.abi.convention {
             CallingConvention::Ordinary => first_taken..16,
             CallingConvention::Graphics => 0..4,
             _ => 0..0,

@@ -60,7 +60,7 @@ fn ordered_count(cx: &mut Cx, inst: Inst) -> Selected {
     if !(0..64).contains(&counter) || !(1..=4).contains(&words) || done > release {
         return cx.object("an ordered counter is one of 64, has 1 to 4 words, and is released when it is done");
     }
-    let stage = match cx.target.calling_convention {
+    let stage = match cx.target.abi.convention {
         CallingConvention::OtherShader => return cx.object("this stage of the pipeline has no ordered counters"),
         _ if cx.has(Gfx11) => 0,
         CallingConvention::PixelShader => 1,

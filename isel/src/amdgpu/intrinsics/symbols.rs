@@ -11,10 +11,10 @@ pub const RULES: Rules = rules! {
 };
 
 fn lds_size(cx: &mut Cx, _: Inst) -> Selected {
-    if !cx.target.gpu.os().knows_lds_layout() {
+    if !cx.target.os().knows_lds_layout() {
         return value_of_symbol(cx, name(GROUPSTATICSIZE));
     }
-    cx.move_constant(cx.result(), cx.target.lds_size as i64);
+    cx.move_constant(cx.result(), gmir_amdgpu::abi::FunctionInfo::of(cx.func).shared.lds_size as i64);
     Some(())
 }
 

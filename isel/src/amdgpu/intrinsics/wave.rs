@@ -124,11 +124,11 @@ fn shader_cycles(cx: &mut Cx, _: Inst) -> Selected {
 fn return_address(cx: &mut Cx, _: Inst) -> Selected {
     const RETURN_ADDRESS: gmir::PhysReg = reg::sgpr(30, 2);
     let result = cx.result();
-    if cx.immediate(0)? != 0 || cx.target.calling_convention.is_entry() {
+    if cx.immediate(0)? != 0 || cx.target.abi.convention.is_entry() {
         cx.move_constant(result, 0);
         return Some(());
     }
-    cx.func.header.set_field(&["frameInfo", "isReturnAddressTaken"], "true");
+    cx.func.frame.takes_return_address = true;
     let address = cx.live_in(RETURN_ADDRESS, class::SREG_64)?;
     cx.copy_part(result, address, 0);
     Some(())

@@ -113,7 +113,7 @@ impl Cx<'_> {
         let origin =
             self.func.def_with(self.trace(address.base).reg, COPY).and_then(|it| self.func.inputs(it)[0].phys());
         let can_fold = address.stays_in_bounds
-            || origin == Some(self.target.stack_pointer)
+            || origin == Some(self.target.abi.stack_pointer)
             || self.known(address.base).is_non_negative();
         let Displaced { base, offset, .. } = if can_fold { address } else { Displaced::whole(pointer) };
         let mode = |form| Mode::new(Unit::Scratch, form).with(Role::Offset, offset);
@@ -145,7 +145,7 @@ impl Cx<'_> {
     }
 
     fn private_buffer_mode(&mut self, pointer: Reg) -> Mode {
-        let resource = self.frame_register(self.target.scratch_resource.into());
+        let resource = self.frame_register(self.target.abi.scratch_resource.into());
         let mode = |form| Mode::new(Unit::Buffer, form).with(Role::Srsrc, resource);
         let address = self.displaced_within(pointer, BUFFER_OFFSETS);
         // The outgoing arguments of a call are at the stack pointer, which is an offset for the whole wave.
@@ -180,8 +180,8 @@ impl Cx<'_> {
             self.scratch.uses_lds = true;
             return Mode::new(Unit::Lds, Form::empty());
         }
-        let size = self.func.header.number(&["machineFunctionInfo", "gdsSize"]).filter(|&size| size > 0);
-        self.set_m0(size.map_or(-1, |size| size as i64));
+        let size = gmir_amdgpu::abi::FunctionInfo::of(self.func).shared.gds_size;
+        self.set_m0(if size == 0 { -1 } else { size as i64 });
         Mode::gds()
     }
 

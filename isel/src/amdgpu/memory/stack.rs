@@ -32,7 +32,7 @@ pub fn restore(cx: &mut Cx, inst: Inst) -> Selected {
         0 => address,
         scale => cx.compute(S_LSHL_B32, &args![address, scale]),
     };
-    cx.copy_to_phys(cx.target.stack_pointer, wave_address);
+    cx.copy_to_phys(cx.target.abi.stack_pointer, wave_address);
     Some(())
 }
 

@@ -1,0 +1,151 @@
+//! Where arguments and preloaded values go. A kernel's are in "Initial Kernel Execution State" of LLVM's AMDGPUUsage, a
+//! function's in "Non-Kernel Functions".
+
+use gmir::Align;
+
+use super::{Abi, Argument, CallingConvention, Inputs, Location, Preloaded};
+use crate::{Feature, Gpu, Os, reg};
+
+/// With [`Feature::UserSgprInit16Bug`], a wave32 kernel must have so many scalar registers initialized.
+const INITIALIZED_SGPRS: u32 = 16;
+/// The bits of each work-item id, where they share a register.
+const ID_BITS: u32 = 10;
+
+/// The values that the dispatch supplies, and not the hardware. Their registers are the user SGPRs.
+const FROM_DISPATCH: [Preloaded; 8] = [
+    Preloaded::PrivateSegmentBuffer,
+    Preloaded::DispatchPtr,
+    Preloaded::QueuePtr,
+    Preloaded::KernargSegmentPtr,
+    Preloaded::DispatchId,
+    Preloaded::FlatScratchInit,
+    Preloaded::PrivateSegmentSize,
+    Preloaded::LdsKernelId,
+];
+
+/// Memory that is filled from its start, each thing at its own alignment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Segment {
+    pub size: u64,
+    /// The greatest among its contents.
+    pub align: Align,
+}
+
+impl Segment {
+    pub const EMPTY: Segment = Segment { size: 0, align: Align::of(1) };
+
+    /// Makes room, and gives its offset. A size that overflows stays at the greatest number, which no GPU has room for.
+    pub fn place(&mut self, size: u64, align: Align) -> u64 {
+        let offset = self.size.checked_next_multiple_of(align.bytes()).unwrap_or(u64::MAX);
+        *self = Segment { size: offset.saturating_add(size), align: self.align.max(align) };
+        offset
+    }
+}
+
+/// The places, in order, of the 32-bit words in which an ordinary function takes its arguments or gives its
+/// result. A narrower value has a word to itself.
+#[derive(Clone, Debug)]
+pub struct VectorWords {
+    taken: u32,
+    registers: u32,
+}
+
+impl VectorWords {
+    /// The register after these holds the work-item ids.
+    pub const ARGUMENTS: VectorWords = VectorWords { taken: 0, registers: 31 };
+    /// A result that does not fit in these is returned through a pointer.
+    pub const RESULTS: VectorWords = VectorWords { taken: 0, registers: 32 };
+}
+
+impl Iterator for VectorWords {
+    type Item = Location;
+
+    fn next(&mut self) -> Option<Location> {
+        let index = self.taken;
+        self.taken = index.checked_add(1)?;
+        Some(match index.checked_sub(self.registers) {
+            None => Location::Register(reg::vgpr(index, 1)),
+            Some(on_stack) => Location::Stack(on_stack.checked_mul(4)?),
+        })
+    }
+}
+
+impl Abi {
+    /// That of a function of the ordinary convention.
+    pub fn of_function(gpu: &Gpu) -> Abi {
+        let abi = Abi::of_convention(CallingConvention::Ordinary);
+        if gpu.has(Feature::FlatScratch) { Abi { scratch_resource: reg::PRIVATE_RSRC_REG, ..abi } } else { abi }
+    }
+
+    /// That of a kernel with these arguments, which reads these inputs.
+    pub fn of_kernel(gpu: &Gpu, arguments: Segment, inputs: Inputs) -> Abi {
+        let kernel_arguments = Segment { align: arguments.align.max(gpu.hidden_kernarg_align()), ..arguments };
+        let mut abi = Abi { kernel_arguments, ..Abi::of_convention(CallingConvention::Kernel) };
+        abi.place_scalar_inputs(gpu, inputs);
+        abi.place_work_item_ids(gpu, inputs);
+        abi
+    }
+
+    /// The number of user SGPRs that hold a value, but for arguments.
+    pub fn user_sgprs_in_use(&self) -> u32 {
+        self.places(FROM_DISPATCH).map(|place| place.index + place.bits / 32).max().unwrap_or(0)
+    }
+
+    /// The number that the hardware must be told, so that it puts the work-group ids where the code reads them.
+    pub fn user_sgprs(&self) -> u32 {
+        let first_id = self.places(Preloaded::WORK_GROUP_ID).map(|place| place.index).min();
+        first_id.unwrap_or(0).max(self.user_sgprs_in_use().saturating_add(self.kernel_argument_sgprs))
+    }
+
+    fn places<const N: usize>(&self, values: [Preloaded; N]) -> impl Iterator<Item = reg::Place> {
+        values.into_iter().filter_map(|value| Some(reg::decode(self.argument(value)?.register()?)))
+    }
+
+    fn place_scalar_inputs(&mut self, gpu: &Gpu, inputs: Inputs) {
+        let (has_flat_scratch, sets_up_scratch) =
+            (gpu.has(Feature::FlatScratch), !gpu.has(Feature::ArchitectedFlatScratch));
+        let runtime_gives_scratch = matches!(gpu.os(), Os::AmdHsa | Os::Mesa3d);
+        let needs_flat_scratch =
+            has_flat_scratch || (runtime_gives_scratch && inputs.contains(Inputs::FLAT_SCRATCH_INIT));
+        let user = [
+            (Preloaded::PrivateSegmentBuffer, 4, runtime_gives_scratch && !has_flat_scratch),
+            (Preloaded::DispatchPtr, 2, inputs.contains(Inputs::DISPATCH_PTR)),
+            (Preloaded::QueuePtr, 2, inputs.contains(Inputs::QUEUE_PTR)),
+            (Preloaded::KernargSegmentPtr, 2, inputs.intersects(Inputs::ARGUMENTS | Inputs::HIDDEN_ARGUMENTS)),
+            (Preloaded::DispatchId, 2, inputs.contains(Inputs::DISPATCH_ID)),
+            (Preloaded::FlatScratchInit, 2, sets_up_scratch && needs_flat_scratch),
+        ];
+        // Where there are no clusters, each group counts as one.
+        let ids = [
+            (Preloaded::WorkGroupIdX, 1, true),
+            (Preloaded::WorkGroupIdY, 1, inputs.intersects(Inputs::WORK_GROUP_ID_Y | Inputs::CLUSTER_ID_Y)),
+            (Preloaded::WorkGroupIdZ, 1, inputs.intersects(Inputs::WORK_GROUP_ID_Z | Inputs::CLUSTER_ID_Z)),
+        ];
+        let mut next = self.place_in_sgprs(0, &user);
+        if gpu.has(Feature::UserSgprInit16Bug) && gpu.wave_size() == 32 {
+            next = next.max(INITIALIZED_SGPRS - ids.iter().filter(|(.., is_loaded)| *is_loaded).count() as u32);
+        }
+        next = self.place_in_sgprs(next, &ids);
+        self.place_in_sgprs(next, &[(Preloaded::PrivateSegmentWaveByteOffset, 1, sets_up_scratch)]);
+    }
+
+    /// Packs the values that are loaded, each with its number of registers, and gives the first that is left.
+    fn place_in_sgprs(&mut self, first: u32, values: &[(Preloaded, u32, bool)]) -> u32 {
+        values.iter().filter(|(.., is_loaded)| *is_loaded).fold(first, |next, &(value, count, _)| {
+            self.set_argument(value, Argument::whole(reg::sgpr(next, count)));
+            next + count
+        })
+    }
+
+    /// The hardware gives X, or X and Y, or all three.
+    fn place_work_item_ids(&mut self, gpu: &Gpu, inputs: Inputs) {
+        let last = Inputs::WORK_ITEM_ID.iter().rposition(|&id| inputs.contains(id)).unwrap_or(0) as u32;
+        for (axis, id) in (0..=last).zip(Preloaded::WORK_ITEM_ID) {
+            let argument = match gpu.has(Feature::PackedTid) && last > 0 {
+                true => Argument { mask: ((1 << ID_BITS) - 1) << (ID_BITS * axis), ..Argument::whole(reg::vgpr(0, 1)) },
+                false => Argument::whole(reg::vgpr(axis, 1)),
+            };
+            self.set_argument(id, argument);
+        }
+    }
+}

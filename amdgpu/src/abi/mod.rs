@@ -1,0 +1,33 @@
+//! How a function is called, and what it finds in its registers.
+//!
+//! A function carries a [`FunctionInfo`]. The reader fills it from `machineFunctionInfo`. Whoever makes a function lays
+//! it out with [`Abi::of_kernel`] or [`Abi::of_function`].
+
+mod convention;
+mod info;
+mod inputs;
+mod layout;
+mod mode;
+mod preloaded;
+pub mod preserved;
+mod text;
+
+pub use convention::CallingConvention;
+pub use info::{Abi, FunctionInfo, SharedMemory, Stated};
+pub use inputs::Inputs;
+pub use layout::{Segment, VectorWords};
+pub use mode::{Denormals, FloatMode};
+pub use preloaded::{Argument, Location, Preloaded};
+pub use text::ModeSwitch;
+pub(crate) use text::read_info;
+
+/// Offsets from the implicit-argument pointer, in code object version 5 and later.
+pub mod implicit_argument {
+    /// The number of whole groups along each axis, in 32 bits each.
+    pub const GROUP_COUNTS: i64 = 0;
+    /// The size of a group along each axis, in 16 bits each.
+    pub const GROUP_SIZES: i64 = 12;
+    pub const PRIVATE_BASE: i64 = 192;
+    pub const SHARED_BASE: i64 = 196;
+    pub const QUEUE_PTR: i64 = 200;
+}

@@ -1,0 +1,46 @@
+//! What the metadata of the IR says of a memory access.
+
+use super::{FactsId, Function, MemOperand, Packed, Symbol};
+
+/// A metadata node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Node {
+    /// `!7`.
+    Numbered(u32),
+    /// One that is spelled out where it is used.
+    Inline(Symbol),
+}
+
+/// The nodes that describe an access. Few passes ask for them, so a [`MemOperand`] holds only their id.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct AccessFacts {
+    /// The type by which the source language accesses the memory.
+    pub tbaa: Option<Node>,
+    /// The scopes that it belongs to.
+    pub alias_scopes: Option<Node>,
+    /// The scopes whose accesses it does not overlap.
+    pub no_alias: Option<Node>,
+    /// The address spaces that a flat address does not lie in.
+    pub no_alias_spaces: Option<Node>,
+    /// The [bounds](crate::IrModule::integers) of the loaded value: pairs of a first value and one past the last. A pair
+    /// may wrap around.
+    pub range: Option<Node>,
+}
+
+impl Function {
+    /// Gives the id for [`MemOperand::facts`].
+    pub fn add_facts(&mut self, facts: AccessFacts) -> Packed<FactsId> {
+        match self.access_facts.last() {
+            _ if facts == AccessFacts::default() => Packed::NONE,
+            // Neighbouring accesses are mostly alike.
+            Some(last) if *last == facts => Packed::some(self.access_facts.last_idx()),
+            _ => Packed::some(self.access_facts.push(facts)),
+        }
+    }
+
+    /// Those that hold for this access.
+    pub fn facts(&self, memory: &MemOperand) -> AccessFacts {
+        let whole = memory.facts.get().map_or_else(AccessFacts::default, |id| self.access_facts[id]);
+        AccessFacts { range: whole.range.filter(|_| !memory.is_part), ..whole }
+    }
+}
