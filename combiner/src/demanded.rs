@@ -10,75 +10,110 @@ use crate::CombineTarget;
 
 const ALL: u64 = u64::MAX;
 
-/// The opcodes for which [`DemandedBits::propagate`] has a case. Most of a function is spared a look at its types.
-#[inline(always)]
-fn may_ignore_bits(opcode: Opcode) -> bool {
-    #[rustfmt::skip]
-    let is_shared = matches!(opcode,
-        COPY | G_SELECT | G_STORE | G_MERGE_VALUES | G_UNMERGE_VALUES
-        | G_AND | G_OR | G_XOR | G_ADD | G_SUB | G_MUL
-        | G_TRUNC | G_ANYEXT | G_ZEXT | G_SEXT | G_SEXT_INREG
-        | G_SHL | G_LSHR | G_ASHR | G_UBFX | G_SBFX | G_FSHR
-    );
-    is_shared || opcode.is_intrinsic() || opcode.is_target()
+/// How much of its inputs an opcode reads. Most of a function is spared a closer look.
+#[derive(Clone, Copy)]
+enum Reads {
+    All,
+    /// All, if all of its result is read.
+    AsItIsRead,
+    Part,
 }
+
+/// For the opcodes that all targets share.
+static READS: [Reads; INFO.len()] = {
+    let (mut table, mut number) = ([Reads::All; _], 0);
+    while number < Opcode::FIRST_TARGET {
+        table[number as usize] = match Opcode(number) {
+            COPY | G_SELECT | G_XOR | G_ADD | G_SUB | G_MUL | G_MERGE_VALUES | G_ANYEXT | G_ZEXT | G_SEXT => {
+                Reads::AsItIsRead
+            }
+            G_STORE | G_UNMERGE_VALUES | G_AND | G_OR | G_TRUNC | G_SEXT_INREG | G_INTRINSIC => Reads::Part,
+            G_SHL | G_LSHR | G_ASHR | G_UBFX | G_SBFX | G_FSHR => Reads::Part,
+            _ => Reads::All,
+        };
+        number += 1;
+    }
+    table
+};
 
 /// Found in one walk backwards, from constants alone. Were known bits used too, a mask could be dropped as unread
 /// because of the very zeros that it provides.
+///
+/// Only an instruction that ignores some bits says what it reads. A register that has more uses than have spoken is
+/// read in full, so the others, phis among them, cost nothing.
 #[derive(Default)]
 pub(crate) struct DemandedBits {
-    bits: IndexVec<Reg, u64>,
+    demands: IndexVec<Reg, Demand>,
+    /// The registers that have a demand.
+    noted: Vec<Reg>,
     broken_promises: Vec<Inst>,
+}
+
+/// What some of the uses of a register read of it.
+#[derive(Clone, Copy, Default)]
+#[repr(C, packed(4))]
+struct Demand {
+    bits: u64,
+    uses: u32,
 }
 
 impl DemandedBits {
     /// Everything, for a register that is new, a vector, or wider than 64 bits.
     #[inline]
     pub fn of(&self, reg: Reg) -> u64 {
-        self.bits.get(reg).copied().unwrap_or(ALL)
+        self.demands.get(reg).filter(|demand| demand.uses > 0).map_or(ALL, |demand| demand.bits)
     }
 
     /// Makes everything demanded.
     pub fn clear(&mut self) {
-        self.bits.clear();
+        self.noted.drain(..).for_each(|reg| self.demands[reg] = Demand::default());
     }
 
     /// It also drops the promises, such as `nsw`, that a change in unread bits could break.
     pub fn compute(&mut self, func: &mut Function, cfg: &Cfg, target: &impl CombineTarget) {
-        self.bits.clear();
-        self.bits.resize(func.regs.len(), 0);
-        self.walk(func, cfg, target);
+        self.clear();
+        self.demands.resize(self.demands.len().max(func.regs.len()), Demand::default());
+        for &block in cfg.order().iter().rev().filter(|&&block| cfg.is_reachable(block)) {
+            for inst in func.insts_reversed(block) {
+                let has_say = match READS.get(func.opcode(inst).index()) {
+                    Some(Reads::All) => false,
+                    Some(Reads::AsItIsRead) => func.plain(inst).is_some_and(|it| self.so_far(func, it.result) != ALL),
+                    Some(Reads::Part) | None => true,
+                };
+                if has_say {
+                    self.propagate(func, inst, target);
+                }
+            }
+        }
+        for &reg in &self.noted {
+            self.demands[reg].bits = self.so_far(func, reg);
+        }
         for inst in self.broken_promises.drain(..) {
             func.set_flags(inst, func.flags(inst) - InstFlags::INTEGER_PROMISES);
         }
     }
 
-    fn walk(&mut self, func: &Function, cfg: &Cfg, target: &impl CombineTarget) {
-        for &block in cfg.order() {
-            func.phis(block).for_each(|phi| self.demand_all(func, phi, ALL));
-        }
-        for &block in cfg.order().iter().rev() {
-            let is_reachable = cfg.is_reachable(block);
-            for inst in func.insts_reversed(block) {
-                if !is_reachable || !may_ignore_bits(func.opcode(inst)) || self.propagate(func, inst, target).is_none()
-                {
-                    self.demand_all(func, inst, ALL);
-                }
-            }
-        }
+    #[inline(always)]
+    fn so_far(&self, func: &Function, reg: Reg) -> u64 {
+        let Demand { bits, uses } = self.demands[reg];
+        if uses == func.use_count(reg) { bits } else { ALL }
     }
 
+    /// For one use of `reg`.
     #[inline(always)]
-    fn demand_all(&mut self, func: &Function, inst: Inst, bits: u64) {
-        match func.plain(inst) {
-            Some(plain) if plain.reads().is_empty() => {}
-            Some(plain) => plain.padded_reads.into_iter().for_each(|reg| self.bits[reg] |= bits),
-            None => func.used_regs(inst).for_each(|reg| self.bits[reg] |= bits),
+    fn note(&mut self, func: &Function, reg: Reg, bits: u64) {
+        if !bits & mask(func.ty(reg).bits()) == 0 {
+            return;
         }
+        let demand = &mut self.demands[reg];
+        if demand.uses == 0 {
+            self.noted.push(reg);
+        }
+        *demand = Demand { bits: demand.bits | bits, uses: demand.uses + 1 };
     }
 
     /// `None` where the instruction reads all of its inputs.
-    #[inline]
+    #[inline(never)]
     fn propagate(&mut self, func: &Function, inst: Inst, target: &impl CombineTarget) -> Option<()> {
         let opcode = func.opcode(inst);
         let first = func.plain(inst).map_or_else(|| func.operands(inst).first()?.reg(), |plain| Some(plain.result))?;
@@ -87,15 +122,12 @@ impl DemandedBits {
             return None;
         }
         let (width, all) = (ty.bits(), mask(ty.bits()));
-        let out = self.bits[first] & all;
+        let out = self.so_far(func, first) & all;
         if func.flags(inst).intersects(InstFlags::INTEGER_PROMISES) {
             if out == all {
                 return None;
             }
             self.broken_promises.push(inst);
-        }
-        if out == all && matches!(opcode, G_XOR | G_ADD | G_SUB | G_MUL | G_SELECT) {
-            return None;
         }
         let constant = |index| func.unsigned_constant(func.input(inst, index));
         let shift = || constant(1).filter(|&amount| amount < width.into()).map(|amount| amount as u32);
@@ -103,11 +135,7 @@ impl DemandedBits {
         let signed_field = |size: u32| out & mask(size) | u64::from(out & !mask(size) != 0) << (size - 1);
         let up_to_highest = mask(64 - out.leading_zeros());
         let mut demand = |masks: &[u64]| {
-            for (index, input) in func.inputs(inst).iter().enumerate() {
-                if let Some(reg) = input.used_reg() {
-                    self.bits[reg] |= masks.get(index).unwrap_or(&ALL);
-                }
-            }
+            func.used_regs(inst).zip(masks).for_each(|(reg, &bits)| self.note(func, reg, bits));
         };
         match opcode {
             G_AND => demand(&[out & constant(1).unwrap_or(ALL), out]),
@@ -130,17 +158,17 @@ impl DemandedBits {
                 let amount = (constant(2)? % u64::from(width)) as u32;
                 demand(&[out.unbounded_shr(width - amount), out << amount]);
             }
-            G_MERGE_VALUES if func.inputs(inst).len() == 2 => demand(&[out, out >> (width / 2)]),
+            G_MERGE_VALUES => (func.inputs(inst).len() == 2).then(|| demand(&[out, out >> (width / 2)]))?,
             G_UNMERGE_VALUES => {
                 let whole = Some(func.input(inst, 0)).filter(|&whole| func.ty(whole).bits() <= 64)?;
                 let parts = func.defined_regs(inst).rev();
-                self.bits[whole] |= parts.fold(0, |bits, part| bits << width | self.bits[part] & all);
+                self.note(func, whole, parts.fold(0, |bits, part| bits << width | self.so_far(func, part) & all));
             }
             G_STORE => demand(&[mask(func.memory(inst)?.ty.bytes() * 8)]),
-            _ if opcode.is_intrinsic() || opcode.is_target() => {
-                self.demand_all(func, inst, target.demanded_by(func, inst))
+            _ => {
+                let bits = Some(target.demanded_by(func, inst)).filter(|&bits| bits != ALL)?;
+                func.used_regs(inst).for_each(|reg| self.note(func, reg, bits));
             }
-            _ => return None,
         }
         Some(())
     }

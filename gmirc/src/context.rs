@@ -156,7 +156,9 @@ impl Context {
             if step.slot() == Some(Slot::BankSelect) && own_banks {
                 (backend.check_branches)(target, module, function, Suspects::OnMasks).map_err(refuse)?;
             }
-            if pipeline.verifies_each || step.is_custom() || to_come.peek().is_none() {
+            // What our passes have taken all the way holds nothing of the user's that has not been verified.
+            let is_doubtful = step.is_custom() || to_come.peek().is_none() && (!own_banks || cfg!(debug_assertions));
+            if pipeline.verifies_each || is_doubtful {
                 self.verify(function, target, is_thorough).map_err(|error| error.made_by(step.name))?;
             }
         }
