@@ -1,6 +1,5 @@
 //! The sweep that applies the rules.
 
-use gmir::analysis::BitsCache;
 use gmir::pass::fired;
 use gmir::{Builder, Constraint, Function, Inst, PassContext, Plain, Reg, Sweep, builder, inquiry, op};
 
@@ -26,160 +25,140 @@ pub struct Engine {
 
 impl Engine {
     pub fn run<T: CombineTarget>(&mut self, table: &Table<T>, func: &mut Function, context: &mut PassContext<'_, T>) {
+        let Engine { sweep, demanded, common, batch: batched } = self;
         if table.phase == Phases::LEGAL {
-            self.common.clear();
+            common.clear();
         }
         // Once banks are chosen, only a multiply gains from demanded bits, so they are found when one comes.
-        let mut lacks_demands = table.phase == Phases::BANKED;
+        let lacks_demands = table.phase == Phases::BANKED;
         match lacks_demands {
-            true => self.demanded.clear(),
-            false => self.demanded.compute(func, context.analyses.cfg(func), context.target),
+            true => demanded.clear(),
+            false => demanded.compute(func, context.analyses.cfg(func), context.target),
         }
-        self.sweep.start(func, context.analyses);
-        let mut fuel = FUEL_PER_INST * (func.num_inst_ids() + 16);
-        let batch = table.batch.filter(|rule| !context.disabled_rules.iter().any(|name| name == rule.name));
-        self.batch.clear();
-        let Engine { sweep, demanded, common, batch: batched } = self;
-        let mut survey = Survey { table, bits: context.bits, common, batched };
-        while let Some((inst, work)) = sweep.find(func, |func, inst| survey.look(func, inst)) {
-            let opcode = func.opcode(inst);
-            if lacks_demands
-                && opcode == op::G_MUL
-                && context.target.prefers_mul24(func, func.result(inst, 0), false, false)
-            {
-                func.apply_replacements();
-                demanded.compute(func, context.analyses.cfg(func), context.target);
-                lacks_demands = false;
-            }
-            let twin = match work {
-                Work::Merge(twin) => Some(twin),
-                Work::Try { result, clues, may_fold } => {
-                    let (ty, constraint) = (func.ty(result), func.constraint(result));
-                    let builder = Builder { constraint, ..Builder::before(func, inst) };
-                    let (bits, target, phase) = (&mut *survey.bits, context.target, table.phase);
-                    let mut combine = Combine { builder, bits, demanded, target, phase, inst, opcode, result, ty };
-                    if fuel > 0
-                        && rewrite(&mut combine, may_fold, table.rules_for(opcode, clues), context.disabled_rules)
-                    {
-                        fuel -= 1;
-                        sweep.revisit();
-                        continue;
-                    }
-                    survey.settle(func, inst, table.interest_in(opcode))
-                }
-            };
-            if let Some(twin) = twin {
-                CommonValues::merge(func, inst, twin);
+        batched.clear();
+        sweep.start(func, context.analyses);
+        let fuel = FUEL_PER_INST * (func.num_inst_ids() + 16);
+        let mut visitor = Visitor { table, context, demanded, common, batched, lacks_demands, fuel };
+        while let Some((inst, change)) = sweep.find(func, |func, inst| visitor.visit(func, inst)) {
+            match change {
+                Change::Rewritten => sweep.revisit(),
+                Change::Repeats(twin) => CommonValues::merge(func, inst, twin),
             }
         }
-        debug_assert!(fuel > 0, "combines undo each other in {}", func.name);
-        if let Some(rule) = batch {
-            self.batch.retain(|&inst| func.is_placed(inst));
+        debug_assert!(visitor.fuel > 0, "combines undo each other in {}", func.name);
+        if let Some(rule) = table.batch.filter(|rule| !context.disabled_rules.iter().any(|name| name == rule.name)) {
+            batched.retain(|&inst| func.is_placed(inst));
             let (target, analyses) = (context.target, &mut *context.analyses);
-            (rule.apply)(&mut Batch { func, target, analyses, insts: &self.batch, name: rule.name });
+            (rule.apply)(&mut Batch { func, target, analyses, insts: batched, name: rule.name });
         }
-        self.sweep.finish(func);
+        sweep.finish(func);
     }
 }
 
-/// What an instruction calls for.
-enum Work {
-    /// `result` is its first result, or else its first input.
-    Try { result: Reg, clues: Clues, may_fold: bool },
+enum Change {
+    Rewritten,
     /// Its block has computed the same before.
-    Merge(Inst),
+    Repeats(Inst),
 }
 
-/// The first look at each instruction, which turns most of them away on their clues.
-struct Survey<'a, T: 'static> {
+struct Visitor<'a, 'c, T: 'static> {
     table: &'a Table<T>,
-    bits: &'a mut BitsCache,
+    context: &'a mut PassContext<'c, T>,
+    demanded: &'a mut DemandedBits,
     common: &'a mut CommonValues,
     batched: &'a mut Vec<Inst>,
+    lacks_demands: bool,
+    fuel: usize,
 }
 
-impl<T> Survey<'_, T> {
+impl<T: CombineTarget> Visitor<'_, '_, T> {
+    /// Turns most instructions away on their clues.
     #[inline(always)]
-    fn look(&mut self, func: &Function, inst: Inst) -> Option<Work> {
+    fn visit(&mut self, func: &mut Function, inst: Inst) -> Option<Change> {
         let interest = self.table.interest_in(func.opcode(inst));
         if !interest.is_watched {
             return None;
         }
-        if inquiry::is_open() {
-            why_not::answer_inquiry(self.table, func, inst);
+        if interest.has_work {
+            let clues = match func.plain(inst) {
+                Some(plain) => self.clues_of_plain(func, plain, interest),
+                None => self.clues_of_any(func, inst, interest),
+            };
+            if inquiry::is_open() {
+                why_not::answer_inquiry(self.table, func, inst, clues);
+            }
+            let may_fold = interest.may_fold && builder::may_fold(func, inst);
+            if (may_fold || interest.clues.intersects(clues)) && self.rewrite(func, inst, clues, may_fold) {
+                return Some(Change::Rewritten);
+            }
         }
-        self.rules_to_try(func, inst, interest).or_else(|| self.settle(func, inst, interest).map(Work::Merge))
+        if self.table.phase == Phases::LEGAL
+            && let Some(twin) = self.common.twin_of(func, inst)
+        {
+            return Some(Change::Repeats(twin));
+        }
+        if interest.is_batched {
+            self.batched.push(inst);
+        }
+        None
     }
 
     #[inline(always)]
-    fn rules_to_try(&mut self, func: &Function, inst: Inst, interest: &Interest) -> Option<Work> {
-        let wanted = interest.clues;
+    fn clues_of_plain(&mut self, func: &Function, &Plain { result, padded_reads, .. }: &Plain, interest: &Interest) -> Clues {
         // A question that came round a loop may have seen the instruction before its unread bits were changed.
-        let (result, clues) = if let Some(&Plain { result, padded_reads: reads, .. }) = func.plain(inst) {
-            self.bits.forget(result);
-            match wanted {
-                Clues::NONE => (result, wanted),
-                _ if func.opcode(inst) == op::COPY && func.constraint(result) != func.constraint(reads[0]) => {
-                    return None;
-                }
-                _ => (result, self.table.clues(func, wanted, result, [reads[0], reads[1], reads[2]].into_iter())),
-            }
-        } else {
-            self.clues_of_any(func, inst, wanted)?
-        };
-        let may_fold = interest.may_fold && builder::may_fold(func, inst);
-        let has_chance =
-            (may_fold || wanted.intersects(clues)) && !matches!(func.constraint(result), Constraint::Class(_));
-        has_chance.then_some(Work::Try { result, clues, may_fold })
+        self.context.bits.forget(result);
+        self.table.clues(func, self.demanded, interest.clues, result, padded_reads)
     }
 
     #[inline(never)]
-    fn clues_of_any(&mut self, func: &Function, inst: Inst, wanted: Clues) -> Option<(Reg, Clues)> {
-        let result = func.operands(inst).first()?.reg()?;
-        func.results(inst).iter().filter_map(|result| result.reg()).for_each(|reg| self.bits.forget(reg));
-        let inputs = func.used_regs(inst).take(WATCHED_INPUTS);
-        let is_decided = wanted == Clues::NONE || wanted == Clues::ANY;
-        Some((result, if is_decided { wanted } else { self.table.clues(func, wanted, result, inputs) }))
+    fn clues_of_any(&mut self, func: &Function, inst: Inst, interest: &Interest) -> Clues {
+        let Some(result) = func.operands(inst).first().and_then(|first| first.reg()) else { return Clues::NONE };
+        func.results(inst).iter().filter_map(|result| result.reg()).for_each(|reg| self.context.bits.forget(reg));
+        if interest.clues == Clues::NONE || interest.clues == Clues::ANY {
+            return interest.clues;
+        }
+        let mut inputs = func.used_regs(inst).take(WATCHED_INPUTS);
+        let first = inputs.next().unwrap_or(result);
+        let clues_with = |other| self.table.clues(func, self.demanded, interest.clues, result, [first, other, first]);
+        inputs.map(clues_with).reduce(Clues::union).unwrap_or_else(|| clues_with(first))
     }
 
-    /// For an instruction that no rule changes. Returns its twin, or else notes it for later ones and for the batch.
-    #[inline(always)]
-    fn settle(&mut self, func: &Function, inst: Inst, interest: &Interest) -> Option<Inst> {
-        let twin = if self.table.phase == Phases::LEGAL { self.common.twin_of(func, inst) } else { None };
-        if twin.is_none() && interest.is_batched {
-            self.batched.push(inst);
+    /// Folds the instruction, or applies the first rule that takes it.
+    #[inline(never)]
+    fn rewrite(&mut self, func: &mut Function, inst: Inst, clues: Clues, may_fold: bool) -> bool {
+        let (opcode, plain, target) = (func.opcode(inst), func.plain(inst).copied(), self.context.target);
+        let Some(result) = plain.map(|it| it.result).or_else(|| func.operands(inst).first()?.reg()) else { return false };
+        let (ty, constraint) = func.kind(result);
+        let crosses_banks = opcode == op::COPY && plain.is_some_and(|it| func.constraint(it.padded_reads[0]) != constraint);
+        if matches!(constraint, Constraint::Class(_)) || crosses_banks || self.fuel == 0 {
+            return false;
         }
-        twin
-    }
-}
-
-/// Folds the instruction, or applies the first rule that takes it.
-#[inline(always)]
-fn rewrite<T: CombineTarget>(
-    combine: &mut Combine<'_, T>,
-    may_fold: bool,
-    mut rules: impl Iterator<Item = &'static Rule<T>>,
-    disabled: &[String],
-) -> bool {
-    let inst = combine.inst;
-    let mut inputs = [combine.result; WATCHED_INPUTS];
-    let count = match combine.func.plain(inst) {
-        Some(plain) => {
-            inputs[..3].copy_from_slice(&plain.padded_reads);
-            plain.reads().len()
+        if self.lacks_demands && opcode == op::G_MUL && target.prefers_mul24(func, result, false, false) {
+            func.apply_replacements();
+            self.demanded.compute(func, self.context.analyses.cfg(func), target);
+            self.lacks_demands = false;
         }
-        None => inputs.iter_mut().zip(combine.func.used_regs(inst)).fold(0, |count, (slot, reg)| {
-            *slot = reg;
-            count + 1
-        }),
-    };
-    let changed = may_fold && combine.refold(inst)
-        || rules.any(|rule| !disabled.iter().any(|name| name == rule.name) && apply(rule, combine));
-    if changed {
-        // Use counts must be exact for the rules that ask whether a value has other users.
-        combine.func.erase_dead_defs(&inputs[..count]);
+        let mut inputs = [result; WATCHED_INPUTS];
+        let count = match plain {
+            Some(plain) => {
+                inputs[..3].copy_from_slice(&plain.padded_reads);
+                plain.reads().len()
+            }
+            None => inputs.iter_mut().zip(func.used_regs(inst)).map(|(slot, reg)| *slot = reg).count(),
+        };
+        let builder = Builder { constraint, ..Builder::before(func, inst) };
+        let (bits, demanded, phase) = (&mut *self.context.bits, &*self.demanded, self.table.phase);
+        let combine = &mut Combine { builder, bits, demanded, target, phase, inst, opcode, result, ty };
+        let is_enabled = |rule: &Rule<T>| !self.context.disabled_rules.iter().any(|name| name == rule.name);
+        let has_changed = may_fold && combine.refold(inst)
+            || self.table.rules_for(opcode, clues).any(|rule| is_enabled(rule) && apply(rule, combine));
+        if has_changed {
+            // Use counts must be exact for the rules that ask whether a value has other users.
+            func.erase_dead_defs(&inputs[..count]);
+            self.fuel -= 1;
+        }
+        has_changed
     }
-    changed
 }
 
 #[inline(always)]

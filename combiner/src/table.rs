@@ -4,6 +4,7 @@ use gmir::analysis::BitsCache;
 use gmir::pass::RuleInfo;
 use gmir::{Function, Opcode, Reg, Ty, builder, op};
 
+use crate::demanded::DemandedBits;
 use crate::{BatchRule, Combine};
 
 bitflags::bitflags! {
@@ -25,9 +26,9 @@ pub struct Rule<T> {
     pub summary: &'static str,
     pub phases: Phases,
     pub opcodes: &'static [Opcode],
-    /// If there are any, the rule is tried only where one of these defines an input.
+    /// The rule is tried where one of these defines an input, or where the instruction has one of the clues. With
+    /// neither, it is tried everywhere.
     pub inputs: &'static [Opcode],
-    /// Otherwise it is tried on an instruction that has one of these.
     pub clues: Clues,
     /// Returns the value that replaces the first result, or [`Combine::changed`]. With `None` it has built nothing.
     pub apply: fn(&mut Combine<'_, T>) -> Option<Reg>,
@@ -49,8 +50,12 @@ impl Clues {
     pub const CONSTANT_FIRST: Clues = Clues(1 << 3);
     /// The first two registers that are read are the same, or one of them is the result or is missing.
     pub const REPEATS: Clues = Clues(1 << 4);
-    const NAMED: u8 = 5;
-    pub(crate) const NONE: Clues = Clues(0);
+    /// Some bits of the result may be unread.
+    pub const PARTLY_READ: Clues = Clues(1 << 5);
+    const NAMED: u8 = 6;
+    /// Those that need a look at the result.
+    const OF_RESULT: Clues = Clues(Clues::WIDE.0 | Clues::NO_WORD.0 | Clues::REPEATS.0 | Clues::PARTLY_READ.0);
+    pub const NONE: Clues = Clues(0);
     pub(crate) const ALL: Clues = Clues(u64::MAX);
 
     #[inline]
@@ -58,26 +63,24 @@ impl Clues {
         self.0 & other.0 != 0
     }
 
-    /// The last of a row's clues.
-    #[doc(hidden)]
-    pub const fn last(clues: &[Clues]) -> Clues {
-        clues[clues.len() - 1]
+    pub const fn union(self, other: Clues) -> Clues {
+        Clues(self.0 | other.0)
     }
 }
 
 /// A list of [`Rule`]s. A row is a summary, a name, phases, opcodes and the function that applies it. After the opcodes,
-/// `of [..]` says that one of those must define an input, or `if WIDE` names another of the [`Clues`].
+/// `of [..]` says that one of those may define an input, and `if WIDE | REPEATS` names other [`Clues`] that will do.
 #[macro_export]
 macro_rules! rules {
     ($(#[doc = $summary:literal] $name:literal $($phase:ident)|+ [$($opcode:expr),+]
-        $(of [$($input:expr),+])? $(if $clue:ident)? => $apply:expr;)*) => {
+        $(of [$($input:expr),+])? $(if $($clue:ident)|+)? => $apply:expr;)*) => {
         &[$($crate::Rule {
             name: $name,
             summary: $summary.trim_ascii(),
             phases: $crate::Phases::empty()$(.union($crate::Phases::$phase))+,
             opcodes: &[$($opcode),+],
             inputs: &[$($($input),+)?],
-            clues: $crate::Clues::last(&[$crate::Clues::ANY $(, $crate::Clues::$clue)?]),
+            clues: $crate::Clues::NONE$($(.union($crate::Clues::$clue))+)?,
             apply: $apply,
         }),*]
     };
@@ -92,8 +95,8 @@ const ROWS: usize = 512;
 pub struct Table<T: 'static> {
     pub(crate) phase: Phases,
     groups: &'static [&'static [Rule<T>]],
-    /// By the [tag](Opcode::tag) of what defines an input, the number of the bit that is its clue.
-    input_clues: [u8; 256],
+    /// By the [tag](Opcode::tag) of what defines an input, its clues.
+    input_clues: [u64; 256],
     /// By opcode. The last stands for all machine opcodes.
     interests: [Interest; OPCODES],
     /// Opcode `n` has `rows[starts[n]..starts[n + 1]]`.
@@ -108,6 +111,8 @@ pub(crate) struct Interest {
     /// Those of all its rules.
     pub clues: Clues,
     pub may_fold: bool,
+    /// It has rules or folds, or known bits that rules may outdate.
+    pub has_work: bool,
     pub is_batched: bool,
     /// If not, there is nothing to do at all.
     pub is_watched: bool,
@@ -132,28 +137,29 @@ macro_rules! for_each_row {
 }
 
 impl<T> Rule<T> {
-    const fn clues_under(&self, input_clues: &[u8; 256]) -> Clues {
-        let (mut bits, mut inputs) = (0, self.inputs);
+    const fn clues_under(&self, input_clues: &[u64; 256]) -> Clues {
+        let (mut bits, mut inputs) = (self.clues.0, self.inputs);
         while let [input, rest @ ..] = inputs {
-            (bits, inputs) = (bits | 1 << input_clues[input.tag() as usize], rest);
+            (bits, inputs) = (bits | input_clues[input.tag() as usize], rest);
         }
-        if bits == 0 { self.clues } else { Clues(bits) }
+        if bits == 0 { Clues::ANY } else { Clues(bits) }
     }
 }
 
 impl Interest {
     const fn without_rules(phase: Phases) -> [Interest; OPCODES] {
-        let mut interests = [Interest { clues: Clues::NONE, may_fold: false, is_batched: false, is_watched: false }; _];
+        let mut interests = [Interest { clues: Clues::NONE, may_fold: false, has_work: false, is_batched: false, is_watched: false }; _];
         let mut number = op::G_IMPLICIT_DEF.0;
         while (number as usize) < OPCODES - 1 {
             let (opcode, interest) = (Opcode(number), &mut interests[number as usize]);
             interest.may_fold = builder::is_foldable(opcode);
             // RegBankLegalize has folded what it built, so only what the rules then build is left to cancel.
-            interest.is_watched = match phase {
+            interest.has_work = match phase {
                 Phases::BANKED => opcode.is_merge_like() || matches!(opcode, op::G_UNMERGE_VALUES),
-                Phases::GENERIC => interest.may_fold || !BitsCache::never_holds(opcode),
-                _ => !matches!(opcode, op::G_BR | op::G_LOAD),
+                _ => interest.may_fold || !BitsCache::never_holds(opcode),
             };
+            let may_repeat = matches!(phase, Phases::LEGAL) && !matches!(opcode, op::G_BR | op::G_LOAD);
+            interest.is_watched = interest.has_work || may_repeat;
             number += 1;
         }
         interests
@@ -169,12 +175,12 @@ impl<T> Table<T> {
             let mut inputs = rule.inputs;
             while let [input, rest @ ..] = inputs {
                 if input_clues[input.tag() as usize] == 0 {
-                    (input_clues[input.tag() as usize], next_bit) = (next_bit, next_bit + 1);
+                    (input_clues[input.tag() as usize], next_bit) = (1 << next_bit, next_bit + 1);
                 }
                 inputs = rest;
             }
             interests[opcode.index()].clues.0 |= rule.clues_under(&input_clues).0;
-            interests[opcode.index()].is_watched = true;
+            (interests[opcode.index()].has_work, interests[opcode.index()].is_watched) = (true, true);
             starts[opcode.index() + 2] += 1;
         });
         let mut index = 1;
@@ -188,6 +194,11 @@ impl<T> Table<T> {
             rows[starts[opcode.index() + 1] as usize] = (rule.clues_under(&input_clues), rule);
             starts[opcode.index() + 1] += 1;
         });
+        let mut constants: &[Opcode] = &[op::G_CONSTANT, op::G_FCONSTANT, op::G_BUILD_VECTOR];
+        while let [opcode, rest @ ..] = constants {
+            input_clues[opcode.tag() as usize] |= Clues::CONSTANT_FIRST.0;
+            constants = rest;
+        }
         Table { phase, groups, input_clues, interests, starts, rows, batch: None }
     }
 
@@ -212,37 +223,21 @@ impl<T> Table<T> {
         &self.interests[opcode.index().min(OPCODES - 1)]
     }
 
-    /// Those of the `wanted` clues that an instruction has, and perhaps others.
+    /// Those of the `wanted` clues that an instruction has, and perhaps others. `reads` are [padded](gmir::Plain).
     #[inline(always)]
-    pub(crate) fn clues(
-        &self,
-        func: &Function,
-        wanted: Clues,
-        result: Reg,
-        inputs: impl Iterator<Item = Reg> + Clone,
-    ) -> Clues {
-        let bit = |input| 1 << (self.input_clues[usize::from(func.def_tag(input))] % 64);
-        let mut bits = inputs.clone().fold(Clues::ANY.0, |bits, input| bits | bit(input));
-        if wanted.intersects(Clues(Clues::WIDE.0 | Clues::NO_WORD.0 | Clues::CONSTANT_FIRST.0 | Clues::REPEATS.0)) {
-            let mut others = inputs.clone();
-            if others
-                .next()
-                .is_some_and(|first| first == result || others.next().is_none_or(|it| it == first || it == result))
-            {
-                bits |= Clues::REPEATS.0;
-            }
-            let first = inputs.clone().next().map(|first| func.likely_def(first));
-            if matches!(first, Some(op::G_CONSTANT | op::G_FCONSTANT | op::G_BUILD_VECTOR)) {
-                bits |= Clues::CONSTANT_FIRST.0;
-            }
-            if func.ty(result) != Ty::S32 {
-                bits |= Clues::NO_WORD.0;
-            }
-            if !(func.ty(result).fits_in(32) && { inputs }.all(|input| func.ty(input).fits_in(32))) {
-                bits |= Clues::WIDE.0;
-            }
+    pub(crate) fn clues(&self, func: &Function, demanded: &DemandedBits, wanted: Clues, result: Reg, reads: [Reg; 3]) -> Clues {
+        let [a, b, c] = reads;
+        let of_input = |input| self.input_clues[usize::from(func.def_tag(input))];
+        let mut clues = Clues(Clues::ANY.0 | of_input(a) | (of_input(b) | of_input(c)) & !Clues::CONSTANT_FIRST.0);
+        if wanted.intersects(Clues::OF_RESULT) {
+            let mut note = |clue: Clues, holds: bool| clues.0 |= clue.0 * u64::from(holds);
+            note(Clues::REPEATS, (a == b) | (a == result) | (b == result));
+            note(Clues::NO_WORD, func.ty(result) != Ty::S32);
+            note(Clues::PARTLY_READ, demanded.of(result) != u64::MAX);
+            let is_narrow = |reg| func.ty(reg).fits_in(32);
+            note(Clues::WIDE, !(is_narrow(result) && is_narrow(a) && is_narrow(b) && is_narrow(c)));
         }
-        Clues(bits)
+        clues
     }
 
     #[inline]

@@ -7,18 +7,18 @@ use gmir::{Constraint, Function, Inst, op};
 use crate::{Clues, Table};
 
 #[cold]
-pub(crate) fn answer_inquiry<T>(table: &Table<T>, func: &Function, inst: Inst) {
+pub(crate) fn answer_inquiry<T>(table: &Table<T>, func: &Function, inst: Inst, clues: Clues) {
     let Some(rule) = table.rules_for(func.opcode(inst), Clues::ALL).find(|rule| inquiry::is_about(rule.name)) else {
         return;
     };
     let Some(result) = func.operands(inst).first().and_then(|operand| operand.reg()) else { return };
     let has_input =
         func.used_regs(inst).filter_map(|reg| func.def(reg)).any(|def| rule.inputs.contains(&func.opcode(def)));
-    let lacks = |clue| rule.clues == clue && !table.clues(func, clue, result, func.used_regs(inst)).intersects(clue);
+    let lacks = |clue| rule.clues == clue && !clues.intersects(clue);
     let changes_bank = func.opcode(inst) == op::COPY
         && func.used_regs(inst).any(|source| func.constraint(source) != func.constraint(result));
     let needed = match () {
-        () if !rule.inputs.is_empty() && !has_input => {
+        () if !rule.inputs.is_empty() && !has_input && !rule.clues.intersects(clues) => {
             let opcodes = Vec::from_iter(rule.inputs.iter().map(|&opcode| func.isa.opcode_name(opcode)));
             &format!("an input that comes from {}", opcodes.join(" or "))
         }

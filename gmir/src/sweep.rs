@@ -42,26 +42,26 @@ impl Sweep {
         self.find(func, |_, _| Some(())).map(|(inst, ())| inst)
     }
 
-    /// Goes on to the next instruction in which `look` finds work. Passing over the others, with the function
-    /// unchanged meanwhile, takes a far tighter loop than visiting them.
+    /// Goes on to the next instruction for which `look` has an answer. Passing over the others takes a far tighter loop
+    /// than visiting them, so where it has none it must not have inserted or erased an instruction.
     #[inline(never)]
     pub fn find<W>(
         &mut self,
         func: &mut Function,
-        mut look: impl FnMut(&Function, Inst) -> Option<W>,
+        mut look: impl FnMut(&mut Function, Inst) -> Option<W>,
     ) -> Option<(Inst, W)> {
-        let mut upcoming = self.upcoming(func);
+        let mut upcoming = self.upcoming(func).into();
         loop {
-            while let Some(inst) = upcoming {
+            while let Some((inst, [previous, next])) = func.with_neighbours(upcoming) {
                 func.resolve_inputs(inst);
-                if let Some(work) = look(func, inst) {
-                    (self.before_current, self.current) = (func.previous_inst(inst).into(), Packed::some(inst));
-                    return Some((inst, work));
+                if let Some(answer) = look(func, inst) {
+                    (self.before_current, self.current) = (previous, Packed::some(inst));
+                    return Some((inst, answer));
                 }
-                upcoming = func.next_inst(inst);
+                upcoming = next;
             }
             (self.position, self.current) = (self.position + 1, Packed::NONE);
-            upcoming = func.first_inst(*self.blocks.get(self.position)?);
+            upcoming = func.first_inst(*self.blocks.get(self.position)?).into();
         }
     }
 

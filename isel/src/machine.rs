@@ -1,6 +1,6 @@
 //! All that the engine knows of a target.
 
-use gmir::{Function, Inst, Opcode, Operand, Reg, RegClass, Target};
+use gmir::{Constraint, Function, Inst, Opcode, Operand, Reg, RegClass, Target, Ty};
 
 use crate::Selection;
 use crate::rule::{Modifiers, Shapes};
@@ -12,18 +12,20 @@ pub trait Machine: Target + Sized + 'static {
     type Predicate: Copy + Sync;
     /// What the target's hand-written rules keep during one function.
     type Scratch: Default + Send;
-    /// All that [`has`](Self::has) and [`never_holds`](Self::never_holds) depend on.
+    /// What they work out once, and share between functions.
+    type Memo: Default + Send;
+    /// All that the memo, [`has`](Self::has) and [`never_holds`](Self::never_holds) depend on.
     type Circumstances: PartialEq + Send;
 
     fn table() -> Table<Self>;
 
-    fn circumstances(selection: &Selection<'_, Self>) -> Self::Circumstances;
+    fn circumstances(&self, func: &Function) -> Self::Circumstances;
 
     /// The shape of a register: the target's summary of its bank and type.
     fn shape(&self, func: &Function, reg: Reg) -> Shapes;
 
     /// The class of a register that no instruction restricts further, if its bank has one of that size.
-    fn class(&self, func: &Function, reg: Reg) -> Option<RegClass>;
+    fn class(&self, ty: Ty, constraint: Constraint) -> Option<RegClass>;
 
     /// Whether the processor has the instruction. A rule applies only where it has all that the rule emits.
     fn has(&self, opcode: Opcode) -> bool;

@@ -12,9 +12,6 @@ use crate::{Arg, Machine, Selection};
 /// How many arguments a [`Direct`] form can have.
 pub(crate) const DIRECT_ARGS: usize = 3;
 
-/// A context that serves more kinds of functions than this starts anew.
-const MAX_KEPT: usize = 8;
-
 const SLOTS: usize = 256;
 
 /// One form of one rule.
@@ -68,8 +65,7 @@ impl Direct {
 
 /// The menus for functions that agree in their [circumstances](Machine::Circumstances) and disabled rules.
 pub(crate) struct Menus<M: Machine> {
-    circumstances: M::Circumstances,
-    disabled_rules: Vec<String>,
+    pub disabled_rules: Vec<String>,
     /// By a hash of key and shape, the menu that was last asked for.
     recent: Box<[Menu; SLOTS]>,
     made: Vec<Menu>,
@@ -86,19 +82,9 @@ struct Menu {
 }
 
 impl<M: Machine> Menus<M> {
-    /// Those of `kept` that suit the function, or else new ones.
-    pub fn among<'a>(kept: &'a mut Vec<Self>, selection: &Selection<'_, M>, disabled_rules: &[String]) -> &'a mut Self {
-        let circumstances = M::circumstances(selection);
-        let suits = |menus: &Self| menus.circumstances == circumstances && menus.disabled_rules == disabled_rules;
-        if let Some(position) = kept.iter().position(suits) {
-            return &mut kept[position];
-        }
-        if kept.len() == MAX_KEPT {
-            kept.clear();
-        }
-        let (disabled_rules, recent) =
-            (disabled_rules.to_vec(), Box::new([Menu { subject: u64::MAX, start: 0, end: 0 }; _]));
-        kept.push_mut(Menus { circumstances, disabled_rules, recent, made: Vec::new(), choices: Vec::new() })
+    pub fn new(disabled_rules: &[String]) -> Self {
+        let recent = Box::new([Menu { subject: u64::MAX, start: 0, end: 0 }; _]);
+        Menus { disabled_rules: disabled_rules.to_vec(), recent, made: Vec::new(), choices: Vec::new() }
     }
 
     /// In the order in which they are to be tried.

@@ -1,7 +1,7 @@
 //! What a rule sees of the function, and how it adds to it.
 
 use gmir::analysis::{BitsCache, KnownBits};
-use gmir::{Constraint, Function, InsertPoint, Inst, IrModule, Opcode, Operand, Reg, Ty};
+use gmir::{Constraint, Function, InsertPoint, Inst, IrModule, Opcode, Operand, Reg, RegClass, Ty};
 
 use crate::Machine;
 use crate::rule::{Key, Shapes, Variable};
@@ -18,6 +18,7 @@ pub struct Selection<'a, M: Machine> {
     pub target: &'a M,
     pub module: &'a IrModule,
     pub scratch: &'a mut M::Scratch,
+    pub memo: &'a M::Memo,
     /// The instruction that is being selected. New ones go before it, and it is erased unless it is [kept](Self::keep_as).
     pub inst: Inst,
     pub(crate) bits: &'a mut BitsCache,
@@ -39,6 +40,12 @@ impl<M: Machine> Selection<'_, M> {
     #[inline]
     pub fn shape(&self, reg: Reg) -> Shapes {
         self.target.shape(self.func, reg)
+    }
+
+    /// The class that the register has, or will have unless an instruction restricts it.
+    #[inline]
+    pub fn class(&self, reg: Reg) -> Option<RegClass> {
+        self.target.class(self.func.ty(reg), self.func.constraint(reg))
     }
 
     /// Whether the register has one of the shapes.

@@ -10,13 +10,36 @@ use crate::{Machine, Selected, Selection};
 /// The pass `instruction-select`.
 pub struct Selector<M: Machine> {
     blocks: Vec<Block>,
-    menus: Vec<Menus<M>>,
+    learnt: Vec<Learnt<M>>,
     scratch: M::Scratch,
+}
+
+/// What serves all functions that agree in their circumstances and disabled rules.
+struct Learnt<M: Machine> {
+    circumstances: M::Circumstances,
+    menus: Menus<M>,
+    memo: M::Memo,
+}
+
+impl<M: Machine> Learnt<M> {
+    /// A selector that serves more kinds of functions than this starts anew.
+    const MAX_KEPT: usize = 8;
+
+    fn among<'a>(kept: &'a mut Vec<Self>, circumstances: M::Circumstances, disabled_rules: &[String]) -> &'a mut Self {
+        let suits = |it: &Self| it.circumstances == circumstances && it.menus.disabled_rules == disabled_rules;
+        if let Some(position) = kept.iter().position(suits) {
+            return &mut kept[position];
+        }
+        if kept.len() == Self::MAX_KEPT {
+            kept.clear();
+        }
+        kept.push_mut(Learnt { circumstances, menus: Menus::new(disabled_rules), memo: Default::default() })
+    }
 }
 
 impl<M: Machine> Default for Selector<M> {
     fn default() -> Self {
-        Selector { blocks: Vec::new(), menus: Vec::new(), scratch: Default::default() }
+        Selector { blocks: Vec::new(), learnt: Vec::new(), scratch: Default::default() }
     }
 }
 
@@ -25,11 +48,13 @@ impl<M: Machine> Pass<M> for Selector<M> {
         context.analyses.require_registers(func, context.target)?;
         self.blocks.clear();
         self.blocks.extend_from_slice(context.analyses.cfg(func).order());
+        let Learnt { menus, memo, .. } = Learnt::among(&mut self.learnt, context.target.circumstances(func), context.disabled_rules);
         let mut selection = Selection {
             func,
             target: context.target,
             module: context.module,
             scratch: &mut self.scratch,
+            memo,
             inst: Inst::new(0),
             bits: context.bits,
             bound: [Operand::NoReg; Variable::COUNT],
@@ -39,7 +64,6 @@ impl<M: Machine> Pass<M> for Selector<M> {
             failure: None,
         };
         M::begin(&mut selection);
-        let menus = Menus::among(&mut self.menus, &selection, context.disabled_rules);
         for &block in self.blocks.iter().rev() {
             let mut cursor = selection.func.last_inst(block);
             while let Some(inst) = next_live(selection.func, &mut cursor) {
@@ -137,15 +161,16 @@ impl<M: Machine> Selection<'_, M> {
 /// Gives a class to each register that still has a bank, and drops all types.
 #[inline(never)]
 fn assign_classes<M: Machine>(func: &mut Function, target: &M) -> Result<()> {
-    for reg in func.regs.indices() {
-        if !matches!(func.constraint(reg), Constraint::Class(_)) {
-            let Some(def) = func.def(reg) else { continue };
-            let Some(class) = target.class(func, reg) else {
+    for data in &mut func.regs {
+        if let Some(def) = data.def() {
+            let Some(class) = target.class(data.ty, data.constraint) else {
                 return Err(Error::unsupported(func, def, "no register class holds the result"));
             };
-            func.regs[reg].constraint = Constraint::Class(class);
+            data.constraint = Constraint::Class(class);
         }
-        func.regs[reg].ty = Ty::NONE;
+        if let Constraint::Class(_) = data.constraint {
+            data.ty = Ty::NONE;
+        }
     }
     Ok(())
 }

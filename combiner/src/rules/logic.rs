@@ -11,7 +11,8 @@ use crate::{Combine, CombineTarget, Rule, rules};
 impl<T: CombineTarget> Rule<T> {
     pub const LOGIC: &[Rule<T>] = rules! {
         /// An input that changes no demanded bit of the other goes.
-        "idle-mask" GENERIC | LEGAL | BANKED [G_AND, G_OR, G_XOR] => idle_mask;
+        "idle-mask" GENERIC | LEGAL | BANKED [G_AND, G_OR, G_XOR]
+            of [G_CONSTANT, G_FCONSTANT, COPY] if PARTLY_READ | NO_WORD => idle_mask;
         /// A network whose truth table is a constant, a copy or one operation becomes that.
         "simple-truth-table" GENERIC | LEGAL [G_AND, G_OR, G_XOR] of [G_AND, G_OR, G_XOR] => simple_truth_table;
         /// (x op z) logic (y op z) → (x logic y) op z, for a shift or an extension.

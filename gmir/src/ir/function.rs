@@ -362,6 +362,11 @@ impl Function {
         self.regs[reg].constraint
     }
 
+    #[inline]
+    pub fn kind(&self, reg: Reg) -> (Ty, Constraint) {
+        (self.ty(reg), self.constraint(reg))
+    }
+
     /// The register's bank, or that of its class.
     #[inline]
     pub fn bank(&self, reg: Reg) -> Option<Bank> {

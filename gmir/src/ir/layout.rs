@@ -45,6 +45,12 @@ impl Function {
         self.linked(self.insts[inst].previous)
     }
 
+    /// The instruction, if there is one, and those before and after it.
+    #[inline(always)]
+    pub fn with_neighbours(&self, link: Packed<Inst>) -> Option<(Inst, [Packed<Inst>; 2])> {
+        self.linked(link).map(|inst| (inst, [self.insts[inst].previous, self.insts[inst].next]))
+    }
+
     #[inline]
     pub fn insts(&self, block: Block) -> impl Iterator<Item = Inst> + Clone {
         self.chain(self.blocks[block].first, |data| data.next)

@@ -32,6 +32,11 @@ pub struct RegData {
 }
 
 impl RegData {
+    #[inline]
+    pub fn def(&self) -> Option<Inst> {
+        self.def.get()
+    }
+
     /// It has a definition and no use. The two fields lie side by side, so this is one comparison.
     #[inline(always)]
     pub(super) fn is_unread(&self) -> bool {

@@ -40,7 +40,7 @@ pub(super) fn slots(opcode: Opcode) -> &'static [OperandDesc] {
 
 /// A zero for each of so many explicit operands, and for each implicit one.
 #[inline(always)]
-pub(super) fn blank_operands(info: &OpcodeInfo, explicit: usize) -> SmallVec<[Operand; 12]> {
+fn blank_operands(info: &OpcodeInfo, explicit: usize) -> SmallVec<[Operand; 12]> {
     match explicit + info.implicit_defs.len() + info.implicit_uses.len() {
         len @ ..=12 => SmallVec::from_buf_and_len([Operand::Imm(0); 12], len),
         len => SmallVec::from_elem(Operand::Imm(0), len),
@@ -49,7 +49,7 @@ pub(super) fn blank_operands(info: &OpcodeInfo, explicit: usize) -> SmallVec<[Op
 
 /// Whether the opcode has fields that the input fills in, and which no rule has made to fit.
 #[inline]
-fn has_fields(opcode: Opcode, info: &OpcodeInfo) -> bool {
+pub(super) fn has_fields(opcode: Opcode, info: &OpcodeInfo) -> bool {
     Desc::of(opcode).is_some_and(|desc| match desc.encoding {
         Encoding::Salu | Encoding::Vop | Encoding::Vop3 | Encoding::Vop3p => {
             info.has(Props::SIDE_EFFECTS | Props::CONVERGENT) || info.implicit_uses.contains(&reg::M0)
@@ -213,8 +213,8 @@ impl Cx<'_> {
         }
     }
 
-    fn narrow_any(&mut self, reg: Reg, class: RegClass) -> bool {
-        let (class, Some(own)) = (self.target.operand_class(class), self.target.class(self.func, reg)) else {
+    pub(super) fn narrow_any(&mut self, reg: Reg, class: RegClass) -> bool {
+        let (class, Some(own)) = (self.target.operand_class(class), self.class(reg)) else {
             return false;
         };
         // There are no halves of SGPRs; a 16-bit instruction reads a whole one.

@@ -2,6 +2,8 @@
 
 #![allow(non_upper_case_globals)]
 
+mod alu;
+mod bus;
 mod bytes;
 mod compare;
 mod control;
@@ -23,7 +25,6 @@ mod sums;
 mod templates;
 mod values;
 mod vector_copies;
-mod words;
 
 use gmir::idioms::LogicMapper;
 
@@ -34,14 +35,14 @@ use crate::table::Table;
 /// What every file of rules needs.
 mod prelude {
     pub use gmir::inquiry::{Needs, lacks};
-    pub use gmir::{Function, Inst, InstFlags, Opcode, Operand, Props, Reg, RegUse, Ty, operands};
+    pub use gmir::{Function, Inst, InstFlags, Opcode, Operand, Plain, Props, Reg, RegUse, Ty, operands};
     pub use gmir_amdgpu::Feature::{self, *};
     pub use gmir_amdgpu::intrinsic::*;
     pub use gmir_amdgpu::op::*;
     pub use gmir_amdgpu::{Subtarget, bank, class, inline, reg, sub};
     pub use smallvec::SmallVec;
 
-    pub use super::operands::marks::*;
+    pub use super::alu::marks::*;
     pub use super::predicates::Predicate::*;
     pub use super::shapes::*;
     pub use crate::rule::Shapes;
@@ -59,9 +60,7 @@ mod prelude {
 pub struct Scratch {
     logic: LogicMapper,
     copies: vector_copies::Copies,
-    templates: templates::Templates,
     uses_lds: bool,
-    extends_floats: bool,
     /// The function returns at least four registers.
     returns_many: bool,
     /// The instructions with fields that come from the input as they are.
@@ -71,6 +70,7 @@ pub struct Scratch {
 impl Machine for Subtarget {
     type Predicate = predicates::Predicate;
     type Scratch = Scratch;
+    type Memo = templates::Templates;
     type Circumstances = (gmir_amdgpu::Features, bool);
 
     fn table() -> Table<Subtarget> {
@@ -103,8 +103,8 @@ impl Machine for Subtarget {
         )
     }
 
-    fn circumstances(cx: &Cx) -> Self::Circumstances {
-        (cx.target.gpu.features(), cx.scratch.extends_floats)
+    fn circumstances(&self, func: &Function) -> Self::Circumstances {
+        (self.gpu.features(), func.may_contain(G_FPEXT))
     }
 
     #[inline(always)]
@@ -124,11 +124,11 @@ impl Machine for Subtarget {
     }
 
     #[inline(always)]
-    fn class(&self, func: &Function, reg: Reg) -> Option<gmir::RegClass> {
-        match func.constraint(reg) {
+    fn class(&self, ty: Ty, constraint: gmir::Constraint) -> Option<gmir::RegClass> {
+        match constraint {
             gmir::Constraint::Class(class) => Some(class),
-            gmir::Constraint::Bank(bank::VGPR) if func.ty(reg) == Ty::S32 => Some(class::VGPR_32),
-            gmir::Constraint::Bank(bank) => self.class_for(bank, func.ty(reg).bits()),
+            gmir::Constraint::Bank(bank::VGPR) if ty == Ty::S32 => Some(class::VGPR_32),
+            gmir::Constraint::Bank(bank) => self.class_for(bank, ty.bits()),
             gmir::Constraint::None => None,
         }
     }
@@ -142,9 +142,7 @@ impl Machine for Subtarget {
         gmir::convergence::drop_tokens(cx.func);
         cx.scratch.copies.clear();
         cx.scratch.to_audit.clear();
-        cx.scratch.templates.begin(cx.target);
         (cx.scratch.uses_lds, cx.scratch.returns_many) = (false, false);
-        cx.scratch.extends_floats = cx.func.may_contain(G_FPEXT);
         logic::map_networks(cx);
     }
 
@@ -170,7 +168,7 @@ impl Machine for Subtarget {
     fn never_holds(cx: &Cx, predicate: Self::Predicate) -> bool {
         match predicate {
             Has(feature) => !cx.has(feature),
-            SavesExtension => !cx.scratch.extends_floats,
+            SavesExtension => !cx.func.may_contain(G_FPEXT),
             _ => false,
         }
     }
@@ -198,8 +196,10 @@ impl Machine for Subtarget {
 
     #[inline(always)]
     fn emit_as_current(cx: &mut Cx, opcode: Opcode, args: &[Arg]) {
-        if cx.select_in_place(opcode, args).is_none() {
+        if opcode == COPY {
             Self::emit(cx, opcode, Modifiers::NONE, &[cx.result()], args);
+        } else {
+            cx.select_as(opcode, args);
         }
     }
 

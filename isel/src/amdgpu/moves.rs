@@ -77,7 +77,7 @@ impl Cx<'_> {
 
     #[inline(never)]
     fn any_size(&self, reg: Reg) -> u32 {
-        self.target.class(self.func, reg).map_or(self.func.ty(reg).bits(), class::bits)
+        self.class(reg).map_or(self.func.ty(reg).bits(), class::bits)
     }
 }
 

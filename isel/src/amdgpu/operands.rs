@@ -1,32 +1,14 @@
-//! The operands of an ALU instruction. A rule names only values; here they become inline constants, literals, scalar
-//! and vector registers as the constant bus allows, with source modifiers for negations and for the choice of halves.
+//! A source of an ALU instruction. Here a value becomes an inline constant, a literal, or a scalar or vector register,
+//! with modifiers for negations and for the choice of halves.
 
 use gmir::FloatFormat;
 use gmir_amdgpu::field::modifier;
 use gmir_amdgpu::{Desc, Encoding, OperandDesc, Role, ValueType};
 
-use self::marks::*;
-use super::emit::blank_operands;
+use super::bus::Bus;
 use super::prelude::*;
-use super::source::{Half, Sign, is_computed};
-use super::words::{self, Takes, Word};
-use crate::rule::Modifiers;
-
-/// What a rule can say of an instruction that it emits, or of an input.
-pub mod marks {
-    use crate::rule::Modifiers;
-
-    /// The input, negated.
-    pub const NEG: Modifiers = Modifiers(1 << 0);
-    /// The input is a shift amount or the like, of which the instruction reads only the low bits.
-    pub const AMOUNT: Modifiers = Modifiers(1 << 1);
-    /// The instruction saturates its result.
-    pub const CLAMP: Modifiers = Modifiers(1 << 2);
-    /// The instruction reads only the low 24 bits of the input.
-    pub const LOW_24: Modifiers = Modifiers(1 << 3);
-    /// The input is a float, or a half that has been extended to one. For the mixed-precision instructions.
-    pub const MIXED: Modifiers = Modifiers(1 << 4);
-}
+use super::source::{Half, Sign};
+use super::templates::{Port, Takes, Template};
 
 /// A value on its way into an operand.
 #[derive(Clone, Copy)]
@@ -44,59 +26,9 @@ impl Source {
     }
 }
 
-/// An instruction whose sources are being placed.
-pub(super) struct Operation<'a> {
-    opcode: Opcode,
-    desc: &'static Desc,
-    args: &'a [Arg],
-    /// Until a source asks for it, there is none.
-    bus: Option<Bus>,
-}
-
-impl<'a> Operation<'a> {
-    #[inline(always)]
-    pub fn new(opcode: Opcode, desc: &'static Desc, args: &'a [Arg]) -> Self {
-        Operation { opcode, desc, args, bus: None }
-    }
-}
-
-/// The scalar values that one instruction reads.
-struct Bus {
-    room: u32,
-    has_literal: bool,
-    /// LLVM 22 folds a constant addend into a multiply-add without checking that a constant factor is inline, unless
-    /// that factor is in a register that it cannot see through.
-    hides_constants: bool,
-    /// What has been asked for, and what the instruction reads for it. One value takes the bus once.
-    placed: [Option<(Operand, Operand)>; 3],
-}
-
-fn is_multiply_add(opcode: Opcode) -> bool {
-    matches!(opcode, V_FMA_F16_e64 | V_FMA_F32_e64 | V_FMA_F64_e64 | V_FMAC_F16_e64 | V_FMAC_F32_e64 | V_FMAC_F64_e64)
-        || matches!(opcode, V_MAD_F16_e64 | V_MAD_F32_e64 | V_MAC_F16_e64 | V_MAC_F32_e64)
-}
-
 #[inline]
-pub(super) fn sign_bits(sign: Sign) -> i64 {
+fn sign_bits(sign: Sign) -> i64 {
     (if sign.neg { modifier::NEG } else { 0 }) | if sign.abs { modifier::ABS } else { 0 }
-}
-
-/// Whether a vector register with nothing to fold can be the source as it is.
-#[inline]
-fn takes_plain_vgpr(desc: &Desc, slot: &OperandDesc) -> bool {
-    matches!(slot.ty, ValueType::I32 | ValueType::F32 | ValueType::I64 | ValueType::F64)
-        && desc.encoding != Encoding::Vop3p
-}
-
-#[inline]
-fn takes_plain_constant(desc: &Desc, slot: &OperandDesc) -> bool {
-    slot.takes_constant && matches!(slot.ty, ValueType::I32 | ValueType::F32) && desc.encoding != Encoding::Vop3p
-}
-
-/// Whether the operand before a source holds its modifiers.
-#[inline]
-pub(super) fn takes_modifiers(slots: &[OperandDesc], position: usize) -> bool {
-    position > 0 && matches!(slots[position - 1].role, Role::Src0Modifiers | Role::Src1Modifiers | Role::Src2Modifiers)
 }
 
 /// How many bits of a shift amount the instruction reads.
@@ -122,164 +54,31 @@ fn at_width(value: i64, ty: ValueType) -> i64 {
 }
 
 impl Cx<'_> {
-    /// Emits an instruction from its values: one for each source, and for each immediate that is not a modifier. An
-    /// immediate that is left over when the clamp bit is reached sets that.
-    #[inline]
-    pub fn alu(&mut self, opcode: Opcode, results: &[Reg], args: &[Arg]) -> Inst {
-        self.marked_alu(opcode, Modifiers::NONE, results, args)
-    }
-
-    /// [`alu`](Self::alu) into a new register.
-    pub fn compute(&mut self, opcode: Opcode, args: &[Arg]) -> Reg {
-        let result = self.new_result_of(opcode);
-        self.alu(opcode, &[result], args);
-        result
-    }
-
-    /// [`alu`](Self::alu) into the first result of the current instruction, which may be gone afterwards.
-    #[inline]
-    pub fn select_as(&mut self, opcode: Opcode, args: &[Arg]) -> Selected {
-        if self.select_in_place(opcode, args).is_none() {
-            self.alu(opcode, &[self.result()], args);
-        }
-        Some(())
-    }
-
-    pub fn marked_alu(&mut self, opcode: Opcode, marks: Modifiers, results: &[Reg], mut args: &[Arg]) -> Inst {
-        let opcode = self.spelled(opcode);
-        let Some(desc) = Desc::of(opcode) else {
-            return self.emit(opcode, results, &args.iter().map(|arg| arg.operand).collect::<SmallVec<[_; 4]>>());
-        };
-        let (info, slots) = (desc.info(), desc.operands());
-        let (mut buffer, mut operation) = (blank_operands(info, slots.len()), Operation::new(opcode, desc, args));
-        let operands = &mut buffer[..];
-        for position in desc.value_positions(info.num_defs.into()) {
-            let slot = &slots[position];
-            operands[position] = match (slot.role, args) {
-                (Role::Clamp, &[Arg { operand: clamps @ Operand::Imm(_), .. }]) => {
-                    args = &[];
-                    Operand::Imm((clamps != Operand::Imm(0)).into())
-                }
-                (Role::Clamp, _) => Operand::Imm(marks.intersects(CLAMP).into()),
-                (_, []) => continue,
-                (_, &[arg, ref rest @ ..]) if slot.class.is_none() => {
-                    args = rest;
-                    self.operand_constant(arg.operand).map_or(arg.operand, Operand::Imm)
-                }
-                (_, &[arg, ref rest @ ..]) => {
-                    args = rest;
-                    let takes_modifiers = takes_modifiers(slots, position);
-                    let word = words::find(self.func, &arg, Takes::of(opcode, desc, slot, takes_modifiers));
-                    let (operand, modifiers) = self.operand_for(word, &mut operation, position, &arg);
-                    if takes_modifiers {
-                        operands[position - 1] = modifiers.into();
-                    }
-                    operand
-                }
-            };
-        }
-        let inst = self.complete(opcode, info, results, operands);
-        if info.implicit_uses.contains(&reg::MODE) && !info.has(Props::SIDE_EFFECTS) {
-            self.func.set_flags(inst, self.float_flags());
-        }
-        inst
-    }
-
-    /// What a float instruction inherits from the current one.
-    #[inline]
-    pub(super) fn float_flags(&self) -> InstFlags {
-        let flags = self.func.flags(self.inst) & (InstFlags::FAST_MATH | InstFlags::NOFPEXCEPT);
-        if self.func.has(self.inst, Props::SIDE_EFFECTS) { flags } else { flags | InstFlags::NOFPEXCEPT }
-    }
-
-    /// The operand that brings a value to the source at `position`, and the source's modifiers. `word` is what
-    /// [`words::find`] has made of the value.
-    #[inline(always)]
-    pub(super) fn operand_for(
-        &mut self,
-        word: Option<(Word, Sign)>,
-        operation: &mut Operation,
-        position: usize,
-        arg: &Arg,
-    ) -> (Operand, i64) {
-        let Some((word, sign)) = word else { return self.any_source_operand(operation, position, arg) };
-        let operand = match word {
-            Word::Vector(reg) => reg.into(),
-            Word::Constant(value) if inline::is_b32(value) => value.into(),
-            Word::Constant(value) => self.over_the_bus(operation, position, value.into(), None),
-            Word::Scalar(reg, vgpr) => self.over_the_bus(operation, position, reg.into(), vgpr),
-        };
-        (operand, sign_bits(sign))
-    }
-
+    /// The operand that brings a value to a port, and its modifiers.
     #[inline(never)]
-    fn any_source_operand(&mut self, operation: &mut Operation, position: usize, &arg: &Arg) -> (Operand, i64) {
-        let Operation { opcode, desc, .. } = *operation;
-        let (slot, takes_modifiers) = (&desc.operands()[position], takes_modifiers(desc.operands(), position));
-        let is_plain_mask =
-            slot.ty == ValueType::LaneMask && arg.operand.reg().is_some_and(|reg| is_computed(self.func, reg));
-        let source = if is_plain_mask || self.plain_vgpr(arg).is_some() && takes_plain_vgpr(desc, slot) {
-            return (self.fitted(arg.operand, Some(slot)), 0);
-        } else if let Some(value) = self.plain_word_constant(arg).filter(|_| takes_plain_constant(desc, slot)) {
-            Source::fixed(value.into(), 0)
-        } else {
-            self.source(opcode, desc, slot, arg, takes_modifiers)
+    pub(super) fn operand_for(&mut self, template: &Template, port: &Port, arg: &Arg, bus: &mut Bus) -> (Operand, i64) {
+        let source = match self.word_constant(port, arg) {
+            Some(value) if inline::is_b32(value) => return (value.into(), 0),
+            Some(value) => Source::fixed(value.into(), 0),
+            None => self.source(template.desc, port, arg),
         };
-        let operand = self.off_the_bus(source.best, slot);
-        let operand = operand.unwrap_or_else(|wanted| self.over_the_bus(operation, position, wanted, source.vgpr));
-        (self.fitted(operand, Some(slot)), if takes_modifiers { source.modifiers } else { 0 })
+        let operand = self.off_the_bus(source.best, port.slot);
+        let operand = operand.unwrap_or_else(|wanted| self.over_the_bus(bus, port, wanted, source.vgpr));
+        (self.fitted(operand, Some(port.slot)), source.modifiers)
     }
 
-    #[inline(never)]
-    fn over_the_bus(
-        &mut self,
-        operation: &mut Operation,
-        position: usize,
-        wanted: Operand,
-        vgpr: Option<Reg>,
-    ) -> Operand {
-        let Operation { opcode, desc, args, ref mut bus } = *operation;
-        let bus = bus.get_or_insert_with(|| self.bus_of(opcode, desc, args.last()));
-        self.place(wanted, vgpr, desc, &desc.operands()[position], bus)
-    }
-
-    /// The commonest source: a vector register that has been computed, in which there is nothing to fold.
+    /// A constant has nothing to fold.
     #[inline(always)]
-    fn plain_vgpr(&self, arg: Arg) -> Option<Reg> {
-        let Operand::Reg(reg, RegUse { sub: gmir::SubReg::WHOLE, .. }) = arg.operand else { return None };
-        let is_vgpr = matches!(self.func.constraint(reg), gmir::Constraint::Bank(bank::VGPR));
-        (arg.modifiers == Modifiers::NONE && is_computed(self.func, reg) && is_vgpr).then_some(reg)
-    }
-
-    /// The next commonest.
-    #[inline(always)]
-    fn plain_word_constant(&self, arg: Arg) -> Option<i64> {
+    fn word_constant(&self, port: &Port, arg: &Arg) -> Option<i64> {
         let Operand::Reg(reg, RegUse::READ) = arg.operand else { return None };
-        (self.func.ty(reg) == Ty::S32 && !arg.modifiers.intersects(NEG.union(MIXED)))
-            .then(|| self.func.constant(reg))?
-    }
-
-    fn is_constant(&self, arg: &Arg) -> bool {
-        arg.operand.reg().is_none_or(|reg| self.trace(reg).constant.is_some())
-    }
-
-    /// The bus, less what the instruction must read from scalar registers.
-    fn bus_of(&self, opcode: Opcode, desc: &Desc, last_arg: Option<&Arg>) -> Bus {
-        let hides_constants = is_multiply_add(opcode) && last_arg.is_some_and(|addend| self.is_constant(addend));
-        let mut bus = Bus { room: u32::MAX, has_literal: false, hides_constants, placed: [None; 3] };
-        if desc.encoding.is_valu() {
-            let info = desc.info();
-            let taken = info.implicit_uses.iter().filter(|&&read| read == reg::VCC || read == reg::M0).count()
-                + desc.num_masks_read();
-            bus.room = self.target.constant_bus_limit(opcode).saturating_sub(taken as u32);
-        }
-        bus
+        let is_word = port.takes.contains(Takes::WORD_CONSTANT) && self.func.ty(reg) == Ty::S32;
+        (is_word && !arg.modifiers.intersects(NEG.union(MIXED))).then(|| self.func.constant(reg))?
     }
 
     /// Folds into the operand what its modifiers can do.
-    #[inline]
-    fn source(&mut self, opcode: Opcode, desc: &Desc, slot: &OperandDesc, arg: Arg, takes_modifiers: bool) -> Source {
-        let is_packed = desc.encoding == Encoding::Vop3p;
+    #[inline(always)]
+    fn source(&mut self, desc: &Desc, port: &Port, &arg: &Arg) -> Source {
+        let (slot, is_packed) = (port.slot, desc.encoding == Encoding::Vop3p);
         if arg.modifiers.intersects(MIXED) {
             return self.mixed_source(slot, arg);
         }
@@ -295,23 +94,14 @@ impl Cx<'_> {
         } else if slot.ty == ValueType::I16 {
             reg = self.low_bits_of(reg, 16);
         }
-        if !takes_modifiers {
+        if !port.takes.contains(Takes::MODIFIERS) {
             return self.traced(reg, slot, 0);
         }
         let mut sign = Sign { abs: false, neg: arg.modifiers.intersects(NEG) };
         if is_packed {
             return self.packed_source(desc, slot, reg, sign);
         }
-        let signed_as = match slot.ty {
-            ValueType::F16 => Some(Ty::S16),
-            ValueType::F32 => Some(Ty::S32),
-            ValueType::F64 => Some(Ty::S64),
-            // A select works on the sign bit of a float too.
-            _ if opcode == V_CNDMASK_B32_e64 => Some(Ty::S32),
-            _ if opcode == V_CNDMASK_B16_t16_e64 => Some(Ty::S16),
-            _ => None,
-        };
-        if let Some(ty) = signed_as {
+        if let Some(ty) = port.signed {
             // A second result takes the bits that would hold the absolute values.
             reg = self.without_sign(reg, ty, &mut sign, desc.info().num_defs == 1);
         }
@@ -343,6 +133,9 @@ impl Cx<'_> {
     #[inline]
     fn traced(&self, reg: Reg, slot: &OperandDesc, modifiers: i64) -> Source {
         let (trace, class) = (self.trace(reg), slot.class.expect("a source has a class"));
+        if trace.vgpr == Some(reg) && trace.reg == reg && trace.constant.is_none() {
+            return Source::fixed(reg.into(), modifiers);
+        }
         // With 16-bit registers, a truncation or an extension on the way changes the size.
         let fits = |&vgpr: &Reg| !self.has(RealTrue16) || self.size(vgpr) == class::bits(class);
         let own = Some(reg).filter(|&reg| self.is(reg, VECTOR));
@@ -463,58 +256,6 @@ impl Cx<'_> {
             }
             other => Err(other),
         }
-    }
-
-    /// The operand for a scalar or a literal, given what else is on the bus. `vgpr` has the same value.
-    #[inline(always)]
-    fn place(&mut self, wanted: Operand, vgpr: Option<Reg>, desc: &Desc, slot: &OperandDesc, bus: &mut Bus) -> Operand {
-        let class = self.target.operand_class(slot.class.expect("a source has a class"));
-        let (takes_scalar, takes_vector) = (class::has_bank(class, bank::SGPR), class::has_bank(class, bank::VGPR));
-        let bits = class::bits(class);
-        let suits = |placed: Operand| match placed {
-            Operand::Reg(reg, _) => class::has_bank(class, self.bank(reg)) && self.size(reg).max(32) == bits.max(32),
-            _ => takes_scalar && slot.takes_constant && wanted.imm().is_none_or(|value| slot.ty.fits_literal(value)),
-        };
-        if let Some(&(_, placed)) =
-            bus.placed.iter().flatten().find(|&&(asked, placed)| asked == wanted && suits(placed))
-        {
-            return placed;
-        }
-        let placed = if takes_scalar && (bus.room > 0 || !takes_vector) {
-            bus.room = bus.room.saturating_sub(1);
-            match wanted {
-                Operand::Imm(value) => {
-                    let can_be_literal =
-                        slot.takes_constant && self.target.takes_literal(desc, slot) && slot.ty.fits_literal(value);
-                    if bus.hides_constants && bits == 64 {
-                        let words = [value, value >> 32].map(|word| self.constant_in(bank::SGPR, 32, word));
-                        let pair = self.new_sgpr(64);
-                        self.sequence(pair, &words);
-                        pair.into()
-                    } else if can_be_literal && !bus.hides_constants && !std::mem::replace(&mut bus.has_literal, true) {
-                        wanted
-                    } else {
-                        self.constant_in(bank::SGPR, bits.max(32), value).into()
-                    }
-                }
-                _ => wanted,
-            }
-        } else {
-            match (wanted, vgpr) {
-                (Operand::Imm(value), _) => self.constant_in(bank::VGPR, bits, value).into(),
-                (_, Some(vgpr)) => vgpr.into(),
-                (Operand::Reg(reg, _), _) if takes_vector => {
-                    let copy = self.new_vgpr(bits);
-                    self.copy_part(copy, reg, 0);
-                    copy.into()
-                }
-                _ => wanted,
-            }
-        };
-        if let Some(free) = bus.placed.iter_mut().find(|entry| entry.is_none()) {
-            *free = Some((wanted, placed));
-        }
-        placed
     }
 }
 

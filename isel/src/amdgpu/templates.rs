@@ -1,141 +1,147 @@
-//! The short way for most of a function: a generic instruction becomes one vector instruction where it stands.
-//!
-//! What the description of an opcode comes to on the GPU at hand is worked out the first time that it is selected.
+//! What the description of an opcode comes to on the GPU at hand. It is worked out when the opcode is first selected.
 
-use gmir::RegClass;
-use gmir_amdgpu::{Desc, Features, Role};
+use std::cell::OnceCell;
 
-use super::operands::{Operation, sign_bits, takes_modifiers};
+use gmir::{Constraint, RegClass, RegFlags};
+use gmir_amdgpu::{Desc, Encoding, ISA, OperandDesc, Role, ValueType};
+
+use super::emit::has_fields;
 use super::prelude::*;
-use super::words::{self, Takes, Word};
 
-const SLOTS: usize = 256;
-const MAX_VALUES: usize = 4;
+/// By the opcode as the rules name it.
+pub struct Templates(Box<[OnceCell<Option<Box<Template>>>]>);
 
-/// An operand that a rule gives a value for.
-#[derive(Clone, Copy)]
-struct Place {
-    position: u8,
-    /// `None` for an immediate.
-    takes: Option<Takes>,
-}
-
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Template {
-    desc: &'static Desc,
-    places: [Place; MAX_VALUES],
-    opcode: Opcode,
-    props: Props,
-    result: RegClass,
-    reads_mode: bool,
-    num_places: u16,
-    /// Where in [`Templates::blanks`] its operands start and end, with zeros for the result and the values.
-    blank: [u16; 2],
-}
-
-#[derive(Default)]
-pub(super) struct Templates {
-    made_for: Features,
-    /// Each opcode as the rules name it, with its template if it can have one.
-    made: Vec<(Opcode, Option<Template>)>,
-    /// By opcode, modulo their number: the position in `made` of the last that was asked for.
-    slots: Vec<u16>,
-    blanks: Vec<Operand>,
+impl Default for Templates {
+    fn default() -> Self {
+        Templates(ISA.opcodes().map(|_| OnceCell::new()).collect())
+    }
 }
 
 impl Templates {
-    pub fn begin(&mut self, target: &Subtarget) {
-        if self.slots.is_empty() || self.made_for != target.gpu.features() {
-            *self = Templates { made_for: target.gpu.features(), slots: vec![0; SLOTS], ..Templates::default() };
-        }
-    }
-
+    /// There is none for an opcode that all targets share, or that the GPU lacks.
     #[inline(always)]
-    fn find(&mut self, target: &Subtarget, asked: Opcode) -> Option<&Template> {
-        let mut index = usize::from(self.slots[asked.index() % SLOTS]);
-        if self.made.get(index).is_none_or(|&(opcode, _)| opcode != asked) {
-            index = self.find_anew(target, asked);
-        }
-        self.made[index].1.as_ref()
-    }
-
-    #[cold]
-    fn find_anew(&mut self, target: &Subtarget, asked: Opcode) -> usize {
-        let index = self.made.iter().position(|&(opcode, _)| opcode == asked).unwrap_or_else(|| {
-            let template = self.make(target, asked);
-            self.made.push((asked, template));
-            self.made.len() - 1
-        });
-        self.slots[asked.index() % SLOTS] = index as u16;
-        index
-    }
-
-    /// There is none for an instruction that has more than a result, values and modifiers.
-    fn make(&mut self, target: &Subtarget, asked: Opcode) -> Option<Template> {
-        let opcode = target.spelling(asked)?;
-        let (desc, info) = Desc::of(opcode).map(|desc| (desc, desc.info()))?;
-        let (slots, is_pure) = (desc.operands(), !info.has(Props::SIDE_EFFECTS) && info.implicit_defs.is_empty());
-        if !(desc.encoding.is_valu() && is_pure && info.num_defs == 1) || slots[0].early_clobber {
-            return None;
-        }
-        let (mut places, mut num_places) = ([Place { position: 0, takes: None }; MAX_VALUES], 0);
-        for position in desc.value_positions(1).filter(|&position| slots[position].role != Role::Clamp) {
-            let slot = &slots[position];
-            // After the clamp bit, a last immediate would be taken for it.
-            (slot.class.is_some() || desc.position(Role::Clamp).is_none()).then_some(())?;
-            let takes = slot.class.map(|_| Takes::of(opcode, desc, slot, takes_modifiers(slots, position)));
-            *places.get_mut(usize::from(num_places))? = Place { position: position as u8, takes };
-            num_places += 1;
-        }
-        let (result, start) = (slots[0].class?, self.blanks.len() as u16);
-        self.blanks.extend(slots.iter().map(|_| Operand::Imm(0)));
-        self.blanks.extend(info.implicit_uses.iter().map(|&read| Operand::Phys(read, RegUse::IMPLICIT)));
-        let (blank, reads_mode) = ([start, self.blanks.len() as u16], info.implicit_uses.contains(&reg::MODE));
-        Some(Template { opcode, desc, props: info.props, result, reads_mode, places, num_places, blank })
+    pub(super) fn of(&self, target: &Subtarget, asked: Opcode) -> Option<&Template> {
+        self.0[asked.index()].get_or_init(|| Template::new(target, asked)).as_deref()
     }
 }
 
-impl Cx<'_> {
-    /// Makes the current instruction this one, with a value for each source. If it cannot, it changes nothing.
-    #[inline(never)]
-    pub(super) fn select_in_place(&mut self, asked: Opcode, args: &[Arg]) -> Selected {
-        let template = *self.scratch.templates.find(self.target, asked)?;
-        let (inst, result) = (self.inst, self.func.plain(self.inst)?.result);
-        if args.len() != usize::from(template.num_places) || !self.narrow(result, template.result) {
-            return None;
-        }
-        let draft = self.func.draft(&self.scratch.templates.blanks[template.blank[0].into()..template.blank[1].into()]);
-        let mut operation = Operation::new(template.opcode, template.desc, args);
-        for (&Place { position, takes }, arg) in template.places.iter().zip(args) {
-            let Some(takes) = takes else {
-                let value = self.operand_constant(arg.operand).map_or(arg.operand, Operand::Imm);
-                self.func.fill(draft, position, value);
-                continue;
-            };
-            // Each arm stores for itself, since an operand that comes through memory has to wait for its fields.
-            let modifiers = match words::find(self.func, arg, takes) {
-                Some((Word::Vector(reg), sign)) => {
-                    self.func.fill(draft, position, reg);
-                    sign_bits(sign)
-                }
-                Some((Word::Constant(value), sign)) if inline::is_b32(value) => {
-                    self.func.fill(draft, position, value);
-                    sign_bits(sign)
-                }
-                word => {
-                    let (value, modifiers) = self.operand_for(word, &mut operation, position.into(), arg);
-                    self.func.fill(draft, position, value);
-                    modifiers
-                }
-            };
-            if modifiers != 0 {
-                self.func.fill(draft, position - 1, modifiers);
-            }
-        }
-        let flags = if template.reads_mode { self.float_flags() } else { InstFlags::empty() };
-        self.func.reform(inst, template.opcode, template.props, flags, draft);
-        self.is_kept = true;
-        Some(())
+pub(super) struct Template {
+    /// In the GPU's spelling.
+    pub opcode: Opcode,
+    pub desc: &'static Desc,
+    pub props: Props,
+    /// The class of its one result, if a generic instruction can become this one where it stands.
+    pub in_place: Option<RegClass>,
+    /// A result of this kind needs no narrowing.
+    pub usual_result: Kind,
+    pub is_float: bool,
+    /// How many scalar values it can read, beside those that it must.
+    pub bus_room: u32,
+    pub ports: Box<[Port]>,
+    /// All its operands, with zeros for the explicit ones.
+    pub blank: Box<[Operand]>,
+}
+
+/// The type and the bank of a register.
+pub(super) type Kind = (Ty, Constraint);
+
+/// No register that has a type has no bank.
+const NO_KIND: Kind = (Ty::S1, Constraint::None);
+
+/// An operand that a rule gives a value for.
+pub(super) struct Port {
+    /// A register of this kind is read as it is, unless there is something to fold.
+    pub usual: Kind,
+    /// Among all operands.
+    pub position: u8,
+    pub slot: &'static OperandDesc,
+    pub takes: Takes,
+    /// The type of the floats whose sign its modifiers can change.
+    pub signed: Option<Ty>,
+    /// Of its registers.
+    pub bits: u32,
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy)]
+    pub(super) struct Takes: u8 {
+        const SCALAR = 1 << 0;
+        const VECTOR = 1 << 1;
+        const LITERAL = 1 << 2;
+        /// The operand before it holds them.
+        const MODIFIERS = 1 << 3;
+        /// A constant of 32 bits means just those.
+        const WORD_CONSTANT = 1 << 4;
     }
+}
+
+impl Template {
+    #[cold]
+    fn new(target: &Subtarget, asked: Opcode) -> Option<Box<Template>> {
+        let opcode = target.spelling(asked)?;
+        let (desc, info) = Desc::of(opcode).map(|desc| (desc, desc.info()))?;
+        let slots = desc.operands();
+        let written = info.implicit_defs.iter().map(|&reg| {
+            let dead = if reg == reg::SCC && info.num_defs > 0 { RegFlags::DEAD } else { RegFlags::empty() };
+            Operand::Phys(reg, RegUse::with(RegUse::IMPLICIT_DEF.flags | dead))
+        });
+        let read = info.implicit_uses.iter().map(|&reg| Operand::Phys(reg, RegUse::IMPLICIT));
+        let is_simple = info.num_defs == 1 && !info.has(Props::SIDE_EFFECTS) && !slots[0].early_clobber;
+        let is_alu = desc.encoding.is_valu() && info.implicit_defs.is_empty() || desc.encoding == Encoding::Salu && !has_fields(opcode, info);
+        let taken = info.implicit_uses.iter().filter(|&&reg| reg == reg::VCC || reg == reg::M0).count();
+        let room = target.constant_bus_limit(opcode).saturating_sub((taken + desc.num_masks_read()) as u32);
+        Some(Box::new(Template {
+            opcode,
+            desc,
+            props: info.props,
+            in_place: slots.first().and_then(|result| result.class).filter(|_| is_simple && is_alu),
+            usual_result: slots.first().map_or(NO_KIND, |result| usual_kind(target, desc, result)),
+            is_float: info.implicit_uses.contains(&reg::MODE) && !info.has(Props::SIDE_EFFECTS),
+            bus_room: if desc.encoding.is_valu() { room } else { u32::MAX },
+            ports: desc.value_positions(info.num_defs.into()).map(|at| Port::new(target, opcode, desc, at)).collect(),
+            blank: slots.iter().map(|_| Operand::Imm(0)).chain(written).chain(read).collect(),
+        }))
+    }
+}
+
+impl Port {
+    fn new(target: &Subtarget, opcode: Opcode, desc: &'static Desc, position: usize) -> Port {
+        use Role::{Src0Modifiers, Src1Modifiers, Src2Modifiers};
+        let (slot, before) = (&desc.operands()[position], desc.operands()[..position].last());
+        let class = slot.class.map(|class| target.operand_class(class));
+        let has_bank = |bank| class.is_some_and(|class| class::has_bank(class, bank));
+        let is_word = matches!(slot.ty, ValueType::I32 | ValueType::F32) && desc.encoding != Encoding::Vop3p;
+        let mut takes = Takes::empty();
+        takes.set(Takes::SCALAR, has_bank(bank::SGPR));
+        takes.set(Takes::VECTOR, has_bank(bank::VGPR));
+        takes.set(Takes::LITERAL, slot.takes_constant && target.takes_literal(desc, slot));
+        takes.set(Takes::MODIFIERS, before.is_some_and(|it| matches!(it.role, Src0Modifiers | Src1Modifiers | Src2Modifiers)));
+        takes.set(Takes::WORD_CONSTANT, slot.takes_constant && is_word);
+        let signed = match slot.ty {
+            ValueType::F16 => Some(Ty::S16),
+            ValueType::F32 => Some(Ty::S32),
+            ValueType::F64 => Some(Ty::S64),
+            // A select works on the sign bit of a float too.
+            _ if opcode == V_CNDMASK_B32_e64 => Some(Ty::S32),
+            _ if opcode == V_CNDMASK_B16_t16_e64 => Some(Ty::S16),
+            _ => None,
+        };
+        let (usual, bits) = (usual_kind(target, desc, slot), class.map_or(0, class::bits));
+        Port { usual, position: position as u8, slot, takes, signed, bits }
+    }
+}
+
+/// The commonest registers that lie within the class of an operand, take no room on the bus, and have no halves to choose.
+fn usual_kind(target: &Subtarget, desc: &Desc, slot: &OperandDesc) -> Kind {
+    let (ty, bank) = match (slot.ty, desc.encoding) {
+        (_, Encoding::Vop3p) => return NO_KIND,
+        (ValueType::LaneMask, _) => (Ty::S1, bank::VCC),
+        (ValueType::I32 | ValueType::F32, Encoding::Salu) => (Ty::S32, bank::SGPR),
+        (ValueType::I32 | ValueType::F32, _) => (Ty::S32, bank::VGPR),
+        (ValueType::I64 | ValueType::F64, _) => (Ty::S64, bank::VGPR),
+        _ => return NO_KIND,
+    };
+    let classes = target.class_for(bank, ty.bits()).zip(slot.class);
+    let fits = classes.is_some_and(|(own, wanted)| class::is_subclass(own, target.operand_class(wanted)));
+    if fits { (ty, Constraint::Bank(bank)) } else { NO_KIND }
 }

@@ -162,14 +162,15 @@ fn constant(cx: &mut Cx, _: Inst) -> Selected {
 impl Machine for Gpu {
     type Predicate = Predicate;
     type Scratch = ();
+    type Memo = ();
     type Circumstances = Gpu;
 
     fn table() -> Table<Gpu> {
         gmir_isel::table!(Gpu: VALUES, INTEGERS, COMPARES, FLOATS, memory::RULES)
     }
 
-    fn circumstances(cx: &Cx) -> Gpu {
-        *cx.target
+    fn circumstances(&self, _: &Function) -> Gpu {
+        *self
     }
 
     fn shape(&self, func: &Function, reg: Reg) -> Shapes {
@@ -180,10 +181,10 @@ impl Machine for Gpu {
         }
     }
 
-    fn class(&self, func: &Function, reg: Reg) -> Option<RegClass> {
-        match func.constraint(reg) {
+    fn class(&self, ty: Ty, constraint: Constraint) -> Option<RegClass> {
+        match constraint {
             Constraint::Class(class) => Some(class),
-            _ => self.shape(func, reg).intersects(WORD.union(BOOL)).then_some(class::WORD),
+            _ => (matches!(ty, Ty::S1 | Ty::S32) || ty.is_pointer()).then_some(class::WORD),
         }
     }
 
