@@ -1,10 +1,9 @@
 //! Demanded bits: which bits of each register anything reads.
 
-use gmir::analysis::Cfg;
+use gmir::analysis::{Cfg, SparseRegMap};
 use gmir::bits::mask;
 use gmir::op::*;
-use gmir::{Function, Inst, InstFlags, Opcode, Reg};
-use index_vec::IndexVec;
+use gmir::{Function, Inst, InstFlags, Opcode, Plain, Reg};
 
 use crate::CombineTarget;
 
@@ -43,15 +42,12 @@ static READS: [Reads; INFO.len()] = {
 /// read in full, so the others, phis among them, cost nothing.
 #[derive(Default)]
 pub(crate) struct DemandedBits {
-    demands: IndexVec<Reg, Demand>,
-    /// The registers that have a demand.
-    noted: Vec<Reg>,
+    demands: SparseRegMap<Demand>,
     broken_promises: Vec<Inst>,
 }
 
 /// What some of the uses of a register read of it.
 #[derive(Clone, Copy, Default)]
-#[repr(C, packed(4))]
 struct Demand {
     bits: u64,
     uses: u32,
@@ -61,18 +57,17 @@ impl DemandedBits {
     /// Everything, for a register that is new, a vector, or wider than 64 bits.
     #[inline]
     pub fn of(&self, reg: Reg) -> u64 {
-        self.demands.get(reg).filter(|demand| demand.uses > 0).map_or(ALL, |demand| demand.bits)
+        self.demands.get(reg).map_or(ALL, |demand| demand.bits)
     }
 
     /// Makes everything demanded.
     pub fn clear(&mut self) {
-        self.noted.drain(..).for_each(|reg| self.demands[reg] = Demand::default());
+        self.demands.clear();
     }
 
     /// It also drops the promises, such as `nsw`, that a change in unread bits could break.
     pub fn compute(&mut self, func: &mut Function, cfg: &Cfg, target: &impl CombineTarget) {
         self.clear();
-        self.demands.resize(self.demands.len().max(func.regs.len()), Demand::default());
         for &block in cfg.order().iter().rev().filter(|&&block| cfg.is_reachable(block)) {
             for inst in func.insts_reversed(block) {
                 let has_say = match READS.get(func.opcode(inst).index()) {
@@ -85,8 +80,8 @@ impl DemandedBits {
                 }
             }
         }
-        for &reg in &self.noted {
-            self.demands[reg].bits = self.so_far(func, reg);
+        for (_, demand) in self.demands.entries_mut().filter(|(reg, demand)| demand.uses < func.use_count(*reg)) {
+            demand.bits = ALL;
         }
         for inst in self.broken_promises.drain(..) {
             func.set_flags(inst, func.flags(inst) - InstFlags::INTEGER_PROMISES);
@@ -95,7 +90,7 @@ impl DemandedBits {
 
     #[inline(always)]
     fn so_far(&self, func: &Function, reg: Reg) -> u64 {
-        let Demand { bits, uses } = self.demands[reg];
+        let Demand { bits, uses } = self.demands.get(reg).copied().unwrap_or_default();
         if uses == func.use_count(reg) { bits } else { ALL }
     }
 
@@ -105,10 +100,7 @@ impl DemandedBits {
         if !bits & mask(func.ty(reg).bits()) == 0 {
             return;
         }
-        let demand = &mut self.demands[reg];
-        if demand.uses == 0 {
-            self.noted.push(reg);
-        }
+        let demand = self.demands.get_or_default(reg);
         *demand = Demand { bits: demand.bits | bits, uses: demand.uses + 1 };
     }
 
@@ -135,7 +127,8 @@ impl DemandedBits {
         let signed_field = |size: u32| out & mask(size) | u64::from(out & !mask(size) != 0) << (size - 1);
         let up_to_highest = mask(64 - out.leading_zeros());
         let mut demand = |masks: &[u64]| {
-            func.used_regs(inst).zip(masks).for_each(|(reg, &bits)| self.note(func, reg, bits));
+            let reads = func.plain(inst).map_or(&[][..], Plain::reads);
+            reads.iter().zip(masks).for_each(|(&reg, &bits)| self.note(func, reg, bits));
         };
         match opcode {
             G_AND => demand(&[out & constant(1).unwrap_or(ALL), out]),
@@ -164,7 +157,7 @@ impl DemandedBits {
                 let parts = func.defined_regs(inst).rev();
                 self.note(func, whole, parts.fold(0, |bits, part| bits << width | self.so_far(func, part) & all));
             }
-            G_STORE => demand(&[mask(func.memory(inst)?.ty.bytes() * 8)]),
+            G_STORE => self.note(func, first, mask(func.memory(inst)?.ty.bytes() * 8)),
             _ => {
                 let bits = Some(target.demanded_by(func, inst)).filter(|&bits| bits != ALL)?;
                 func.used_regs(inst).for_each(|reg| self.note(func, reg, bits));

@@ -1,29 +1,20 @@
 //! The known bits of registers, found on demand and remembered.
 
-use index_vec::IndexVec;
-
-use super::KnownBits;
+use super::{KnownBits, SparseRegMap};
 use crate::op::*;
 use crate::{Function, Inst, Opcode, Reg, Target};
 
 /// How many definitions deep one question looks. Answers are kept, so a sweep that asks as it goes sees much further.
 const MAX_DEPTH: u32 = 10;
 
-const UNASKED: u32 = u32::MAX;
-
 /// Answers that have been found. They stay true for as long as every register keeps its value.
 #[derive(Default)]
-pub struct BitsCache {
-    /// Positions in `answers`. Few registers are asked about, and this is a sixth of the memory to clear.
-    places: IndexVec<Reg, u32>,
-    answers: Vec<KnownBits>,
-}
+pub struct BitsCache(SparseRegMap<KnownBits>);
 
 impl BitsCache {
     /// Forgets everything, as is needed at the start of a pass.
     pub fn clear(&mut self) {
-        self.places.clear();
-        self.answers.clear();
+        self.0.clear();
     }
 
     /// Whether the bits of a result of this opcode owe nothing to its inputs, so that no answer is kept for it.
@@ -36,9 +27,7 @@ impl BitsCache {
     /// Forgets one register, whose definition has changed in bits that nothing read.
     #[inline]
     pub fn forget(&mut self, reg: Reg) {
-        if let Some(place) = self.places.get_mut(reg) {
-            *place = UNASKED;
-        }
+        self.0.remove(reg);
     }
 
     #[inline]
@@ -58,7 +47,7 @@ pub struct BitsQuery<'a> {
 impl BitsQuery<'_> {
     #[inline]
     pub fn known(&mut self, reg: Reg) -> KnownBits {
-        match self.cache.places.get(reg).and_then(|&place| self.cache.answers.get(place as usize)) {
+        match self.cache.0.get(reg) {
             Some(&known) => known,
             None => self.find(reg),
         }
@@ -79,41 +68,33 @@ impl BitsQuery<'_> {
     }
 
     /// Answers at once for the ends of a search, which are not worth remembering.
-    fn find(&mut self, reg: Reg) -> KnownBits {
-        let reg = self.func.resolve(reg);
-        let width = self.width(reg);
-        match self.func.def(reg).filter(|_| width <= 64).map(|def| self.func.opcode(def)) {
-            Some(G_CONSTANT | G_FCONSTANT) if let Some(value) = self.func.constant(reg) => {
-                KnownBits::constant(width, value as u64)
-            }
-            Some(opcode) if !BitsCache::never_holds(opcode) => self.derive(reg, width),
-            _ => KnownBits::unknown(width),
-        }
-    }
-
     #[inline(never)]
-    fn derive(&mut self, reg: Reg, width: u32) -> KnownBits {
+    fn find(&mut self, reg: Reg) -> KnownBits {
+        let (func, reg) = (self.func, self.func.resolve(reg));
+        let width = self.width(reg);
         let unknown = KnownBits::unknown(width);
-        let Some(def) = self.func.def(reg).filter(|_| self.depth < MAX_DEPTH) else { return unknown };
-        if self.cache.places.len() <= reg.index() {
-            self.cache.places.resize(self.func.regs.len(), UNASKED);
-            self.cache.answers.reserve(self.func.regs.len() / 2);
+        let Some(def) = func.def(reg).filter(|_| width <= 64) else { return unknown };
+        let opcode = func.opcode(def);
+        if BitsCache::never_holds(opcode) {
+            return func.constant(reg).map_or(unknown, |value| KnownBits::constant(width, value as u64));
+        } else if self.depth == MAX_DEPTH {
+            return unknown;
         }
         // Round a loop the question comes back to this register, and finds this answer.
-        let place = self.cache.answers.len();
-        self.cache.places[reg] = place as u32;
-        self.cache.answers.push(unknown);
+        self.cache.0.insert(reg, unknown);
         self.depth += 1;
-        let known = self.of_definition(def, reg, unknown.width()).unwrap_or(unknown);
+        let known = self.of_definition(def, opcode, reg, width);
         self.depth -= 1;
-        debug_assert_eq!(known.width(), unknown.width(), "{}", crate::describe(self.func, def));
-        self.cache.answers[place] = known;
-        known
+        if let Some((known, answer)) = known.zip(self.cache.0.get_mut(reg)) {
+            debug_assert_eq!(known.width(), width, "{}", crate::describe(func, def));
+            *answer = known;
+        }
+        known.unwrap_or(unknown)
     }
 
-    fn of_definition(&mut self, inst: Inst, reg: Reg, width: u32) -> Option<KnownBits> {
-        let (func, opcode) = (self.func, self.func.opcode(inst));
-        let unknown = KnownBits::unknown(width);
+    #[inline(always)]
+    fn of_definition(&mut self, inst: Inst, opcode: Opcode, reg: Reg, width: u32) -> Option<KnownBits> {
+        let (func, unknown) = (self.func, KnownBits::unknown(width));
         let at_most = |max: u64| KnownBits::at_most(width, max);
         Some(match opcode {
             COPY => self.known(func.copied_from(reg).filter(|_| !func.ty(reg).is_none())?),

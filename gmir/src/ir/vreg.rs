@@ -3,13 +3,26 @@
 use super::{Bank, Inst, Packed, Reg, RegClass, Ty};
 
 /// Where a virtual register may live.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, Eq)]
 pub enum Constraint {
     /// Anywhere: `_` in the text form.
     #[default]
     None,
     Bank(Bank),
     Class(RegClass),
+}
+
+/// The derived comparison would branch on the variants, and nearly every rule compares banks.
+impl PartialEq for Constraint {
+    #[inline(always)]
+    fn eq(&self, other: &Constraint) -> bool {
+        let as_number = |constraint: &Constraint| match *constraint {
+            Constraint::None => 0,
+            Constraint::Bank(bank) => 1 | u16::from(bank.0) << 8,
+            Constraint::Class(class) => 2 | u16::from(class.0) << 8,
+        };
+        as_number(self) == as_number(other)
+    }
 }
 
 /// What a function knows of one virtual register.

@@ -1,7 +1,7 @@
 //! Writes a file whole or not at all.
 
 use std::fs::{self, File};
-use std::io::{self, Seek, Write};
+use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use super::{Console, Failure};
@@ -69,11 +69,14 @@ impl<'a> Output<'a> {
 /// A new file beside the one that it will replace. It has no name until it is complete, so nothing is left of it
 /// however the process ends.
 struct Draft {
-    file: File,
+    file: BufWriter<File>,
     destination: PathBuf,
     /// Those of the file that it replaces.
     permissions: Option<fs::Permissions>,
 }
+
+/// A file system takes few long writes far faster than many short ones.
+const LEAST_WRITE: usize = 96 << 10;
 
 impl Draft {
     fn new(path: &Path) -> io::Result<Draft> {
@@ -84,24 +87,25 @@ impl Draft {
             Err(error) => return Err(error),
         };
         let destination = follow_links(path);
-        let file = tempfile::tempfile_in(folder_of(&destination))?;
+        let file = BufWriter::with_capacity(LEAST_WRITE, tempfile::tempfile_in(folder_of(&destination))?);
         Ok(Draft { file, destination, permissions })
     }
 
-    fn publish(mut self) -> io::Result<()> {
+    fn publish(self) -> io::Result<()> {
+        let mut file = self.file.into_inner()?;
         let (folder, mut names) = (folder_of(&self.destination), tempfile::Builder::new());
         names.prefix(".gmirc-");
         if let Some(permissions) = &self.permissions {
-            self.file.set_permissions(permissions.clone())?;
-        } else if link(&self.file, &self.destination).is_ok() {
+            file.set_permissions(permissions.clone())?;
+        } else if link(&file, &self.destination).is_ok() {
             return Ok(());
         }
         // Only renaming replaces a file at once, and that needs a name for a moment.
         let named = names.make_in(folder, |path| {
-            link(&self.file, path).or_else(|_| {
+            link(&file, path).or_else(|_| {
                 let mut copy = File::create_new(path)?;
-                self.file.rewind()?;
-                io::copy(&mut self.file, &mut copy)
+                file.rewind()?;
+                io::copy(&mut file, &mut copy)
                     .and_then(|_| self.permissions.iter().try_for_each(|it| copy.set_permissions(it.clone())))
                     .inspect_err(|_| _ = fs::remove_file(path))
             })

@@ -54,7 +54,7 @@ pub(super) fn has_fields(opcode: Opcode, info: &OpcodeInfo) -> bool {
         Encoding::Salu | Encoding::Vop | Encoding::Vop3 | Encoding::Vop3p => {
             info.has(Props::SIDE_EFFECTS | Props::CONVERGENT) || info.implicit_uses.contains(&reg::M0)
         }
-        _ => true,
+        _ => opcode != SI_END_CF,
     })
 }
 
@@ -113,7 +113,8 @@ impl Cx<'_> {
             *operand = Operand::Phys(written, how);
         }
         let inst = self.insert(opcode, &operands[..num_defs], &operands[num_defs..]);
-        if has_fields(opcode, info) {
+        // The rules for plain loads and stores choose all their fields.
+        if has_fields(opcode, info) && !(G_LOAD..=G_STORE).contains(&self.func.opcode(self.inst)) {
             self.scratch.to_audit.push(inst);
         }
         if is_redirected {

@@ -9,7 +9,7 @@ use super::emit::has_fields;
 use super::prelude::*;
 
 /// By the opcode as the rules name it.
-pub struct Templates(Box<[OnceCell<Option<Box<Template>>>]>);
+pub struct Templates(Box<[OnceCell<Box<Option<Template>>>]>);
 
 impl Default for Templates {
     fn default() -> Self {
@@ -21,7 +21,7 @@ impl Templates {
     /// There is none for an opcode that all targets share, or that the GPU lacks.
     #[inline(always)]
     pub(super) fn of(&self, target: &Subtarget, asked: Opcode) -> Option<&Template> {
-        self.0[asked.index()].get_or_init(|| Template::new(target, asked)).as_deref()
+        self.0[asked.index()].get_or_init(|| Box::new(Template::new(target, asked))).as_ref().as_ref()
     }
 }
 
@@ -77,7 +77,7 @@ bitflags::bitflags! {
 
 impl Template {
     #[cold]
-    fn new(target: &Subtarget, asked: Opcode) -> Option<Box<Template>> {
+    fn new(target: &Subtarget, asked: Opcode) -> Option<Template> {
         let opcode = target.spelling(asked)?;
         let (desc, info) = Desc::of(opcode).map(|desc| (desc, desc.info()))?;
         let slots = desc.operands();
@@ -90,7 +90,7 @@ impl Template {
         let is_alu = desc.encoding.is_valu() && info.implicit_defs.is_empty() || desc.encoding == Encoding::Salu && !has_fields(opcode, info);
         let taken = info.implicit_uses.iter().filter(|&&reg| reg == reg::VCC || reg == reg::M0).count();
         let room = target.constant_bus_limit(opcode).saturating_sub((taken + desc.num_masks_read()) as u32);
-        Some(Box::new(Template {
+        Some(Template {
             opcode,
             desc,
             props: info.props,
@@ -100,7 +100,7 @@ impl Template {
             bus_room: if desc.encoding.is_valu() { room } else { u32::MAX },
             ports: desc.value_positions(info.num_defs.into()).map(|at| Port::new(target, opcode, desc, at)).collect(),
             blank: slots.iter().map(|_| Operand::Imm(0)).chain(written).chain(read).collect(),
-        }))
+        })
     }
 }
 

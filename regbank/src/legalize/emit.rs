@@ -1,11 +1,11 @@
 //! Building instructions whose operands are in the right banks.
 
+use gmir::analysis::SparseRegMap;
 use gmir::builder::Parts;
 use gmir::{
     Bank, Builder, Constraint, Function, InsertPoint, Inst, IntPredicate, Opcode, Operand, Packed, Reg, Ty, op,
     operands,
 };
-use index_vec::IndexVec;
 use smallvec::SmallVec;
 
 use super::BankRules;
@@ -29,7 +29,7 @@ const EVERYWHERE: u32 = u32::MAX;
 
 #[derive(Default)]
 pub(super) struct Notes {
-    regs: IndexVec<Reg, Note>,
+    regs: SparseRegMap<Note>,
     /// Counts the stretches of straight code in which no lane wakes up.
     stretch: u32,
     /// The selector puts a constant where arithmetic can read it, so no copy of it is needed.
@@ -39,10 +39,8 @@ pub(super) struct Notes {
 }
 
 impl Notes {
-    pub fn reset(&mut self, func: &Function, leaves_constants: bool) {
+    pub fn reset(&mut self, leaves_constants: bool) {
         self.regs.clear();
-        self.regs.reserve(2 * func.regs.len());
-        self.regs.resize(func.regs.len(), Note::default());
         self.waterfalls.clear();
         (self.stretch, self.leaves_constants) = (0, leaves_constants);
     }
@@ -78,10 +76,7 @@ impl Notes {
 
     #[inline]
     fn of(&mut self, reg: Reg) -> &mut Note {
-        if reg.index() >= self.regs.len() {
-            self.regs.resize(reg.index() + 64, Note::default());
-        }
-        &mut self.regs[reg]
+        self.regs.get_or_default(reg)
     }
 }
 
@@ -380,7 +375,9 @@ impl<T: BankRules> Emitter<'_, T> {
         }
         let stays = is_uniform || self.func().constant(value).is_some();
         let value = if stays { value } else { self.vector(value) };
-        self.notes.of(value).is_uniform |= is_uniform;
+        if is_uniform {
+            self.notes.of(value).is_uniform = true;
+        }
         self.builder.func.replace_reg(result, value);
     }
 

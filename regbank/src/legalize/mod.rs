@@ -66,7 +66,7 @@ impl LegalizeEngine {
         let target = context.target;
         context.analyses.require_registers(func, target)?;
         self.plan.make(&mut Query { func, target, bits: context.bits })?;
-        self.notes.reset(func, context.runs_on_to_selector);
+        self.notes.reset(context.runs_on_to_selector);
         self.phis.clear();
         self.sweep.start(func, context.analyses);
         let mut current_block = None;

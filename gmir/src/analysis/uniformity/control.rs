@@ -155,6 +155,7 @@ impl Control {
 
     fn add_nodes(&mut self, func: &Function, cfg: &Cfg, cycles: &Cycles) {
         self.block_nodes.resize(func.blocks.len(), NONE);
+        self.nodes.reserve_exact(cfg.reachable().len() + 2 * cycles.len());
         self.cycles.clear();
         self.cycles.resize(cycles.len(), CycleFacts::default());
         let mut add = |kind, region| {
