@@ -3,6 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use gmir::analysis::{BitsCache, KnownBits};
+use gmir::backend::Legality;
 use gmir::inquiry::{Needs, lacks, mismatch};
 use gmir::{Builder, Function, Inst, InstFlags, Opcode, Operand, Reg, Target, Ty, bits, op};
 
@@ -11,9 +12,6 @@ use crate::demanded::DemandedBits;
 
 /// What the shared rules need to know of a target.
 pub trait CombineTarget: Target + Sized + 'static {
-    /// Whether a rule that runs after the legalizer may build this operation. `ty` is that of the first input.
-    fn is_legal(&self, opcode: Opcode, ty: Ty) -> bool;
-
     /// The fused or unfused multiply-add that is cheaper than its two parts and that may replace them.
     fn multiply_add(&self, ty: Ty, may_contract: bool) -> Option<Opcode>;
 
@@ -32,6 +30,7 @@ pub struct Combine<'a, T> {
     pub(crate) builder: Builder<'a>,
     pub(crate) bits: &'a mut BitsCache,
     pub(crate) demanded: &'a DemandedBits,
+    pub(crate) legality: Legality<T>,
     pub target: &'a T,
     pub phase: Phases,
     pub inst: Inst,
@@ -159,11 +158,11 @@ impl<T: CombineTarget> Combine<'_, T> {
         self.phase == Phases::GENERIC || self.is_legal(opcode, ty)
     }
 
-    /// Whether the target has the operation, whatever the phase.
+    /// Whether the legalizer would leave the operation as it is, whatever the phase.
     #[inline]
     pub fn is_legal(&self, opcode: Opcode, ty: Ty) -> bool {
         let condition = || format!("{} to be legal for {ty}", self.func.isa.opcode_name(opcode));
-        self.target.is_legal(opcode, ty).then_some(()).or_else(|| lacks(condition)).is_some()
+        (self.legality)(self.target, opcode, ty).then_some(()).or_else(|| lacks(condition)).is_some()
     }
 
     /// `Some` if the operation may be built for the type of the result.

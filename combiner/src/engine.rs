@@ -104,7 +104,12 @@ impl<T: CombineTarget> Visitor<'_, '_, T> {
     }
 
     #[inline(always)]
-    fn clues_of_plain(&mut self, func: &Function, &Plain { result, padded_reads, .. }: &Plain, interest: &Interest) -> Clues {
+    fn clues_of_plain(
+        &mut self,
+        func: &Function,
+        &Plain { result, padded_reads, .. }: &Plain,
+        interest: &Interest,
+    ) -> Clues {
         // A question that came round a loop may have seen the instruction before its unread bits were changed.
         self.context.bits.forget(result);
         self.table.clues(func, self.demanded, interest.clues, result, padded_reads)
@@ -127,9 +132,12 @@ impl<T: CombineTarget> Visitor<'_, '_, T> {
     #[inline(never)]
     fn rewrite(&mut self, func: &mut Function, inst: Inst, clues: Clues, may_fold: bool) -> bool {
         let (opcode, plain, target) = (func.opcode(inst), func.plain(inst).copied(), self.context.target);
-        let Some(result) = plain.map(|it| it.result).or_else(|| func.operands(inst).first()?.reg()) else { return false };
+        let Some(result) = plain.map(|it| it.result).or_else(|| func.operands(inst).first()?.reg()) else {
+            return false;
+        };
         let (ty, constraint) = func.kind(result);
-        let crosses_banks = opcode == op::COPY && plain.is_some_and(|it| func.constraint(it.padded_reads[0]) != constraint);
+        let crosses_banks =
+            opcode == op::COPY && plain.is_some_and(|it| func.constraint(it.padded_reads[0]) != constraint);
         if matches!(constraint, Constraint::Class(_)) || crosses_banks || self.fuel == 0 {
             return false;
         }
@@ -148,7 +156,8 @@ impl<T: CombineTarget> Visitor<'_, '_, T> {
         };
         let builder = Builder { constraint, ..Builder::before(func, inst) };
         let (bits, demanded, phase) = (&mut *self.context.bits, &*self.demanded, self.table.phase);
-        let combine = &mut Combine { builder, bits, demanded, target, phase, inst, opcode, result, ty };
+        let legality = self.context.legality;
+        let combine = &mut Combine { builder, bits, demanded, legality, target, phase, inst, opcode, result, ty };
         let is_enabled = |rule: &Rule<T>| !self.context.disabled_rules.iter().any(|name| name == rule.name);
         let has_changed = may_fold && combine.refold(inst)
             || self.table.rules_for(opcode, clues).any(|rule| is_enabled(rule) && apply(rule, combine));

@@ -148,7 +148,9 @@ impl<T> Rule<T> {
 
 impl Interest {
     const fn without_rules(phase: Phases) -> [Interest; OPCODES] {
-        let mut interests = [Interest { clues: Clues::NONE, may_fold: false, has_work: false, is_batched: false, is_watched: false }; _];
+        let mut interests =
+            [Interest { clues: Clues::NONE, may_fold: false, has_work: false, is_batched: false, is_watched: false };
+                _];
         let mut number = op::G_IMPLICIT_DEF.0;
         while (number as usize) < OPCODES - 1 {
             let (opcode, interest) = (Opcode(number), &mut interests[number as usize]);
@@ -225,7 +227,14 @@ impl<T> Table<T> {
 
     /// Those of the `wanted` clues that an instruction has, and perhaps others. `reads` are [padded](gmir::Plain).
     #[inline(always)]
-    pub(crate) fn clues(&self, func: &Function, demanded: &DemandedBits, wanted: Clues, result: Reg, reads: [Reg; 3]) -> Clues {
+    pub(crate) fn clues(
+        &self,
+        func: &Function,
+        demanded: &DemandedBits,
+        wanted: Clues,
+        result: Reg,
+        reads: [Reg; 3],
+    ) -> Clues {
         let [a, b, c] = reads;
         let of_input = |input| self.input_clues[usize::from(func.def_tag(input))];
         let mut clues = Clues(Clues::ANY.0 | of_input(a) | (of_input(b) | of_input(c)) & !Clues::CONSTANT_FIRST.0);

@@ -1,6 +1,6 @@
 //! A family of GPUs as a driver sees it: its passes, and the few facts that no pass holds.
 
-use crate::{Function, IrModule, Opcode, Pass, PhysReg, Result};
+use crate::{Function, IrModule, Opcode, Pass, PhysReg, Result, Ty};
 
 /// A place in the standard pipeline, which each target fills with a pass of its own or leaves empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,6 +60,9 @@ pub fn make<T, P: Pass<T> + Default + Send + 'static>() -> BoxedPass<T> {
     Box::new(P::default())
 }
 
+/// Whether the legalizer leaves an operation on values of this type as it is.
+pub type Legality<T> = fn(&T, Opcode, Ty) -> bool;
+
 /// The branches at which [`Backend::check_branches`] must look.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Suspects {
@@ -71,20 +74,31 @@ pub enum Suspects {
 /// All that a driver needs to compile for the [`Target`](crate::Target) `T`.
 pub struct Backend<T: 'static> {
     pub passes: &'static [(Slot, MakePass<T>)],
+    pub legality: Legality<T>,
     /// An instruction that only reads its implicit operands, after an immediate.
     pub reader: Opcode,
     /// A bit for each of the condition flags that lie in a register.
     pub condition_flags: fn(PhysReg) -> u8,
     /// Refuses a branch that would be selected as if all lanes agreed, where they may not.
     pub check_branches: fn(&T, &IrModule, &Function, Suspects) -> Result<()>,
+    /// Between [`Slot::BankLegalize`] and the selector, spells out for another's pass what ours take for granted.
+    pub spell_out_banks: fn(&mut Function),
     /// Adds what the next tool needs to finish a function that passes have worked on.
     pub hand_over: fn(&T, &mut Function),
 }
 
 impl<T> Backend<T> {
     /// For a target without condition flags or divergent branches, which hands a function on as it is.
-    pub const fn new(passes: &'static [(Slot, MakePass<T>)], reader: Opcode) -> Backend<T> {
-        Backend { passes, reader, condition_flags: |_| 0, check_branches: |_, _, _, _| Ok(()), hand_over: |_, _| () }
+    pub const fn new(passes: &'static [(Slot, MakePass<T>)], legality: Legality<T>, reader: Opcode) -> Backend<T> {
+        Backend {
+            passes,
+            legality,
+            reader,
+            spell_out_banks: |_| (),
+            condition_flags: |_| 0,
+            check_branches: |_, _, _, _| Ok(()),
+            hand_over: |_, _| (),
+        }
     }
 
     /// `None` where the target needs no such pass.

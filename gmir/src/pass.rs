@@ -1,6 +1,7 @@
 //! What a pass is, and how it reports the rules that it applies.
 
 use crate::analysis::{Analyses, BitsCache};
+use crate::backend::Legality;
 use crate::{Function, Inst, IrModule, Result};
 
 /// A pass for functions of the target `T`. The value holds the pass's scratch buffers: a thread keeps one and runs it
@@ -22,8 +23,7 @@ pub struct PassContext<'a, T> {
     pub bits: &'a mut BitsCache,
     /// The optional rules that the user has switched off.
     pub disabled_rules: &'a [String],
-    /// Only our own passes follow, up to the selector. What that would undo at once need then not be built.
-    pub runs_on_to_selector: bool,
+    pub legality: Legality<T>,
 }
 
 /// A rule, for listings and coverage.

@@ -55,7 +55,6 @@ fn passes_for<T: 'static>(all: &mut Vec<Box<dyn Any + Send>>) -> &mut Passes<T> 
 struct Course<'a> {
     disabled_rules: &'a [String],
     keeps_dead_code: bool,
-    runs_on_to_selector: bool,
 }
 
 impl Context {
@@ -122,13 +121,10 @@ impl Context {
         if steps.clone().any(|step| !matches!(step.work, Work::Optional(_))) {
             make_phis_generic(function);
         }
-        let course = Course {
-            disabled_rules: &pipeline.disabled_rules,
-            keeps_dead_code: pipeline.keeps_dead_code(),
-            runs_on_to_selector: pipeline.selects_by_itself(),
-        };
+        let course = Course { disabled_rules: &pipeline.disabled_rules, keeps_dead_code: pipeline.keeps_dead_code() };
         // When our passes take a function all the way, a condition that differs between lanes ends up in a mask.
-        let own_banks = entry < Stage::Banked && course.runs_on_to_selector && pipeline.has_bank_passes();
+        let own_banks = entry < Stage::Banked && pipeline.selects_by_itself() && pipeline.has_bank_passes();
+        let mut has_bare_constants = false;
         let mut to_come = steps.clone().peekable();
         while let Some(step) = to_come.next() {
             if step.slot().is_some_and(|slot| slot <= Slot::BankSelect) {
@@ -152,6 +148,11 @@ impl Context {
                 })
             });
             outcome.map_err(|error| refuse(error).in_function(&function.name))?;
+            has_bare_constants =
+                (has_bare_constants || step.slot() == Some(Slot::BankLegalize)) && !function.stage.selected;
+            if !to_come.peek().is_some_and(|next| next.is_standard()) && std::mem::take(&mut has_bare_constants) {
+                (backend.spell_out_banks)(function);
+            }
             observer.after_pass(step.name, function);
             if step.slot() == Some(Slot::BankSelect) && own_banks {
                 (backend.check_branches)(target, module, function, Suspects::OnMasks).map_err(refuse)?;
@@ -179,7 +180,7 @@ impl Context {
     fn run_pass<T: gmir::Target>(
         &mut self,
         step: &Step,
-        Course { disabled_rules, keeps_dead_code, runs_on_to_selector }: Course<'_>,
+        Course { disabled_rules, keeps_dead_code }: Course<'_>,
         (backend, target): (&Backend<T>, &T),
         module: &IrModule,
         function: &mut Function,
@@ -188,7 +189,7 @@ impl Context {
         self.bits.clear();
         self.analyses.begin_pass();
         let (analyses, bits) = (&mut self.analyses, &mut self.bits);
-        let context = &mut PassContext { target, module, analyses, bits, disabled_rules, runs_on_to_selector };
+        let context = &mut PassContext { target, module, analyses, bits, disabled_rules, legality: backend.legality };
         let slot = match &step.work {
             &Work::Standard(slot) => slot,
             Work::Custom(pass) => return pass(&mut Editor { module, body: function, analyses: context.analyses }),

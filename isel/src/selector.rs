@@ -48,7 +48,8 @@ impl<M: Machine> Pass<M> for Selector<M> {
         context.analyses.require_registers(func, context.target)?;
         self.blocks.clear();
         self.blocks.extend_from_slice(context.analyses.cfg(func).order());
-        let Learnt { menus, memo, .. } = Learnt::among(&mut self.learnt, context.target.circumstances(func), context.disabled_rules);
+        let Learnt { menus, memo, .. } =
+            Learnt::among(&mut self.learnt, context.target.circumstances(func), context.disabled_rules);
         let mut selection = Selection {
             func,
             target: context.target,

@@ -18,4 +18,4 @@ mod why_not;
 pub use context::{Cx, Lowered, Outcome, value, values};
 pub use engine::{Engine, Machine};
 pub use pieces::WORD;
-pub use table::Table;
+pub use table::{Table, is_legal};

@@ -39,6 +39,10 @@ pub enum When<M: Machine> {
     Lacks(M::Feature),
     /// What the other conditions cannot say, in words that can follow "it needs", and as code.
     Test(&'static str, fn(&M, &Function, Inst) -> bool),
+    /// A test of the machine and type 0 alone.
+    Suits(&'static str, fn(&M, Ty) -> bool),
+    /// A test without which the row would still be right, but give worse code.
+    Pays(&'static str, fn(&M, &Function, Inst) -> bool),
 }
 
 /// What a row does.
@@ -123,11 +127,29 @@ impl<M: Machine> When<M> {
     /// Whether the types of the registers decide it.
     pub(crate) fn is_about_types(&self) -> bool {
         use When::*;
-        !matches!(self, Constant(_) | LastIsConstant | Flag(_) | Has(_) | Lacks(_) | Test(..))
+        !matches!(self, Constant(_) | LastIsConstant | Flag(_) | Has(_) | Lacks(_) | Test(..) | Suits(..) | Pays(..))
     }
 
     #[inline]
     pub(crate) fn holds(&self, machine: &M, func: &Function, inst: Inst, types: &[Ty; 3]) -> bool {
+        match *self {
+            When::AllHeld => {
+                let mut types = func.operands(inst).iter().filter_map(|operand| operand.reg()).map(|reg| func.ty(reg));
+                types.all(|ty| ty.is_none() || M::holds(ty))
+            }
+            When::Constant(index) => crate::context::constant(func, func.input(inst, index)).is_some(),
+            When::LastIsConstant => {
+                func.used_regs(inst).next_back().is_some_and(|last| crate::context::constant(func, last).is_some())
+            }
+            When::Flag(flag) => func.flags(inst).contains(flag),
+            When::Test(_, test) | When::Pays(_, test) => test(machine, func, inst),
+            _ => self.holds_for_types(machine, types),
+        }
+    }
+
+    /// For an instruction that is yet to be built, and of which nothing else is known.
+    #[inline]
+    pub(crate) fn holds_for_types(&self, machine: &M, types: &[Ty; 3]) -> bool {
         let scalar_bits = |index: TypeIndex| types[index].is_scalar().then(|| types[index].bits());
         match *self {
             When::Is(index, listed) => listed.contains(&types[index]),
@@ -141,18 +163,12 @@ impl<M: Machine> When<M> {
             When::Within(index, limit) => types[index].bits() <= limit,
             When::Ragged(index, unit) => scalar_bits(index).is_some_and(|bits| bits % unit != 0),
             When::Held(index) => M::holds(types[index]),
-            When::AllHeld => {
-                let mut types = func.operands(inst).iter().filter_map(|operand| operand.reg()).map(|reg| func.ty(reg));
-                types.all(|ty| ty.is_none() || M::holds(ty))
-            }
-            When::Constant(index) => crate::context::constant(func, func.input(inst, index)).is_some(),
-            When::LastIsConstant => {
-                func.used_regs(inst).next_back().is_some_and(|last| crate::context::constant(func, last).is_some())
-            }
-            When::Flag(flag) => func.flags(inst).contains(flag),
+            When::AllHeld => types.iter().all(|&ty| M::holds(ty)),
             When::Has(feature) => machine.has(feature),
             When::Lacks(feature) => !machine.has(feature),
-            When::Test(_, test) => test(machine, func, inst),
+            When::Suits(_, suits) => suits(machine, types[0]),
+            When::Pays(..) => true,
+            When::Constant(_) | When::LastIsConstant | When::Flag(_) | When::Test(..) => false,
         }
     }
 }

@@ -4,8 +4,8 @@ use gmir::analysis::{Form, FormCache};
 use gmir::pass::RuleInfo;
 use gmir::{Function, Inst, Opcode, Props, Ty, op};
 
-use crate::Machine;
 use crate::rule::{Action, Chapter, Rule, When};
+use crate::{Machine, WORD};
 
 /// Generic opcodes are numbered below this, the target's own included.
 const MAX_OPCODES: usize = 512;
@@ -186,6 +186,20 @@ impl<M: Machine> Table<M> {
         labels.dedup();
         labels.into_iter().map(|(name, summary)| RuleInfo { name, summary: summary.to_owned() }).collect()
     }
+}
+
+/// Whether the table leaves an operation on values of type `ty` as it is. A condition or an amount has its usual type.
+pub fn is_legal<M: Machine>(machine: &M, opcode: Opcode, ty: Ty) -> bool {
+    let second = match opcode {
+        op::G_SELECT => Ty::S1,
+        _ if ty.is_scalar() && ty.bits() > WORD && matches!(op::INFO[opcode.index()].signature, "0=01" | "0=011") => {
+            Ty::S32
+        }
+        _ => ty,
+    };
+    let rules = M::table().by_opcode[opcode.index()].rules;
+    let applies = |rule: &&Rule<M>| rule.when.iter().all(|when| when.holds_for_types(machine, &[ty, second, ty]));
+    rules.iter().find(applies).is_some_and(|rule| matches!(rule.action, Action::Legal))
 }
 
 const fn assert_reachable<M: Machine>(mut rules: &[Rule<M>]) {

@@ -56,7 +56,9 @@ impl<M: Machine> When<M> {
             }
             When::Has(feature) => return format!("a GPU with the feature {feature:?}"),
             When::Lacks(feature) => return format!("a GPU without the feature {feature:?}"),
-            When::Test(condition, _) => return condition.to_owned(),
+            When::Test(condition, _) | When::Suits(condition, _) | When::Pays(condition, _) => {
+                return condition.to_owned();
+            }
         };
         format!("type {index} (here {}) to be {wanted}", types[index])
     }

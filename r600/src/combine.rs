@@ -43,15 +43,6 @@ fn mul24(signed: bool, high: bool) -> Opcode {
 }
 
 impl CombineTarget for Gpu {
-    fn is_legal(&self, opcode: Opcode, ty: Ty) -> bool {
-        match opcode {
-            G_CONSTANT => matches!(ty, Ty::S1 | Ty::S32),
-            G_SELECT | G_SUB | G_SHL | G_LSHR | G_FSHR | G_UBFX | G_SBFX | G_SEXT_INREG => ty == Ty::S32,
-            G_UMIN | G_UMAX | G_SMIN | G_SMAX | G_FMA | G_FMAD | G_UITOFP | G_SITOFP => ty == Ty::S32,
-            _ => false,
-        }
-    }
-
     /// Denormals are always flushed, so `MULADD_IEEE` gives what its two parts do.
     fn multiply_add(&self, ty: Ty, _may_contract: bool) -> Option<Opcode> {
         (ty == Ty::S32).then_some(G_FMAD)

@@ -25,5 +25,6 @@ pub static BACKEND: Backend<Gpu> = Backend::new(
         (Slot::BankCombiner, make::<_, combine::BankCombiner>),
         (Slot::Selector, make::<_, gmir_isel::Selector<Gpu>>),
     ],
+    gmir_legalizer::is_legal,
     gmir::op::FAKE_USE,
 );

@@ -7,23 +7,6 @@ use gmir_amdgpu::{Feature, Subtarget, bank, intrinsic};
 use crate::CombineTarget;
 
 impl CombineTarget for Subtarget {
-    fn is_legal(&self, opcode: Opcode, ty: Ty) -> bool {
-        let packed = ty == Ty::V2S16 && self.has(Feature::Vop3p);
-        match opcode {
-            G_CONSTANT => matches!(ty, Ty::S1 | Ty::S16 | Ty::S32 | Ty::S64),
-            G_SELECT | G_SHL | G_UITOFP | G_SITOFP | G_LSHR => matches!(ty, Ty::S16 | Ty::S32 | Ty::S64),
-            G_SUB | G_UMIN | G_UMAX | G_SMIN | G_SMAX => matches!(ty, Ty::S16 | Ty::S32) || packed,
-            G_ASHR => matches!(ty, Ty::S16 | Ty::S32 | Ty::S64) || packed,
-            G_FMA => {
-                matches!(ty, Ty::S16 | Ty::S32 | Ty::S64) || packed || ty == Ty::V2S32 && self.has(Feature::PackedF32)
-            }
-            G_FMAD => matches!(ty, Ty::S16 | Ty::S32),
-            G_UBFX | G_SBFX | G_SEXT_INREG => matches!(ty, Ty::S32 | Ty::S64),
-            G_ABS | G_FSHR | G_SEXTLOAD | G_ZEXTLOAD => ty == Ty::S32,
-            _ => false,
-        }
-    }
-
     fn multiply_add(&self, ty: Ty, may_contract: bool) -> Option<Opcode> {
         // `V_MAD` rounds twice as the pair does, but always flushes denormals.
         let (has_mad, has_fast_fma) = match ty.element_bits() {

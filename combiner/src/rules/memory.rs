@@ -79,7 +79,7 @@ fn extending_load<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     may_change.needs("an extending load to have no other use")?;
     memory.is_simple().needs("a load that is neither volatile nor atomic")?;
     (memory.ty == gmir::Ty::scalar(size) && size < c.ty.bits()).needs("a load of exactly the bits that are kept")?;
-    c.require(opcode)?;
+    (c.ty == gmir::Ty::S32).needs("a word as the result")?;
     c.func.set_opcode(load, opcode);
     c.bits.forget(loaded);
     Some(loaded)

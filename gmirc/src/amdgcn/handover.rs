@@ -1,8 +1,8 @@
-//! What a function needs in its header for llc to finish it rightly.
+//! What a function needs for llc to finish it rightly, and well.
 
-use gmir::Function;
+use gmir::{Function, Inst};
 use gmir_amdgpu::abi::{Argument, CallingConvention, FunctionInfo, Preloaded, Stated};
-use gmir_amdgpu::{Feature, Subtarget, reg};
+use gmir_amdgpu::{Feature, Subtarget, bank, op, reg};
 
 /// Where the header does not name the registers of the stack, llc reserves none, and refuses code that reads them.
 pub(super) fn name_stack_registers(function: &mut Function, Subtarget { abi, .. }: &Subtarget) {
@@ -36,5 +36,21 @@ pub(super) fn keep_user_sgpr_padding(function: &mut Function, target: &Subtarget
         let abi = &mut FunctionInfo::of_mut(function).abi;
         abi.set_argument(Preloaded::FirstKernelArgument, Argument::whole(reg::sgpr(used, 1)));
         abi.kernel_argument_sgprs = loaded - used;
+    }
+}
+
+/// Turns the copies from argument registers round, in a function that returns many. Results tend to lie above the
+/// arguments that they are made from, so llc's allocator then frees each register before it is needed.
+pub(super) fn order_argument_copies(function: &mut Function) {
+    let returns_many = |inst| function.opcode(inst) == op::SI_RETURN && function.inputs(inst).len() >= 4;
+    let is_argument = |&inst: &Inst| {
+        function.opcode(inst) == op::COPY
+            && function.inputs(inst)[0].phys().is_some_and(|it| reg::bank(it) == bank::VGPR)
+    };
+    let Some(entry) = function.entry() else { return };
+    if function.layout().filter_map(|block| function.last_inst(block)).any(returns_many) {
+        for copy in Vec::from_iter(function.insts(entry).take_while(is_argument)) {
+            function.move_inst(copy, function.start_of(entry));
+        }
     }
 }

@@ -19,9 +19,11 @@ pub(crate) static BACKEND: Backend<Subtarget> = Backend {
         (Slot::BankCombiner, make::<_, combiner::BankCombiner>),
         (Slot::Selector, make::<_, gmir_isel::Selector<Subtarget>>),
     ],
+    legality: gmir_legalizer::is_legal,
     reader: op::S_NOP,
     condition_flags,
     check_branches: branches::check,
+    spell_out_banks: gmir_regbank::legalize::copy_constants::<Subtarget>,
     hand_over,
 };
 
@@ -37,6 +39,7 @@ fn condition_flags(reg: PhysReg) -> u8 {
 
 fn hand_over(target: &Subtarget, function: &mut Function) {
     if function.stage.selected {
+        handover::order_argument_copies(function);
         handover::name_stack_registers(function, target);
     }
     handover::state_float_mode(function);

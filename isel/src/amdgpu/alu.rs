@@ -66,7 +66,12 @@ impl Cx<'_> {
         {
             let flags = if template.is_float { self.float_flags() } else { InstFlags::empty() };
             let draft = self.func.draft(&template.blank);
-            self.place_values(template, args, #[inline(always)] |func, position, operand| func.fill(draft, position, operand));
+            self.place_values(
+                template,
+                args,
+                #[inline(always)]
+                |func, position, operand| func.fill(draft, position, operand),
+            );
             self.func.reform(inst, template.opcode, template.props, flags, draft);
             self.is_kept = true;
         } else {

@@ -29,7 +29,9 @@ impl Cx<'_> {
     /// The operand for a scalar or a literal, given what else is on the bus. `vgpr` has the same value.
     #[inline(never)]
     pub(super) fn over_the_bus(&mut self, bus: &mut Bus, port: &Port, wanted: Operand, vgpr: Option<Reg>) -> Operand {
-        if let Some(&(_, placed)) = bus.placed.iter().find(|&&(asked, placed)| asked == wanted && self.suits(port, placed)) {
+        if let Some(&(_, placed)) =
+            bus.placed.iter().find(|&&(asked, placed)| asked == wanted && self.suits(port, placed))
+        {
             return placed;
         }
         let takes_vector = port.takes.contains(Takes::VECTOR);
@@ -56,15 +58,21 @@ impl Cx<'_> {
     fn suits(&self, &Port { slot, takes, bits, .. }: &Port, placed: Operand) -> bool {
         match placed {
             Operand::Reg(reg, _) => {
-                slot.class.is_some_and(|class| class::has_bank(class, self.bank(reg))) && self.size(reg).max(32) == bits.max(32)
+                slot.class.is_some_and(|class| class::has_bank(class, self.bank(reg)))
+                    && self.size(reg).max(32) == bits.max(32)
             }
-            _ => takes.contains(Takes::SCALAR) && slot.takes_constant && placed.imm().is_none_or(|it| slot.ty.fits_literal(it)),
+            _ => {
+                takes.contains(Takes::SCALAR)
+                    && slot.takes_constant
+                    && placed.imm().is_none_or(|it| slot.ty.fits_literal(it))
+            }
         }
     }
 
     #[inline(always)]
     fn scalar_constant(&mut self, bus: &mut Bus, port: &Port, value: i64) -> Operand {
-        let can_be_literal = port.takes.contains(Takes::LITERAL) && port.slot.ty.fits_literal(value) && !bus.has_literal;
+        let can_be_literal =
+            port.takes.contains(Takes::LITERAL) && port.slot.ty.fits_literal(value) && !bus.has_literal;
         let must_hide = (can_be_literal || port.bits == 64) && self.hides_constants(bus);
         if must_hide && port.bits == 64 {
             let words = [value, value >> 32].map(|word| self.constant_in(bank::SGPR, 32, word));

@@ -61,8 +61,6 @@ pub struct Scratch {
     logic: LogicMapper,
     copies: vector_copies::Copies,
     uses_lds: bool,
-    /// The function returns at least four registers.
-    returns_many: bool,
     /// The instructions with fields that come from the input as they are.
     to_audit: Vec<Inst>,
 }
@@ -142,15 +140,12 @@ impl Machine for Subtarget {
         gmir::convergence::drop_tokens(cx.func);
         cx.scratch.copies.clear();
         cx.scratch.to_audit.clear();
-        (cx.scratch.uses_lds, cx.scratch.returns_many) = (false, false);
+        cx.scratch.uses_lds = false;
         logic::map_networks(cx);
     }
 
     fn finish(cx: &mut Cx) {
         memory::set_lds_limit(cx);
-        if cx.scratch.returns_many {
-            moves::order_argument_copies(cx.func);
-        }
     }
 
     fn audit(&self, func: &Function, scratch: &Scratch) -> gmir::Result<()> {
@@ -204,7 +199,6 @@ impl Machine for Subtarget {
     }
 
     fn adopt(cx: &mut Cx, inst: Inst) {
-        cx.scratch.returns_many |= cx.func.opcode(inst) == SI_RETURN && cx.func.inputs(inst).len() >= 4;
         cx.fit_operands(inst);
     }
 }

@@ -254,20 +254,3 @@ impl Cx<'_> {
         self.by_wave(reg::VCC_LO, reg::VCC)
     }
 }
-
-/// Turns the first run of copies from argument registers round. Results tend to lie above the arguments that they
-/// are made from, and moving the highest first then frees each register before it is needed.
-pub(super) fn order_argument_copies(func: &mut Function) {
-    let is_argument = |func: &Function, inst| {
-        func.opcode(inst) == COPY && func.inputs(inst)[0].phys().is_some_and(|it| reg::bank(it) == bank::VGPR)
-    };
-    let Some(mut first) = func.entry().and_then(|entry| func.first_inst(entry)).filter(|&it| is_argument(func, it))
-    else {
-        return;
-    };
-    let last = first;
-    while let Some(next) = func.next_inst(last).filter(|&next| is_argument(func, next)) {
-        func.move_inst(next, gmir::InsertPoint::Before(first));
-        first = next;
-    }
-}

@@ -87,7 +87,8 @@ impl Template {
         });
         let read = info.implicit_uses.iter().map(|&reg| Operand::Phys(reg, RegUse::IMPLICIT));
         let is_simple = info.num_defs == 1 && !info.has(Props::SIDE_EFFECTS) && !slots[0].early_clobber;
-        let is_alu = desc.encoding.is_valu() && info.implicit_defs.is_empty() || desc.encoding == Encoding::Salu && !has_fields(opcode, info);
+        let is_alu = desc.encoding.is_valu() && info.implicit_defs.is_empty()
+            || desc.encoding == Encoding::Salu && !has_fields(opcode, info);
         let taken = info.implicit_uses.iter().filter(|&&reg| reg == reg::VCC || reg == reg::M0).count();
         let room = target.constant_bus_limit(opcode).saturating_sub((taken + desc.num_masks_read()) as u32);
         Some(Template {
@@ -115,7 +116,10 @@ impl Port {
         takes.set(Takes::SCALAR, has_bank(bank::SGPR));
         takes.set(Takes::VECTOR, has_bank(bank::VGPR));
         takes.set(Takes::LITERAL, slot.takes_constant && target.takes_literal(desc, slot));
-        takes.set(Takes::MODIFIERS, before.is_some_and(|it| matches!(it.role, Src0Modifiers | Src1Modifiers | Src2Modifiers)));
+        takes.set(
+            Takes::MODIFIERS,
+            before.is_some_and(|it| matches!(it.role, Src0Modifiers | Src1Modifiers | Src2Modifiers)),
+        );
         takes.set(Takes::WORD_CONSTANT, slot.takes_constant && is_word);
         let signed = match slot.ty {
             ValueType::F16 => Some(Ty::S16),

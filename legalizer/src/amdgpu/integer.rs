@@ -72,7 +72,7 @@ pub(super) const RULES: Chapter = Chapter {
                 RAISE_SECOND,
                 LOWER_SECOND,
                 WHOLE_WORDS,
-                rule(&[Is(0, &[S64]), Test("an amount that is no constant of 32 or more", may_keep_both_words)], Legal),
+                rule(&[Is(0, &[S64]), Pays("an amount that is no constant of 32 or more", may_keep_both_words)], Legal),
                 WORD_BY_WORD,
             ],
         ),

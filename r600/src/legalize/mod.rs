@@ -114,13 +114,17 @@ const INTEGERS: Chapter<Gpu> = Chapter {
             ],
         ),
         (
-            &[G_FSHR, G_FSHL, G_ROTL, G_ROTR],
+            &[G_FSHR],
             &[
-                rule(&[Pair(&[(S32, S32)]), Test("a G_FSHR", |_, func, inst| func.opcode(inst) == G_FSHR)], Legal),
+                rule(&[Pair(&[(S32, S32)])], Legal),
                 rule(&[Is(0, &[S32])], Lower(&shift::FUNNEL_RIGHT)),
                 SCALARIZE,
                 otherwise(Lower(&shift::FUNNEL)),
             ],
+        ),
+        (
+            &[G_FSHL, G_ROTL, G_ROTR],
+            &[rule(&[Is(0, &[S32])], Lower(&shift::FUNNEL_RIGHT)), SCALARIZE, otherwise(Lower(&shift::FUNNEL))],
         ),
         (
             &[G_UBFX, G_SBFX],

@@ -9,6 +9,7 @@ use gmir::{
 use smallvec::SmallVec;
 
 use super::BankRules;
+use super::constants::takes_scalar_constants;
 use super::rule::{Banks, Form, Want};
 use crate::after_definition;
 
@@ -32,17 +33,15 @@ pub(super) struct Notes {
     regs: SparseRegMap<Note>,
     /// Counts the stretches of straight code in which no lane wakes up.
     stretch: u32,
-    /// The selector puts a constant where arithmetic can read it, so no copy of it is needed.
-    leaves_constants: bool,
     /// Instructions, each with the indices of the divergent inputs that it needs as scalars.
     pub waterfalls: Vec<(Inst, SmallVec<[usize; 2]>)>,
 }
 
 impl Notes {
-    pub fn reset(&mut self, leaves_constants: bool) {
+    pub fn reset(&mut self) {
         self.regs.clear();
         self.waterfalls.clear();
-        (self.stretch, self.leaves_constants) = (0, leaves_constants);
+        self.stretch = 0;
     }
 
     /// Whether `inst`, on the vector unit, can read `reg` where it is.
@@ -60,9 +59,7 @@ impl Notes {
             op::G_CONSTANT => !self.get(reg).is_boolean,
             _ => false,
         };
-        let is_arithmetic = |opcode| (op::G_ADD..=op::G_STRICT_FLDEXP).contains(&opcode) || opcode == op::G_SELECT;
-        // The inputs of a chain of carries may yet be joined to pairs, which take no constants.
-        is_number && self.leaves_constants && is_arithmetic(func.opcode(inst)) && func.plain(inst).is_some()
+        is_number && takes_scalar_constants(func, inst)
     }
 
     pub fn begin_stretch(&mut self) {

@@ -4,6 +4,7 @@
 //! instruction, and a second applies it. On exit every instruction has operands in banks that its unit can read, and a
 //! uniform boolean in a scalar register is a word that holds 0 or 1.
 
+mod constants;
 mod emit;
 pub mod lower;
 mod plan;
@@ -12,6 +13,7 @@ mod rule;
 use gmir::analysis::{BitsCache, KnownBits};
 use gmir::{Builder, Constraint, Function, Inst, Opcode, PassContext, Reg, Result, Sweep, Ty, op};
 
+pub use self::constants::copy_constants;
 use self::emit::Notes;
 pub use self::emit::{Emitter, map_words, word_type};
 use self::plan::Plan;
@@ -66,7 +68,7 @@ impl LegalizeEngine {
         let target = context.target;
         context.analyses.require_registers(func, target)?;
         self.plan.make(&mut Query { func, target, bits: context.bits })?;
-        self.notes.reset(context.runs_on_to_selector);
+        self.notes.reset();
         self.phis.clear();
         self.sweep.start(func, context.analyses);
         let mut current_block = None;

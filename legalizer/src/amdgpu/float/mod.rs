@@ -47,7 +47,7 @@ pub(super) const RULES: Chapter = Chapter {
             &[G_FMAD],
             &[
                 SCALARIZE,
-                rule(&[Test("a GPU with V_MAD for this type, and a mode that flushes denormals", has_mad)], Legal),
+                rule(&[Suits("a GPU with V_MAD for this type, and a mode that flushes denormals", has_mad)], Legal),
                 otherwise(Lower(&float::MULTIPLY_ADD)),
             ],
         ),
@@ -248,8 +248,7 @@ fn is_ieee(gpu: &Subtarget, _: &Function, _: Inst) -> bool {
 }
 
 /// `V_MAD` flushes denormals whatever the mode says.
-fn has_mad(gpu: &Subtarget, func: &Function, inst: Inst) -> bool {
-    let ty = func.type_at_index(inst, 0);
+fn has_mad(gpu: &Subtarget, ty: Ty) -> bool {
     let exists = if ty == S16 { !gpu.has(Feature::Gfx10) } else { ty == S32 && gpu.has(Feature::MadMacF32) };
     exists && gpu.mode.denormals(ty.bits()).are_flushed()
 }
