@@ -7,6 +7,7 @@
 use std::cmp::Ordering;
 
 use gmir::FloatFormat;
+pub use gmir::Rounding;
 
 /// The state that float instructions depend on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,14 +47,6 @@ impl FloatMode {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Rounding {
-    NearestEven,
-    TowardZero,
-    Up,
-    Down,
-}
-
 /// The arithmetic of one format. Operands and results are bit patterns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Float {
@@ -71,7 +64,7 @@ impl Float {
     }
 
     pub const fn infinity(self) -> u64 {
-        self.sign_mask() - (1 << self.format.fraction_bits())
+        self.format.infinity()
     }
 
     pub const fn nan(self) -> u64 {
@@ -120,30 +113,16 @@ impl Float {
     /// The result that stands for `value`.
     #[inline]
     pub fn round(self, value: f64) -> u64 {
-        let bits = match self.format {
-            _ if value.is_nan() => self.nan(),
-            FloatFormat::Single => (value as f32).to_bits().into(),
-            format => format.encode(value),
-        };
+        let bits = if value.is_nan() { self.nan() } else { self.format.encode(value) };
         self.flushed(bits, self.denormals.flush_outputs)
     }
 
     /// Like [`round`](Self::round), in any direction.
     pub fn round_toward(self, rounding: Rounding, value: f64) -> u64 {
-        let exact = Float::new(self.format, Denormals::KEEP);
-        let nearest = exact.round(value);
-        let away_from_zero = match rounding {
-            Rounding::NearestEven => return self.round(value),
-            Rounding::TowardZero => false,
-            Rounding::Up => value > 0.0,
-            Rounding::Down => value < 0.0,
-        };
-        let bits = match exact.value(nearest).abs().partial_cmp(&value.abs()) {
-            Some(Ordering::Greater) if !away_from_zero => nearest - 1,
-            Some(Ordering::Less) if away_from_zero => nearest + 1,
-            _ => nearest,
-        };
-        self.flushed(bits, self.denormals.flush_outputs)
+        if rounding == Rounding::NearestTiesToEven || value.is_nan() {
+            return self.round(value);
+        }
+        self.flushed(self.format.encode_toward(rounding, value), self.denormals.flush_outputs)
     }
 
     /// `compute` on the operands' values, rounded: `float.map([a, b], |[a, b]| a / b)`.
@@ -224,14 +203,7 @@ impl Float {
     }
 
     pub fn round_integer(self, integer: i128) -> u64 {
-        let magnitude = integer.unsigned_abs();
-        let excess = (128 - magnitude.leading_zeros()).saturating_sub(53);
-        let value = match self.format {
-            FloatFormat::Double => magnitude as f64,
-            // Bits that a double would drop are kept as one sticky bit.
-            _ => ((magnitude >> excess | u128::from(magnitude.trailing_zeros() < excess)) << excess) as f64,
-        };
-        self.round(if integer < 0 { -value } else { value })
+        self.format.encode_integer(integer)
     }
 
     /// Rounds toward zero and saturates at the range of an integer of up to 64 bits. A NaN gives 0.
@@ -271,14 +243,15 @@ mod tests {
     #[test]
     fn integers_round_once() {
         let integer = (1u64 << 60) + (1 << 36) + 1;
-        assert_eq!(SINGLE.round_integer(integer.into()), u64::from((integer as f32).to_bits()));
+        assert_eq!(SINGLE.round_integer(integer.into()), 0x5d80_0001);
+        assert_eq!(Float::new(FloatFormat::BFloat, Denormals::KEEP).round_integer((1 << 60) + (1 << 52) + 1), 0x5d81);
     }
 
     #[test]
     fn directed_rounding_stops_short_of_infinity() {
         assert_eq!(HALF.round_toward(Rounding::TowardZero, 1e9), 0x7bff);
-        assert_eq!(HALF.round_toward(Rounding::Up, 1e-20), 1);
-        assert_eq!(HALF.round_toward(Rounding::Down, -1.0001), 0xbc01);
+        assert_eq!(HALF.round_toward(Rounding::TowardPositive, 1e-20), 1);
+        assert_eq!(HALF.round_toward(Rounding::TowardNegative, -1.0001), 0xbc01);
     }
 
     #[test]

@@ -3,7 +3,8 @@
 use std::num::NonZeroU8;
 
 use super::{
-    Block, FloatPredicate, GlobalId, IntPredicate, Intrinsic, PhysReg, Reg, RegMask, StackSlot, SubReg, Symbol, Words,
+    Block, FloatFormat, FloatPredicate, GlobalId, IntPredicate, Intrinsic, PhysReg, Reg, RegMask, StackSlot, SubReg,
+    Symbol, Words,
 };
 
 /// One operand. An instruction lists its explicit results, then its explicit inputs, then its implicit registers.
@@ -104,81 +105,6 @@ impl RegUse {
     }
 }
 
-/// The format of a float constant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum FloatFormat {
-    Half,
-    BFloat,
-    Single,
-    Double,
-}
-
-impl FloatFormat {
-    /// The IEEE format of this width.
-    pub const fn of_width(bits: u32) -> Option<FloatFormat> {
-        match bits {
-            16 => Some(FloatFormat::Half),
-            32 => Some(FloatFormat::Single),
-            64 => Some(FloatFormat::Double),
-            _ => None,
-        }
-    }
-
-    pub const fn bits(self) -> u32 {
-        match self {
-            FloatFormat::Half | FloatFormat::BFloat => 16,
-            FloatFormat::Single => 32,
-            FloatFormat::Double => 64,
-        }
-    }
-
-    /// The width of the stored fraction.
-    pub const fn fraction_bits(self) -> u32 {
-        match self {
-            FloatFormat::Half => 10,
-            FloatFormat::BFloat => 7,
-            FloatFormat::Single => 23,
-            FloatFormat::Double => 52,
-        }
-    }
-
-    /// The bits of the nearest value of this format, ties to even. A NaN keeps the top of its payload.
-    pub fn encode(self, value: f64) -> u64 {
-        let (raw, fraction_bits) = (value.to_bits(), self.fraction_bits());
-        if self == FloatFormat::Double {
-            return raw;
-        }
-        let (sign, fraction) = (raw >> 63 << (self.bits() - 1), raw & ((1 << 52) - 1));
-        let infinity = (1 << (self.bits() - 1)) - (1 << fraction_bits);
-        if value.is_nan() {
-            return sign | infinity | (fraction >> (52 - fraction_bits)).max(1);
-        }
-        let exponent = (raw >> 52 & 0x7ff) as i64 - 1023 + (infinity >> (fraction_bits + 1)) as i64;
-        let dropped = (i64::from(52 - fraction_bits) + (1 - exponent).max(0)).min(63);
-        let significand = fraction | 1 << 52;
-        let rounded = (significand + (1 << (dropped - 1)) - 1 + (significand >> dropped & 1)) >> dropped;
-        // The hidden bit of `rounded` adds the last 1 to the exponent, and a carry out of it one more.
-        sign | ((((exponent - 1).max(0) as u64) << fraction_bits) + rounded).min(infinity)
-    }
-
-    /// The value that `bits` stand for. It is exact, and a NaN keeps its payload.
-    pub fn decode(self, bits: u64) -> f64 {
-        if self == FloatFormat::Double {
-            return f64::from_bits(bits);
-        }
-        let fraction_bits = self.fraction_bits();
-        let max_exponent = (1 << (self.bits() - 1 - fraction_bits)) - 1;
-        let (exponent, fraction) = (bits >> fraction_bits & max_exponent, bits & ((1 << fraction_bits) - 1));
-        let magnitude = if exponent == max_exponent {
-            0x7ff << 52 | fraction << (52 - fraction_bits)
-        } else {
-            let scale = f64::from_bits((exponent.max(1) + 1023 - max_exponent / 2 - u64::from(fraction_bits)) << 52);
-            ((fraction | u64::from(exponent != 0) << fraction_bits) as f64 * scale).to_bits()
-        };
-        f64::from_bits((bits >> (self.bits() - 1)) << 63 | magnitude)
-    }
-}
-
 impl Operand {
     pub const fn def(reg: Reg) -> Operand {
         Operand::Reg(reg, RegUse::DEF)
@@ -276,26 +202,4 @@ operand_from! {
 #[macro_export]
 macro_rules! operands {
     ($($operand:expr),* $(,)?) => { [$($crate::Operand::from($operand)),*] };
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_narrow_float_survives_the_round_trip() {
-        for format in [FloatFormat::Half, FloatFormat::BFloat] {
-            for bits in 0..=0xffff {
-                assert_eq!(format.encode(format.decode(bits)), bits);
-            }
-        }
-    }
-
-    #[test]
-    fn encoding_rounds_as_the_host_does() {
-        for value in [0.1, -1e-45, 7e-46, 1e-300, 3.402_823_567_8e38, 1e39, 16_777_217.0, 16_777_219.0, -0.0] {
-            assert_eq!(FloatFormat::Single.encode(value), u64::from((value as f32).to_bits()), "{value}");
-        }
-        assert_eq!(FloatFormat::Half.encode(1.0), 0x3c00);
-    }
 }

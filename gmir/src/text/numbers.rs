@@ -2,6 +2,9 @@
 
 use std::io::Write;
 
+use rustc_apfloat::Float;
+use rustc_apfloat::ieee::Double;
+
 use super::cursor::{Cursor, error_at};
 use crate::{FloatFormat, Result};
 
@@ -40,53 +43,22 @@ pub(super) fn read_float(cursor: &mut Cursor<'_>, format: FloatFormat) -> Result
 /// Writes the type and the literal.
 pub(super) fn write_float(format: FloatFormat, bits: u64, out: &mut Vec<u8>) {
     let (name, value) = (FLOAT_TYPES[format as usize].0, format.decode(bits));
-    let written = match (format, six_digits(value.abs())) {
-        (FloatFormat::Half, _) => write!(out, "{name} 0xH{bits:04X}"),
-        (FloatFormat::BFloat, _) => write!(out, "{name} 0xR{bits:04X}"),
-        (_, None) => write!(out, "{name} 0x{:X}", value.to_bits()),
-        (_, Some((digits, exponent))) => {
-            let sign = if value.is_sign_negative() { "-" } else { "" };
-            write!(out, "{name} {sign}{}.{:05}0e{exponent:+03}", digits / 100_000, digits % 100_000)
-        }
+    let written = match format {
+        FloatFormat::Half => write!(out, "{name} 0xH{bits:04X}"),
+        FloatFormat::BFloat => write!(out, "{name} 0xR{bits:04X}"),
+        _ => match in_six_digits(value) {
+            Some(decimal) => write!(out, "{name} {decimal}"),
+            None => write!(out, "{name} 0x{:X}", value.to_bits()),
+        },
     };
     written.expect("writing to memory cannot fail");
 }
 
-/// The six significant digits and the exponent with which llc writes a value, if it writes it in decimal.
-fn six_digits(value: f64) -> Option<(u32, i32)> {
-    if value == 0.0 {
-        return Some((0, 0));
-    }
-    let shortest = leading_digits(format_args!("{value:e}"), 6)?;
-    // A denormal has so few bits that its shortest spelling, padded with zeros, is not its nearest of six digits.
-    let (digits, exponent) =
-        if value.is_subnormal() { leading_digits(format_args!("{value:.5e}"), 6)? } else { shortest };
-    let is_exact = value < 1e15 && (value * 256.0).fract() == 0.0;
-    (is_exact || !is_cut_short(value, digits)).then_some((digits, exponent))
-}
-
-/// The digits of a number in scientific notation, padded to six, and its exponent; `None` if it has over `most`.
-fn leading_digits(number: std::fmt::Arguments<'_>, most: usize) -> Option<(u32, i32)> {
-    let mut text = smallvec::SmallVec::<[u8; 48]>::from_elem(0, 48);
-    let mut free = &mut text[..];
-    free.write_fmt(number).ok()?;
-    let len = 48 - free.len();
-    let (mantissa, exponent) = str::from_utf8(&text[..len]).ok()?.split_once('e')?;
-    let digits = mantissa.bytes().filter(u8::is_ascii_digit).map(|digit| u32::from(digit - b'0'));
-    let six = digits.clone().chain([0; 5]).take(6).fold(0, |value, digit| value * 10 + digit);
-    (digits.count() <= most).then_some((six, exponent.parse().ok()?))
-}
-
-/// llc cuts the exact decimal expansion down to about 20 bits before it rounds. Where that leaves only six digits, a
-/// value just under its short spelling, such as 0.7, comes out one too low, and is then written in hexadecimal.
-fn is_cut_short(value: f64, digits: u32) -> bool {
-    let Some((cut, exponent)) = leading_digits(format_args!("{value:.30e}"), usize::MAX) else { return true };
-    let biased = (value.to_bits() >> 52) as i32;
-    let significand = value.to_bits() & ((1 << 52) - 1) | u64::from(biased != 0) << 52;
-    let fraction_digits = (1075 - biased.max(1) - significand.trailing_zeros() as i32).max(0);
-    let expansion_bits = (value.log2() + f64::from(fraction_digits) * std::f64::consts::LOG2_10) as i32 + 1;
-    let digits_left = exponent + 1 + fraction_digits - (expansion_bits - 20).max(0) * 59 / 196;
-    cut != digits && digits_left <= 6
+/// llc writes a value in decimal if that reads back as the same. The library rounds the digits just as llc does, which
+/// is not always to the nearest.
+fn in_six_digits(value: f64) -> Option<String> {
+    let decimal = value.is_finite().then(|| format!("{:#1$.6}", Double::from_bits(value.to_bits().into()), 0))?;
+    (decimal.parse() == Ok(value)).then_some(decimal)
 }
 
 /// Reads an integer literal as `width` bits, low word first, sign-extended to fill the last word.

@@ -57,10 +57,10 @@ pub(super) fn evaluate<V: Value>(scalar: &Scalar, mode: FloatMode, [a, b, c]: [V
         op::G_FSINCOS => return Some([unary(f64::sin), unary(f64::cos)]),
         op::G_FPEXT | op::G_FPTRUNC | op::G_INTRINSIC_FPTRUNC_ROUND => {
             let rounding = match (opcode, scalar.immediate) {
-                (op::G_FPEXT | op::G_FPTRUNC, _) | (_, 1) => Rounding::NearestEven,
+                (op::G_FPEXT | op::G_FPTRUNC, _) | (_, 1) => Rounding::NearestTiesToEven,
                 (_, 0) => Rounding::TowardZero,
-                (_, 2) => Rounding::Up,
-                (_, 3) => Rounding::Down,
+                (_, 2) => Rounding::TowardPositive,
+                (_, 3) => Rounding::TowardNegative,
                 _ => return None,
             };
             let to = of_width(width)?;

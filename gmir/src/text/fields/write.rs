@@ -8,6 +8,8 @@ use crate::Function;
 use crate::text::print::Append;
 use crate::text::yaml::{INDENT, VALUE_COLUMN};
 
+const COLON_AND_SPACES: [u8; VALUE_COLUMN] = *b":                ";
+
 /// What is left to write of a mapping as it was read.
 pub(in crate::text) struct Unwritten<'a> {
     outline: &'a Outline,
@@ -98,7 +100,7 @@ impl<'a> FieldWriter<'_, 'a> {
         let siblings = index.map_or_else(Siblings::default, |index| Siblings::inside(&outline.fields, index));
         let mut unwritten = Unwritten { outline, siblings, depth: depth + 1, simplifies: false };
         let start = self.out.len();
-        self.spaces(depth * INDENT);
+        self.indent();
         self.text(key);
         self.text(":\n");
         let first_field = self.out.len();
@@ -126,17 +128,16 @@ impl<'a> FieldWriter<'_, 'a> {
     }
 
     fn key(&mut self, key: &str) {
-        self.spaces(self.unwritten.depth * INDENT);
+        self.indent();
         self.text(key);
-        self.out.push(b':');
-        self.spaces(VALUE_COLUMN.saturating_sub(key.len() + 1).max(1));
+        // A store of fixed size and a step back are cheaper than a call to fill a few bytes.
+        let end = self.out.len() + VALUE_COLUMN.saturating_sub(key.len()).max(": ".len());
+        self.out.extend_from_slice(&COLON_AND_SPACES);
+        self.out.truncate(end);
     }
 
-    /// A store of fixed size and a step back are cheaper than a call to fill a few bytes.
     #[inline]
-    fn spaces(&mut self, count: usize) {
-        let end = self.out.len() + count;
-        self.out.extend_from_slice(&[b' '; VALUE_COLUMN - 1]);
-        self.out.truncate(end);
+    fn indent(&mut self) {
+        (0..self.unwritten.depth).for_each(|_| self.out.extend_from_slice(&[b' '; INDENT]));
     }
 }

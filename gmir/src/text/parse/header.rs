@@ -17,7 +17,7 @@ impl<'a> Reader<'a> {
     pub(super) fn document(&mut self) -> Result<()> {
         let indent = self.cursor.rest().iter().take_while(|&&byte| byte == b' ').count();
         let (mut lists_seen, mut deferred_body, mut has_body) = ([false; LISTS.len()], None, false);
-        while !self.cursor.is_at_end() && !is_marker_at(self.text, self.cursor.at, "...") {
+        while !self.is_at_document_end() {
             let (line, start) = (self.cursor, self.cursor.at);
             let key = self.key()?;
             let list = LISTS.iter().position(|&list| list == key);
@@ -48,6 +48,11 @@ impl<'a> Reader<'a> {
             self.body(indent)?;
         }
         Ok(())
+    }
+
+    #[inline]
+    fn is_at_document_end(&self) -> bool {
+        self.cursor.is_at_end() || (self.cursor.peek() == b'.' && is_marker_at(self.text, self.cursor.at, "..."))
     }
 
     /// Reads a top-level key and its colon.
@@ -82,22 +87,32 @@ impl<'a> Reader<'a> {
 
     /// Notes a field that is no list of the IR and no body, from the start of its line.
     fn plain_field(&mut self, key: &str, indent: usize) -> Result<()> {
-        if !self.func.header.outline.append(&mut self.cursor) {
-            self.field_in_other_layout(indent)?;
+        let is_usual = self.func.header.outline.append(&mut self.cursor);
+        if !is_usual {
+            self.fields_in_other_layout(indent)?;
         }
-        // The name is taken at once, so that errors can give it.
-        if key == "name" && self.func.name.is_empty() {
+        // The name is taken as soon as it is there, so that errors can give it.
+        if self.func.name.is_empty() && (key == "name" || !is_usual) {
             let Header { outline, spellings, .. } = &mut self.func.header;
-            let name = FieldReader::top_level(self.func.isa, outline, spellings).take_text(key);
+            let name = FieldReader::top_level(self.func.isa, outline, spellings).take_text("name");
             self.func.name.push_str(&yaml::unquoted(name.unwrap_or_default()));
         }
         Ok(())
     }
 
+    /// Takes all fields up to the next list or the body, as one may refer to another's anchor.
     #[cold]
-    fn field_in_other_layout(&mut self, indent: usize) -> Result<()> {
+    fn fields_in_other_layout(&mut self, indent: usize) -> Result<()> {
         let start = self.cursor.at;
-        self.skip_section(indent);
+        while !self.is_at_document_end() {
+            let (line, key) = (self.cursor, self.key()?);
+            if key == "body" || LISTS.contains(&key) {
+                self.cursor = line;
+                break;
+            }
+            unusual::misspelled(key, line.at).map_or(Ok(()), Err)?;
+            self.skip_section(indent);
+        }
         let fields = any_yaml(self.text, start..self.cursor.at)?;
         if let Some(key) = LISTS.into_iter().chain(["body"]).find(|&key| fields.get(key).is_some()) {
             return Err(error_at(start, format!("the key '{key}' must start a line")));

@@ -40,15 +40,17 @@ impl Parser {
 pub(super) fn misspelled(key: &str, at: usize) -> Option<Error> {
     const OTHER_KEYS: [&str; 6] =
         ["body", "liveins", "registers", "machineFunctionInfo", "tracksRegLiveness", "fixedStack"];
-    let is_near = |known: &&str| {
-        let (known, key) = (known.as_bytes(), key.as_bytes());
-        let (short, long) = (known.len().min(key.len()), known.len().max(key.len()));
-        let same = |(a, b): &(&u8, &u8)| a.eq_ignore_ascii_case(b);
-        long - short <= 1 && known != key && {
-            let (front, back) = (known.iter().zip(key), known.iter().rev().zip(key.iter().rev()));
-            front.take_while(same).count() + back.take_while(same).count() + 1 >= long
-        }
-    };
-    let known = STAGE_KEYS.into_iter().chain(OTHER_KEYS).find(is_near)?;
+    let near = |keys: &[&'static str]| keys.iter().copied().find(|known| is_near(known.as_bytes(), key.as_bytes()));
+    let known = near(&STAGE_KEYS).or_else(|| near(&OTHER_KEYS))?;
     Some(error_at(at, format!("unknown key '{key}'; did you mean '{known}'?")))
+}
+
+/// Whether two words differ, but only by case and one letter.
+#[inline]
+fn is_near(known: &[u8], key: &[u8]) -> bool {
+    let same = |(a, b): &(&u8, &u8)| a.eq_ignore_ascii_case(b);
+    known.len().abs_diff(key.len()) <= 1 && {
+        let (front, back) = (known.iter().zip(key), known.iter().rev().zip(key.iter().rev()));
+        front.take_while(same).count() + back.take_while(same).count() + 1 >= known.len().max(key.len()) && known != key
+    }
 }

@@ -52,12 +52,13 @@ impl<'a> Writer<'a> {
         let has_phis = || func.layout().any(|block| func.phis(block).next().is_some());
         let has_registers = || func.regs.indices().any(|reg| func.def(reg).is_some());
         let Stage { legalized, banks_selected, selected, failed } = func.stage;
-        let flags = STAGE_KEYS.into_iter().zip([legalized, banks_selected, selected, failed]).chain([
-            ("tracksRegLiveness", header.tracks_liveness),
-            ("noPhis", header.claims_no_phis && (as_read || !has_phis())),
-            ("noVRegs", header.claims_no_registers && (as_read || !has_registers())),
-        ]);
-        flags.for_each(|(key, is_set)| fields.put(key, is_set, is_set));
+        let mut flag = |key, is_set: bool| fields.put(key, is_set, is_set);
+        for (key, is_set) in STAGE_KEYS.iter().zip([legalized, banks_selected, selected, failed]) {
+            flag(key, is_set);
+        }
+        flag("tracksRegLiveness", header.tracks_liveness);
+        flag("noPhis", header.claims_no_phis && (as_read || !has_phis()));
+        flag("noVRegs", header.claims_no_registers && (as_read || !has_registers()));
     }
 
     fn list(&mut self, top: &mut Unwritten<'a>, key: &str, write_items: impl FnOnce(&mut Self) -> bool) {
@@ -114,17 +115,21 @@ impl<'a> Writer<'a> {
     /// Writes the entries that follow the first in a list item whose line starts at `line_start`.
     fn finish_mapping<'e>(&mut self, mut line_start: usize, entries: impl IntoIterator<Item = (&'e str, &'e str)>) {
         for (key, value) in entries {
-            self.out.text(", ");
-            if self.out.len() - line_start > WRAP_COLUMN {
-                self.out.push(b'\n');
-                line_start = self.out.len();
-                self.out.text("      ");
-            }
+            self.next_entry(&mut line_start);
             self.out.text(key);
             self.out.text(": ");
             self.out.text(value);
         }
         self.out.text(" }\n");
+    }
+
+    fn next_entry(&mut self, line_start: &mut usize) {
+        self.out.text(", ");
+        if self.out.len() - *line_start > WRAP_COLUMN {
+            self.out.push(b'\n');
+            *line_start = self.out.len();
+            self.out.text("      ");
+        }
     }
 
     /// The text form has no place for the type of a live-in that nothing defines, and llc's legalizer crashes on a
@@ -137,17 +142,16 @@ impl<'a> Writer<'a> {
 
     fn live_ins(&mut self) -> bool {
         for live_in in &self.func.live_ins {
-            let line_start = self.out.len();
+            let mut line_start = self.out.len();
             self.out.text("  - { reg: '");
             self.phys_reg(live_in.phys);
             self.out.push(b'\'');
-            let end = self.out.len();
+            self.next_entry(&mut line_start);
+            self.out.text("virtual-reg: '");
             if let Some(reg) = self.live_in_reg(live_in) {
                 self.reg_name(reg);
             }
-            let name = format!("'{}'", String::from_utf8_lossy(&self.out[end..]));
-            self.out.truncate(end);
-            self.finish_mapping(line_start, [("virtual-reg", &*name)]);
+            self.out.text("' }\n");
         }
         !self.func.live_ins.is_empty()
     }
