@@ -1,11 +1,10 @@
 //! The base opcodes of the image instructions.
 
-use crate::rows::{self, Row};
+use crate::rows::Row;
 use crate::source::{flags, needs};
 
-pub fn bases(table: &str) -> String {
+pub fn bases(rows: &[Row]) -> String {
     let (mut constants, mut bases) = (String::new(), String::new());
-    let rows = rows::read(table);
     for (number, Row { name, fields, .. }) in rows.iter().enumerate() {
         let [op, options, data, address, layouts, features] = &fields[..] else { panic!("{name}: six fields") };
         let (least, most) = address.split_once(' ').expect("the least and the most words of address");

@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 
-use crate::rows::{self, Row};
+use crate::rows::Row;
 use crate::source::{flags, name_table};
 
 /// `operations` has the name of each operation, with its first opcode.
-pub fn generate(table: &str, signatures: &str, operations: &HashMap<String, String>) -> String {
-    let mut signatures: HashMap<_, _> = rows::read(signatures).into_iter().map(|row| (row.name, row.fields)).collect();
+pub fn generate(rows: Vec<Row>, signatures: Vec<Row>, operations: &HashMap<String, String>) -> String {
+    let mut signatures: HashMap<_, _> = signatures.into_iter().map(|row| (row.name, row.fields)).collect();
     let (mut out, mut infos, mut divergences, mut families): (String, String, String, String) = Default::default();
     let mut names = Vec::new();
-    for (number, Row { name, fields, .. }) in rows::read(table).into_iter().enumerate() {
+    for (number, Row { name, fields, .. }) in rows.into_iter().enumerate() {
         let signature = signatures.remove(&name).unwrap_or_default().concat();
         let own = constant(name.trim_start_matches("llvm."));
         let name = if name.starts_with("llvm.") { name } else { format!("llvm.amdgcn.{name}") };

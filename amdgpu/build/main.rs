@@ -1,10 +1,14 @@
 //! Turns the text in `tables/` into constants and static descriptions, so that nothing is built at start-up.
 
+mod codes;
+mod descs;
+mod forms;
 mod images;
-mod instructions;
+mod instruction;
 mod intrinsics;
 #[path = "../src/name_hash.rs"]
 mod name_hash;
+mod operand;
 mod registers;
 mod rows;
 mod source;
@@ -12,18 +16,32 @@ mod source;
 use std::path::PathBuf;
 use std::{env, fs, io};
 
+use descs::Opcodes;
+use instruction::Instruction;
+
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=tables");
-    let read = |names: &[&str]| -> io::Result<String> {
-        names.iter().map(|name| fs::read_to_string(format!("tables/{name}.txt"))).collect()
-    };
+    let read = |name: &str| fs::read_to_string(format!("tables/{name}.txt")).map(|table| rows::read(&table));
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-    let opcodes = instructions::generate(rows::read(&read(&["generic", "scalar", "vector", "memory", "matrix"])?));
-    fs::write(out.join("op.rs"), opcodes.constants)?;
-    fs::write(out.join("desc.rs"), opcodes.tables)?;
-    fs::write(out.join("image.rs"), images::bases(&read(&["image"])?))?;
-    let intrinsics = intrinsics::generate(&read(&["intrinsics"])?, &read(&["signatures"])?, &opcodes.operations);
-    fs::write(out.join("intrinsic.rs"), intrinsics)?;
-    fs::write(out.join("class.rs"), registers::classes(&read(&["classes"])?))?;
-    fs::write(out.join("sub.rs"), registers::sub_registers())
+    let write = |name: &str, source: String| fs::write(out.join(name), source);
+
+    let mut written = Vec::new();
+    for table in ["generic", "scalar", "vector", "memory", "matrix"] {
+        written.extend(read(table)?.iter().flat_map(Instruction::read));
+    }
+    let derived = forms::derive(&written, &read("generated/forms")?, &read("generated/pairs")?);
+    let opcodes = Opcodes::new(written, derived.instructions.clone());
+    write("op.rs", opcodes.constants())?;
+    write("desc.rs", opcodes.tables())?;
+    write("forms.rs", codes::links(&opcodes, &derived))?;
+
+    let bases = read("image")?;
+    write("image.rs", images::bases(&bases))?;
+    let bases = Vec::from_iter(bases.into_iter().map(|row| row.name));
+    write("code.rs", codes::codes(&opcodes, &bases, &derived, &read("generated/codes")?, &read("aliases")?))?;
+    write("latency.rs", codes::latencies(&read("generated/latencies")?))?;
+
+    write("intrinsic.rs", intrinsics::generate(read("intrinsics")?, read("signatures")?, &opcodes.operations()))?;
+    write("class.rs", registers::classes(&read("classes")?))?;
+    write("sub.rs", registers::sub_registers())
 }

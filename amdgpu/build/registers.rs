@@ -1,10 +1,10 @@
 //! Register classes and sub-registers.
 
-use crate::rows;
+use crate::rows::Row;
 
-pub fn classes(table: &str) -> String {
+pub fn classes(rows: &[Row]) -> String {
     let (mut out, mut infos, mut members) = (String::new(), String::new(), String::new());
-    for (number, row) in rows::read(table).iter().enumerate() {
+    for (number, row) in rows.iter().enumerate() {
         let name = &row.name;
         let bits = name.split('_').find_map(|part| part.parse::<u32>().ok()).expect("a class is named for its width");
         out += &format!("pub const {}: RegClass = RegClass({number});\n", name.to_uppercase());

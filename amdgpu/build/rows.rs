@@ -65,4 +65,9 @@ impl Pool {
             self.values.len() - 1
         })
     }
+
+    /// The number of a value that has appeared.
+    pub fn find(&self, value: &str) -> usize {
+        self.numbers[value]
+    }
 }

@@ -8,10 +8,15 @@ pub fn flags<'a>(ty: &str, names: impl IntoIterator<Item = &'a str>) -> String {
 }
 
 /// The `Needs` that the words with a `+` or a `-` state.
-pub fn needs(words: &[&str]) -> String {
-    let signed = |sign| words.iter().filter_map(move |word| word.strip_prefix(sign));
+pub fn needs(words: &[impl AsRef<str>]) -> String {
+    let signed = |sign| words.iter().filter_map(move |word| word.as_ref().strip_prefix(sign));
     let features = |sign| String::from_iter(signed(sign).map(|name| format!("Feature::{name}, ")));
     format!("Needs::new(&[{}], &[{}])", features('+'), features('-'))
+}
+
+/// `VdstIn` for `vdst_in`.
+pub fn camel_case(name: &str) -> String {
+    name.split('_').map(|word| word[..1].to_uppercase() + &word[1..]).collect()
 }
 
 /// The table that [`name_hash::probe`] searches. It is at most a third full, so most searches take one step.

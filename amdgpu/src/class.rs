@@ -18,10 +18,12 @@ mod group {
     /// `$vcc`, the trap handler's registers, and the remaining special ones.
     pub const OTHER: u16 = 1 << 7;
     pub const SCALAR: u16 = SGPR | M0 | EXEC_LO | EXEC_HI | NULL | OTHER;
-    pub const EVEN_VGPR: u16 = 1 << 8;
-    pub const VGPR: u16 = 1 << 9 | EVEN_VGPR;
-    pub const EVEN_AGPR: u16 = 1 << 10;
-    pub const AGPR: u16 = 1 << 11 | EVEN_AGPR;
+    /// The first 128, even and odd.
+    pub const LOW_VGPR: u16 = 0b0011 << 8;
+    pub const EVEN_VGPR: u16 = 0b0101 << 8;
+    pub const VGPR: u16 = 0b1111 << 8;
+    pub const EVEN_AGPR: u16 = 1 << 12;
+    pub const AGPR: u16 = 1 << 13 | EVEN_AGPR;
 }
 
 include!(concat!(env!("OUT_DIR"), "/class.rs"));
@@ -148,7 +150,8 @@ impl Members {
         let reg::Place { file, index, bits, .. } = reg::decode(register);
         let evenly = |all: u16| if index % 2 == 0 { all & Self::EVEN } else { all & !Self::EVEN };
         let groups = match (file, register) {
-            (File::Vgpr, _) => evenly(group::VGPR),
+            (File::Vgpr, _) if index < 128 => evenly(group::LOW_VGPR),
+            (File::Vgpr, _) => evenly(group::VGPR & !group::LOW_VGPR),
             (File::Agpr, _) => evenly(group::AGPR),
             (File::Sgpr | File::Ttmp, _) if index % scalar_alignment(bits) != 0 => 0,
             (File::Sgpr, _) => match index {
@@ -189,7 +192,7 @@ impl Members {
     #[inline]
     pub fn lie_within(self, class: RegClass) -> bool {
         // A scalar half has a whole register.
-        let bits = if class == VS_16 && self.are_all_in(bank::SGPR) { 32 } else { bits(class) };
+        let bits = if matches!(class, VS_16 | VS_16_LO128) && self.are_all_in(bank::SGPR) { 32 } else { bits(class) };
         self.bits == bits && self.groups != 0 && self.groups & !MEMBERS[class.index()] == 0
     }
 

@@ -38,7 +38,7 @@ impl Encoding {
 }
 
 bitflags::bitflags! {
-    /// Which form of its operation an opcode is. Each flag is a part of the opcode's name.
+    /// Which form of its operation an opcode is. The table marks each flag in the opcode's name.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Form: u32 {
         const E32 = 1 << 0;
@@ -68,6 +68,8 @@ bitflags::bitflags! {
         const MAC = 1 << 18;
         /// A matrix instruction that accumulates in VGPRs.
         const VGPRCD = 1 << 19;
+        /// Two short vector instructions that run as one.
+        const PAIR = 1 << 20;
     }
 }
 
@@ -88,6 +90,20 @@ bitflags::bitflags! {
         const EVEN_DATA = 1 << 5;
         /// Its further operands need not be implicit.
         const OPEN = 1 << 6;
+        /// It has no machine code: a later pass replaces it.
+        const PSEUDO = 1 << 7;
+        /// It always works on the global data share.
+        const GDS = 1 << 8;
+        /// One more word of its result tells whether the page was there.
+        const STATUS = 1 << 9;
+        /// It loads straight into LDS.
+        const TO_LDS = 1 << 10;
+        /// The last export of its kind.
+        const DONE = 1 << 11;
+        /// An export to the row that `$m0` names.
+        const ROW = 1 << 12;
+        /// It takes no literal, although others of its encoding do.
+        const INLINE_ONLY = 1 << 13;
     }
 }
 
@@ -106,11 +122,15 @@ pub enum Role {
     /// A block or a callee.
     Target,
     Bitop3, DppCtrl, RowMask, BankMask, BoundCtrl, Fi, DstSel, DstUnused, Src0Sel, Src1Sel, Cbsz, Abid, Blgp,
-    Attr, AttrChan, High,
+    Scale0, Scale1, Attr, AttrChan, High,
+    /// How many earlier instructions of some kind may still be under way.
+    Wait,
+    /// The operands of the second instruction of a pair.
+    VdstY, Src0Y, Src1Y, Src2Y, ImmY,
     /// The parts of an image address all have this role.
     Vaddr,
     Saddr, Sbase, Srsrc, Ssamp, Soffset, Offset, Offset0, Offset1, Vdata, Vdata1, Cpol, Gds, Swz, Format,
-    Dmask, Dim, Unorm, R128, A16, Tfe, Lwe, Da, D16,
+    Dmask, Dim, Unorm, R128, A16, Tfe, Lwe, Da, D16, Vm, Compr, Enable,
     Other,
 }
 
@@ -188,6 +208,8 @@ pub struct OperandDesc {
     /// For any GPU. [`Subtarget::operand_class`](crate::Subtarget::operand_class) narrows it to the one at hand.
     pub class: Option<RegClass>,
     pub takes_constant: bool,
+    /// Of a pseudo instruction. In any other, a symbol may stand where a literal may.
+    pub takes_symbol: bool,
     pub tied_to: Option<u8>,
     pub early_clobber: bool,
 }
@@ -279,7 +301,7 @@ impl Desc {
         OPERATION_NAMES.get(usize::from(self.operation)).unwrap_or(&"IMAGE")
     }
 
-    /// Every opcode of the same operation in the table.
+    /// Every opcode of the same operation, but for images and for the [forms](crate::code::Forms) of late passes.
     #[inline]
     pub fn siblings(&self) -> impl Iterator<Item = (Opcode, &'static Desc)> + use<> {
         let operation = usize::from(self.operation);
@@ -359,13 +381,17 @@ impl OperandDesc {
         OperandDesc { tied_to: Some(result), ..self }
     }
 
+    const fn or_symbol(self) -> OperandDesc {
+        OperandDesc { takes_symbol: true, ..self }
+    }
+
     const fn early(self) -> OperandDesc {
         OperandDesc { early_clobber: true, ..self }
     }
 }
 
 pub(crate) const fn operand(role: Role, ty: ValueType, class: Option<RegClass>, takes_constant: bool) -> OperandDesc {
-    OperandDesc { role, ty, class, takes_constant, tied_to: None, early_clobber: false }
+    OperandDesc { role, ty, class, takes_constant, takes_symbol: false, tied_to: None, early_clobber: false }
 }
 
 const fn machine<const N: usize>(

@@ -56,6 +56,8 @@ features! {
     Vop3Literal "vop3-literal"
     Sdwa "sdwa"
     Dpp8 "dpp8"
+    /// The second source of a long DPP instruction may be scalar.
+    DppSrc1Sgpr "dpp-src1-sgpr"
     /// A tuple of vector registers starts at an even one.
     AlignedVgprs "vgpr-align2"
     Movrel "movrel"

@@ -73,7 +73,7 @@ const GPUS: &[(&[&str], Features)] = &[
     (&["gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036", "gfx10-3-generic"], GFX1030),
     (&["gfx1100", "gfx1102", "gfx11-generic"], GFX1101.with(&[UserSgprInit16Bug])),
     (&["gfx1101", "gfx1103"], GFX1101),
-    (&["gfx1150", "gfx1151", "gfx1152", "gfx1153"], GFX11.with(&[SaluFloat])),
+    (&["gfx1150", "gfx1151", "gfx1152", "gfx1153"], GFX11.with(&[SaluFloat, DppSrc1Sgpr])),
     (&["gfx9-generic"], GFX9),
     (&["gfx9-4-generic"], GFX940.without(&[Fp8, Fp8Cvt])),
 ];

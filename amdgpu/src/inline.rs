@@ -2,6 +2,8 @@
 //!
 //! Each test takes the operand's bits, extended either way from its width.
 
+use crate::ValueType;
+
 /// The bits of 0.5, 1, 2 and 4, which may be negated, and of 1/(2π), which may not.
 struct Floats {
     signed: [u64; 4],
@@ -20,6 +22,51 @@ impl Floats {
     fn contain(&self, value: i64, width: u32) -> bool {
         let bits = value as u64 & u64::MAX >> (64 - width);
         self.signed.contains(&(bits & !(1 << (width - 1)))) || bits == self.inverse_two_pi
+    }
+}
+
+/// The numbers by which a source names 0, the last positive integer, and the first float.
+const ZERO: i64 = 128;
+const LAST_POSITIVE: i64 = ZERO + 64;
+const FIRST_FLOAT: usize = 240;
+
+/// The floats that an operand of this type can name, in the order of their numbers.
+fn floats(ty: ValueType) -> impl Iterator<Item = u64> {
+    use ValueType::*;
+    let format = match ty {
+        F16 | V2F16 => Some((&HALF, 16)),
+        BF16 | V2BF16 => Some((&BFLOAT, 16)),
+        I32 | F32 | V2I16 | V2F32 | Wide => Some((&SINGLE, 32)),
+        I64 | F64 => Some((&DOUBLE, 64)),
+        I16 | LaneMask | Immediate => None,
+    };
+    format.into_iter().flat_map(|(floats, width)| {
+        let signed = floats.signed.into_iter().flat_map(move |bits| [bits, bits | 1 << (width - 1)]);
+        signed.chain([floats.inverse_two_pi])
+    })
+}
+
+/// The number by which a source of this type names a value, if it needs no literal.
+pub(crate) fn number(ty: ValueType, value: i64) -> Option<u8> {
+    let (integer, bits) = match ty {
+        // LLVM takes a short integer for inline only if it is spelled with its sign.
+        ValueType::I16 | ValueType::I64 | ValueType::F64 | ValueType::LaneMask => (value, value as u64),
+        ValueType::F16 | ValueType::BF16 => ((value as i16).into(), (value as u16).into()),
+        _ => ((value as i32).into(), (value as u32).into()),
+    };
+    match integer {
+        0..=64 => Some((ZERO + integer) as u8),
+        -16..0 => Some((LAST_POSITIVE - integer) as u8),
+        _ => floats(ty).position(|float| float == bits).map(|index| (FIRST_FLOAT + index) as u8),
+    }
+}
+
+/// The reverse of [`number`].
+pub(crate) fn value(ty: ValueType, number: u8) -> Option<i64> {
+    match i64::from(number) {
+        number @ ZERO..=LAST_POSITIVE => Some(number - ZERO),
+        number @ 193..=208 => Some(LAST_POSITIVE - number),
+        _ => floats(ty).nth(usize::from(number).checked_sub(FIRST_FLOAT)?).map(|bits| bits as i64),
     }
 }
 

@@ -5,6 +5,7 @@
 
 pub mod abi;
 pub mod class;
+pub mod code;
 mod desc;
 mod divergence;
 mod feature;

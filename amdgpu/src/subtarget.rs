@@ -179,6 +179,7 @@ impl Gpu {
     #[inline]
     pub fn takes_literal(&self, desc: &Desc, operand: &OperandDesc) -> bool {
         match desc.encoding {
+            _ if desc.has(Mark::INLINE_ONLY) => false,
             Encoding::Salu | Encoding::Pseudo => true,
             Encoding::Vop => desc.form != Form::SDWA && !desc.has(Mark::LITERAL),
             Encoding::Vop3 | Encoding::Vop3p => {

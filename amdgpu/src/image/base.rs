@@ -63,7 +63,7 @@ bitflags::bitflags! {
 }
 
 pub(super) struct BaseInfo {
-    pub name: &'static str,
+    name: &'static str,
     op: ImageOp,
     options: Options,
     pub data_words: &'static [u8],
@@ -94,6 +94,11 @@ impl Base {
 
     pub(super) fn info(self) -> &'static BaseInfo {
         &BASES[self.index()]
+    }
+
+    /// Without `IMAGE_`.
+    pub fn name(self) -> &'static str {
+        self.info().name
     }
 
     pub fn op(self) -> ImageOp {

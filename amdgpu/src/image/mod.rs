@@ -8,6 +8,7 @@ pub mod base;
 mod description;
 mod dim;
 mod opcode;
+mod sizes;
 
 pub use base::{Base, ImageOp, Options};
 pub(crate) use description::{Description, describe};

@@ -131,8 +131,8 @@ impl ImageOpcode {
 
     pub(crate) fn named(name: &str) -> Option<Opcode> {
         let rest = name.strip_prefix("IMAGE_")?;
-        let fits = |base: &Base| rest.starts_with(base.info().name);
-        let base = Base::all().filter(fits).max_by_key(|base| base.info().name.len())?;
+        let fits = |base: &Base| rest.starts_with(base.name());
+        let base = Base::all().filter(fits).max_by_key(|base| base.name().len())?;
         let address = rest.rsplit_once("_V")?.1;
         let (digits, suffix) = address.split_at(address.find('_').unwrap_or(address.len()));
         let layout = LAYOUTS.into_iter().find(|layout| layout.suffix(base.op()) == suffix)?;
@@ -150,7 +150,7 @@ pub(super) fn split(opcode: Opcode) -> Option<(Base, usize)> {
 
 impl fmt::Display for ImageOpcode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "IMAGE_{}", self.base.info().name)?;
+        write!(f, "IMAGE_{}", self.base.name())?;
         match (self.base.op(), self.returns) {
             (ImageOp::Sample, false) => write!(f, "_nortn")?,
             (ImageOp::Atomic(_), false) => write!(f, "_NORTN_V{}", self.data_words)?,

@@ -20,7 +20,7 @@ impl Subject<'_> {
             (None, _) if slot.role == Role::Target => {
                 let is_branch = self.desc.info().has(Props::BRANCH);
                 require!(!is_branch || operand.block().is_some(), "must be a block");
-                require!(is_branch || is_symbol || operand.imm().is_some(), "must be a symbol");
+                require!(is_branch || is_symbol && slot.takes_symbol || operand.imm().is_some(), "must be a symbol");
             }
             (None, Operand::Imm(value)) => {
                 require!(!self.takes_any_register(slot), "must be a register");
@@ -32,16 +32,15 @@ impl Subject<'_> {
                     range.end - 1
                 );
             }
-            (None, _) => {
-                let is_address = slot.role == Role::Other && self.desc.encoding == Encoding::Pseudo;
-                require!(is_symbol && is_address, "must be an immediate");
-            }
+            (None, _) => require!(is_symbol && slot.takes_symbol, "must be an immediate"),
             // The frame is laid out later, and then a register takes the place of the slot if need be.
             (Some(_), Operand::Stack(_)) if slot.takes_constant || slot.role == Role::Vaddr => {}
             (Some(_), _) if !slot.takes_constant || slot.role == Role::Saddr => {
                 return Err("must be a register".to_owned());
             }
-            (Some(_), _) if self.desc.has(Mark::EXPANDS) && (is_symbol || operand.imm().is_some()) => {}
+            (Some(_), _) if self.desc.has(Mark::EXPANDS) => {
+                require!(is_symbol && slot.takes_symbol || operand.imm().is_some(), "must be a register or a number");
+            }
             (Some(_), Operand::Imm(value)) => {
                 require!(fits_source(slot.ty, value), "has more bits than the instruction reads");
                 let may_be_literal = self.target.takes_literal(self.desc, slot);
@@ -102,11 +101,7 @@ fn fits_source(ty: ValueType, value: i64) -> bool {
 /// Whether a source takes a word after the instruction.
 pub(super) fn is_literal(slot: &OperandDesc, operand: Operand) -> bool {
     match operand {
-        // LLVM takes a short integer for inline only if it is spelled with its sign.
-        Operand::Imm(value) if slot.ty == ValueType::I16 => !inline::is_integer(value),
-        // The constant is one element, which the modifiers repeat.
-        Operand::Imm(value) if slot.ty == ValueType::V2F32 => !inline::is_b32(value),
-        Operand::Imm(value) => !slot.ty.is_inline(value),
+        Operand::Imm(value) => inline::number(slot.ty, value).is_none(),
         Operand::Reg(..) | Operand::Phys(..) => false,
         _ => true,
     }

@@ -59,13 +59,10 @@ impl Subtarget {
 fn check_call_frames(func: &Function) -> Result<()> {
     let mut taken = None;
     for inst in func.all_insts() {
-        let amount = |index: usize| {
-            let number = func.inputs(inst)[index].imm();
-            number.ok_or_else(|| Error::invalid(func, inst, "the stack must be adjusted by a number"))
-        };
+        let amount = |index| func.input_imm(inst, index);
         let is_paired = match func.opcode(inst) {
-            op::ADJCALLSTACKUP => taken.replace(amount(0)?.wrapping_add(amount(1)?)).is_none(),
-            op::ADJCALLSTACKDOWN => taken.take() == Some(amount(0)?),
+            op::ADJCALLSTACKUP => taken.replace(amount(0).wrapping_add(amount(1))).is_none(),
+            op::ADJCALLSTACKDOWN => taken.take() == Some(amount(0)),
             _ => true,
         };
         if !is_paired {

@@ -10,7 +10,7 @@ use super::operands::members;
 use super::{Subject, Verdict, require};
 use crate::field::modifier;
 use crate::op::*;
-use crate::{Encoding, Feature, Form, Mark, OperandDesc, Role, bank, reg};
+use crate::{Encoding, Feature, Form, Mark, OperandDesc, Role, ValueType, bank, reg};
 
 const SOURCES: [Role; 3] = [Role::Src0, Role::Src1, Role::Src2];
 const MODIFIERS: [Role; 3] = [Role::Src0Modifiers, Role::Src1Modifiers, Role::Src2Modifiers];
@@ -49,12 +49,13 @@ impl Subject<'_> {
     }
 
     fn sources(&self) -> impl Iterator<Item = (&OperandDesc, Operand)> {
-        let positions = SOURCES.into_iter().filter_map(|role| self.desc.position(role));
+        let positions = SOURCES.into_iter().chain([Role::Src0Y]).filter_map(|role| self.desc.position(role));
         positions.map(|position| (&self.desc.operands()[position], self.operands[position]))
     }
 
     fn count_literals(&self) -> Result<usize, String> {
-        let own = self.operand(Role::Imm).filter(|_| self.desc.has(Mark::LITERAL));
+        let has_own = self.desc.has(Mark::LITERAL) || self.desc.form == Form::PAIR;
+        let own = [Role::Imm, Role::ImmY].into_iter().filter_map(|role| self.operand(role).filter(|_| has_own));
         let literals = self.sources().filter(|&(slot, source)| is_literal(slot, source)).map(|(_, source)| source);
         let count = distinct(literals.chain(own));
         require!(count <= 1 || self.desc.has(Mark::EXPANDS), "an instruction has room for one literal");
@@ -90,8 +91,11 @@ impl Subject<'_> {
 
     fn check_vector_opcode(&self) -> Verdict {
         let (gpu, source) = (self.target, |index: usize| self.operand(SOURCES[index]).map(bare));
-        if self.desc.form == Form::DPP && self.desc.position(Role::RowMask).is_some() {
-            require!(gpu.has_dpp_control(self.field(Role::DppCtrl)), "this GPU has no such pattern of lanes");
+        if self.desc.form.contains(Form::DPP) {
+            self.check_dpp()?;
+        }
+        if self.desc.form == Form::PAIR {
+            self.check_pair()?;
         }
         if self.desc.form == Form::SDWA {
             require!(self.sources().all(|(_, source)| source.imm().is_none()), "an SDWA instruction reads no constant");
@@ -119,13 +123,44 @@ impl Subject<'_> {
             V_MOVRELS_B32_e32 => {
                 let (element, tuple) = (self.operands[1], self.operands[self.operands.len() - 1]);
                 let holds = match (tuple, element) {
-                    (Operand::Phys(tuple, _), Operand::Phys(element, _)) => reg::overlap(tuple, element),
+                    (Operand::Phys(tuple, _), Operand::Phys(element, _)) => {
+                        reg::overlap(tuple, element) && tuple != element
+                    }
                     _ => tuple.used_reg() == element.reg(),
                 };
                 require!(holds && tuple.is_implicit(), "its last operand must be the tuple that it indexes");
             }
             _ => {}
         }
+        Ok(())
+    }
+
+    fn check_dpp(&self) -> Verdict {
+        let (gpu, control) = (self.target, self.field(Role::DppCtrl));
+        require!(gpu.has_dpp_control(control), "this GPU has no such pattern of lanes");
+        let is_wide = self.desc.operands().iter().any(|slot| matches!(slot.ty, ValueType::I64 | ValueType::F64));
+        require!(!is_wide || (0x150..=0x15f).contains(&control), "64 bits can only come from one lane of each row");
+        require!(self.count_literals()? == 0, "the pattern of lanes takes the place of a literal");
+        let is_vector = |source: Operand| source.imm().is_none() && self.is_in(source, bank::VGPR);
+        let fits = gpu.has(Feature::DppSrc1Sgpr) || self.operand(Role::Src1).is_none_or(is_vector);
+        require!(fits, "on this GPU its second source must be a vector register");
+        Ok(())
+    }
+
+    /// The vector registers lie in four banks, and the two halves of a pair cannot share a port of one.
+    fn check_pair(&self) -> Verdict {
+        use Role::*;
+        let ports = |[result, first, second, addend, constant]: [Role; 5]| {
+            // Where a constant is the second factor, the register after it is the addend.
+            let is_addend = self.desc.position(constant).is_some_and(|at| Some(at) < self.desc.position(second));
+            let [second, addend] = if is_addend { [addend, second] } else { [second, addend] };
+            let vgpr = |role| self.operand(role)?.phys().filter(|&it| reg::bank(it) == bank::VGPR);
+            [(result, 2), (first, 4), (second, 4), (addend, 2)]
+                .map(|(role, banks)| Some(reg::decode(vgpr(role)?).index % banks))
+        };
+        let (x, y) = (ports([Vdst, Src0, Src1, Src2, Imm]), ports([VdstY, Src0Y, Src1Y, Src2Y, ImmY]));
+        let are_apart = x.into_iter().zip(y).all(|(x, y)| x.is_none() || x != y);
+        require!(are_apart, "its halves need the same port of a bank of registers");
         Ok(())
     }
 

@@ -117,7 +117,7 @@ fn a_phi_reads_at_the_end_of_the_block_before() {
 
 #[test]
 fn the_stack_is_adjusted_by_numbers() {
-    let cause = "the stack must be adjusted by a number";
+    let cause = "must be an immediate";
     let frame =
         |up, down| format!("ADJCALLSTACKUP {up}, implicit-def $scc\nADJCALLSTACKDOWN {down}, implicit-def $scc");
     for lines in [frame("#, 0", "8, 0"), frame("0, #", "8, 0"), frame("8, 0", "#, 0")] {

@@ -87,7 +87,7 @@ fn interpolate_in_registers(cx: &mut Cx, inst: Inst) -> Selected {
         INTERP_INREG_P2_F16 => (V_INTERP_P2_F16_F32_inreg_t16, &[0]),
         _ => (V_INTERP_P2_RTZ_F16_F32_inreg_t16, &[0]),
     };
-    let (opcode, mut fields) = (cx.target.spelling(opcode)?, Fields::default().with(Role::Other, ANY_EXPORTS));
+    let (opcode, mut fields) = (cx.target.spelling(opcode)?, Fields::default().with(Role::Wait, ANY_EXPORTS));
     let roles =
         [(Role::Src0, Role::Src0Modifiers), (Role::Src1, Role::Src1Modifiers), (Role::Src2, Role::Src2Modifiers)];
     for (index, (source, modifiers)) in roles.into_iter().enumerate() {

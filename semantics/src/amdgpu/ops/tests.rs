@@ -69,9 +69,9 @@ fn assert_results(gpu: &str, cases: &[(&str, &str)]) {
 
 #[test]
 fn every_arithmetic_opcode_has_a_formula() {
-    // These act on the wave or across its lanes, and are the machine's.
+    // These act on the wave or across its lanes, and are the machine's. A pair is two instructions.
     let others = "LANE DPP dpp INDIRECT MOVREL SET_INACTIVE INTERP SAVEEXEC term PC_ BRANCH REG_ RTN FP8 BF8 SCALEF32 _SR_ \
-         sideeffects";
+         sideeffects DUAL";
     let descs = (Opcode::FIRST_TARGET..).map_while(|number| Some((Opcode(number), Desc::of(Opcode(number))?)));
     let missing: Vec<_> = descs
         .filter(|(_, desc)| matches!(desc.encoding, Encoding::Salu | Encoding::Vop | Encoding::Vop3 | Encoding::Vop3p))

@@ -1,0 +1,47 @@
+//! The other opcodes for what a vector instruction does.
+
+use gmir::Opcode;
+
+use super::NONE;
+use crate::{Desc, Gpu};
+
+/// The forms of one operation in one spelling, as far as a GPU has them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Forms {
+    pub long: Option<Opcode>,
+    /// In one word, without modifiers, and with `$vcc` for any mask.
+    pub short: Option<Opcode>,
+    pub sdwa: Option<Opcode>,
+    pub dpp: Option<Opcode>,
+    /// DPP with all that the long form has.
+    pub long_dpp: Option<Opcode>,
+}
+
+impl Forms {
+    /// The opcode may be any of the forms.
+    #[inline]
+    pub fn of(gpu: &Gpu, opcode: Opcode) -> Forms {
+        let group = GROUP_OF.get(number_of(opcode)).and_then(|&group| GROUPS.get(usize::from(group)));
+        let [long, short, sdwa, dpp, long_dpp] = group.unwrap_or(&[NONE; 5]).map(|number| available(gpu, number));
+        Forms { long, short, sdwa, dpp, long_dpp }
+    }
+}
+
+/// The opcode that runs two short instructions as one. Its results are theirs in turn, and so are its inputs.
+pub fn pair(gpu: &Gpu, x: Opcode, y: Opcode) -> Option<Opcode> {
+    let found = PAIRS.binary_search_by_key(&[x, y].map(number_of), |&[x, y, _]| [x, y].map(usize::from));
+    available(gpu, PAIRS[found.ok()?][2])
+}
+
+fn number_of(opcode: Opcode) -> usize {
+    opcode.index().wrapping_sub(Opcode::FIRST_TARGET.into())
+}
+
+#[inline]
+fn available(gpu: &Gpu, number: u16) -> Option<Opcode> {
+    let opcode = Opcode(number.checked_add(Opcode::FIRST_TARGET)?);
+    Desc::of(opcode)?.needs().met_by(gpu.features()).then_some(opcode)
+}
+
+include!(concat!(env!("OUT_DIR"), "/forms.rs"));
