@@ -64,19 +64,31 @@ impl Outline {
         self.fields.clear();
     }
 
+    /// `clone_from`, with the memory that it has.
+    pub(in crate::text) fn copy_from(&mut self, other: &Outline) {
+        self.text.clone_from(&other.text);
+        self.fields.clone_from(&other.fields);
+    }
+
+    /// The lines of these fields.
+    pub(super) fn lines(&self, fields: Range<usize>) -> &[u8] {
+        let end = self.fields.get(fields.end).map_or(self.text.len(), |next| next.start);
+        &self.text.as_bytes()[self.fields[fields.start].start..end]
+    }
+
     /// Notes the place of a list that the IR holds.
     pub(in crate::text) fn append_place(&mut self, key: &str, at: usize) {
         let start = self.text.len();
         self.text.push_str(key);
         let (key, end) = (start..self.text.len(), self.fields.len() + 1);
-        self.fields.push(Field { start, key, value: 0..0, end, at, is_taken: true });
+        self.fields.push(Field { start, key, value: start..start, end, at, is_taken: true });
     }
 
     /// Appends the top-level field at the cursor, and moves to the line after it. If it is not in llc's layout, this
     /// changes nothing and returns false.
-    pub(in crate::text) fn append(&mut self, cursor: &mut Cursor<'_>) -> bool {
+    pub(in crate::text) fn append(&mut self, cursor: &mut Cursor<'_>, model: &Outline) -> bool {
         let (text_len, num_fields, start) = (self.text.len(), self.fields.len(), *cursor);
-        let is_appended = self.append_field(cursor, 0) == Some(0);
+        let is_appended = self.append_field(cursor, 0, model) == Some(0);
         if !is_appended {
             self.text.truncate(text_len);
             self.fields.truncate(num_fields);
@@ -88,13 +100,38 @@ impl Outline {
     /// Appends top-level fields that have been brought into llc's layout, and stood at `at` in the file.
     pub(in crate::text) fn append_rewritten(&mut self, text: &str, at: usize) -> bool {
         let (mut cursor, first) = (Cursor::new(text, 0), self.fields.len());
-        while !cursor.is_at_end() && self.append(&mut cursor) {}
+        while !cursor.is_at_end() && self.append(&mut cursor, &Outline::default()) {}
         self.fields[first..].iter_mut().for_each(|field| field.at = at);
         cursor.is_at_end()
     }
 
+    /// Appends the field at the cursor if `model` has the very same in this place, and gives the indentation of the line
+    /// that follows. The functions of a file agree in most of their fields, and comparing is quicker than reading.
+    pub(in crate::text) fn repeat(&mut self, cursor: &mut Cursor<'_>, indent: usize, model: &Outline) -> Option<usize> {
+        let (index, at, start) = (self.fields.len(), cursor.at, self.text.len());
+        let known = model.fields.get(index).filter(|known| known.key.start - known.start == indent)?;
+        let lines = Some(model.lines(index..known.end))
+            .filter(|&lines| lines.ends_with(b"\n") && cursor.rest().starts_with(lines))?;
+        let mut after = *cursor;
+        after.at += lines.len() - 1;
+        let next = Some(next_line(&mut after)).filter(|&next| ends_field(&after, next, indent))?;
+        *cursor = after;
+
+        self.text.push_str(&model.text[known.start..][..lines.len()]);
+        let moved = |place: usize| place - known.start + start;
+        self.fields.extend(model.fields[index..known.end].iter().map(|field| Field {
+            start: moved(field.start),
+            key: moved(field.key.start)..moved(field.key.end),
+            value: moved(field.value.start)..moved(field.value.end),
+            end: field.end,
+            at: field.key.start - known.start + at,
+            is_taken: false,
+        }));
+        Some(next)
+    }
+
     /// Gives the indentation of the line that follows the field.
-    fn append_field(&mut self, cursor: &mut Cursor<'_>, depth: usize) -> Option<usize> {
+    fn append_field(&mut self, cursor: &mut Cursor<'_>, depth: usize, model: &Outline) -> Option<usize> {
         let (at, indent, start, index) = (cursor.at, depth * INDENT, self.text.len(), self.fields.len());
         let here = |cursor: &Cursor<'_>| start + (cursor.at - at);
         cursor.at += indent;
@@ -108,7 +145,7 @@ impl Outline {
         if has_value {
             inline_value(cursor, depth)?;
         }
-        let value = if has_value { value_start..here(cursor) } else { 0..0 };
+        let value = if has_value { value_start..here(cursor) } else { key.end..key.end };
         self.push_line(cursor.since(at).trim_ascii_end());
         self.fields.push(Field { start, key, value, end: 0, at: at + indent, is_taken: false });
         cursor.skip_blanks();
@@ -126,18 +163,23 @@ impl Outline {
             self.fields[index].value = first..self.text.len();
         } else if !has_value && depth < BLOCK_DEPTH {
             while next == indent + INDENT {
-                next = self.append_field(cursor, depth + 1)?;
+                next = self.repeat(cursor, next, model).or_else(|| self.append_field(cursor, depth + 1, model))?;
             }
         }
         self.fields[index].end = self.fields.len();
-        // A bracket at the margin continues a collection, and a dash a list.
-        (next <= indent && !matches!(cursor.peek_ahead(next), b'-' | b']' | b'}')).then_some(next)
+        ends_field(cursor, next, indent).then_some(next)
     }
 
     fn push_line(&mut self, line: &str) {
         self.text.push_str(line);
         self.text.push('\n');
     }
+}
+
+/// Whether the line at the cursor, indented by `own`, is no more part of a field that is indented by `indent`. A bracket
+/// at the margin continues a collection, and a dash a list.
+fn ends_field(line: &Cursor<'_>, own: usize, indent: usize) -> bool {
+    own <= indent && !matches!(line.peek_ahead(own), b'-' | b']' | b'}')
 }
 
 /// Takes a value that ends on its line.
@@ -171,4 +213,33 @@ fn next_line(cursor: &mut Cursor<'_>) -> usize {
     }
     cursor.skip_line();
     0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str, model: &Outline) -> Outline {
+        let (mut outline, mut cursor) = (Outline::default(), Cursor::new(text, 0));
+        while !cursor.is_at_end()
+            && (outline.repeat(&mut cursor, 0, model).is_some() || outline.append(&mut cursor, model))
+        {}
+        outline
+    }
+
+    #[test]
+    fn no_model_changes_what_is_read() {
+        let texts = [
+            "a: 1\nb:\n  c: 2\n  d:\n    e: { f: 3 }\ng: []\n",
+            "a: 100\nb:\n  c: 2\n  d:\n    e: { f: 3 }\n# more\n    h: 4\ng: []\n",
+            "a: 1\nb:\n  c: 2\nd:\n  - 5\n",
+            "a: 1\nb:\n  c: 2\nd:\n  - 5\n  - 6\n",
+            "a: 1\nb:\n- c\n",
+            "a: 1\nb:\n",
+            "a: 1\n  and more\n",
+        ];
+        for (text, model) in texts.iter().flat_map(|text| texts.map(|model| (text, read(model, &Outline::default())))) {
+            assert_eq!(format!("{:?}", read(text, &model)), format!("{:?}", read(text, &Outline::default())));
+        }
+    }
 }

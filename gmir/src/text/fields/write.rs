@@ -67,9 +67,7 @@ impl<'a> Unwritten<'a> {
     #[inline]
     fn copy(&self, run: Range<usize>, out: &mut Vec<u8>) {
         if !run.is_empty() {
-            let Outline { text, fields } = self.outline;
-            let end = fields.get(run.end).map_or(text.len(), |next| next.start);
-            out.extend_from_slice(&text.as_bytes()[fields[run.start].start..end]);
+            out.extend_from_slice(self.outline.lines(run));
         }
     }
 }

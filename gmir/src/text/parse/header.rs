@@ -18,6 +18,10 @@ impl<'a> Reader<'a> {
         let indent = self.cursor.rest().iter().take_while(|&&byte| byte == b' ').count();
         let (mut lists_seen, mut deferred_body, mut has_body) = ([false; LISTS.len()], None, false);
         while !self.is_at_document_end() {
+            let Function { name, header, .. } = &mut *self.func;
+            if !name.is_empty() && header.outline.repeat(&mut self.cursor, 0, &self.tables.outline).is_some() {
+                continue;
+            }
             let (line, start) = (self.cursor, self.cursor.at);
             let key = self.key()?;
             let list = LISTS.iter().position(|&list| list == key);
@@ -87,7 +91,7 @@ impl<'a> Reader<'a> {
 
     /// Notes a field that is no list of the IR and no body, from the start of its line.
     fn plain_field(&mut self, key: &str, indent: usize) -> Result<()> {
-        let is_usual = self.func.header.outline.append(&mut self.cursor);
+        let is_usual = self.func.header.outline.append(&mut self.cursor, &self.tables.outline);
         if !is_usual {
             self.fields_in_other_layout(indent)?;
         }

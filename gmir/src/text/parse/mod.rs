@@ -16,7 +16,7 @@ use hashbrown::HashMap;
 
 use self::name_cache::{NameCache, ShortWords};
 use super::cursor::{Cursor, error_at};
-use super::{MirFile, limits, spelling};
+use super::{MirFile, Outline, limits, spelling};
 use crate::*;
 
 /// Reads functions. It holds only buffers and caches, so a thread keeps one for all that it reads.
@@ -39,6 +39,8 @@ pub struct Parser {
     slots: HashMap<(bool, u32), StackSlot>,
     operands: Vec<Operand>,
     words: Vec<u64>,
+    /// That of the last function, which the next will mostly repeat.
+    outline: Outline,
 }
 
 /// About how much text llc writes for each instruction, its line among the registers included.
@@ -102,6 +104,7 @@ impl Parser {
             copy_between_spellings(func);
         }
         func.header.as_read = true;
+        self.outline.copy_from(&func.header.outline);
         Ok(())
     }
 }
