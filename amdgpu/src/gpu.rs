@@ -1,5 +1,9 @@
 //! The GPUs, and the choice of one by `-mtriple`, `-mcpu` and `-mattr`.
 
+mod instructions;
+mod memory;
+mod registers;
+
 use gmir::{Error, ErrorKind, Result};
 
 use crate::Feature::{self, *};
