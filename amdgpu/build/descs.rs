@@ -22,6 +22,11 @@ impl Opcodes {
         Opcodes { grouped: written.len(), all: written.into_iter().chain(derived).collect(), operations }
     }
 
+    /// In the order of their numbers.
+    pub fn operation_names(&self) -> &[String] {
+        &self.operations.values
+    }
+
     /// The name of each operation, with that of its first opcode.
     pub fn operations(&self) -> HashMap<String, String> {
         self.all.iter().rev().map(|it| (it.operation.clone(), it.name.clone())).collect()
@@ -68,8 +73,7 @@ impl Opcodes {
         let start =
             |number| self.all[..self.grouped].partition_point(|it| self.operations.find(&it.operation) < number);
         let starts = Vec::from_iter((0..=self.operations.values.len()).map(start));
-        format!("static OPERATION_NAMES: &[&str] = &{:?};\n", self.operations.values)
-            + &format!("static OPERATION_STARTS: &[u16] = &{starts:?};\n")
+        format!("static OPERATION_STARTS: &[u16] = &{starts:?};\n")
     }
 
     fn name_tables(&self) -> String {

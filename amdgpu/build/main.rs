@@ -6,6 +6,7 @@ mod forms;
 mod images;
 mod instruction;
 mod intrinsics;
+mod meanings;
 #[path = "../src/name_hash.rs"]
 mod name_hash;
 mod operand;
@@ -41,7 +42,10 @@ fn main() -> io::Result<()> {
     write("code.rs", codes::codes(&opcodes, &bases, &derived, &read("generated/codes")?, &read("aliases")?))?;
     write("latency.rs", codes::latencies(&read("generated/latencies")?))?;
 
-    write("intrinsic.rs", intrinsics::generate(read("intrinsics")?, read("signatures")?, &opcodes.operations()))?;
+    let intrinsics = read("intrinsics")?;
+    let names = Vec::from_iter(intrinsics.iter().map(|row| row.name.clone()));
+    write("meaning.rs", meanings::generate(&read("meanings")?, opcodes.operation_names(), &names))?;
+    write("intrinsic.rs", intrinsics::generate(intrinsics, read("signatures")?, &opcodes.operations()))?;
     write("class.rs", registers::classes(&read("classes")?))?;
     write("sub.rs", registers::sub_registers())
 }

@@ -6,10 +6,10 @@ pub fn classes(rows: &[Row]) -> String {
     let (mut out, mut infos, mut members) = (String::new(), String::new(), String::new());
     for (number, row) in rows.iter().enumerate() {
         let name = &row.name;
-        let bits = name.split('_').find_map(|part| part.parse::<u32>().ok()).expect("a class is named for its width");
+        let bits = &row.fields[0];
         out += &format!("pub const {}: RegClass = RegClass({number});\n", name.to_uppercase());
         infos += &format!("ClassInfo {{ name: {name:?}, bits: {bits} }},\n");
-        let groups = row.fields[0].split_whitespace().map(|group| format!("group::{}", group.to_uppercase()));
+        let groups = row.fields[1].split_whitespace().map(|group| format!("group::{}", group.to_uppercase()));
         members += &format!("{},\n", groups.collect::<Vec<_>>().join(" | "));
     }
     out + &format!("pub(crate) const INFO: &[ClassInfo] = &[{infos}];\nconst MEMBERS: &[u16] = &[{members}];\n")

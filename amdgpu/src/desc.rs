@@ -296,15 +296,15 @@ impl Desc {
         NEEDS.get(usize::from(self.needs)).unwrap_or_else(|| &of_image(self.needs.into()).needs)
     }
 
-    /// The name without form and spelling: `V_ADD_F16` for `V_ADD_F16_t16_e64`, `DS_ADD_U32` for `DS_ADD_RTN_U32_gfx9`.
-    pub fn operation(&self) -> &'static str {
-        OPERATION_NAMES.get(usize::from(self.operation)).unwrap_or(&"IMAGE")
+    /// The number that all forms and spellings share, as `DS_ADD_U32` and `DS_ADD_RTN_U32_gfx9` do.
+    pub(crate) fn operation(&self) -> usize {
+        self.operation.into()
     }
 
     /// Every opcode of the same operation, but for images and for the [forms](crate::code::Forms) of late passes.
     #[inline]
     pub fn siblings(&self) -> impl Iterator<Item = (Opcode, &'static Desc)> + use<> {
-        let operation = usize::from(self.operation);
+        let operation = self.operation();
         let numbers = OPERATION_STARTS.get(operation..operation + 2).map_or(0..0, |bounds| bounds[0]..bounds[1]);
         numbers.map(|number| (Opcode(Opcode::FIRST_TARGET + number), &DESCS[usize::from(number)]))
     }

@@ -73,6 +73,8 @@ features! {
     /// `V_FMAC_F32` and `V_XNOR_B32`.
     Dl "dl-insts"
     FmacF64 "fmacf64-inst"
+    /// `V_FMAAK_F32` and `V_FMAMK_F32`.
+    FmaLiteral "fmaak-fmamk-f32-insts"
     MadMix "mad-mix-insts"
     FmaMix "fma-mix-insts"
     PackedF32 "packed-fp32-ops"

@@ -32,11 +32,14 @@ const GFX90A: Features = GFX908
     .without(&[Gds, ExtendedImages, ImageGather4D16Bug]);
 const GFX940: Features = GFX90A
     .with(&[Gfx940, ArchitectedFlatScratch, ScratchSt, ScratchSvs, AtomicFaddFlatF32, Fp8, Fp8Cvt, LshlAddU64])
+    .with(&[FmaLiteral])
     .without(&[Images, MadMacF32]);
 const GFX950: Features = GFX940.with(&[Gfx950, Bitop3, Bf16Cvt, CvtPkF16F32, Minimum3F32, Minimum3PkF16, Dot12, Dot13]);
 
-const RDNA: Features =
-    COMMON.union(SINCE_GFX9).with(&[Gfx10, Wave32, Vop3Literal, Dpp8, Movrel, FmaMix, Dl, G16, Nsa, AtomicMinMaxF32]);
+const RDNA: Features = COMMON
+    .union(SINCE_GFX9)
+    .with(&[Gfx10, Wave32, Vop3Literal, Dpp8, Movrel, FmaMix, Dl, G16, Nsa, AtomicMinMaxF32])
+    .with(&[FmaLiteral]);
 const GFX10: Features = RDNA.with(&[Sdwa, LoadsToLds, SMemTime, SMemRealTime, AtomicMinMaxF64]);
 const GFX10_DOTS: &[Feature] = &[Dot1, Dot2, Dot5, Dot6, Dot7, Dot10];
 const GFX1010: Features =

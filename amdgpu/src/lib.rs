@@ -15,6 +15,7 @@ pub mod image;
 pub mod inline;
 pub mod intrinsic;
 mod known_bits;
+pub mod meaning;
 mod name_hash;
 pub mod reg;
 pub mod scope;

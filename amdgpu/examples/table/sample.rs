@@ -247,7 +247,7 @@ impl Sampler {
         let has = |feature| self.target.has(feature);
         let (is_gfx9, is_gfx90a, is_rdna, is_gfx11) =
             (has(Feature::Gfx9), has(Feature::Gfx90a), has(Feature::Gfx10), has(Feature::Gfx11));
-        let is_sdwa_comparison = desc.form == Form::SDWA && desc.position(Sdst).is_some();
+        let is_sdwa_comparison = desc.form == Form::SDWA && desc.position(Vdst).is_none();
         let bits = match slot.role {
             Src0Modifiers => return self.modifiers(desc, Src0),
             Src1Modifiers => return self.modifiers(desc, Src1),

@@ -15,6 +15,8 @@ pub const UPPER_HALF: u8 = 10;
 /// The bits that a VGPR from 128 on has.
 pub const HIGH_VGPR: u32 = 1 << VECTOR | 0x80;
 
+pub const EXEC: u32 = 126;
+
 /// In place of a register: the value is in the next word, or the next word tells more of the first source.
 pub const LITERAL: u32 = 255;
 pub const SDWA: u32 = 249;
@@ -43,9 +45,9 @@ fn named(family: Family) -> impl Iterator<Item = (PhysReg, u32)> {
         (true, reg::VCC, 106),
         (true, reg::VCC_LO, 106),
         (true, reg::VCC_HI, 107),
-        (true, reg::EXEC, 126),
-        (true, reg::EXEC_LO, 126),
-        (true, reg::EXEC_HI, 127),
+        (true, reg::EXEC, EXEC),
+        (true, reg::EXEC_LO, EXEC),
+        (true, reg::EXEC_HI, EXEC + 1),
         (true, reg::M0, if is_gfx11 { 125 } else { 124 }),
         (is_rdna, reg::SGPR_NULL, null(family)),
         (is_rdna, reg::SGPR_NULL64, null(family)),

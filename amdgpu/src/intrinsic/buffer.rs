@@ -4,11 +4,14 @@ use gmir::Intrinsic;
 
 use super::{FAMILIES, Family};
 
-/// The operation of a buffer or image atomic.
+/// The operation of an atomic. Only LDS has the last two, whose operands are the other way round.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[rustfmt::skip]
-pub enum AtomicOp { Swap, CmpSwap, Add, Sub, SMin, UMin, SMax, UMax, And, Or, Xor, Inc, Dec, FAdd, FMin, FMax, SubClamp }
+pub enum AtomicOp {
+    Swap, CmpSwap, Add, Sub, SMin, UMin, SMax, UMax, And, Or, Xor, Inc, Dec, FAdd, FMin, FMax, SubClamp,
+    ReverseSub, ReverseCmpSwap,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BufferOp {

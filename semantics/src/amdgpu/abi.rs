@@ -1,9 +1,10 @@
 //! What the amdhsa ABI hands to a wave: registers, the dispatch packet and the hidden kernel arguments.
 
-use gmir::PhysReg;
+use gmir::{Intrinsic, PhysReg};
 use gmir_amdgpu::abi::Preloaded;
-use gmir_amdgpu::{Feature, Subtarget, reg};
+use gmir_amdgpu::{Feature, Subtarget, intrinsic, reg};
 
+use super::site::Key;
 use crate::machine::{Address, Dispatch, Memory, Space, Wave, lanes};
 use crate::{Value, Word};
 
@@ -33,34 +34,33 @@ pub(super) enum Input {
 }
 
 /// Each value, and the intrinsic that gives it.
-const INPUTS: [(Preloaded, &str, Input); 15] = [
-    (Preloaded::DispatchPtr, "dispatch.ptr", Input::Constant(PACKET_ADDRESS)),
-    (Preloaded::QueuePtr, "queue.ptr", Input::Constant(QUEUE_ADDRESS)),
-    (Preloaded::ImplicitArgPtr, "implicitarg.ptr", Input::HiddenArguments),
-    (Preloaded::DispatchId, "dispatch.id", Input::Constant(1)),
-    (Preloaded::WorkGroupIdX, "workgroup.id.x", Input::GroupId(0)),
-    (Preloaded::WorkGroupIdY, "workgroup.id.y", Input::GroupId(1)),
-    (Preloaded::WorkGroupIdZ, "workgroup.id.z", Input::GroupId(2)),
-    (Preloaded::LdsKernelId, "lds.kernel.id", Input::KernelId),
-    (Preloaded::WorkItemIdX, "workitem.id.x", Input::ItemId(0)),
-    (Preloaded::WorkItemIdY, "workitem.id.y", Input::ItemId(1)),
-    (Preloaded::WorkItemIdZ, "workitem.id.z", Input::ItemId(2)),
-    (Preloaded::KernargSegmentPtr, "kernarg.segment.ptr", Input::Constant(KERNARG_ADDRESS)),
-    (Preloaded::PrivateSegmentWaveByteOffset, "", Input::Constant(0)),
-    (Preloaded::FlatScratchInit, "", Input::Constant(0)),
-    (Preloaded::PrivateSegmentBuffer, "", Input::Constant(0)),
+const INPUTS: [(Preloaded, Option<Intrinsic>, Input); 15] = [
+    (Preloaded::DispatchPtr, Some(intrinsic::DISPATCH_PTR), Input::Constant(PACKET_ADDRESS)),
+    (Preloaded::QueuePtr, Some(intrinsic::QUEUE_PTR), Input::Constant(QUEUE_ADDRESS)),
+    (Preloaded::ImplicitArgPtr, Some(intrinsic::IMPLICITARG_PTR), Input::HiddenArguments),
+    (Preloaded::DispatchId, Some(intrinsic::DISPATCH_ID), Input::Constant(1)),
+    (Preloaded::WorkGroupIdX, Some(intrinsic::WORKGROUP_ID_X), Input::GroupId(0)),
+    (Preloaded::WorkGroupIdY, Some(intrinsic::WORKGROUP_ID_Y), Input::GroupId(1)),
+    (Preloaded::WorkGroupIdZ, Some(intrinsic::WORKGROUP_ID_Z), Input::GroupId(2)),
+    (Preloaded::LdsKernelId, Some(intrinsic::LDS_KERNEL_ID), Input::KernelId),
+    (Preloaded::WorkItemIdX, Some(intrinsic::WORKITEM_ID_X), Input::ItemId(0)),
+    (Preloaded::WorkItemIdY, Some(intrinsic::WORKITEM_ID_Y), Input::ItemId(1)),
+    (Preloaded::WorkItemIdZ, Some(intrinsic::WORKITEM_ID_Z), Input::ItemId(2)),
+    (Preloaded::KernargSegmentPtr, Some(intrinsic::KERNARG_SEGMENT_PTR), Input::Constant(KERNARG_ADDRESS)),
+    (Preloaded::PrivateSegmentWaveByteOffset, None, Input::Constant(0)),
+    (Preloaded::FlatScratchInit, None, Input::Constant(0)),
+    (Preloaded::PrivateSegmentBuffer, None, Input::Constant(0)),
 ];
 
 impl Input {
-    pub fn of_intrinsic(name: &str) -> Option<Input> {
-        let Some((what, axis)) = name.strip_prefix("llvm.r600.read.").and_then(|rest| rest.rsplit_once('.')) else {
-            return INPUTS.iter().find(|input| input.1 == name).map(|input| input.2);
-        };
-        match (what, "xyz".find(axis)?) {
-            ("ngroups", axis) => Some(Input::GroupCount(axis)),
-            ("local.size", axis) => Some(Input::GroupSize(axis)),
-            _ => None,
-        }
+    /// The value that an intrinsic gives.
+    pub fn of(key: Key) -> Option<Input> {
+        use intrinsic::*;
+        let Key::Call(called) = key else { return None };
+        let axis = |axes: [Intrinsic; 3]| axes.iter().position(|&axis| axis == called);
+        let count = axis([R600_READ_NGROUPS_X, R600_READ_NGROUPS_Y, R600_READ_NGROUPS_Z]).map(Input::GroupCount);
+        let size = axis([R600_READ_LOCAL_SIZE_X, R600_READ_LOCAL_SIZE_Y, R600_READ_LOCAL_SIZE_Z]).map(Input::GroupSize);
+        count.or(size).or_else(|| INPUTS.iter().find(|input| input.1 == Some(called)).map(|input| input.2))
     }
 
     pub fn value(self, wave: &Wave, lane: u32) -> u64 {
@@ -96,7 +96,7 @@ impl Launch {
 
     /// The inputs of a function, each with its register and the mask of its bits there.
     pub fn registers(subtarget: &Subtarget) -> Vec<(Input, PhysReg, u64)> {
-        let place = |&(value, _, input): &(Preloaded, &str, Input)| {
+        let place = |&(value, _, input): &(Preloaded, Option<Intrinsic>, Input)| {
             // LLVM names a descriptor for the stack even where there is none, and passes arguments in its registers.
             let is_real = value != Preloaded::PrivateSegmentBuffer || !subtarget.has(Feature::FlatScratch);
             let argument = subtarget.argument(value).filter(|_| is_real)?;

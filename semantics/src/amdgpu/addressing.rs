@@ -4,9 +4,9 @@
 
 use std::ops::RangeInclusive;
 
-use gmir_amdgpu::{Feature, Gpu};
+use gmir_amdgpu::{Feature, Gpu, Role};
 
-use super::processor::Site;
+use super::site::Site;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Path {
@@ -39,17 +39,15 @@ impl Demands {
     /// For an access of `bytes` at an immediate offset.
     pub fn new(site: &Site<'_>, path: Path, offset: i64, bytes: u64) -> Demands {
         let gpu = site.gpu;
-        let has_vector_address = !site.has("SADDR") && !site.has("ST");
+        let [has_vector_address, has_scalar_address] = [Role::Vaddr, Role::Saddr].map(|it| site.position(it).is_some());
         let is_spoiled = path == Path::Scratch
             && offset < 0
-            && (gpu.has(Feature::NegativeScratchOffsetBug)
-                && !site.has("ST")
-                && (site.has("SADDR") || site.has("SVS"))
+            && (gpu.has(Feature::NegativeScratchOffsetBug) && has_scalar_address
                 || gpu.has(Feature::NegativeUnalignedScratchOffsetBug) && has_vector_address && offset % 4 != 0);
         Demands {
             align: alignment(gpu, path, bytes),
             unsigned_terms: path == Path::Scratch || path == Path::Swizzled && !gpu.has(Feature::Gfx9),
-            no_low_carry: site.has("SVS") && gpu.has(Feature::Gfx11),
+            no_low_carry: path == Path::Scratch && has_vector_address && has_scalar_address && gpu.has(Feature::Gfx11),
             flaw: match () {
                 () if !offsets(gpu, path).contains(&offset) => Some("the offset does not fit the instruction"),
                 () if is_spoiled => Some("this GPU mishandles such a negative offset"),

@@ -3,10 +3,11 @@
 //! Each statement becomes a machine instruction whose meaning [`ops`] knows. Its operands may be `$N` and numbers.
 
 use gmir::{FloatFormat, Function, InsertPoint, Operand, OriginId, Props, RegUse};
+use gmir_amdgpu::meaning::{Meaning, Packing};
 use gmir_amdgpu::{Desc, Encoding, ISA, Role, Subtarget, ValueType, reg};
 
 use super::ops;
-use super::processor::Site;
+use super::site::Site;
 use crate::float::FloatMode;
 use crate::machine::{Context, LaneView};
 use crate::{Lane, Value, Word};
@@ -87,7 +88,8 @@ impl Statement {
         };
         let mut operands = desc.operands().iter().map(bind).collect::<Option<Vec<_>>>()?;
         let reads_flag = info.implicit_uses.iter().any(|&register| matches!(register, reg::SCC | reg::VCC));
-        if words.next().is_some() || reads_flag || info.has(Props::TERMINATOR) || desc.operation().contains("_MIX") {
+        let is_mixed = matches!(Meaning::of(opcode), Some(Meaning::Compute(it)) if it.packing == Packing::Mixed);
+        if words.next().is_some() || reads_flag || info.has(Props::TERMINATOR) || is_mixed {
             return None;
         }
 

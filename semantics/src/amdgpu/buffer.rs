@@ -1,12 +1,15 @@
 //! Accesses through a buffer descriptor, in their three forms: intrinsics, `G_AMDGPU_*` opcodes and instructions.
 
-use gmir::{FloatFormat, Props};
-use gmir_amdgpu::space;
-use smallvec::SmallVec;
+use gmir::FloatFormat;
+use gmir_amdgpu::intrinsic::{self, Buffer, BufferOp};
+use gmir_amdgpu::meaning::{Access, Meaning, Number};
+use gmir_amdgpu::{Encoding, Form, Role, op, space};
+use smallvec::{SmallVec, smallvec};
 
 use super::addressing::{Demands, Path};
 use super::memory::{AtomicOp, Kind, MemoryOp, Part, Place, Start, atomic_of};
-use super::processor::Site;
+use super::site::Key::{Call, Code};
+use super::site::Site;
 use crate::machine::{Address, Extension, Fault, LaneView, Space, Transfer};
 use crate::{Lane, Value, Word};
 
@@ -25,43 +28,44 @@ pub(super) struct BufferPlace {
 
 impl BufferPlace {
     pub fn decode(site: &Site<'_>) -> Option<BufferPlace> {
-        let is_scalar =
-            site.name.starts_with("S_") || site.name.starts_with("G_AMDGPU_S_") || site.name.starts_with("s.");
-        let is_generic = site.func.info(site.inst).has(Props::GENERIC);
-        let loads = site.has("LOAD") || site.has("load");
-        let has_expected = is_generic && (site.has("CMPSWAP") || site.has("cmpswap"));
-        let mut next = site.first + usize::from(!loads) + usize::from(has_expected);
-        let mut take = |is_there: bool| {
-            next += usize::from(is_there);
-            is_there.then(|| Part::low(next - 1, 32))
+        if site.is_generic() { Self::decode_generic(site) } else { Self::decode_machine(site) }
+    }
+
+    fn decode_generic(site: &Site<'_>) -> Option<BufferPlace> {
+        let num_data = match access_of(site)? {
+            Access::Atomic(intrinsic::AtomicOp::CmpSwap, _) => 2,
+            Access::Atomic(..) => 1,
+            _ => usize::from(site.num_results() == 0),
         };
-        let (descriptor, index, offsets, immediate);
-        if is_scalar {
-            descriptor = take(true)?;
-            (index, offsets) = (None, [take(is_generic || site.has("SGPR")), None]);
-            immediate = take(site.has("IMM"));
-        } else if site.func.opcode(site.inst).is_intrinsic() {
-            descriptor = take(true)?;
-            (index, offsets, immediate) = (take(site.has("struct")), [take(true), take(true)], None);
-        } else if is_generic {
-            descriptor = take(true)?;
-            let has_index = site.imm(site.num_explicit() - 1)? != 0;
-            (index, offsets, immediate) = (take(true).filter(|_| has_index), [take(true), take(true)], take(true));
-        } else {
-            let vector = take(!site.has("OFFSET"));
-            descriptor = take(true)?;
-            index = vector.filter(|_| !site.has("OFFEN"));
-            let lane_offset =
-                if site.has("BOTHEN") { vector.map(Part::next) } else { vector.filter(|_| site.has("OFFEN")) };
-            (offsets, immediate) = ([lane_offset, take(true)], take(true));
-        }
+        let descriptor = site.first + num_data;
+        let mut next = descriptor + 1;
+        let mut take = || {
+            next += 1;
+            Part::low(next - 1, 32)
+        };
+        let (index, offsets, immediate) = match site.key {
+            _ if is_scalar(site) => (None, smallvec![take()], 0),
+            Call(called) => (Buffer::of(called)?.indexed.then(&mut take), smallvec![take(), take()], 0),
+            Code(_) => {
+                let has_index = site.imm(site.num_explicit() - 1)? != 0;
+                (Some(take()).filter(|_| has_index), smallvec![take(), take()], site.imm(take().operand)?)
+            }
+        };
+        Some(BufferPlace { descriptor, index, offsets, immediate, span: 0, end: next })
+    }
+
+    fn decode_machine(site: &Site<'_>) -> Option<BufferPlace> {
+        let word = |role| site.position(role).map(|position| Part::low(position, 32));
+        let (vector, has_index) = (word(Role::Vaddr), site.has_form(Form::IDXEN | Form::BOTHEN));
+        let lane_offset = vector.filter(|_| site.has_form(Form::OFFEN | Form::BOTHEN));
+        let lane_offset = lane_offset.map(|part| if has_index { part.next() } else { part });
         Some(BufferPlace {
-            descriptor: descriptor.operand,
-            index,
-            offsets: offsets.into_iter().flatten().collect(),
-            immediate: immediate.map_or(Some(0), |part| site.imm(part.operand))?,
+            descriptor: site.position(Role::Srsrc).or(site.position(Role::Sbase))?,
+            index: vector.filter(|_| has_index),
+            offsets: lane_offset.into_iter().chain(word(Role::Soffset)).collect(),
+            immediate: site.position(Role::Offset).map_or(Some(0), |position| site.imm(position))?,
             span: 0,
-            end: next,
+            end: site.position(Role::Offset).map_or(0, |position| position + 1),
         })
     }
 
@@ -85,38 +89,55 @@ impl BufferPlace {
     }
 }
 
+/// What an access to memory does. The family of the buffer intrinsics says that for them.
+pub(super) fn access_of(site: &Site<'_>) -> Option<Access> {
+    let any = Number::unsigned(Number::ANY_BITS);
+    match (site.key.meaning(), site.key) {
+        (Some(Meaning::Access(access)), _) => Some(access),
+        (_, Call(called)) => match Buffer::of(called)? {
+            Buffer { op: BufferOp::LoadToLds, .. } => None,
+            Buffer { op: BufferOp::Atomic(operation), .. } => Some(Access::Atomic(operation, any)),
+            Buffer { formatted: false, .. } => Some(Access::Plain(any, None)),
+            Buffer { typed, .. } => {
+                let data = site.ty(if site.num_results() > 0 { 0 } else { site.first })?;
+                let components = Some(data.lanes().try_into().ok()?);
+                Some(Access::Formatted { components, is_half: data.element_bits() == 16, is_typed: typed })
+            }
+        },
+        _ => None,
+    }
+}
+
+fn is_scalar(site: &Site<'_>) -> bool {
+    matches!(site.key, Call(intrinsic::S_BUFFER_LOAD) | Code(op::G_AMDGPU_S_BUFFER_LOAD))
+        || site.encoding() == Some(Encoding::Smem)
+}
+
 /// The accesses without a format.
 pub(super) fn decode(site: &Site<'_>) -> Option<MemoryOp> {
-    let name = site.name.to_ascii_uppercase().replace('.', "_");
-    let (prefix, rest) = name.split_once("BUFFER_")?;
-    let (verb, rest) = rest.split_once('_').unwrap_or((rest, ""));
-    if prefix.ends_with('T') || rest.starts_with("FORMAT") || site.has("ADDR64") || site.num_results() > 1 {
-        return None;
-    }
-    let (data, is_generic) =
-        (if verb == "LOAD" { 0 } else { site.first }, site.func.info(site.inst).has(Props::GENERIC));
-    let kind = match verb {
-        "LOAD" | "STORE" if rest.is_empty() => {
-            let is_intrinsic = site.func.opcode(site.inst).is_intrinsic();
+    let (access, is_generic) = (access_of(site).filter(|_| site.num_results() <= 1)?, site.is_generic());
+    let kind = match access {
+        Access::Plain(Number { bits: Number::ANY_BITS, .. }, _) => {
+            let (is_load, is_intrinsic) = (site.num_results() > 0, matches!(site.key, Call(_)));
+            let data = if is_load { 0 } else { site.first };
             let memory = site.func.memory(site.inst).filter(|_| !is_intrinsic).map(|memory| memory.ty.bits());
             let bits = site.ty(data)?.bits().min(memory.unwrap_or(u32::MAX));
-            let transfer = Transfer { extension: Extension::Zero, ..Transfer::plain(data, 0, bits) };
-            let parts = SmallVec::from_elem((0, transfer), 1);
-            if verb == "LOAD" { Kind::Load { parts, merged: None } } else { Kind::Store(parts) }
+            let parts = smallvec![(0, Transfer { extension: Extension::Zero, ..Transfer::plain(data, 0, bits) })];
+            if is_load { Kind::Load { parts, merged: None } } else { Kind::Store(parts) }
         }
-        "LOAD" | "STORE" => Kind::sized(site, verb == "LOAD", rest.split('_').next()?, data)?,
-        "ATOMIC" if is_generic => {
-            let ty = site.ty(data)?;
-            let atomic = atomic_of(rest, FloatFormat::of_width(ty.element_bits())?)?;
-            let [value, expected] = [data, data + 1].map(|operand| Part::low(operand, ty.bits()));
+        Access::Plain(ty, half) => Kind::plain(site, ty, half, site.first),
+        Access::Atomic(operation, _) if is_generic => {
+            let ty = site.ty(site.first)?;
+            let atomic = atomic_of(operation, FloatFormat::of_width(ty.element_bits())?)?;
+            let [value, expected] = [site.first, site.first + 1].map(|operand| Part::low(operand, ty.bits()));
             Kind::Atomic(AtomicOp { atomic, value, expected })
         }
-        "ATOMIC" => Kind::Atomic(AtomicOp::named(rest, data)?),
+        Access::Atomic(operation, ty) => Kind::Atomic(AtomicOp::new(operation, ty, site.first)?),
         _ => return None,
     };
     let is_one_instruction =
         !site.func.opcode(site.inst).is_intrinsic() || matches!(kind.bytes(), 1 | 2 | 4 | 8 | 12 | 16);
-    let span = if is_one_instruction || site.name.starts_with("s.") { 0 } else { kind.bytes() };
+    let span = if is_one_instruction || is_scalar(site) { 0 } else { kind.bytes() };
     let place = BufferPlace { span, ..BufferPlace::decode(site)? };
     let is_stack = match site.func.memory(site.inst) {
         Some(memory) => memory.address_space == space::PRIVATE,
@@ -128,7 +149,7 @@ pub(super) fn decode(site: &Site<'_>) -> Option<MemoryOp> {
         let place = Place::Swizzled { lane_offset: lane_offset.first().copied(), wave_offset, offset: place.immediate };
         return Some(MemoryOp { place, kind, demands });
     }
-    let path = if site.name.starts_with("S_") { Path::ScalarBuffer } else { Path::Buffer };
+    let path = if is_scalar(site) { Path::ScalarBuffer } else { Path::Buffer };
     let demands = if is_generic { Demands::NONE } else { Demands::new(site, path, place.immediate, kind.bytes()) };
     Some(MemoryOp { place: Place::Buffer(place), kind: by_word(kind), demands })
 }

@@ -1,9 +1,12 @@
 //! Branches, calls, barriers, and the instructions that switch lanes on and off.
 
-use gmir::{Block, Operand, op};
-use gmir_amdgpu::reg;
+use gmir::{Block, Operand};
+use gmir_amdgpu::meaning::{Logic, Meaning};
+use gmir_amdgpu::{intrinsic, op, reg};
 
-use super::processor::{ComputeUnit, Site};
+use super::processor::ComputeUnit;
+use super::site::Key::{Call, Code};
+use super::site::Site;
 use crate::machine::{Context, Fault, FaultKind, Flow};
 use crate::{Lane, Value, Word};
 
@@ -50,61 +53,63 @@ pub(super) enum Control {
 impl Control {
     pub fn decode(unit: &ComputeUnit<'_>, site: &Site<'_>) -> Option<Control> {
         let target = |position| site.operand(position)?.block();
-        Some(match site.name {
-            "S_BRANCH" => Control::Goes(Flow::Jump(target(0)?)),
-            "S_CBRANCH_SCC0" | "S_CBRANCH_SCC1" => Control::BranchOn(reg::SCC, site.has("SCC0"), target(0)?),
-            "S_CBRANCH_VCCZ" | "S_CBRANCH_VCCNZ" => Control::BranchOn(reg::VCC, site.has("VCCZ"), target(0)?),
-            "S_CBRANCH_EXECZ" | "S_CBRANCH_EXECNZ" => Control::BranchOn(reg::EXEC, site.has("EXECZ"), target(0)?),
-            "SI_WATERFALL_LOOP" => Control::BranchOn(reg::EXEC, false, target(0)?),
-            "SI_BR_UNDEF" => Control::UndefinedBranch,
-            "S_ENDPGM" | "endpgm" => Control::Goes(Flow::End),
-            "SI_RETURN" | "SI_RETURN_TO_EPILOG" | "S_SETPC_B64_return" => Control::Goes(Flow::Return),
-            "S_SETPC_B64" if site.operand(0)?.phys() == Some(reg::sgpr(30, 2)) => Control::Goes(Flow::Return),
+        Some(match site.key {
+            Code(op::S_BRANCH) => Control::Goes(Flow::Jump(target(0)?)),
+            Code(op::S_CBRANCH_SCC0) => Control::BranchOn(reg::SCC, true, target(0)?),
+            Code(op::S_CBRANCH_SCC1) => Control::BranchOn(reg::SCC, false, target(0)?),
+            Code(op::S_CBRANCH_VCCZ) => Control::BranchOn(reg::VCC, true, target(0)?),
+            Code(op::S_CBRANCH_VCCNZ) => Control::BranchOn(reg::VCC, false, target(0)?),
+            Code(op::S_CBRANCH_EXECZ) => Control::BranchOn(reg::EXEC, true, target(0)?),
+            Code(op::S_CBRANCH_EXECNZ) => Control::BranchOn(reg::EXEC, false, target(0)?),
+            Code(op::SI_WATERFALL_LOOP) => Control::BranchOn(reg::EXEC, false, target(0)?),
+            Code(op::SI_BR_UNDEF) => Control::UndefinedBranch,
+            Call(intrinsic::ENDPGM) | Code(op::S_ENDPGM) => Control::Goes(Flow::End),
+            Code(op::SI_RETURN | op::SI_RETURN_TO_EPILOG | op::S_SETPC_B64_return) => Control::Goes(Flow::Return),
+            Code(op::S_SETPC_B64) if site.operand(0)?.phys() == Some(reg::sgpr(30, 2)) => Control::Goes(Flow::Return),
             // No helper lanes are modelled, so a lane that is demoted to one is gone.
-            "kill" | "wqm.demote" | "SI_KILL_I1_PSEUDO" | "SI_DEMOTE_I1" => Control::Kill {
-                condition: site.first,
-                if_set: site.imm(site.first + 1).is_some_and(|value| value != 0),
-                parts_lanes: unit.has_generic_branches,
-            },
-            "init.exec" | "SI_INIT_EXEC" => Control::Start(site.first),
-            "S_BARRIER" | "s.barrier" => Control::Goes(Flow::Barrier),
-            "S_TRAP" if site.imm(0) == Some(DEBUG_TRAP) => Control::Nothing,
-            "S_TRAP" | "S_ENDPGM_TRAP" | "ENDPGM_TRAP" | "SIMULATED_TRAP" => Control::Trap,
-            "G_SI_CALL" | "SI_CALL" | "SI_CALL_ISEL" => Control::Call(site.first),
-            "SI_TCRETURN" | "SI_TCRETURN_GFX" => Control::TailCall,
+            Call(intrinsic::KILL | intrinsic::WQM_DEMOTE) | Code(op::SI_KILL_I1_PSEUDO | op::SI_DEMOTE_I1) => {
+                Control::Kill {
+                    condition: site.first,
+                    if_set: site.imm(site.first + 1).is_some_and(|value| value != 0),
+                    parts_lanes: unit.has_generic_branches,
+                }
+            }
+            Call(intrinsic::INIT_EXEC) | Code(op::SI_INIT_EXEC) => Control::Start(site.first),
+            Call(intrinsic::S_BARRIER) | Code(op::S_BARRIER) => Control::Goes(Flow::Barrier),
+            Code(op::S_TRAP) if site.imm(0) == Some(DEBUG_TRAP) => Control::Nothing,
+            Code(op::S_TRAP | op::ENDPGM_TRAP | op::SIMULATED_TRAP) => Control::Trap,
+            Code(op::G_SI_CALL | op::SI_CALL | op::SI_CALL_ISEL) => Control::Call(site.first),
+            Code(op::SI_TCRETURN | op::SI_TCRETURN_GFX) => Control::TailCall,
 
-            "SI_IF" => Control::If(target(2)?),
-            "SI_ELSE" => Control::Else(target(2)?),
-            "SI_LOOP" => Control::Loop(target(1)?),
-            "SI_IF_BREAK" | "if.break" => Control::IfBreak(site.first),
-            "end.cf" if unit.has_generic_branches => Control::Nothing,
-            "SI_END_CF" | "end.cf" => match mask_on_entry(site) {
+            Code(op::SI_IF) => Control::If(target(2)?),
+            Code(op::SI_ELSE) => Control::Else(target(2)?),
+            Code(op::SI_LOOP) => Control::Loop(target(1)?),
+            Call(intrinsic::IF_BREAK) | Code(op::SI_IF_BREAK) => Control::IfBreak(site.first),
+            Call(intrinsic::END_CF) if unit.has_generic_branches => Control::Nothing,
+            Call(intrinsic::END_CF) | Code(op::SI_END_CF) => match mask_on_entry(site) {
                 Some(_) => Control::Nothing,
                 None => Control::Rejoin { mask: site.operand(site.first)?, saves: false },
             },
-            "if" | "else" => Control::Split,
-            "loop" => Control::IsDone,
+            Call(intrinsic::IF | intrinsic::ELSE) => Control::Split,
+            Call(intrinsic::LOOP) => Control::IsDone,
 
-            "S_SENDMSG" | "S_SENDMSGHALT" | "s.sendmsg" | "s.sendmsghalt" => Control::Nothing,
-            name if HINTS.iter().any(|prefix| starts_alike(name, prefix)) => Control::Nothing,
-            name => {
-                let (operation, rest) = name.strip_prefix("S_")?.split_once('_')?;
-                match operation {
-                    _ if rest.starts_with("SAVEEXEC") => Control::SaveExec(logic(operation)?),
-                    _ if !rest.ends_with("_term") => return None,
-                    "MOV" => Control::Logic(|a, _| a, 1),
-                    _ => Control::Logic(logic(operation)?, 2),
-                }
-            }
+            key => match key.meaning()? {
+                Meaning::Idle => Control::Nothing,
+                Meaning::SaveExec(logic) => Control::SaveExec(combiner(logic)),
+                Meaning::LastLogic(logic) => Control::Logic(combiner(logic), if logic == Logic::Move { 1 } else { 2 }),
+                _ => return None,
+            },
         })
     }
 
     /// When control flow is lowered, lanes rejoin at the very start of the block.
     pub fn decode_prologue(unit: &ComputeUnit<'_>, site: &Site<'_>) -> Option<Control> {
-        match site.name {
-            "end.cf" if unit.has_generic_branches => None,
-            "SI_END_CF" | "end.cf" => Some(Control::Rejoin { mask: mask_on_entry(site)?, saves: false }),
-            "SI_ELSE" => Some(Control::Rejoin { mask: mask_on_entry(site).or(site.operand(1))?, saves: true }),
+        match site.key {
+            Call(intrinsic::END_CF) if unit.has_generic_branches => None,
+            Call(intrinsic::END_CF) | Code(op::SI_END_CF) => {
+                Some(Control::Rejoin { mask: mask_on_entry(site)?, saves: false })
+            }
+            Code(op::SI_ELSE) => Some(Control::Rejoin { mask: mask_on_entry(site).or(site.operand(1))?, saves: true }),
             _ => None,
         }
     }
@@ -203,20 +208,6 @@ impl Control {
 
 const DEBUG_TRAP: i64 = 3;
 
-/// How the names of waits, cache controls, messages and scheduling hints begin.
-#[rustfmt::skip]
-const HINTS: &[&str] = &[
-    "S_NOP", "V_NOP", "S_SLEEP", "S_SETPRIO", "S_SETHALT", "S_INCPERFLEVEL", "S_DECPERFLEVEL", "S_TTRACEDATA", "S_WAIT",
-    "S_ICACHE", "S_DCACHE", "BUFFER_WB", "BUFFER_INV", "BUFFER_GL", "ATOMIC_FENCE", "WAVE_BARRIER", "SCHED_", "IGLP_OPT",
-    "ADJCALLSTACK", "SI_MASKED_UNREACHABLE", "UNREACHABLE", "LLVM_DONOTHING", "LLVM_SIDEEFFECT",
-];
-
-/// Whether an opcode or an intrinsic begins with the name of an opcode.
-fn starts_alike(name: &str, prefix: &str) -> bool {
-    let spelled = name.bytes().map(|byte| if byte == b'.' { b'_' } else { byte.to_ascii_uppercase() });
-    spelled.take(prefix.len()).eq(prefix.bytes())
-}
-
 /// The register that holds the instruction's mask when its block begins, if any does.
 fn mask_on_entry(site: &Site<'_>) -> Option<Operand> {
     let (func, mut mask) = (site.func, site.operand(site.first)?);
@@ -229,18 +220,12 @@ fn mask_on_entry(site: &Site<'_>) -> Option<Operand> {
     Some(mask)
 }
 
-fn logic(operation: &str) -> Option<fn(Word, Word) -> Word> {
-    Some(match operation {
-        "AND" => |a, b| a & b,
-        "OR" => |a, b| a | b,
-        "XOR" => |a, b| a ^ b,
-        "ANDN1" => |a, b| !a & b,
-        "ANDN2" => |a, b| a & !b,
-        "ORN1" => |a, b| !a | b,
-        "ORN2" => |a, b| a | !b,
-        "NAND" => |a, b| !(a & b),
-        "NOR" => |a, b| !(a | b),
-        "XNOR" => |a, b| !(a ^ b),
-        _ => return None,
-    })
+fn combiner(logic: Logic) -> fn(Word, Word) -> Word {
+    match logic {
+        Logic::Move => |a, _| a,
+        Logic::And => |a, b| a & b,
+        Logic::Or => |a, b| a | b,
+        Logic::Xor => |a, b| a ^ b,
+        Logic::AndNot => |a, b| a & !b,
+    }
 }

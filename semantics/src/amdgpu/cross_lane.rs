@@ -1,9 +1,12 @@
 //! Instructions through which lanes see each other's values.
 
 use gmir::{FloatFormat, FloatPredicate, IntPredicate, Props};
-use gmir_amdgpu::Feature;
+use gmir_amdgpu::intrinsic::{self, AtomicOp};
+use gmir_amdgpu::meaning::Meaning;
+use gmir_amdgpu::{Feature, op};
 
-use super::processor::Site;
+use super::site::Key::{Call, Code};
+use super::site::Site;
 use crate::machine::{Context, lanes};
 use crate::{Lane, Value, Word};
 
@@ -84,56 +87,56 @@ impl CrossLane {
             Some(CrossLane::Gather { pattern, source, old, reads_inactive })
         };
         let permlane = |old, source, selectors, [fetches, zeroes]: [usize; 2]| {
-            let pattern = Pattern::Permlane16 { selectors, cross: site.has("PERMLANEX16") || site.has("permlanex16") };
+            let pattern = Pattern::Permlane16 {
+                selectors,
+                cross: matches!(site.key, Call(intrinsic::PERMLANEX16) | Code(op::V_PERMLANEX16_B32_e64)),
+            };
             let (old, reads_inactive) = ((imm(zeroes)? == 0).then_some(old), imm(fetches)? != 0);
             Some(CrossLane::Gather { pattern, source, old, reads_inactive })
         };
-        Some(match site.name {
-            "V_READFIRSTLANE_B32" | "readfirstlane" => CrossLane::ReadFirstLane,
-            "G_AMDGPU_READANYLANE" => CrossLane::ReadAnyLane,
-            "V_READLANE_B32" | "readlane" => CrossLane::ReadLane,
-            "V_WRITELANE_B32" | "writelane" => CrossLane::WriteLane,
-            "ballot" => CrossLane::Ballot,
-            "inverse.ballot" | "S_INVERSE_BALLOT_U32" | "S_INVERSE_BALLOT_U64" => CrossLane::InverseBallot,
-            "icmp" => CrossLane::IntCompare(*IntPredicate::ALL.get(imm(4)?.checked_sub(32)? as usize)?),
-            "fcmp" => CrossLane::FloatCompare(
+        Some(match site.key {
+            Call(intrinsic::READFIRSTLANE) | Code(op::V_READFIRSTLANE_B32) => CrossLane::ReadFirstLane,
+            Code(op::G_AMDGPU_READANYLANE) => CrossLane::ReadAnyLane,
+            Call(intrinsic::READLANE) | Code(op::V_READLANE_B32) => CrossLane::ReadLane,
+            Call(intrinsic::WRITELANE) | Code(op::V_WRITELANE_B32) => CrossLane::WriteLane,
+            Call(intrinsic::BALLOT) => CrossLane::Ballot,
+            Call(intrinsic::INVERSE_BALLOT) | Code(op::S_INVERSE_BALLOT_U32 | op::S_INVERSE_BALLOT_U64) => {
+                CrossLane::InverseBallot
+            }
+            Call(intrinsic::ICMP) => CrossLane::IntCompare(*IntPredicate::ALL.get(imm(4)?.checked_sub(32)? as usize)?),
+            Call(intrinsic::FCMP) => CrossLane::FloatCompare(
                 *FloatPredicate::ALL.get(imm(4)? as usize)?,
                 FloatFormat::of_width(site.ty(first)?.bits())?,
             ),
-            "wqm.vote" => CrossLane::AnyInQuad,
-            "permlane16.swap" | "V_PERMLANE16_SWAP_B32_e64" => CrossLane::Swap(16),
-            "permlane32.swap" | "V_PERMLANE32_SWAP_B32_e64" => CrossLane::Swap(32),
-            "wave.shuffle" => gather(Pattern::Named, first),
-            "wave.reduce.sub" | "WAVE_REDUCE_SUB_PSEUDO_I32" | "WAVE_REDUCE_SUB_PSEUDO_U64" => {
-                CrossLane::ReduceBySubtracting
+            Call(intrinsic::WQM_VOTE) => CrossLane::AnyInQuad,
+            Call(intrinsic::PERMLANE16_SWAP) | Code(op::V_PERMLANE16_SWAP_B32_e64) => CrossLane::Swap(16),
+            Call(intrinsic::PERMLANE32_SWAP) | Code(op::V_PERMLANE32_SWAP_B32_e64) => CrossLane::Swap(32),
+            Call(intrinsic::WAVE_SHUFFLE) => gather(Pattern::Named, first),
+            Code(op::G_AMDGPU_COPY_SCC_VCC) => CrossLane::Any,
+            Code(op::G_AMDGPU_COPY_VCC_SCC) => CrossLane::Spread,
+            Call(intrinsic::DS_BPERMUTE) | Code(op::DS_BPERMUTE_B32) => {
+                gather(Pattern::Addressed { offset: ds_offset()?, span }, first + 1)
             }
-            "G_AMDGPU_COPY_SCC_VCC" => CrossLane::Any,
-            "G_AMDGPU_COPY_VCC_SCC" => CrossLane::Spread,
-            "DS_BPERMUTE_B32" | "ds.bpermute" => gather(Pattern::Addressed { offset: ds_offset()?, span }, first + 1),
-            "DS_PERMUTE_B32" | "ds.permute" => CrossLane::Scatter { offset: ds_offset()?, span },
-            "DS_SWIZZLE_B32" | "ds.swizzle" => gather(Pattern::Swizzle(imm(first + 1)? & 0xffff), first),
-            "V_MOV_B32_dpp" | "V_MOV_B64_DPP_PSEUDO" | "V_MOV_B64_dpp" | "update.dpp" => dpp(first, first + 1)?,
-            "mov.dpp" => dpp(first, first)?,
-            "mov.dpp8" => gather(Pattern::Dpp8(imm(first + 1)?), first),
-            "permlane16" | "permlanex16" => permlane(2, 3, [4, 5], [6, 7])?,
-            "V_PERMLANE16_B32_e64" | "V_PERMLANEX16_B32_e64" => permlane(7, 2, [4, 6], [1, 3])?,
-            "V_PERMLANE64_B32" | "permlane64" => {
+            Call(intrinsic::DS_PERMUTE) | Code(op::DS_PERMUTE_B32) => CrossLane::Scatter { offset: ds_offset()?, span },
+            Call(intrinsic::DS_SWIZZLE) | Code(op::DS_SWIZZLE_B32) => {
+                gather(Pattern::Swizzle(imm(first + 1)? & 0xffff), first)
+            }
+            Call(intrinsic::UPDATE_DPP) | Code(op::V_MOV_B32_dpp | op::V_MOV_B64_DPP_PSEUDO | op::V_MOV_B64_dpp) => {
+                dpp(first, first + 1)?
+            }
+            Call(intrinsic::MOV_DPP) => dpp(first, first)?,
+            Call(intrinsic::MOV_DPP8) => gather(Pattern::Dpp8(imm(first + 1)?), first),
+            Call(intrinsic::PERMLANE16 | intrinsic::PERMLANEX16) => permlane(2, 3, [4, 5], [6, 7])?,
+            Code(op::V_PERMLANE16_B32_e64 | op::V_PERMLANEX16_B32_e64) => permlane(7, 2, [4, 6], [1, 3])?,
+            Call(intrinsic::PERMLANE64) | Code(op::V_PERMLANE64_B32) => {
                 CrossLane::Gather { pattern: Pattern::OtherHalf, source: first, old: None, reads_inactive: true }
             }
-            name if name.starts_with("V_MOV_B32_dpp8") => gather(Pattern::Dpp8(imm(3)?), 2),
-            name => {
-                CrossLane::Reduce(match name.strip_prefix("wave.reduce.").or(name.strip_prefix("WAVE_REDUCE_"))? {
-                    "umin" | "UMIN_PSEUDO_U32" | "UMIN_PSEUDO_U64" => |a, b| a.min(false, b),
-                    "umax" | "UMAX_PSEUDO_U32" | "UMAX_PSEUDO_U64" => |a, b| a.max(false, b),
-                    "min" | "MIN_PSEUDO_I32" | "MIN_PSEUDO_I64" => |a, b| a.min(true, b),
-                    "max" | "MAX_PSEUDO_I32" | "MAX_PSEUDO_I64" => |a, b| a.max(true, b),
-                    "add" | "ADD_PSEUDO_I32" | "ADD_PSEUDO_U64" => |a, b| a + b,
-                    "and" | "AND_PSEUDO_B32" | "AND_PSEUDO_B64" => |a, b| a & b,
-                    "or" | "OR_PSEUDO_B32" | "OR_PSEUDO_B64" => |a, b| a | b,
-                    "xor" | "XOR_PSEUDO_B32" | "XOR_PSEUDO_B64" => |a, b| a ^ b,
-                    _ => return None,
-                })
-            }
+            Code(op::V_MOV_B32_dpp8_gfx10 | op::V_MOV_B32_dpp8_gfx11) => gather(Pattern::Dpp8(imm(3)?), 2),
+            key => match key.meaning()? {
+                Meaning::Reduce(AtomicOp::Sub) => CrossLane::ReduceBySubtracting,
+                Meaning::Reduce(operation) => CrossLane::Reduce(reducer(operation)?),
+                _ => return None,
+            },
         })
     }
 
@@ -327,4 +330,18 @@ impl Pattern {
             Pattern::OtherHalf => (lane + 32) % cx.wave.size,
         })
     }
+}
+
+fn reducer(operation: AtomicOp) -> Option<fn(Word, Word) -> Word> {
+    Some(match operation {
+        AtomicOp::UMin => |a, b| a.min(false, b),
+        AtomicOp::UMax => |a, b| a.max(false, b),
+        AtomicOp::SMin => |a, b| a.min(true, b),
+        AtomicOp::SMax => |a, b| a.max(true, b),
+        AtomicOp::Add => |a, b| a + b,
+        AtomicOp::And => |a, b| a & b,
+        AtomicOp::Or => |a, b| a | b,
+        AtomicOp::Xor => |a, b| a ^ b,
+        _ => return None,
+    })
 }

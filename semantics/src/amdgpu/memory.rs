@@ -1,13 +1,16 @@
 //! Loads, stores and atomics: scalar, flat, global, scratch and LDS ones here, and with [`buffer`](super::buffer),
 //! those through a descriptor.
 
-use gmir::{FloatFormat, op};
-use gmir_amdgpu::{Desc, Encoding, Feature, Role, reg, space};
+use gmir::FloatFormat;
+use gmir_amdgpu::meaning::{Access, Half, Meaning, Number};
+use gmir_amdgpu::{Encoding, Feature, Form, Role, intrinsic, op, reg, space};
 use smallvec::{SmallVec, smallvec};
 
 use super::addressing::{Demands, Path};
 use super::buffer::{self, BufferPlace};
-use super::processor::{ComputeUnit, Site};
+use super::processor::ComputeUnit;
+use super::site::Key::{Call, Code};
+use super::site::Site;
 use crate::generic::Atomic;
 use crate::machine::{Address, Context, Extension, Fault, FaultKind, LaneView, Processor, Transfer, lanes};
 use crate::{Lane, Value, Word};
@@ -80,23 +83,10 @@ pub(super) struct AtomicOp {
 }
 
 impl AtomicOp {
-    /// By the words after `ATOMIC_` in its name. The expected value follows the new one in the operand.
-    pub fn named(words: &str, operand: usize) -> Option<AtomicOp> {
-        let has = |word| words.split('_').any(|own| own == word);
-        let bits = if has("X2") || has("F64") { 64 } else { 32 };
-        let format = match () {
-            () if has("F16") => FloatFormat::Half,
-            () if has("BF16") => FloatFormat::BFloat,
-            () => FloatFormat::of_width(bits)?,
-        };
-        let is_float = has("PK") || has("F32") || has("F64");
-        let atomic = match words.trim_start_matches("PK_").split('_').next()? {
-            "ADD" if is_float => Atomic::Float(op::G_FADD, format),
-            "MIN" if is_float => Atomic::Float(op::G_FMINNUM, format),
-            "MAX" if is_float => Atomic::Float(op::G_FMAXNUM, format),
-            operation => atomic_of(operation, format)?,
-        };
-        let value = Part::low(operand, bits);
+    /// On values of a type whose width is known. The expected value follows the new one in the operand.
+    pub fn new(operation: intrinsic::AtomicOp, ty: Number, operand: usize) -> Option<AtomicOp> {
+        let atomic = atomic_of(operation, ty.format().or(FloatFormat::of_width(ty.bits))?)?;
+        let value = Part::low(operand, ty.bits.max(32));
         Some(AtomicOp { atomic, value, expected: value.next() })
     }
 
@@ -111,13 +101,14 @@ impl AtomicOp {
     }
 }
 
-pub(super) fn atomic_for(operation: gmir_amdgpu::intrinsic::AtomicOp, format: FloatFormat) -> Option<Atomic> {
-    use gmir_amdgpu::intrinsic::AtomicOp::*;
+pub(super) fn atomic_of(operation: intrinsic::AtomicOp, format: FloatFormat) -> Option<Atomic> {
+    use intrinsic::AtomicOp::*;
     Some(match operation {
         Swap => Atomic::Exchange,
-        CmpSwap => Atomic::CompareExchange,
+        CmpSwap | ReverseCmpSwap => Atomic::CompareExchange,
         Add => Atomic::Integer(op::G_ADD),
         Sub => Atomic::Integer(op::G_SUB),
+        ReverseSub => Atomic::ReverseSubtract,
         SubClamp => Atomic::Integer(op::G_USUBSAT),
         SMin => Atomic::Integer(op::G_SMIN),
         SMax => Atomic::Integer(op::G_SMAX),
@@ -135,53 +126,22 @@ pub(super) fn atomic_for(operation: gmir_amdgpu::intrinsic::AtomicOp, format: Fl
     })
 }
 
-/// By the upper-case name of the operation, in any of the spellings of opcodes and intrinsics.
-pub(super) fn atomic_of(operation: &str, format: FloatFormat) -> Option<Atomic> {
-    Some(match operation {
-        "SWAP" | "WRXCHG" => Atomic::Exchange,
-        "CMPSWAP" | "CMPST" | "CMPSTORE" => Atomic::CompareExchange,
-        "ADD" => Atomic::Integer(op::G_ADD),
-        "SUB" => Atomic::Integer(op::G_SUB),
-        "RSUB" => Atomic::ReverseSubtract,
-        "CSUB" | "SUB_CLAMP_U32" => Atomic::Integer(op::G_USUBSAT),
-        "SMIN" => Atomic::Integer(op::G_SMIN),
-        "SMAX" => Atomic::Integer(op::G_SMAX),
-        "UMIN" => Atomic::Integer(op::G_UMIN),
-        "UMAX" => Atomic::Integer(op::G_UMAX),
-        "AND" => Atomic::Integer(op::G_AND),
-        "OR" => Atomic::Integer(op::G_OR),
-        "XOR" => Atomic::Integer(op::G_XOR),
-        "INC" => Atomic::Increment,
-        "DEC" => Atomic::Decrement,
-        "FADD" => Atomic::Float(op::G_FADD, format),
-        "FMIN" => Atomic::Float(op::G_FMINNUM, format),
-        "FMAX" => Atomic::Float(op::G_FMAXNUM, format),
-        _ => return None,
-    })
-}
-
 impl Kind {
-    /// A load or store of operand `data`, whose size is the word of the name that follows `LOAD` or the like.
-    pub fn sized(site: &Site<'_>, is_load: bool, size: &str, data: usize) -> Option<Kind> {
-        let (memory_bits, extension) = match size {
-            "UBYTE" | "BYTE" | "U8" | "B8" => (8, Extension::Zero),
-            "SBYTE" | "I8" => (8, Extension::Sign),
-            "USHORT" | "SHORT" | "U16" | "B16" => (16, Extension::Zero),
-            "SSHORT" | "I16" => (16, Extension::Sign),
-            "DWORD" => (32, Extension::Zero),
-            _ => match size.strip_prefix("DWORDX") {
-                Some(words) => (32 * words.parse::<u32>().ok()?, Extension::Zero),
-                None => (size.strip_prefix('B')?.parse().ok()?, Extension::Zero),
-            },
+    /// A load of the result, or a store of operand `data`.
+    pub fn plain(site: &Site<'_>, ty: Number, half: Option<Half>, data: usize) -> Kind {
+        let (is_load, memory_bits) = (site.num_results() > 0, ty.bits);
+        let transfer = Transfer {
+            operand: if is_load { 0 } else { data },
+            offset: if half == Some(Half::Upper) { 16 } else { 0 },
+            elements: 1,
+            memory_bits,
+            register_bits: if half.is_some() || site.has_form(Form::T16) { 16 } else { memory_bits.max(32) },
+            extension: if ty.is_signed() { Extension::Sign } else { Extension::Zero },
         };
-        let is_half = site.has("D16") || site.has("t16");
-        let register_bits = if is_half { 16 } else { memory_bits.max(32) };
-        let offset = if site.has("HI") { 16 } else { 0 };
-        let parts =
-            smallvec![(0, Transfer { operand: data, offset, elements: 1, memory_bits, register_bits, extension })];
+        let parts = smallvec![(0, transfer)];
         // With error correction, a load of one half clears the other.
         let merged = site.position(Role::VdstIn).filter(|_| !site.gpu.has(Feature::SramEcc));
-        Some(if is_load { Kind::Load { parts, merged } } else { Kind::Store(parts) })
+        if is_load { Kind::Load { parts, merged } } else { Kind::Store(parts) }
     }
 
     /// The size of one access.
@@ -195,36 +155,34 @@ impl Kind {
 
 impl MemoryOp {
     pub fn decode(site: &Site<'_>) -> Option<MemoryOp> {
-        if site.has("LDS") || site.has("lds") || site.has("TFE") || site.has("TR") {
-            return None;
-        }
-        match Desc::of(site.func.opcode(site.inst)).map(|desc| desc.encoding) {
-            Some(Encoding::Smem) if !site.has("BUFFER") => Self::decode_machine(site, Path::Scalar, space::GLOBAL),
-            Some(Encoding::Flat) => Self::decode_machine(site, Path::Flat, space::FLAT),
-            Some(Encoding::Global) => Self::decode_machine(site, Path::Global, space::GLOBAL),
-            Some(Encoding::Scratch) => Self::decode_machine(site, Path::Scratch, space::PRIVATE),
-            Some(Encoding::Ds) if site.option(Role::Gds)? != 0 => Self::decode_machine(site, Path::Lds, space::REGION),
-            Some(Encoding::Ds) => Self::decode_machine(site, Path::Lds, space::LOCAL),
-            _ => Self::decode_generic(site).or_else(|| buffer::decode(site)),
+        let Some(Meaning::Access(access)) = site.key.meaning() else { return buffer::decode(site) };
+        let machine = |path, space| Self::decode_machine(site, access, path, space);
+        match site.encoding() {
+            Some(Encoding::Smem) if site.bits(Role::Sbase) == Some(64) => machine(Path::Scalar, space::GLOBAL),
+            Some(Encoding::Flat) => machine(Path::Flat, space::FLAT),
+            Some(Encoding::Global) => machine(Path::Global, space::GLOBAL),
+            Some(Encoding::Scratch) => machine(Path::Scratch, space::PRIVATE),
+            Some(Encoding::Ds) if site.option(Role::Gds)? != 0 => machine(Path::Lds, space::REGION),
+            Some(Encoding::Ds) => machine(Path::Lds, space::LOCAL),
+            _ => Self::decode_generic(site, access).or_else(|| buffer::decode(site)),
         }
     }
 
-    fn decode_generic(site: &Site<'_>) -> Option<MemoryOp> {
-        let (pointer, kind) = match site.name {
-            "G_AMDGPU_ATOMIC_CMPXCHG" => {
-                let value = Part::low(2, site.ty(0)?.bits());
-                (1, Kind::Atomic(AtomicOp { atomic: Atomic::CompareExchange, value, expected: value.next() }))
+    /// The generic accesses through a pointer.
+    fn decode_generic(site: &Site<'_>, access: Access) -> Option<MemoryOp> {
+        let pointer = site.first;
+        let kind = match (access, site.key) {
+            (Access::Atomic(operation, ty), Code(op::G_AMDGPU_ATOMIC_CMPXCHG) | Call(_)) => {
+                let op = AtomicOp::new(operation, ty.sized(site.ty(0)?.bits())?, pointer + 1)?;
+                Kind::Atomic(if operation == intrinsic::AtomicOp::CmpSwap {
+                    op
+                } else {
+                    AtomicOp { expected: op.value, ..op }
+                })
             }
-            name if name.starts_with("G_AMDGPU_LOAD_D16") => {
-                let size = ["U8", "I8"].into_iter().find(|size| site.has(size)).unwrap_or("U16");
-                let Kind::Load { parts, .. } = Kind::sized(site, true, size, 0)? else { return None };
-                (1, Kind::Load { parts, merged: Some(2) })
-            }
-            name if name.ends_with(".num") => {
-                let value = Part::low(3, site.ty(0)?.bits());
-                let atomic =
-                    atomic_of(if site.has("fmin") { "FMIN" } else { "FMAX" }, FloatFormat::of_width(value.bits)?)?;
-                (2, Kind::Atomic(AtomicOp { atomic, value, expected: value }))
+            (Access::Plain(ty, half @ Some(_)), _) if site.is_generic() => {
+                let Kind::Load { parts, .. } = Kind::plain(site, ty, half, 0) else { return None };
+                Kind::Load { parts, merged: Some(pointer + 1) }
             }
             _ => return None,
         };
@@ -234,21 +192,28 @@ impl MemoryOp {
         Some(MemoryOp { place, kind, demands: Demands::NONE })
     }
 
-    fn decode_machine(site: &Site<'_>, path: Path, space: u32) -> Option<MemoryOp> {
+    fn decode_machine(site: &Site<'_>, access: Access, path: Path, space: u32) -> Option<MemoryOp> {
         let term = |role| {
-            let is_base = matches!(role, Role::Sbase | Role::Saddr) || role == Role::Vaddr && !site.has("SADDR");
+            let is_base =
+                matches!(role, Role::Sbase | Role::Saddr) || role == Role::Vaddr && !site.has_form(Form::SADDR);
             Some(Part::low(site.position(role)?, if is_base { space::pointer_bits(space) } else { 32 }))
         };
         let terms = [Role::Sbase, Role::Saddr, Role::Vaddr, Role::Soffset].into_iter().filter_map(term).collect();
         let (offset, data) = (site.option(Role::Offset).unwrap_or(0), site.position(Role::Vdata).unwrap_or(0));
-        let (verb, rest) = site.name.split_once('_')?.1.split_once('_')?;
-        let kind = match verb {
-            "LOAD" | "READ" => Kind::sized(site, true, rest.split('_').next()?, 0)?,
-            "STORE" | "WRITE" => Kind::sized(site, false, rest.split('_').next()?, data)?,
-            "ATOMIC" => Kind::Atomic(AtomicOp::named(rest, data)?),
-            "READ2" | "READ2ST64" | "WRITE2" | "WRITE2ST64" => Self::decode_lds_pair(site, verb)?,
-            _ if path == Path::Lds => Self::decode_lds_atomic(site, verb)?,
-            _ => return None,
+        let kind = match access {
+            Access::Plain(ty, half) => Kind::plain(site, ty, half, data),
+            Access::Pair { ty, stride } => Self::decode_lds_pair(site, ty.bits, stride)?,
+            Access::Atomic(operation, ty) => {
+                let mut op = AtomicOp::new(operation, ty, data)?;
+                if path == Path::Lds {
+                    op.expected = Part { operand: site.position(Role::Vdata1).unwrap_or(data), ..op.value };
+                }
+                if operation == intrinsic::AtomicOp::ReverseCmpSwap {
+                    std::mem::swap(&mut op.value, &mut op.expected);
+                }
+                Kind::Atomic(op)
+            }
+            Access::Formatted { .. } => return None,
         };
         let demands = Demands::new(site, path, offset, kind.bytes());
         let place = match path {
@@ -258,9 +223,8 @@ impl MemoryOp {
         Some(MemoryOp { place, kind, demands })
     }
 
-    fn decode_lds_pair(site: &Site<'_>, verb: &str) -> Option<Kind> {
-        let bits = if site.has("B64") { 64 } else { 32 };
-        let unit = u64::from(bits / 8) * if verb.ends_with("ST64") { 64 } else { 1 };
+    fn decode_lds_pair(site: &Site<'_>, bits: u32, stride: u8) -> Option<Kind> {
+        let unit = u64::from(bits / 8) * u64::from(stride);
         let part = |role, operand, offset| {
             Some(((site.option(role)? as u64 & 0xff) * unit, Transfer::plain(operand, offset, bits)))
         };
@@ -272,22 +236,6 @@ impl MemoryOp {
                 Kind::Load { parts: smallvec![part(Role::Offset0, 0, 0)?, part(Role::Offset1, 0, bits)?], merged: None }
             }
         })
-    }
-
-    fn decode_lds_atomic(site: &Site<'_>, verb: &str) -> Option<Kind> {
-        let sign = match verb {
-            "MIN" | "MAX" if site.has("I32") || site.has("I64") => "S",
-            "MIN" | "MAX" if site.has("U32") || site.has("U64") => "U",
-            _ => "",
-        };
-        let wide = if site.name.contains("64") { "_X2" } else { "" };
-        let mut op =
-            AtomicOp::named(&format!("{sign}{}{wide}", site.name.strip_prefix("DS_")?), site.position(Role::Vdata)?)?;
-        op.expected = Part { operand: site.position(Role::Vdata1).unwrap_or(op.value.operand), ..op.value };
-        if verb == "CMPST" {
-            std::mem::swap(&mut op.value, &mut op.expected);
-        }
-        Some(Kind::Atomic(op))
     }
 
     pub fn execute(&self, unit: &ComputeUnit<'_>, cx: &mut Context<'_>) -> Result<(), Fault> {

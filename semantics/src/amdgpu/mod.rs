@@ -14,6 +14,7 @@ mod memory;
 pub mod ops;
 mod processor;
 mod simulator;
+mod site;
 mod state;
 mod subject;
 mod texel;

@@ -1,9 +1,10 @@
 //! AMDGPU as the wave machine sees it.
 
-use gmir::{Constraint, Function, GlobalId, Inst, IrModule, Operand, PhysReg, Props, Reg, Ty, bits::mask, op};
+use gmir::{Constraint, Function, GlobalId, Inst, IrModule, PhysReg, Props, Reg, Ty, bits::mask};
 use gmir_amdgpu::abi::FunctionInfo;
+use gmir_amdgpu::field::relocation;
 use gmir_amdgpu::reg::{self, File};
-use gmir_amdgpu::{Desc, Feature, Gpu, Role, Subtarget, bank, space};
+use gmir_amdgpu::{Encoding, Feature, Gpu, Subtarget, bank, intrinsic, op, space};
 use hashbrown::HashSet;
 use index_vec::IndexVec;
 
@@ -11,6 +12,8 @@ use super::assembly::Assembly;
 use super::control::Control;
 use super::cross_lane::CrossLane;
 use super::memory::MemoryOp;
+use super::site::Key::{self, Call, Code};
+use super::site::Site;
 use super::state::State;
 use super::texel::TexelOp;
 use super::{PRIVATE_APERTURE, SHARED_APERTURE, ops};
@@ -30,60 +33,6 @@ pub struct ComputeUnit<'a> {
     pub(super) has_generic_branches: bool,
 }
 
-/// An instruction, with the name of its opcode or, without `llvm.amdgcn.`, of its intrinsic.
-#[derive(Clone, Copy)]
-pub(super) struct Site<'a> {
-    pub func: &'a Function,
-    pub inst: Inst,
-    pub name: &'static str,
-    pub gpu: &'a Gpu,
-    /// The position of the first input, not counting the name of an intrinsic.
-    pub first: usize,
-}
-
-impl Site<'_> {
-    pub fn operand(&self, position: usize) -> Option<Operand> {
-        self.func.operands(self.inst).get(position).copied()
-    }
-
-    pub fn imm(&self, position: usize) -> Option<i64> {
-        self.operand(position)?.imm()
-    }
-
-    /// Where a machine instruction has the operand with this role.
-    pub fn position(&self, role: Role) -> Option<usize> {
-        Desc::of(self.func.opcode(self.inst))?.position(role)
-    }
-
-    pub fn option(&self, role: Role) -> Option<i64> {
-        self.imm(self.position(role)?)
-    }
-
-    pub fn ty(&self, position: usize) -> Option<Ty> {
-        Some(self.func.ty(self.operand(position)?.reg()?))
-    }
-
-    pub fn num_results(&self) -> usize {
-        self.func.num_results(self.inst)
-    }
-
-    pub fn num_explicit(&self) -> usize {
-        self.func.operands(self.inst).iter().take_while(|operand| !operand.is_implicit()).count()
-    }
-
-    /// Whether this is one of the parts of the name.
-    pub fn has(&self, part: &str) -> bool {
-        self.name.split(['_', '.']).any(|own| own == part)
-    }
-}
-
-pub(super) fn name_of(func: &Function, inst: Inst) -> &'static str {
-    match func.intrinsic(inst).filter(|_| func.opcode(inst).is_intrinsic()) {
-        Some(intrinsic) => func.isa.intrinsics[intrinsic.index()].name.trim_start_matches("llvm.amdgcn."),
-        None => func.opcode_name(inst),
-    }
-}
-
 pub struct Op(Kind);
 
 enum Kind {
@@ -101,7 +50,10 @@ enum Kind {
 
 impl<'a> ComputeUnit<'a> {
     pub fn new(func: &Function, subtarget: &'a Subtarget) -> ComputeUnit<'a> {
-        let branches = |block| func.insts(block).any(|inst| matches!(name_of(func, inst), "if" | "else" | "loop"));
+        let branches = |block| {
+            func.insts(block)
+                .any(|inst| matches!(Key::of(func, inst), Call(intrinsic::IF | intrinsic::ELSE | intrinsic::LOOP)))
+        };
         let ends_in_brcond = |&block: &_| func.terminators(block).any(|inst| func.opcode(inst) == op::G_BRCOND);
         ComputeUnit {
             subtarget,
@@ -117,7 +69,7 @@ impl<'a> ComputeUnit<'a> {
 
     fn site<'s>(&'s self, func: &'s Function, inst: Inst) -> Site<'s> {
         let first = func.num_results(inst) + usize::from(func.intrinsic(inst).is_some());
-        Site { func, inst, name: name_of(func, inst), gpu: self.gpu(), first }
+        Site { func, inst, key: Key::of(func, inst), gpu: self.gpu(), first }
     }
 
     /// Scratch memory is interleaved by lane, and only scratch instructions hide that from the stack pointer.
@@ -158,10 +110,9 @@ impl Processor for ComputeUnit<'_> {
         };
         let mut layouts: IndexVec<Reg, Layout> = func.regs.indices().map(layout).collect();
         // The masks of structured control flow belong to the wave even before they have a bank, as do their phis.
-        let takes_mask = |inst| match name_of(func, inst) {
-            "end.cf" | "SI_END_CF" | "else" | "SI_ELSE" | "loop" | "SI_LOOP" | "if.break" => {
-                func.used_regs(inst).next_back()
-            }
+        let takes_mask = |inst| match Key::of(func, inst) {
+            Call(intrinsic::END_CF | intrinsic::ELSE | intrinsic::LOOP | intrinsic::IF_BREAK)
+            | Code(op::SI_END_CF | op::SI_ELSE | op::SI_LOOP) => func.used_regs(inst).next_back(),
             _ => None,
         };
         let mut pending: Vec<Reg> = func.all_insts().filter_map(takes_mask).collect();
@@ -237,9 +188,9 @@ impl Processor for ComputeUnit<'_> {
     /// A relocation that is relative to the program counter stands for the whole address.
     fn global_operand(&self, symbols: &Symbols<'_>, id: GlobalId, offset: i64, target_flags: u8) -> u64 {
         let address = symbols.address(id).wrapping_add_signed(offset);
-        match gmir::Target::isa(self.subtarget).operand_flags[usize::from(target_flags)] {
-            "amdgpu-abs32-hi" => address >> 32,
-            relocation if relocation.contains("gotp") => symbols.table_entry(id),
+        match target_flags {
+            relocation::ABS32_HI => address >> 32,
+            relocation::GOTPREL | relocation::GOTPREL32_LO | relocation::GOTPREL32_HI => symbols.table_entry(id),
             _ => address,
         }
     }
@@ -256,10 +207,10 @@ impl Processor for ComputeUnit<'_> {
         let site = self.site(func, inst);
         let arithmetic = || {
             let op = ops::Op::decode(self.subtarget, func, inst)?;
-            Some(match site.name.starts_with("S_") {
-                true => Kind::Scalar(op),
-                false if func.info(inst).has(Props::GENERIC) => Kind::Generic(op),
-                false => Kind::Vector(op),
+            Some(match site.encoding() {
+                _ if site.is_generic() => Kind::Generic(op),
+                Some(Encoding::Salu) => Kind::Scalar(op),
+                _ => Kind::Vector(op),
             })
         };
         let kind = (Control::decode(self, &site).map(Kind::Control))
@@ -276,18 +227,21 @@ impl Processor for ComputeUnit<'_> {
     }
 
     fn is_fence(func: &Function, inst: Inst) -> bool {
-        matches!(func.opcode(inst), op::G_FENCE | gmir_amdgpu::op::ATOMIC_FENCE)
+        matches!(func.opcode(inst), op::G_FENCE | op::ATOMIC_FENCE)
     }
 
     /// Those that compute the operand of a `strict.wwm`, back to where `set.inactive` gives the other lanes a value.
     fn whole_wave_insts(&self, func: &Function) -> HashSet<Inst> {
-        let is_root = |&inst: &Inst| matches!(name_of(func, inst), "wwm" | "strict.wwm" | "STRICT_WWM");
+        let is_root = |&inst: &Inst| {
+            matches!(Key::of(func, inst), Call(intrinsic::WWM | intrinsic::STRICT_WWM) | Code(op::STRICT_WWM))
+        };
         let mut pending: Vec<Reg> = func.all_insts().filter(is_root).flat_map(|inst| func.used_regs(inst)).collect();
         let mut found = HashSet::new();
         while let Some(reg) = pending.pop() {
             let is_pure = |&def: &Inst| !func.info(def).has(Props::LOAD | Props::STORE) && !func.opcode(def).is_phi();
             if let Some(def) = func.def(reg).filter(is_pure).filter(|&def| found.insert(def)) {
-                let sets_inactive = matches!(name_of(func, def), "set.inactive" | "V_SET_INACTIVE_B32");
+                let sets_inactive =
+                    matches!(Key::of(func, def), Call(intrinsic::SET_INACTIVE) | Code(op::V_SET_INACTIVE_B32));
                 let first = self.site(func, def).first + if func.opcode(def).is_intrinsic() { 1 } else { 2 };
                 let inputs =
                     if sets_inactive { func.operands(def).get(first..).unwrap_or(&[]) } else { func.inputs(def) };

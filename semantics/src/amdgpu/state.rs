@@ -1,11 +1,14 @@
 //! Instructions that read or set the state of a wave: its ids and pointers, its mode, `$scc`, and indexed registers.
 
-use gmir::{Operand, bits::mask, op};
+use gmir::{Operand, bits::mask};
 use gmir_amdgpu::abi::{CallingConvention, Preloaded};
-use gmir_amdgpu::{Subtarget, reg, space};
+use gmir_amdgpu::meaning::Meaning;
+use gmir_amdgpu::{Role, Subtarget, intrinsic, op, reg, space};
 
 use super::abi::Input;
-use super::processor::{ComputeUnit, Site};
+use super::processor::ComputeUnit;
+use super::site::Key::{Call, Code};
+use super::site::Site;
 use super::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::float::{Denormals, FloatMode};
 use crate::machine::{Context, Fault, FaultKind, LaneView};
@@ -94,59 +97,61 @@ impl State {
             Operand::SubReg(sub) => Some(func.isa.sub_regs[sub.index()].offset),
             operand => Some(32 * WORD_INDICES.iter().position(|&number| Some(number) == operand.imm())? as u32),
         };
-        Some(match site.name {
-            "wavefrontsize" => State::Constant(site.gpu.wave_size().into()),
-            "dead" => State::Undefined,
-            "kernarg.segment.ptr" if !has_kernel_arguments(unit.subtarget) => State::Constant(0),
-            "groupstaticsize" | "GET_GROUPSTATICSIZE" => State::Input(Input::StaticSharedBytes),
-            "SI_PC_ADD_REL_OFFSET" => State::Copy(1, 0),
-            "G_AMDGPU_WAVE_ADDRESS" => State::Copy(1, site.gpu.wave_size().ilog2().min(unit.stack_shift())),
-            "wqm"
-            | "softwqm"
-            | "wwm"
-            | "strict.wwm"
-            | "strict.wqm"
-            | "WQM"
-            | "SOFT_WQM"
-            | "STRICT_WWM"
-            | "STRICT_WQM"
-            | "llvm.arithmetic.fence" => State::Same(site.first),
-            "set.inactive" => State::SetInactive(2, 3),
-            "V_SET_INACTIVE_B32" => State::SetInactive(2, 4),
-            "ps.live" | "live.mask" | "SI_PS_LIVE" | "SI_LIVE_MASK" => State::Active,
-            "SI_INIT_M0" => State::InitM0,
-            "make.buffer.rsrc" => State::Descriptor,
+        Some(match site.key {
+            Call(intrinsic::WAVEFRONTSIZE) => State::Constant(site.gpu.wave_size().into()),
+            Call(intrinsic::DEAD) => State::Undefined,
+            Call(intrinsic::KERNARG_SEGMENT_PTR) if !has_kernel_arguments(unit.subtarget) => State::Constant(0),
+            Call(intrinsic::GROUPSTATICSIZE) | Code(op::GET_GROUPSTATICSIZE) => State::Input(Input::StaticSharedBytes),
+            Code(op::SI_PC_ADD_REL_OFFSET) => State::Copy(1, 0),
+            Code(op::G_AMDGPU_WAVE_ADDRESS) => State::Copy(1, site.gpu.wave_size().ilog2().min(unit.stack_shift())),
+            Call(
+                intrinsic::WQM
+                | intrinsic::SOFTWQM
+                | intrinsic::WWM
+                | intrinsic::STRICT_WWM
+                | intrinsic::STRICT_WQM
+                | intrinsic::ARITHMETIC_FENCE,
+            )
+            | Code(op::WQM | op::SOFT_WQM | op::STRICT_WWM | op::STRICT_WQM) => State::Same(site.first),
+            Call(intrinsic::SET_INACTIVE) => State::SetInactive(2, 3),
+            Code(op::V_SET_INACTIVE_B32) => State::SetInactive(2, 4),
+            Call(intrinsic::PS_LIVE | intrinsic::LIVE_MASK) | Code(op::SI_PS_LIVE | op::SI_LIVE_MASK) => State::Active,
+            Code(op::SI_INIT_M0) => State::InitM0,
+            Call(intrinsic::MAKE_BUFFER_RSRC) => State::Descriptor,
             // Time stands still, so that it is the same before and after a pass.
-            "s.memtime" | "s.memrealtime" | "S_MEMTIME" | "S_MEMREALTIME" => State::Constant(0),
-            "is.shared" => State::IsIn(SHARED_APERTURE),
-            "is.private" => State::IsIn(PRIVATE_APERTURE),
-            "addrspacecast.nonnull" => State::Widen(match site.ty(site.first)?.address_space()? {
+            Call(intrinsic::S_MEMTIME | intrinsic::S_MEMREALTIME) | Code(op::S_MEMTIME | op::S_MEMREALTIME) => {
+                State::Constant(0)
+            }
+            Call(intrinsic::IS_SHARED) => State::IsIn(SHARED_APERTURE),
+            Call(intrinsic::IS_PRIVATE) => State::IsIn(PRIVATE_APERTURE),
+            Call(intrinsic::ADDRSPACECAST_NONNULL) => State::Widen(match site.ty(site.first)?.address_space()? {
                 space::LOCAL => SHARED_APERTURE,
                 space::PRIVATE => PRIVATE_APERTURE,
                 _ => 0,
             }),
-            "S_DENORM_MODE" => State::SetMode(Field { offset: 4, width: 4 }, 0),
-            "S_ROUND_MODE" => State::SetMode(Field { offset: 0, width: 4 }, 0),
-            "s.setreg" => State::SetMode(Field::of_selector(site.imm(1)?)?, 2),
-            "s.getreg" => State::GetMode(Field::of_selector(site.imm(2)?)?),
-            name if name.starts_with("S_SETREG") => State::SetMode(Field::of_selector(site.imm(1)?)?, 0),
-            name if name.starts_with("S_GETREG") => State::GetMode(Field::of_selector(site.imm(1)?)?),
-            "S_MOVRELS_B32" | "S_MOVRELS_B64" | "V_MOVRELS_B32_e32" => {
+            Code(op::S_DENORM_MODE) => State::SetMode(Field { offset: 4, width: 4 }, 0),
+            Code(op::S_ROUND_MODE) => State::SetMode(Field { offset: 0, width: 4 }, 0),
+            Call(intrinsic::S_SETREG) => State::SetMode(Field::of_selector(site.imm(1)?)?, 2),
+            Call(intrinsic::S_GETREG) => State::GetMode(Field::of_selector(site.imm(2)?)?),
+            Code(op::S_SETREG_B32 | op::S_SETREG_B32_mode | op::S_SETREG_IMM32_B32 | op::S_SETREG_IMM32_B32_mode) => {
+                State::SetMode(Field::of_selector(site.imm(1)?)?, 0)
+            }
+            Code(op::S_GETREG_B32 | op::S_GETREG_B32_const) => State::GetMode(Field::of_selector(site.imm(1)?)?),
+            Code(op::S_MOVRELS_B32 | op::S_MOVRELS_B64 | op::V_MOVRELS_B32_e32) => {
                 let Operand::Reg(whole, how) = site.operand(1)? else { return None };
                 let is_whole = |operand: &Operand| operand.is_implicit() && operand.reg() == Some(whole);
                 let vector = func.operands(site.inst).iter().position(is_whole)?;
                 State::ReadIndexed { vector, index: None, offset: func.isa.sub_regs[how.sub.index()].offset }
             }
-            name if name.starts_with("V_INDIRECT_REG_READ_GPR_IDX") => {
-                State::ReadIndexed { vector: 1, index: Some(2), offset: part(3)? }
-            }
-            name if name.starts_with("V_INDIRECT_REG_WRITE_GPR_IDX") => {
-                State::WriteIndexed { index: Some(3), offset: part(4)?, width: 32 }
-            }
-            name if name.get(1..)?.starts_with("_INDIRECT_REG_WRITE_MOVREL") => {
-                State::WriteIndexed { index: None, offset: part(3)?, width: if site.has("B64") { 64 } else { 32 } }
-            }
-            name => State::Input(Input::of_intrinsic(name)?),
+            key => match key.meaning() {
+                Some(Meaning::ReadElement) => State::ReadIndexed { vector: 1, index: Some(2), offset: part(3)? },
+                Some(Meaning::WriteElement) => State::WriteIndexed {
+                    index: site.position(Role::Src2),
+                    offset: part(site.position(Role::Imm)?)?,
+                    width: site.bits(Role::Src1)?,
+                },
+                _ => State::Input(Input::of(key)?),
+            },
         })
     }
 

@@ -2,10 +2,10 @@
 
 use gmir::{Function, Inst, IrModule, PhysReg};
 use gmir_amdgpu::abi::{FunctionInfo, Stated};
-use gmir_amdgpu::{Subtarget, reg};
+use gmir_amdgpu::{Subtarget, intrinsic, op, reg};
 
 use super::abi::{Input, Launch};
-use super::processor::name_of;
+use super::site::Key::{self, Call, Code};
 use super::{ComputeUnit, Simulator, ops};
 use crate::check::{Precision, Subject};
 use crate::float::FloatMode;
@@ -28,7 +28,7 @@ impl<'a> Side<'a> {
             Simulator::new(module, [(func, subtarget)], Options { checks_promises: true, ..Options::default() });
         // A fixture that knows nothing of the ABI takes its own inputs from the same registers.
         let uses_abi = FunctionInfo::of(func).stated.contains(Stated::INPUTS)
-            || func.all_insts().any(|inst| Input::of_intrinsic(name_of(func, inst)).is_some());
+            || func.all_insts().any(|inst| Input::of(Key::of(func, inst)).is_some());
         let preloaded = Launch::registers(subtarget).into_iter().filter(|_| uses_abi).map(|(_, register, _)| register);
         let preloaded = preloaded.chain([subtarget.abi.stack_pointer]).collect();
         Side { func, subtarget, memory: simulator.initial_memory(), simulator, preloaded }
@@ -72,7 +72,7 @@ impl Subject for Side<'_> {
     }
 
     fn is_plain_branch(&self, branch: Inst) -> bool {
-        let is_structuring = |inst| matches!(name_of(self.func, inst), "else" | "loop");
+        let is_structuring = |inst| matches!(Key::of(self.func, inst), Call(intrinsic::ELSE | intrinsic::LOOP));
         !self.func.insts(self.func.block_of(branch)).any(is_structuring)
     }
 
@@ -97,26 +97,29 @@ impl Provable for Side<'_> {
         let first = func.num_results(inst) + usize::from(func.intrinsic(inst).is_some());
         let jump_if = |condition| Some(Step::JumpIf(condition, operands.iter().find_map(|operand| operand.block())?));
         let whole = |lane: &L, operand| lane.read(operand, lane.width(operand));
-        match name_of(func, inst) {
-            "COPY" if operands[0].phys() == Some(reg::SCC) => lane.write_mask_bit(0, !whole(lane, 1).is_zero()),
-            "COPY" if operands[1].phys() == Some(reg::SCC) => lane.write_mask_bit(0, lane.read(1, 1)),
-            "readfirstlane" | "G_AMDGPU_READANYLANE" | "V_READFIRSTLANE_B32" => lane.write(0, whole(lane, first)),
-            "ballot" | "inverse.ballot" | "G_AMDGPU_COPY_SCC_VCC" | "G_AMDGPU_COPY_VCC_SCC" => {
+        match Key::of(func, inst) {
+            Code(op::COPY) if operands[0].phys() == Some(reg::SCC) => lane.write_mask_bit(0, !whole(lane, 1).is_zero()),
+            Code(op::COPY) if operands[1].phys() == Some(reg::SCC) => lane.write_mask_bit(0, lane.read(1, 1)),
+            Call(intrinsic::READFIRSTLANE) | Code(op::G_AMDGPU_READANYLANE | op::V_READFIRSTLANE_B32) => {
+                lane.write(0, whole(lane, first))
+            }
+            Call(intrinsic::BALLOT | intrinsic::INVERSE_BALLOT)
+            | Code(op::G_AMDGPU_COPY_SCC_VCC | op::G_AMDGPU_COPY_VCC_SCC) => {
                 lane.write_mask_bit(0, lane.read_mask_bit(first));
             }
-            "S_NOP" | "end.cf" | "SI_END_CF" => {}
-            "S_BRANCH" => return jump_if(L::Value::constant(1, 1)),
-            "S_CBRANCH_SCC0" => return jump_if(!lane.read(1, 1)),
-            "S_CBRANCH_SCC1" => return jump_if(lane.read(1, 1)),
-            "S_CBRANCH_VCCZ" => return jump_if(lane.read(1, self.wave_size()).is_zero()),
-            "S_CBRANCH_VCCNZ" => return jump_if(!lane.read(1, self.wave_size()).is_zero()),
+            Call(intrinsic::END_CF) | Code(op::S_NOP | op::SI_END_CF) => {}
+            Code(op::S_BRANCH) => return jump_if(L::Value::constant(1, 1)),
+            Code(op::S_CBRANCH_SCC0) => return jump_if(!lane.read(1, 1)),
+            Code(op::S_CBRANCH_SCC1) => return jump_if(lane.read(1, 1)),
+            Code(op::S_CBRANCH_VCCZ) => return jump_if(lane.read(1, self.wave_size()).is_zero()),
+            Code(op::S_CBRANCH_VCCNZ) => return jump_if(!lane.read(1, self.wave_size()).is_zero()),
             // A lane that does not enter an arm waits in the mask, and skips it.
-            "if" | "else" => {
+            Call(intrinsic::IF | intrinsic::ELSE) => {
                 let enters = lane.read_mask_bit(first);
                 lane.write_mask_bit(0, enters);
                 lane.write_mask_bit(1, !enters);
             }
-            "SI_IF" | "SI_ELSE" => {
+            Code(op::SI_IF | op::SI_ELSE) => {
                 let waits = !lane.read_mask_bit(first);
                 lane.write_mask_bit(0, waits);
                 return jump_if(waits);

@@ -4,15 +4,17 @@
 //! component takes a word. So a sample is some function of its operands, the same at every stage, and a load sees what
 //! a store with the same operands has left.
 
-use gmir::{FloatFormat, Operand, Props};
+use gmir::{FloatFormat, Operand};
 use gmir_amdgpu::image::{Base, ImageOp, ImageOpcode, Options};
 use gmir_amdgpu::intrinsic::{self, Image};
+use gmir_amdgpu::meaning::Access;
 use gmir_amdgpu::{Feature, Role, op};
 use smallvec::SmallVec;
 
-use super::buffer::BufferPlace;
-use super::memory::{AtomicOp, Part, atomic_for};
-use super::processor::Site;
+use super::buffer::{BufferPlace, access_of};
+use super::memory::{AtomicOp, Part, atomic_of};
+use super::site::Key::{Call, Code};
+use super::site::Site;
 use crate::machine::{Address, Context, Fault, LaneView, Space, Transfer, lanes};
 use crate::{Lane, Value, Word};
 
@@ -58,22 +60,20 @@ fn components(site: &Site<'_>, operand: usize, enabled: u64, is_half: bool) -> S
 impl TexelOp {
     pub fn decode(site: &Site<'_>) -> Option<TexelOp> {
         let of_intrinsic = site.func.intrinsic(site.inst).and_then(Image::of).map(|image| image.base);
-        if site.num_results() > 1 || site.has("TFE") {
+        if site.num_results() > 1 {
             None
         } else if let Some(base) = of_intrinsic.or_else(|| Some(ImageOpcode::of(site.func.opcode(site.inst))?.base)) {
             Self::decode_image(site, base)
-        } else if let "exp" | "EXP" | "EXP_DONE" = site.name {
+        } else if let Call(intrinsic::EXP) | Code(op::EXP | op::EXP_DONE) = site.key {
             Self::decode_export(site)
-        } else if ["FORMAT", "format", "tbuffer"].iter().any(|part| site.has(part)) {
-            Self::decode_buffer(site)
         } else {
-            None
+            Self::decode_buffer(site)
         }
     }
 
     fn decode_image(site: &Site<'_>, base: Base) -> Option<TexelOp> {
         let opcode = site.func.opcode(site.inst);
-        let (is_generic, is_intrinsic) = (site.func.info(site.inst).has(Props::GENERIC), opcode.is_intrinsic());
+        let (is_generic, is_intrinsic) = (site.is_generic(), opcode.is_intrinsic());
         let num_data = match base.op() {
             ImageOp::Atomic(intrinsic::AtomicOp::CmpSwap) if is_generic => 2,
             ImageOp::Atomic(_) | ImageOp::Store => 1,
@@ -96,7 +96,7 @@ impl TexelOp {
                     true => site.ty(if site.num_results() > 0 { 0 } else { data })?.bits(),
                     false => 32 * mask.count_ones() / if operation == intrinsic::AtomicOp::CmpSwap { 2 } else { 1 },
                 };
-                let (atomic, value) = (atomic_for(operation, FloatFormat::of_width(bits)?)?, Part::low(data, bits));
+                let (atomic, value) = (atomic_of(operation, FloatFormat::of_width(bits)?)?, Part::low(data, bits));
                 let expected = if is_intrinsic { Part::low(data + 1, bits) } else { value.next() };
                 Kind::Atomic(AtomicOp { atomic, value, expected })
             }
@@ -119,18 +119,14 @@ impl TexelOp {
     }
 
     fn decode_buffer(site: &Site<'_>) -> Option<TexelOp> {
-        let (place, loads) = (BufferPlace::decode(site)?, site.has("LOAD") || site.has("load"));
+        let Access::Formatted { components: count, is_half, is_typed } = access_of(site)? else { return None };
+        let (place, loads) = (BufferPlace::decode(site)?, site.num_results() > 0);
         let data = if loads { 0 } else { site.first };
-        let (count, is_half) = if site.func.opcode(site.inst).is_intrinsic() {
-            (site.ty(data)?.lanes(), site.ty(data)?.element_bits() == 16)
-        } else if site.func.info(site.inst).has(Props::GENERIC) {
-            (site.func.memory(site.inst)?.ty.bits() / if site.has("D16") { 16 } else { 32 }, site.has("D16"))
-        } else {
-            let letters =
-                ["X", "XY", "XYZ", "XYZW"].into_iter().find(|letters| site.has(letters) && !site.has("HI"))?;
-            (letters.len() as u32, site.has("D16"))
+        let count = match count {
+            Some(count) => count.into(),
+            None => site.func.memory(site.inst)?.ty.bits() / if is_half { 16 } else { 32 },
         };
-        let seed = if site.has("TBUFFER") || site.has("tbuffer") { mix(1, site.imm(place.end)? as u64) } else { 1 };
+        let seed = if is_typed { mix(1, site.imm(place.end)? as u64) } else { 1 };
         let parts = components(site, data, gmir::bits::mask(count), is_half);
         Some(TexelOp {
             seed,
@@ -140,7 +136,7 @@ impl TexelOp {
     }
 
     fn decode_export(site: &Site<'_>) -> Option<TexelOp> {
-        let (enabled, values) = if site.name == "exp" { (2, 3) } else { (7, 1) };
+        let (enabled, values) = if site.is_generic() { (2, 3) } else { (7, 1) };
         let part = |component: u32| (component.into(), Part::low(values + component as usize, 32));
         let kind = Kind::Store(lanes(site.imm(enabled)? as u64 & 15).map(part).collect());
         Some(TexelOp { seed: mix(2, site.imm(site.first)? as u64), selector: Selector::Lane, kind })

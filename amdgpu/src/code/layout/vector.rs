@@ -70,7 +70,7 @@ fn first_source(f: &mut Format) {
 fn sdwa(f: &mut Format) {
     f.set(0, source::SDWA);
     f.put(32..40, Src0);
-    if f.has(Sdst) {
+    if !f.has(Vdst) {
         // On gfx8 a comparison can only write `$vcc`.
         f.implies_vcc = true;
         if f.family == Family::Gfx8 { f.put(45..46, Clamp) } else { f.put(40..48, Sdst) }
@@ -148,7 +148,8 @@ pub fn vop3(f: &mut Format, number: u32) {
     if f.has(Vdst) && f.has(Sdst) {
         return f.put(8..15, Sdst);
     }
-    f.put(0..8, Sdst);
+    // A comparison without a result names `$exec`.
+    f.put_or(0..8, Sdst, if f.has(Vdst) { 0 } else { source::EXEC });
     for (at, &(_, modifiers)) in (8..).zip(&SOURCES[..count]) {
         f.flag(at, modifiers, ABS);
     }

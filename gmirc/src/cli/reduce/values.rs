@@ -14,7 +14,14 @@ use gmir_amdgpu::{Subtarget, bank, class, intrinsic, op};
 use super::branches;
 
 /// The parts of the names of the intrinsics that read what a kernel is launched with.
-const LAUNCH_INPUTS: [&str; 5] = [".workitem.id.", ".workgroup.id.", ".ptr", ".dispatch.id", ".lds.kernel.id"];
+#[rustfmt::skip]
+const LAUNCH_INPUTS: [gmir::Intrinsic; 13] = {
+    use intrinsic::*;
+    [
+        WORKITEM_ID_X, WORKITEM_ID_Y, WORKITEM_ID_Z, WORKGROUP_ID_X, WORKGROUP_ID_Y, WORKGROUP_ID_Z, DISPATCH_PTR,
+        QUEUE_PTR, IMPLICITARG_PTR, KERNARG_SEGMENT_PTR, IMPLICIT_BUFFER_PTR, DISPATCH_ID, LDS_KERNEL_ID,
+    ]
+};
 
 /// What becomes of a value that only the instructions which go have read.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -140,10 +147,9 @@ pub fn bypass(function: &mut Function, inst: Inst, input: usize) -> Option<()> {
 /// Leaves a function that needs no IR module, and no header but for its float mode.
 pub fn detach_from_module(function: &mut Function, target: &Subtarget) -> Option<()> {
     let needs_module = |&inst: &Inst| {
-        let name = function.intrinsic(inst).map_or("", intrinsic::name);
         function.info(inst).has(Props::DEBUG)
             || function.opcode(inst) == op::G_GLOBAL_VALUE
-            || (function.inputs(inst).len() == 1 && LAUNCH_INPUTS.iter().any(|part| name.contains(part)))
+            || function.intrinsic(inst).is_some_and(|called| LAUNCH_INPUTS.contains(&called))
     };
     let insts: Vec<_> = function.all_insts().filter(needs_module).collect();
     if !insts.is_empty() {

@@ -7,196 +7,118 @@ use std::cmp::Ordering;
 use std::f64::consts::TAU;
 
 use gmir::FloatFormat;
+use gmir_amdgpu::meaning::{FloatFormula, Function, Number, Order};
 
 use super::Op;
-use super::integer::Order;
-use super::mnemonic::Type;
 use crate::Value;
 use crate::float::{Denormals, Float, FloatMode, Rounding};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum FloatFormula {
-    /// A bit for each outcome on which it holds: less, equal, greater, unordered.
-    Compare(u8),
-    Class,
+pub(super) fn apply<V: Value>(
+    formula: FloatFormula,
+    op: &Op,
+    [a, b, c]: [V; 3],
+    flag: V,
+    mode: FloatMode,
+) -> (V, Option<V>) {
+    use FloatFormula::*;
+    let (source, result) = (op.computation.source, op.computation.result);
+    let arithmetic = |ty: Number, other: Number| mode.of(ty.format().or(other.format()).expect("one side is a float"));
+    let (from, to, width) = (arithmetic(source, result), arithmetic(result, source), result.bits);
+    // The sources that a formula lacks are zeros.
+    let number = |compute: &dyn Fn(u64, u64, u64) -> u64| V::numeric(width, [a, b, c], |[a, b, c]| compute(a, b, c));
+    let pair = |convert: &dyn Fn(u64) -> u64| {
+        V::numeric(16, [a], |[a]| convert(a)).concat(V::numeric(16, [b], |[b]| convert(b)))
+    };
+    let extreme = |which, a, b| to.extreme_number(which, mode.ieee, a, b);
 
-    Add,
-    Sub,
-    Mul,
-    /// Zero times anything is zero.
-    LegacyMul,
-    Fma,
-    LegacyFma,
-    /// It rounds the product, and knows no denormals.
-    Mad {
-        legacy: bool,
-    },
-    MixedMulAdd {
-        fused: bool,
-    },
-    Dot,
-    FastDivide,
-    Extreme(Ordering),
-    /// A comparison and a selection, so the second operand wins against a NaN.
-    LegacyExtreme(Ordering),
-    OfThree(Order),
-    /// A NaN gives a NaN.
-    StrictOfThree(Ordering),
-
-    Function(Function),
-    Fract,
-    Ldexp,
-    Mantissa,
-    Exponent,
-    DivScale,
-    DivFmas,
-    DivFixup,
-    TrigPreop,
-    /// The face of a cube map, the two coordinates on it, or twice the major axis.
-    Cube(u8),
-
-    Convert,
-    FromByte(u8),
-    FloorToInteger {
-        add_half: bool,
-    },
-    Sixteenths,
-    InsertByte,
-    ConvertPair {
-        toward_zero: bool,
-    },
-    NormalizePair,
-    Pack,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Function {
-    Floor,
-    Ceil,
-    Trunc,
-    RoundEven,
-    Reciprocal,
-    ReciprocalRoot,
-    FiniteReciprocalRoot,
-    Root,
-    Exp2,
-    Log2,
-    /// Of an angle in whole turns, like the next.
-    Sin,
-    Cos,
-}
-
-impl FloatFormula {
-    pub fn is_approximate(self) -> bool {
-        use Function::*;
-        match self {
-            FloatFormula::Function(function) => !matches!(function, Floor | Ceil | Trunc | RoundEven),
-            formula => formula == FloatFormula::FastDivide,
+    let value = match formula {
+        Compare(outcomes) => {
+            let outcome = |a, b| from.compare(a, b).map_or(3, |order| order as i8 + 1);
+            return (a, Some(V::numeric(1, [a, b], |[a, b]| u64::from(outcomes >> outcome(a, b)))));
         }
-    }
+        Class => return (a, Some(!(V::numeric(10, [a], |[a]| from.class(a)) & b.zext(10)).is_zero())),
 
-    pub fn apply<V: Value>(self, op: &Op, [a, b, c]: [V; 3], flag: V, mode: FloatMode) -> (V, Option<V>) {
-        use FloatFormula::*;
-        let (source, result) = (op.mnemonic.source, op.mnemonic.result);
-        let arithmetic = |ty: Type, other: Type| mode.of(ty.format().or(other.format()).expect("one side is a float"));
-        let (from, to, width) = (arithmetic(source, result), arithmetic(result, source), result.bits);
-        // The sources that a formula lacks are zeros.
-        let number =
-            |compute: &dyn Fn(u64, u64, u64) -> u64| V::numeric(width, [a, b, c], |[a, b, c]| compute(a, b, c));
-        let pair = |convert: &dyn Fn(u64) -> u64| {
-            V::numeric(16, [a], |[a]| convert(a)).concat(V::numeric(16, [b], |[b]| convert(b)))
-        };
-        let extreme = |which, a, b| to.extreme_number(which, mode.ieee, a, b);
+        Add => number(&|a, b, _| to.add(a, b)),
+        Sub => number(&|a, b, _| to.add(a, b ^ to.sign_mask())),
+        Mul => number(&|a, b, _| to.mul(a, b)),
+        LegacyMul => number(&|a, b, _| legacy_mul(to, a, b)),
+        Fma => number(&|a, b, c| to.fma(a, b, c)),
+        LegacyFma => number(&|a, b, c| if has_zero(to, a, b) { to.add(0, c) } else { to.fma(a, b, c) }),
+        Mad { legacy } => {
+            let float = flushing(to);
+            number(&|a, b, c| float.add(if legacy { legacy_mul(float, a, b) } else { float.mul(a, b) }, c))
+        }
+        MixedMulAdd { fused } => number(&|a, b, c| {
+            let single = mode.of(FloatFormat::Single);
+            let unfused = || flushing(single).add(flushing(single).mul(a, b), c);
+            to.round(single.value(if fused { single.fma(a, b, c) } else { unfused() }))
+        }),
+        Dot => number(&|a, b, c| {
+            let product = |shift: u32| from.value(a >> shift & 0xffff) * from.value(b >> shift & 0xffff);
+            to.round(product(0) + product(16) + to.value(c))
+        }),
+        FastDivide => number(&|a, b, _| flushing(to).map([a, b], |[a, b]| a / b)),
+        Extreme(which) => number(&|a, b, _| extreme(which, a, b)),
+        LegacyExtreme(which) => number(&|a, b, _| if to.compare(a, b) == Some(which) { a } else { b }),
+        OfThree(order) => number(&|a, b, c| match order {
+            Order::Median if [a, b, c].iter().any(|&input| to.is_nan(input)) => {
+                Order::Chain(Ordering::Less, Ordering::Less).choose([a, b, c], extreme)
+            }
+            _ => order.choose([a, b, c], extreme),
+        }),
+        StrictOfThree(which) => number(&|a, b, c| to.extreme(which, to.extreme(which, a, b), c)),
 
-        let value = match self {
-            Compare(outcomes) => {
-                let outcome = |a, b| from.compare(a, b).map_or(3, |order| order as i8 + 1);
-                return (a, Some(V::numeric(1, [a, b], |[a, b]| u64::from(outcomes >> outcome(a, b)))));
-            }
-            Class => return (a, Some(!(V::numeric(10, [a], |[a]| from.class(a)) & b.zext(10)).is_zero())),
+        Function(function) => number(&|a, _, _| evaluate(function, to, a)),
+        Fract => number(&|a, _, _| match to.map([a], |[a]| a - a.floor()) {
+            one if one == to.round(1.0) => one - 1,
+            fraction => fraction,
+        }),
+        Ldexp => number(&|a, exponent, _| to.ldexp(a, gmir::bits::sign_extend(exponent, b.width()))),
+        Mantissa => number(&|a, _, _| to.frexp(a).0),
+        Exponent => number(&|a, _, _| from.frexp(a).1 as u64),
+        DivScale => {
+            let needs_scaling = V::numeric(1, [a, b, c], |[a, b, c]| div_scale(to, a, b, c).1.into());
+            return (number(&|a, b, c| div_scale(to, a, b, c).0), Some(needs_scaling));
+        }
+        DivFmas => V::numeric(width, [a, b, c, flag], |[a, b, c, scaled]| div_fmas(to, a, b, c, scaled != 0)),
+        DivFixup => number(&|a, b, c| div_fixup(to, a, b, c)),
+        TrigPreop => number(&|a, segment, _| trig_preop(to, a, segment)),
+        Cube(part) => number(&|x, y, z| to.map([x, y, z], |direction| cube(direction)[usize::from(part)])),
 
-            Add => number(&|a, b, _| to.add(a, b)),
-            Sub => number(&|a, b, _| to.add(a, b ^ to.sign_mask())),
-            Mul => number(&|a, b, _| to.mul(a, b)),
-            LegacyMul => number(&|a, b, _| legacy_mul(to, a, b)),
-            Fma => number(&|a, b, c| to.fma(a, b, c)),
-            LegacyFma => number(&|a, b, c| if has_zero(to, a, b) { to.add(0, c) } else { to.fma(a, b, c) }),
-            Mad { legacy } => {
-                let float = flushing(to);
-                number(&|a, b, c| float.add(if legacy { legacy_mul(float, a, b) } else { float.mul(a, b) }, c))
-            }
-            MixedMulAdd { fused } => number(&|a, b, c| {
-                let single = mode.of(FloatFormat::Single);
-                let unfused = || flushing(single).add(flushing(single).mul(a, b), c);
-                to.round(single.value(if fused { single.fma(a, b, c) } else { unfused() }))
-            }),
-            Dot => number(&|a, b, c| {
-                let product = |shift: u32| from.value(a >> shift & 0xffff) * from.value(b >> shift & 0xffff);
-                to.round(product(0) + product(16) + to.value(c))
-            }),
-            FastDivide => number(&|a, b, _| flushing(to).map([a, b], |[a, b]| a / b)),
-            Extreme(which) => number(&|a, b, _| extreme(which, a, b)),
-            LegacyExtreme(which) => number(&|a, b, _| if to.compare(a, b) == Some(which) { a } else { b }),
-            OfThree(order) => number(&|a, b, c| match order {
-                Order::Median if [a, b, c].iter().any(|&input| to.is_nan(input)) => {
-                    Order::Chain(Ordering::Less, Ordering::Less).choose([a, b, c], extreme)
-                }
-                _ => order.choose([a, b, c], extreme),
-            }),
-            StrictOfThree(which) => number(&|a, b, c| to.extreme(which, to.extreme(which, a, b), c)),
-
-            Function(function) => number(&|a, _, _| function.apply(to, a)),
-            Fract => number(&|a, _, _| match to.map([a], |[a]| a - a.floor()) {
-                one if one == to.round(1.0) => one - 1,
-                fraction => fraction,
-            }),
-            Ldexp => number(&|a, exponent, _| to.ldexp(a, gmir::bits::sign_extend(exponent, b.width()))),
-            Mantissa => number(&|a, _, _| to.frexp(a).0),
-            Exponent => number(&|a, _, _| from.frexp(a).1 as u64),
-            DivScale => {
-                let needs_scaling = V::numeric(1, [a, b, c], |[a, b, c]| div_scale(to, a, b, c).1.into());
-                return (number(&|a, b, c| div_scale(to, a, b, c).0), Some(needs_scaling));
-            }
-            DivFmas => V::numeric(width, [a, b, c, flag], |[a, b, c, scaled]| div_fmas(to, a, b, c, scaled != 0)),
-            DivFixup => number(&|a, b, c| div_fixup(to, a, b, c)),
-            TrigPreop => number(&|a, segment, _| trig_preop(to, a, segment)),
-            Cube(part) => number(&|x, y, z| to.map([x, y, z], |direction| cube(direction)[usize::from(part)])),
-
-            Convert => number(&|a, _, _| match (source.format(), result.format()) {
-                (Some(_), Some(_)) => to.round(from.value(a)),
-                (Some(_), None) => from.to_integer(a, result.is_signed(), width),
-                (None, _) if source.is_signed() => to.round_integer(gmir::bits::sign_extend(a, source.bits).into()),
-                (None, _) => to.round_integer(a.into()),
-            }),
-            FromByte(byte) => V::numeric(width, [a.extract(8 * u32::from(byte), 8)], |[a]| to.round(a as f64)),
-            FloorToInteger { add_half } => {
-                number(&|a, _, _| (from.value(a) + if add_half { 0.5 } else { 0.0 }).floor() as i32 as u64)
-            }
-            Sixteenths => number(&|a, _, _| to.round(gmir::bits::sign_extend(a, 4) as f64 / 16.0)),
-            InsertByte => {
-                let (byte, place) = (V::numeric(8, [a], |[a]| from.to_integer(a, false, 8)), b.zext(2).zext(5) << 3);
-                c & !c.like(0xff).shift_left(place) | byte.zext(32).shift_left(place)
-            }
-            ConvertPair { toward_zero } => pair(&|a| match result.format() {
-                Some(_) if toward_zero => to.round_toward(Rounding::TowardZero, from.value(a)),
-                Some(_) => to.round(from.value(a)),
-                None => from.to_integer(a, result.is_signed(), 16),
-            }),
-            NormalizePair => {
-                let (lowest, steps) = if result.is_signed() { (-1.0, 32767.0) } else { (0.0, 65535.0) };
-                pair(&|a| (from.value(a).clamp(lowest, 1.0) * steps).round_ties_even() as i64 as u64)
-            }
-            // It is a float instruction, so it flushes denormals where the mode says so.
-            Pack if from.denormals != Denormals::KEEP => pair(&|a| from.canonicalize(a)),
-            Pack => a.concat(b),
-        };
-        (value, None)
-    }
+        Convert => number(&|a, _, _| match (source.format(), result.format()) {
+            (Some(_), Some(_)) => to.round(from.value(a)),
+            (Some(_), None) => from.to_integer(a, result.is_signed(), width),
+            (None, _) if source.is_signed() => to.round_integer(gmir::bits::sign_extend(a, source.bits).into()),
+            (None, _) => to.round_integer(a.into()),
+        }),
+        FromByte(byte) => V::numeric(width, [a.extract(8 * u32::from(byte), 8)], |[a]| to.round(a as f64)),
+        FloorToInteger { add_half } => {
+            number(&|a, _, _| (from.value(a) + if add_half { 0.5 } else { 0.0 }).floor() as i32 as u64)
+        }
+        Sixteenths => number(&|a, _, _| to.round(gmir::bits::sign_extend(a, 4) as f64 / 16.0)),
+        InsertByte => {
+            let (byte, place) = (V::numeric(8, [a], |[a]| from.to_integer(a, false, 8)), b.zext(2).zext(5) << 3);
+            c & !c.like(0xff).shift_left(place) | byte.zext(32).shift_left(place)
+        }
+        ConvertPair { toward_zero } => pair(&|a| match result.format() {
+            Some(_) if toward_zero => to.round_toward(Rounding::TowardZero, from.value(a)),
+            Some(_) => to.round(from.value(a)),
+            None => from.to_integer(a, result.is_signed(), 16),
+        }),
+        NormalizePair => {
+            let (lowest, steps) = if result.is_signed() { (-1.0, 32767.0) } else { (0.0, 65535.0) };
+            pair(&|a| (from.value(a).clamp(lowest, 1.0) * steps).round_ties_even() as i64 as u64)
+        }
+        // It is a float instruction, so it flushes denormals where the mode says so.
+        Pack if from.denormals != Denormals::KEEP => pair(&|a| from.canonicalize(a)),
+        Pack => a.concat(b),
+    };
+    (value, None)
 }
 
 /// Applies the output modifier and the clamp.
 pub(super) fn modify_output<V: Value>(op: &Op, value: V, mode: FloatMode) -> V {
-    let Some(format) = op.mnemonic.result.format().filter(|format| format.bits() == value.width()) else {
+    let Some(format) = op.computation.result.format().filter(|format| format.bits() == value.width()) else {
         return value;
     };
     let float = mode.of(format);
@@ -225,35 +147,33 @@ fn legacy_mul(float: Float, a: u64, b: u64) -> u64 {
     if has_zero(float, a, b) { 0 } else { float.mul(a, b) }
 }
 
-impl Function {
-    fn apply(self, float: Float, a: u64) -> u64 {
-        use Function::*;
-        let is_rounding = matches!(self, Floor | Ceil | Trunc | RoundEven);
-        // The unit that approximates functions knows no single-precision denormals.
-        let float = if float.format == FloatFormat::Single && !is_rounding && !matches!(self, Sin | Cos) {
-            flushing(float)
-        } else {
-            float
-        };
-        float.map([a], |[a]| match self {
-            Floor => a.floor(),
-            Ceil => a.ceil(),
-            Trunc => a.trunc(),
-            RoundEven => a.round_ties_even(),
-            Reciprocal => 1.0 / a,
-            ReciprocalRoot => 1.0 / a.sqrt(),
-            FiniteReciprocalRoot => {
-                let largest = float.value(float.infinity() - 1);
-                (1.0 / a.sqrt()).clamp(-largest, largest)
-            }
-            Root => a.sqrt(),
-            Exp2 => a.exp2(),
-            Log2 => a.log2(),
-            Sin if a == 0.0 => a,
-            Sin => sine_of_turns(a),
-            Cos => sine_of_turns(0.25 - (a - a.round()).abs()),
-        })
-    }
+fn evaluate(function: Function, float: Float, a: u64) -> u64 {
+    use Function::*;
+    let is_rounding = matches!(function, Floor | Ceil | Trunc | RoundEven);
+    // The unit that approximates functions knows no single-precision denormals.
+    let float = if float.format == FloatFormat::Single && !is_rounding && !matches!(function, Sin | Cos) {
+        flushing(float)
+    } else {
+        float
+    };
+    float.map([a], |[a]| match function {
+        Floor => a.floor(),
+        Ceil => a.ceil(),
+        Trunc => a.trunc(),
+        RoundEven => a.round_ties_even(),
+        Reciprocal => 1.0 / a,
+        ReciprocalRoot => 1.0 / a.sqrt(),
+        FiniteReciprocalRoot => {
+            let largest = float.value(float.infinity() - 1);
+            (1.0 / a.sqrt()).clamp(-largest, largest)
+        }
+        Root => a.sqrt(),
+        Exp2 => a.exp2(),
+        Log2 => a.log2(),
+        Sin if a == 0.0 => a,
+        Sin => sine_of_turns(a),
+        Cos => sine_of_turns(0.25 - (a - a.round()).abs()),
+    })
 }
 
 /// Reduces exactly to a quarter turn, so that the zeros are zeros.

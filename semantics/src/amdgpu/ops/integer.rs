@@ -3,235 +3,135 @@
 use std::cmp::Ordering;
 
 use gmir::IntPredicate;
+use gmir_amdgpu::meaning::IntegerFormula;
 
 use super::Op;
 use crate::Value;
 
-/// A way to choose one of three values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Order {
-    /// An extreme of the first two, and then an extreme of that and the third.
-    Chain(Ordering, Ordering),
-    Median,
-}
-
-impl Order {
-    pub fn choose<T: Copy>(self, [a, b, c]: [T; 3], extreme: impl Fn(Ordering, T, T) -> T) -> T {
-        use Ordering::{Greater, Less};
-        match self {
-            Order::Chain(first, second) => extreme(second, extreme(first, a, b), c),
-            Order::Median => extreme(Greater, extreme(Less, a, b), extreme(Less, extreme(Greater, a, b), c)),
-        }
-    }
-}
-
-/// Whether a formula is signed is said by the type in the mnemonic.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum IntegerFormula {
-    Move,
-    /// The source that a set flag chooses.
-    Select {
-        if_set: u8,
-    },
-    Compare(IntPredicate),
-
-    Not,
-    And,
-    Or,
-    Xor,
-    /// A fixed truth table.
-    Table(u8),
-    /// A truth table that the instruction gives.
-    Bitop3(u8),
-
-    Add,
-    Sub,
-    Add3,
-    XorAdd,
-    Abs,
-    AbsDifference,
-    Mul,
-    MulHigh,
-    MulAdd,
-    Extreme(Ordering),
-    OfThree(Order),
-
-    ShiftLeft,
-    ShiftRight,
-    ShiftAdd,
-    /// A shift by a fixed amount, and an addition.
-    ScaleAdd(u8),
-    AddShift,
-    ShiftOr,
-    /// A funnel shift by units of `2^unit` bits.
-    Align {
-        unit: u8,
-    },
-    BitField,
-    /// The offset and the width share an operand.
-    PackedBitField,
-    BitMask,
-    Permute,
-    Reverse,
-    Replicate,
-    SetBit(bool),
-    TestBit(bool),
-    WholeQuads,
-    QuadMask,
-    /// One step of a linear-feedback shift register.
-    NextRandom,
-
-    /// Of the ones, or of the zeros.
-    Count(bool),
-    CountAndAdd,
-    FirstFromBottom(bool),
-    FirstFromTop,
-    CountLanesBelow {
-        first_lane: u8,
-    },
-
-    /// Whether it takes the high half of each source.
-    Pack(bool, bool),
-    PackWords,
-    SaturateAndPack,
-    SaturateHalves,
-    ShiftAndPack,
-    Average,
-    SumOfDifferences {
-        shift: u8,
-        masked: bool,
-    },
-    QuadSumOfDifferences {
-        masked: bool,
-    },
-    Dot {
-        signed: [bool; 2],
-    },
-}
-
 /// Room for any exact sum or product here.
 const EXACT_BITS: u32 = 68;
 
-impl IntegerFormula {
-    #[inline]
-    pub fn apply<V: Value>(self, op: &Op, [a, b, c]: [V; 3], flag: V, lane: u32) -> (V, Option<V>) {
-        use IntegerFormula::*;
-        let (source, result) = (op.mnemonic.source, op.mnemonic.result);
-        let (signed, width) = (source.is_signed(), result.bits);
-        let amount = |value: V| value.zext(source.bits.ilog2());
-        let extreme = |which, a: V, b: V| if which == Ordering::Less { a.min(signed, b) } else { a.max(signed, b) };
-        // An exact, signed result is cut to size or clamped.
-        let fit =
-            |exact: V, width| if op.clamp { exact.saturate(result.is_signed(), width) } else { exact.zext(width) };
-        let working_width = if op.clamp { EXACT_BITS } else { width };
+#[inline]
+pub(super) fn apply<V: Value>(
+    formula: IntegerFormula,
+    op: &Op,
+    [a, b, c]: [V; 3],
+    flag: V,
+    lane: u32,
+) -> (V, Option<V>) {
+    use IntegerFormula::*;
+    let (source, result) = (op.computation.source, op.computation.result);
+    let (signed, width) = (source.is_signed(), result.bits);
+    let amount = |value: V| value.zext(source.bits.ilog2());
+    let extreme = |which, a: V, b: V| if which == Ordering::Less { a.min(signed, b) } else { a.max(signed, b) };
+    // An exact, signed result is cut to size or clamped.
+    let fit = |exact: V, width| if op.clamp { exact.saturate(result.is_signed(), width) } else { exact.zext(width) };
+    let working_width = if op.clamp { EXACT_BITS } else { width };
 
-        let value = match self {
-            Move => a.extend(signed, width),
-            Select { if_set: 0 } => flag.select(a, b),
-            Select { .. } => flag.select(b, a),
-            Compare(predicate) => return (a, Some(a.compare(predicate, b))),
+    let value = match formula {
+        Move => a.extend(signed, width),
+        Select { if_set: 0 } => flag.select(a, b),
+        Select { .. } => flag.select(b, a),
+        Compare(predicate) => return (a, Some(a.compare(predicate, b))),
 
-            Not => !a,
-            And => a & b,
-            Or => a | b,
-            Xor => a ^ b,
-            Table(table) | Bitop3(table) => truth_table(table, &[a, b, c][..op.mnemonic.arity.into()]),
+        Not => !a,
+        And => a & b,
+        Or => a | b,
+        Xor => a ^ b,
+        Table(table) | Bitop3(table) => truth_table(table, &[a, b, c][..op.computation.arity.into()]),
 
-            Add | Sub => {
-                let (a, b, carry) = (a.extend(signed, width + 2), b.extend(signed, width + 2), flag.zext(width + 2));
-                let exact = if self == Add { a + b + carry } else { a - b - carry };
-                let overflow = if signed { exact.bit(width) ^ exact.bit(width - 1) } else { exact.bit(width) };
-                return (fit(exact, width), Some(overflow));
-            }
-            Add3 => a + b + c,
-            XorAdd => (a ^ b) + c,
-            Abs => a.abs(),
-            AbsDifference => (a - b).abs(),
-            Mul => fit(a.extend(signed, working_width) * b.extend(signed, working_width), width),
-            MulHigh => (a.extend(signed, 64) * b.extend(signed, 64)).extract(32, 32),
-            MulAdd if op.flag_out.is_some() => {
-                let product = a.extend(signed, width) * b.extend(signed, width);
-                let exact = product.extend(signed, EXACT_BITS) + c.extend(signed, EXACT_BITS);
-                return (fit(exact, width), Some(exact.bit(width)));
-            }
-            MulAdd => {
-                let [a, b, c] = [a, b, c].map(|value| value.extend(signed, working_width));
-                fit(a * b + c, width)
-            }
-            Extreme(which) => {
-                let less = a.compare(if signed { IntPredicate::Slt } else { IntPredicate::Ult }, b);
-                return (extreme(which, a, b), Some(if which == Ordering::Less { less } else { !less }));
-            }
-            OfThree(order) => order.choose([a, b, c], extreme),
+        Add | Sub => {
+            let (a, b, carry) = (a.extend(signed, width + 2), b.extend(signed, width + 2), flag.zext(width + 2));
+            let exact = if formula == Add { a + b + carry } else { a - b - carry };
+            let overflow = if signed { exact.bit(width) ^ exact.bit(width - 1) } else { exact.bit(width) };
+            return (fit(exact, width), Some(overflow));
+        }
+        Add3 => a + b + c,
+        XorAdd => (a ^ b) + c,
+        Abs => a.abs(),
+        AbsDifference => (a - b).abs(),
+        Mul => fit(a.extend(signed, working_width) * b.extend(signed, working_width), width),
+        MulHigh => (a.extend(signed, 64) * b.extend(signed, 64)).extract(32, 32),
+        MulAdd if op.flag_out.is_some() => {
+            let product = a.extend(signed, width) * b.extend(signed, width);
+            let exact = product.extend(signed, EXACT_BITS) + c.extend(signed, EXACT_BITS);
+            return (fit(exact, width), Some(exact.bit(width)));
+        }
+        MulAdd => {
+            let [a, b, c] = [a, b, c].map(|value| value.extend(signed, working_width));
+            fit(a * b + c, width)
+        }
+        Extreme(which) => {
+            let less = a.compare(if signed { IntPredicate::Slt } else { IntPredicate::Ult }, b);
+            return (extreme(which, a, b), Some(if which == Ordering::Less { less } else { !less }));
+        }
+        OfThree(order) => order.choose([a, b, c], extreme),
 
-            ShiftLeft => a.shift_left(amount(b)),
-            ShiftRight => shift_right(a, amount(b), signed),
-            // The 64-bit form reads three bits of the amount, and promises nothing above 4.
-            ShiftAdd if width == 64 => a.shift_left(b.zext(3)).undefined_if(V::constant(3, 4).less_than(b.zext(3))) + c,
-            ShiftAdd => a.shift_left(amount(b)) + c,
-            ScaleAdd(by) => {
-                let exact = (a.zext(40) << by.into()) + b.zext(40);
-                return (exact.zext(32), Some(!exact.extract(32, 8).is_zero()));
-            }
-            AddShift => (a + b).shift_left(amount(c)),
-            ShiftOr => a.shift_left(amount(b)) | c,
-            Align { unit } => b.concat(a).shift_right(amount(c) << unit.into()).zext(32),
-            BitField => bit_field(a, amount(b), amount(c), signed),
-            PackedBitField => bit_field(a, amount(b), b.extract(16, 7), signed),
-            BitMask => (!(!a.like(0)).shift_left(amount(a))).shift_left(amount(b)),
-            Permute => join(4, |index| permuted_byte(b.concat(a), c.extract(8 * index, 8))),
-            Reverse => a.reverse_bits(),
-            Replicate => join(64, |index| a.bit(index / 2)),
-            SetBit(true) => b | b.like(1).shift_left(amount(a)),
-            SetBit(false) => b & !b.like(1).shift_left(amount(a)),
-            TestBit(wanted) => return (a, Some(a.shift_right(amount(b)).bit(0).equals(V::constant(1, wanted.into())))),
-            WholeQuads => join(width, |index| !a.extract(index & !3, 4).is_zero()),
-            QuadMask => join(width / 4, |index| !a.extract(4 * index, 4).is_zero()).zext(width),
-            NextRandom => a << 1 ^ a.sign().select(a.like(197), a.like(0)),
+        ShiftLeft => a.shift_left(amount(b)),
+        ShiftRight => shift_right(a, amount(b), signed),
+        // The 64-bit form reads three bits of the amount, and promises nothing above 4.
+        ShiftAdd if width == 64 => a.shift_left(b.zext(3)).undefined_if(V::constant(3, 4).less_than(b.zext(3))) + c,
+        ShiftAdd => a.shift_left(amount(b)) + c,
+        ScaleAdd(by) => {
+            let exact = (a.zext(40) << by.into()) + b.zext(40);
+            return (exact.zext(32), Some(!exact.extract(32, 8).is_zero()));
+        }
+        AddShift => (a + b).shift_left(amount(c)),
+        ShiftOr => a.shift_left(amount(b)) | c,
+        Align { unit } => b.concat(a).shift_right(amount(c) << unit.into()).zext(32),
+        BitField => bit_field(a, amount(b), amount(c), signed),
+        PackedBitField => bit_field(a, amount(b), b.extract(16, 7), signed),
+        BitMask => (!(!a.like(0)).shift_left(amount(a))).shift_left(amount(b)),
+        Permute => join(4, |index| permuted_byte(b.concat(a), c.extract(8 * index, 8))),
+        Reverse => a.reverse_bits(),
+        Replicate => join(64, |index| a.bit(index / 2)),
+        SetBit(true) => b | b.like(1).shift_left(amount(a)),
+        SetBit(false) => b & !b.like(1).shift_left(amount(a)),
+        TestBit(wanted) => return (a, Some(a.shift_right(amount(b)).bit(0).equals(V::constant(1, wanted.into())))),
+        WholeQuads => join(width, |index| !a.extract(index & !3, 4).is_zero()),
+        QuadMask => join(width / 4, |index| !a.extract(4 * index, 4).is_zero()).zext(width),
+        NextRandom => a << 1 ^ a.sign().select(a.like(197), a.like(0)),
 
-            Count(ones) => (if ones { a } else { !a }).count_ones().zext(width),
-            CountAndAdd => a.count_ones() + b,
-            FirstFromBottom(one) => {
-                let bits = if one { a } else { !a };
-                found(bits, bits.trailing_zeros(), width)
-            }
-            FirstFromTop => {
-                let bits = if signed { a ^ a.sign().sext(source.bits) } else { a };
-                found(bits, bits.leading_zeros(), width)
-            }
-            CountLanesBelow { first_lane } => {
-                (a & a.like(gmir::bits::mask(lane.saturating_sub(first_lane.into())))).count_ones() + b
-            }
+        Count(ones) => (if ones { a } else { !a }).count_ones().zext(width),
+        CountAndAdd => a.count_ones() + b,
+        FirstFromBottom(one) => {
+            let bits = if one { a } else { !a };
+            found(bits, bits.trailing_zeros(), width)
+        }
+        FirstFromTop => {
+            let bits = if signed { a ^ a.sign().sext(source.bits) } else { a };
+            found(bits, bits.leading_zeros(), width)
+        }
+        CountLanesBelow { first_lane } => {
+            (a & a.like(gmir::bits::mask(lane.saturating_sub(first_lane.into())))).count_ones() + b
+        }
 
-            Pack(low, high) => a.extract(16 * u32::from(low), 16).concat(b.extract(16 * u32::from(high), 16)),
-            PackWords => a.concat(b),
-            SaturateAndPack => join(2, |index| [a, b][index as usize].extend(signed, 33).saturate(signed, 16)),
-            SaturateHalves => join(2, |index| a.extract(16 * index, 16).saturate(false, 8)),
-            ShiftAndPack => {
-                join(2, |index| [a, b][index as usize].shift_right_signed(amount(c)).saturate(result.is_signed(), 8))
-            }
-            Average => join(4, |index| {
-                let part = |value: V, bits| value.extract(8 * index, bits).zext(9);
-                (part(a, 8) + part(b, 8) + part(c, 1)).extract(1, 8)
-            }),
-            SumOfDifferences { shift, masked } => {
-                fit((sum_of_differences(a, b, source.bits, masked) << shift.into()) + c.zext(EXACT_BITS), 32)
-            }
-            QuadSumOfDifferences { masked } => join(4, |index| {
-                let start = c.extract(width * index, width).zext(EXACT_BITS);
-                fit(sum_of_differences(a.extract(8 * index, 32), b, 8, masked) + start, width)
-            }),
-            Dot { signed: signs } => {
-                let element = |word: V, index, signed| {
-                    word.extract(index * source.bits, source.bits).extend(signed, working_width)
-                };
-                let products =
-                    (0..32 / source.bits).map(|index| element(a, index, signs[0]) * element(b, index, signs[1]));
-                fit(products.fold(c.extend(result.is_signed(), working_width), |sum, product| sum + product), width)
-            }
-        };
-        (value, None)
-    }
+        Pack(low, high) => a.extract(16 * u32::from(low), 16).concat(b.extract(16 * u32::from(high), 16)),
+        PackWords => a.concat(b),
+        SaturateAndPack => join(2, |index| [a, b][index as usize].extend(signed, 33).saturate(signed, 16)),
+        SaturateHalves => join(2, |index| a.extract(16 * index, 16).saturate(false, 8)),
+        ShiftAndPack => {
+            join(2, |index| [a, b][index as usize].shift_right_signed(amount(c)).saturate(result.is_signed(), 8))
+        }
+        Average => join(4, |index| {
+            let part = |value: V, bits| value.extract(8 * index, bits).zext(9);
+            (part(a, 8) + part(b, 8) + part(c, 1)).extract(1, 8)
+        }),
+        SumOfDifferences { shift, masked } => {
+            fit((sum_of_differences(a, b, source.bits, masked) << shift.into()) + c.zext(EXACT_BITS), 32)
+        }
+        QuadSumOfDifferences { masked } => join(4, |index| {
+            let start = c.extract(width * index, width).zext(EXACT_BITS);
+            fit(sum_of_differences(a.extract(8 * index, 32), b, 8, masked) + start, width)
+        }),
+        Dot { signed: signs } => {
+            let element =
+                |word: V, index, signed| word.extract(index * source.bits, source.bits).extend(signed, working_width);
+            let products = (0..32 / source.bits).map(|index| element(a, index, signs[0]) * element(b, index, signs[1]));
+            fit(products.fold(c.extend(result.is_signed(), working_width), |sum, product| sum + product), width)
+        }
+    };
+    (value, None)
 }
 
 /// The parts side by side, the first one lowest.

@@ -1,27 +1,28 @@
 //! The instructions and intrinsics whose results depend only on their operands in one lane.
 //!
-//! A mnemonic says nearly everything: `V_PK_MAX_I16` is a maximum, packed, of signed halves. So an instruction is
-//! decoded once into what it computes (`mnemonic.rs`), and where its operands are and how its modifiers change them
-//! (`operands.rs`). An intrinsic is the instruction that it stands for (`intrinsics.rs`).
+//! The table says what each computes: `V_PK_MAX_I16` is a maximum, packed, of signed halves. An instruction is decoded
+//! once into that, and into where its operands are and how its modifiers change them (`operands.rs`). An intrinsic has
+//! its operands in order (`intrinsics.rs`).
 
 mod float;
 mod integer;
 mod intrinsics;
-mod mnemonic;
 mod operands;
+mod types;
 
 use gmir::{Function, Inst, Props};
 use gmir_amdgpu::Subtarget;
+use gmir_amdgpu::meaning::{Computation, Formula, Packing};
 
-use self::mnemonic::{Formula, Kind, Mnemonic, Packing};
 use self::operands::{Destination, Flag, Source};
+use self::types::gives_only_flag;
 use crate::check::Precision;
 use crate::{Lane, Value};
 
 /// One such instruction, with all that does not depend on values worked out.
 #[derive(Clone, Copy, Debug)]
 pub struct Op {
-    mnemonic: Mnemonic,
+    computation: Computation,
     sources: [Source; 3],
     destination: Option<Destination>,
     /// A carry or a condition.
@@ -43,14 +44,14 @@ impl Op {
 
     /// `None` unless it computes one float, or a packed pair.
     pub fn precision(&self) -> Option<Precision> {
-        let Formula::Float(formula) = self.mnemonic.formula else { return None };
-        let gives_float = self.mnemonic.result.format().is_some() && !self.mnemonic.gives_only_flag();
+        let Formula::Float(formula) = self.computation.formula else { return None };
+        let gives_float = self.computation.result.format().is_some() && !gives_only_flag(&self.computation);
         gives_float.then(|| if formula.is_approximate() { Precision::Approximate } else { Precision::Exact })
     }
 
     pub fn apply<L: Lane>(&self, lane: &mut L) {
         let (mut value, flag) = self.compute(lane, 0);
-        if self.mnemonic.packing == Packing::Packed {
+        if self.computation.packing == Packing::Packed {
             value = value.concat(self.compute(lane, 1).0);
         }
         if let Some(destination) = self.destination {
@@ -63,18 +64,18 @@ impl Op {
 
     /// The result, or one half of a packed one, and the flag if it is not simply whether the result is nonzero.
     fn compute<L: Lane>(&self, lane: &L, half: usize) -> (L::Value, Option<L::Value>) {
-        let Mnemonic { formula, result, arity, .. } = self.mnemonic;
+        let Computation { formula, result, arity, .. } = self.computation;
         let mut inputs = [L::Value::constant(1, 0); 3];
         for (input, source) in inputs.iter_mut().zip(&self.sources[..arity.into()]) {
             *input = source.read(lane, half);
         }
         let flag = self.flag_in.map_or(L::Value::constant(1, 0), |flag| flag.read(lane));
         match formula {
-            Formula::Integer(formula) => formula.apply(self, inputs, flag, lane.index()),
+            Formula::Integer(formula) => integer::apply(formula, self, inputs, flag, lane.index()),
             Formula::Float(formula) => {
                 let mode = lane.float_mode();
-                let (value, flag) = formula.apply(self, inputs, flag, mode);
-                let is_modified = matches!(result.kind, Kind::Float(_)) && (self.clamp || self.scale != 0);
+                let (value, flag) = float::apply(formula, self, inputs, flag, mode);
+                let is_modified = result.format().is_some() && (self.clamp || self.scale != 0);
                 (if is_modified { float::modify_output(self, value, mode) } else { value }, flag)
             }
         }

@@ -1,13 +1,12 @@
 //! Where a machine instruction's operands are, and what its modifiers do to them.
 
-use gmir::{FloatFormat, Function, Inst, Operand};
+use gmir::{FloatFormat, Function, Inst, Opcode, Operand};
 use gmir_amdgpu::field::modifier::*;
-use gmir_amdgpu::{Desc, Encoding, Feature, Form, Role, Subtarget, reg};
+use gmir_amdgpu::meaning::{Computation, Formula, IntegerFormula, Meaning, Number, Options, Packing};
+use gmir_amdgpu::{Desc, Encoding, Feature, Form, Mark, Role, Subtarget, reg};
 
 use super::Op;
-use super::float::FloatFormula;
-use super::integer::IntegerFormula;
-use super::mnemonic::{Formula, Mnemonic, Packing, Type};
+use super::types::{gives_half, gives_only_flag, source_type};
 use crate::{Lane, Value};
 
 /// The offset and width of what each SDWA selector names.
@@ -39,24 +38,26 @@ enum Shape {
 }
 
 impl Source {
-    pub fn plain(operand: usize, ty: Type) -> Source {
+    pub fn plain(operand: usize, ty: Number) -> Source {
         Source { operand: operand as u8, bits: ty.bits as u8, offsets: [0, ty.bits as u8], ..Source::default() }
     }
 
-    fn modified(operand: usize, index: usize, mnemonic: &Mnemonic, modifiers: i64) -> Source {
-        let (ty, has) = (mnemonic.source_type(index), |bit| modifiers & bit != 0);
+    fn modified(operand: usize, index: usize, computation: &Computation, modifiers: i64) -> Source {
+        let (ty, has) = (source_type(computation, index), |bit| modifiers & bit != 0);
         let plain = Source::plain(operand, ty);
         let packed = |bits: u8| Source {
             bits,
             offsets: [OP_SEL_0, OP_SEL_1].map(|bit| u8::from(has(bit)) * bits),
-            negate: [NEG, NEG_HI].map(|bit| has(bit) && mnemonic.source.format().is_some()),
+            negate: [NEG, NEG_HI].map(|bit| has(bit) && computation.source.format().is_some()),
             ..plain
         };
         let single = Source { negate: [has(NEG); 2], absolute: has(ABS), ..plain };
         let half = [u8::from(has(OP_SEL_0)) * 16; 2];
-        match (mnemonic.packing, mnemonic.formula) {
+        match (computation.packing, computation.formula) {
             (Packing::Packed, _) | (_, Formula::Integer(IntegerFormula::PackWords)) => packed(plain.bits),
-            (Packing::Dot, _) if index < 2 && mnemonic.source.bits == 16 => Source { shape: Shape::Pair, ..packed(16) },
+            (Packing::Dot, _) if index < 2 && computation.source.bits == 16 => {
+                Source { shape: Shape::Pair, ..packed(16) }
+            }
             (Packing::Dot, Formula::Integer(_)) => plain,
             (Packing::Mixed, _) if has(OP_SEL_1) => {
                 Source { bits: 16, offsets: half, shape: Shape::WidenedHalf, ..single }
@@ -151,7 +152,7 @@ impl Flag {
 
 pub(super) fn decode(subtarget: &Subtarget, func: &Function, inst: Inst) -> Option<Op> {
     let (desc, operands) = (Desc::of(func.opcode(inst))?, func.operands(inst));
-    let mut mnemonic = mnemonic_of(desc).filter(|_| operands.len() >= desc.operands().len())?;
+    let mut computation = computation_of(func.opcode(inst)).filter(|_| operands.len() >= desc.operands().len())?;
     let is_scalar = desc.encoding == Encoding::Salu;
     let option = |role| desc.position(role).and_then(|at| operands[at].imm());
     let implicit_flag = |def: bool| {
@@ -166,15 +167,18 @@ pub(super) fn decode(subtarget: &Subtarget, func: &Function, inst: Inst) -> Opti
     let is_input = |&at: &usize| matches!(role(at), Role::Src0 | Role::Src1 | Role::Src2 | Role::Imm | Role::VdstIn);
     let mut inputs = (func.num_results(inst)..desc.operands().len()).filter(is_input);
     let (mut sources, mut modifiers) = ([Source::default(); 3], [0; 3]);
-    for index in 0..mnemonic.arity.into() {
+    for index in 0..computation.arity.into() {
         let at = inputs.next()?;
         sources[index] = match at.checked_sub(1).map(role) {
             Some(Role::Src0Modifiers | Role::Src1Modifiers | Role::Src2Modifiers) => {
                 modifiers[index] = operands[at - 1].imm()?;
-                Source::modified(at, index, &mnemonic, modifiers[index])
+                Source::modified(at, index, &computation, modifiers[index])
             }
-            _ => Source::plain(at, mnemonic.source_type(index)),
+            _ => Source::plain(at, source_type(&computation, index)),
         };
+        if role(at) == Role::Imm && desc.has(Mark::SIGNED_IMM) {
+            sources[index].shape = Shape::Field { bits: 16, signed: true };
+        }
         if let Some(selector) = [Role::Src0Sel, Role::Src1Sel].get(index).and_then(|&role| option(role)) {
             let (offset, bits) = *SDWA_FIELDS.get(selector as usize)?;
             sources[index].offsets = [offset; 2];
@@ -183,13 +187,13 @@ pub(super) fn decode(subtarget: &Subtarget, func: &Function, inst: Inst) -> Opti
     }
     let flag_in = inputs.find(|&at| role(at) != Role::VdstIn).map(|at| Flag::Mask(at as u8)).or(implicit_flag(false));
 
-    match (&mut mnemonic.formula, desc.operation()) {
-        (Formula::Integer(IntegerFormula::Bitop3(table)), _) => *table = option(Role::Bitop3)? as u8,
-        (Formula::Integer(IntegerFormula::Dot { signed }), name) if name.contains("_IU") => {
+    let options = computation.options;
+    match &mut computation.formula {
+        Formula::Integer(IntegerFormula::Bitop3(table)) => *table = option(Role::Bitop3)? as u8,
+        Formula::Integer(IntegerFormula::Dot { signed }) if options.contains(Options::SIGNS_IN_MODIFIERS) => {
             *signed = [0, 1].map(|index| modifiers[index] & NEG != 0);
         }
-        (_, "S_MOVK_I32") => sources[0].shape = Shape::Field { bits: 16, signed: true },
-        (_, "S_CVT_HI_F32_F16") => sources[0].offsets = [16; 2],
+        _ if options.contains(Options::UPPER_SOURCE) => sources[0].offsets = [16; 2],
         _ => {}
     }
     if desc.encoding != Encoding::Vop3p {
@@ -198,7 +202,7 @@ pub(super) fn decode(subtarget: &Subtarget, func: &Function, inst: Inst) -> Opti
             (source.offsets, source.negate) = ([0, 16], [source.negate[0]; 2]);
         }
     }
-    if mnemonic.reversed {
+    if options.contains(Options::REVERSED) {
         sources.swap(0, 1);
     }
 
@@ -211,60 +215,38 @@ pub(super) fn decode(subtarget: &Subtarget, func: &Function, inst: Inst) -> Opti
             }
             unused => Destination::Extended { offset, bits, signed: unused == SDWA_SIGN_EXTEND },
         }
-    } else if let Some(kept) = desc.position(Role::VdstIn).filter(|_| mnemonic.packing == Packing::Mixed) {
-        let offset = if desc.operation().contains("MIXHI") { 16 } else { 0 };
+    } else if let Some(kept) = desc.position(Role::VdstIn).filter(|_| computation.packing == Packing::Mixed) {
+        let offset = if options.contains(Options::UPPER_RESULT) { 16 } else { 0 };
         Destination::Merged { offset, bits: 16, operand: kept as u8 }
-    } else if !mnemonic.gives_half() || desc.encoding == Encoding::Vop3p {
+    } else if !gives_half(&computation) || desc.encoding == Encoding::Vop3p {
         Destination::At(0)
     } else if modifiers[0] & DST_OP_SEL != 0 {
         Destination::At(16)
-    } else if is_scalar || clears_high_half(subtarget, desc, &mnemonic) {
+    } else if is_scalar || clears_high_half(subtarget, desc, &computation) {
         Destination::Extended { offset: 0, bits: 16, signed: false }
     } else {
         Destination::At(0)
     };
     let (destination, flag_out) = match func.num_results(inst) {
         0 => (None, implicit_flag(true)),
-        1 if mnemonic.gives_only_flag() => (None, Some(Flag::Mask(0))),
+        1 if gives_only_flag(&computation) => (None, Some(Flag::Mask(0))),
         1 => (Some(destination), implicit_flag(true)),
         _ => (Some(destination), Some(Flag::Mask(1))),
     };
     let scale = *[0, 1, 2, -1].get(option(Role::Omod).unwrap_or(0) as usize)?;
     let clamp = option(Role::Clamp).is_some_and(|clamp| clamp != 0);
-    Some(Op { mnemonic, sources, destination, flag_in, flag_out, clamp, scale })
+    Some(Op { computation, sources, destination, flag_in, flag_out, clamp, scale })
 }
 
-pub(super) fn mnemonic_of(desc: &Desc) -> Option<Mnemonic> {
-    let is_alu = matches!(desc.encoding, Encoding::Salu | Encoding::Vop | Encoding::Vop3 | Encoding::Vop3p);
-    let (_, name) = desc.operation().split_once('_').filter(|_| is_alu && !desc.form.contains(Form::DPP))?;
-    let mut mnemonic = Mnemonic::parse(name.trim_end_matches("_PSEUDO").trim_end_matches("_IMM"))?;
-    if desc.encoding == Encoding::Salu && mnemonic.formula == Formula::Integer(IntegerFormula::BitField) {
-        (mnemonic.formula, mnemonic.arity) = (Formula::Integer(IntegerFormula::PackedBitField), 2);
-    }
-    Some(mnemonic)
+/// A DPP form reads other lanes.
+fn computation_of(opcode: Opcode) -> Option<Computation> {
+    let Meaning::Compute(computation) = Meaning::of(opcode)? else { return None };
+    (!Desc::of(opcode)?.form.contains(Form::DPP)).then_some(computation)
 }
 
 /// gfx8 clears the half of a register above a 16-bit result, and gfx10 keeps it. In between, it is kept by the
 /// multiply-adds and by the instructions that can choose their half.
-fn clears_high_half(subtarget: &Subtarget, desc: &Desc, mnemonic: &Mnemonic) -> bool {
-    let keeps_on_gfx9 = mnemonic.arity == 3 || desc.position(Role::OpSel).is_some();
+fn clears_high_half(subtarget: &Subtarget, desc: &Desc, computation: &Computation) -> bool {
+    let keeps_on_gfx9 = computation.arity == 3 || desc.position(Role::OpSel).is_some();
     !(subtarget.has(Feature::Gfx10) || subtarget.has(Feature::Gfx9) && keeps_on_gfx9)
-}
-
-impl Mnemonic {
-    pub(super) fn gives_only_flag(&self) -> bool {
-        use {FloatFormula as F, IntegerFormula as I};
-        matches!(self.formula, Formula::Integer(I::Compare(_)) | Formula::Float(F::Compare(_) | F::Class))
-    }
-
-    /// Whether its result is 16 bits. The type in a name may also be that of several results that it packs.
-    fn gives_half(&self) -> bool {
-        use {FloatFormula as F, IntegerFormula as I};
-        match self.formula {
-            Formula::Integer(I::ShiftAndPack | I::SaturateHalves) => true,
-            Formula::Integer(I::SaturateAndPack | I::QuadSumOfDifferences { .. } | I::SumOfDifferences { .. }) => false,
-            Formula::Float(F::ConvertPair { .. } | F::NormalizePair) => false,
-            _ => self.result.bits == 16,
-        }
-    }
 }

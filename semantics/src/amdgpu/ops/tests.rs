@@ -1,8 +1,9 @@
 use gmir::text::{MirFile, Parser};
 use gmir::{Function, IrModule, Opcode, Operand};
+use gmir_amdgpu::meaning::Meaning;
 use gmir_amdgpu::{Desc, Encoding, Gpu, ISA, Subtarget};
 
-use super::{Op, operands};
+use super::Op;
 use crate::float::FloatMode;
 use crate::{Lane, Value, Word};
 
@@ -70,12 +71,11 @@ fn assert_results(gpu: &str, cases: &[(&str, &str)]) {
 #[test]
 fn every_arithmetic_opcode_has_a_formula() {
     // These act on the wave or across its lanes, and are the machine's. A pair is two instructions.
-    let others = "LANE DPP dpp INDIRECT MOVREL SET_INACTIVE INTERP SAVEEXEC term PC_ BRANCH REG_ RTN FP8 BF8 SCALEF32 _SR_ \
-         sideeffects DUAL";
+    let others = "LANE DPP dpp8 MOVRELS SET_INACTIVE INTERP PC_ GETREG RTN FP8 BF8 SCALEF32 _SR_ sideeffects DUAL";
     let descs = (Opcode::FIRST_TARGET..).map_while(|number| Some((Opcode(number), Desc::of(Opcode(number))?)));
     let missing: Vec<_> = descs
         .filter(|(_, desc)| matches!(desc.encoding, Encoding::Salu | Encoding::Vop | Encoding::Vop3 | Encoding::Vop3p))
-        .filter(|(opcode, desc)| ISA.opcode(*opcode).num_defs > 0 && operands::mnemonic_of(desc).is_none())
+        .filter(|&(opcode, desc)| desc.info().num_defs > 0 && Meaning::of(opcode).is_none())
         .map(|(opcode, _)| ISA.opcode_name(opcode))
         .filter(|name| !others.split(' ').any(|part| name.contains(part)))
         .collect();
@@ -94,6 +94,8 @@ fn scalar_instructions_set_scc() {
             ("$sgpr0 = S_CSELECT_B32 6, 7, implicit $scc", "0x00000006"),
             ("S_CMP_LT_I32 -1, 0, implicit-def $scc", "0x1"),
             ("$sgpr0 = S_MOVK_I32 0x8000", "0xffff8000"),
+            ("$sgpr0 = S_ADDK_I32 5, 0xfffe, implicit-def $scc", "0x00000003 0x0"),
+            ("S_CMPK_LT_U32 0x10000, 0xffff, implicit-def $scc", "0x0"),
         ],
     );
 }
