@@ -53,6 +53,7 @@ pub(super) fn check_shared(func: &Function, inst: Inst) -> Verdict {
     );
     let whole = func.results(inst).first().and_then(|&result| members(func, result));
     let check_place = |value: Operand, place: Operand| {
+        require!(!value.is_implicit(), "a value is marked as implicit");
         let Operand::SubReg(place) = place else { return Err("a part must be named as `%subreg.…`".to_owned()) };
         let bits = sub::bits(place);
         require!(whole.is_none_or(|it| sub::offset(place) + bits <= it.bits), "the result has no such part");
