@@ -261,6 +261,6 @@ impl<T> Table<T> {
     pub fn list(&self) -> Vec<RuleInfo> {
         let rules = self.groups.iter().copied().flatten().filter(|rule| rule.phases.contains(self.phase));
         let rows = rules.map(|rule| (rule.name, rule.summary)).chain(self.batch.map(|rule| (rule.name, rule.summary)));
-        rows.map(|(name, summary)| RuleInfo { name, summary: summary.to_owned() }).collect()
+        rows.map(|(name, summary)| RuleInfo::new(name, summary)).collect()
     }
 }

@@ -33,6 +33,15 @@ pub struct RuleInfo {
     pub name: &'static str,
     /// One line on what it matches and what it makes.
     pub summary: String,
+    /// The ways in which it applies, in the order of their [numbers](fired_as), if the pass tells them apart.
+    pub forms: Vec<String>,
+}
+
+impl RuleInfo {
+    /// A rule without forms.
+    pub fn new(name: &'static str, summary: impl Into<String>) -> RuleInfo {
+        RuleInfo { name, summary: summary.into(), forms: Vec::new() }
+    }
 }
 
 /// The `tracing` target of the events that [`fired`] sends.
@@ -41,8 +50,14 @@ pub const RULE_EVENTS: &str = "gmir::rule";
 /// Reports that a rule applies to `inst`. Without a subscriber this costs one load and one branch.
 #[inline(always)]
 pub fn fired(rule: &'static str, func: &Function, inst: Inst) {
+    fired_as(rule, 0, func, inst);
+}
+
+/// As [`fired`], for a rule with [forms](RuleInfo::forms).
+#[inline(always)]
+pub fn fired_as(rule: &'static str, form: u8, func: &Function, inst: Inst) {
     if is_traced() {
-        report(rule, func, inst);
+        report(rule, form, func, inst);
     }
 }
 
@@ -53,7 +68,7 @@ pub fn is_traced() -> bool {
 }
 
 #[cold]
-fn report(rule: &'static str, func: &Function, inst: Inst) {
-    tracing::trace!(target: RULE_EVENTS, rule, origin = func.origin(inst).raw());
+fn report(rule: &'static str, form: u8, func: &Function, inst: Inst) {
+    tracing::trace!(target: RULE_EVENTS, rule, origin = func.origin(inst).raw(), form);
     crate::inquiry::fired(rule, inst);
 }

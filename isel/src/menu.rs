@@ -17,6 +17,8 @@ const SLOTS: usize = 256;
 /// One form of one rule.
 pub(crate) struct Choice<M: Machine> {
     pub rule: &'static Rule<M>,
+    /// The form's place in the rule.
+    pub form: u8,
     /// The [filter bits](Key::filter_bit) of the instructions that must define the root's inputs.
     pub inner: u64,
     /// The shapes that the first input may have.
@@ -116,14 +118,14 @@ impl<M: Machine> Menus<M> {
                 continue;
             }
             let mut covered = Shapes::NONE;
-            for form in rule.forms.iter().filter(|form| form.result.intersects(shape)) {
+            for (number, form) in (0..).zip(rule.forms).filter(|(_, form)| form.result.intersects(shape)) {
                 let (input, action) = (form.input.without(covered), &form.action);
                 if input != Shapes::NONE
                     && !matches!(action, Action::Emit(term) if term.first_lacking(selection.target).is_some())
                 {
                     let direct = Direct::of(entry, action);
                     let is_certain = is_flat && direct.is_some() && rule.predicates.is_empty();
-                    self.choices.push(Choice { rule, inner, input, is_flat, action, direct, is_certain });
+                    self.choices.push(Choice { rule, form: number, inner, input, is_flat, action, direct, is_certain });
                     covered = covered.union(input);
                 }
             }

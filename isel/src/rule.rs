@@ -1,5 +1,6 @@
 //! Rules as constant data, and the [`rules!`](crate::rules) macro that spells them.
 
+use gmir::pass::RuleInfo;
 use gmir::{Inst, Intrinsic, Opcode};
 
 use crate::{Machine, Selected, Selection};
@@ -42,6 +43,7 @@ macro_rules! rules {
             predicate_texts: &[$($(stringify!($predicate)),+)?],
             forms: &[$($crate::rule::Form {
                 shapes_text: stringify!($($shape)|+ $(from $($from)|+)?),
+                action_text: stringify!($head $(($($args)*))?),
                 result: $crate::rule::Shapes::NONE$(.union($shape))+,
                 input: $crate::rule::Shapes::ALL$(.intersection($crate::rule::Shapes::NONE$(.union($from))+))?,
                 action: $crate::action!($head $(($($args)*))?),
@@ -84,9 +86,22 @@ pub struct Rule<M: Machine> {
     pub forms: &'static [Form<M>],
 }
 
+impl<M: Machine> Rule<M> {
+    pub(crate) fn info(&self) -> RuleInfo {
+        // `stringify!` spaces the tokens in its own way.
+        let one_line = |text: &str| {
+            let spaced = text.replace("=>", " => ").replace(")if", ") if");
+            spaced.split_whitespace().collect::<Vec<_>>().join(" ").replace(" (", "(").replace(" :", ":")
+        };
+        let forms = self.forms.iter().map(|form| one_line(&format!("{}: {}", form.shapes_text, form.action_text)));
+        RuleInfo { name: self.name, summary: one_line(self.text), forms: forms.collect() }
+    }
+}
+
 /// What a rule does for some shapes.
 pub struct Form<M: Machine> {
     pub shapes_text: &'static str,
+    pub action_text: &'static str,
     pub result: Shapes,
     pub input: Shapes,
     pub action: Action<M>,

@@ -1,6 +1,6 @@
 //! The pass: one sweep backwards.
 
-use gmir::pass::{RuleInfo, fired};
+use gmir::pass::{RuleInfo, fired_as};
 use gmir::{Block, Constraint, Error, Function, Inst, Operand, Pass, PassContext, Props, Result, Ty, inquiry};
 
 use crate::menu::Menus;
@@ -82,12 +82,7 @@ impl<M: Machine> Pass<M> for Selector<M> {
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        // `stringify!` spaces the tokens in its own way.
-        let one_line = |text: &str| {
-            let spaced = text.replace("=>", " => ").replace(")if", ") if");
-            spaced.split_whitespace().collect::<Vec<_>>().join(" ").replace(" (", "(").replace(" :", ":")
-        };
-        M::table().rules().map(|rule| RuleInfo { name: rule.name, summary: one_line(rule.text) }).collect()
+        M::table().rules().map(Rule::info).collect()
     }
 }
 
@@ -131,7 +126,7 @@ impl<M: Machine> Selection<'_, M> {
                 (Action::Call(function), _) if self.call(choice.rule, *function).is_some() => {}
                 (Action::Call(_), _) => continue,
             }
-            fired(choice.rule.name, self.func, inst);
+            fired_as(choice.rule.name, choice.form, self.func, inst);
             if !self.is_kept {
                 self.func.erase(inst);
             }

@@ -184,7 +184,7 @@ impl<M: Machine> Table<M> {
         let mut labels: Vec<_> = actions.map(Action::label).collect();
         labels.sort_unstable();
         labels.dedup();
-        labels.into_iter().map(|(name, summary)| RuleInfo { name, summary: summary.to_owned() }).collect()
+        labels.into_iter().map(|(name, summary)| RuleInfo::new(name, summary)).collect()
     }
 }
 

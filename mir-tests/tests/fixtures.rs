@@ -1,12 +1,12 @@
 //! Makes each file under `fixtures/` a test of its CHECK lines and of its meaning, and each pass a test that
-//! those fixtures fire all of its rules.
+//! those fixtures fire every form of its rules.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::{Arc, OnceLock};
 
 use gmirc::Pipeline;
-use gmirc::cli::test::{Mode, Stop, Verdict, find_fixtures, run_fixture, unfired_rules};
+use gmirc::cli::test::{Mode, Stop, Verdict, find_fixtures, run_fixture, unfired_forms};
 use libtest_mimic::{Arguments, Failed, Trial};
 
 const FOLDER: &str = "fixtures";
@@ -32,15 +32,12 @@ impl Fixture {
 }
 
 fn test_coverage(pass: &str, fixtures: &[Arc<Fixture>]) -> Result<(), Failed> {
-    let unfired = unfired_rules(fixtures.iter().map(|fixture| fixture.verdict()));
-    let rules: Vec<_> = unfired
-        .iter()
-        .filter(|((_, owner), _)| *owner == pass)
-        .map(|((isa, _), rule)| format!("{rule} ({isa})"))
-        .collect();
-    match rules.is_empty() {
+    let unfired = unfired_forms(fixtures.iter().map(|fixture| fixture.verdict()));
+    let of_pass = unfired.iter().filter(|form| form.pass.1 == pass);
+    let lines: String = of_pass.map(|form| format!("\n  {}: {form}", form.pass.0)).collect();
+    match lines.is_empty() {
         true => Ok(()),
-        false => Err(format!("no fixture that is checked for meaning fires {}", rules.join(", ")).into()),
+        false => Err(format!("no fixture that is checked for meaning fires{lines}").into()),
     }
 }
 

@@ -49,5 +49,5 @@ fn after_definition<T: WaveTarget>(func: &Function, def: Inst) -> InsertPoint {
 }
 
 fn rule_list(rules: &[(&'static str, &str)]) -> Vec<RuleInfo> {
-    rules.iter().map(|&(name, summary)| RuleInfo { name, summary: summary.to_owned() }).collect()
+    rules.iter().map(|&(name, summary)| RuleInfo::new(name, summary)).collect()
 }

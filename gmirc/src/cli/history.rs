@@ -105,7 +105,7 @@ struct Recorder<'a> {
 impl Recorder<'_> {
     fn add(&mut self, pass: &'static str, function: &Function, firings: Vec<Firing>) {
         let mut rules: HashMap<_, Vec<_>> = HashMap::new();
-        for Firing { rule, origin } in firings {
+        for Firing { rule, origin, .. } in firings {
             let known = rules.entry(origin).or_default();
             if !known.contains(&rule) {
                 known.push(rule);

@@ -10,10 +10,11 @@ use tracing::field::{Field, Visit};
 use tracing::span::{Attributes, Id, Record};
 use tracing::{Event, Metadata, Subscriber};
 
-/// A rule, and the input instruction to whose descendant it applied.
+/// A rule with the number of its form, and the input instruction to whose descendant it applied.
 #[derive(Clone)]
 pub struct Firing {
     pub rule: String,
+    pub form: usize,
     pub origin: OriginId,
 }
 
@@ -50,7 +51,7 @@ impl Subscriber for Listener {
     fn event(&self, event: &Event<'_>) {
         LOG.with_borrow_mut(|log| {
             if let Some(log) = log {
-                let mut firing = Firing { rule: String::new(), origin: OriginId::NONE };
+                let mut firing = Firing { rule: String::new(), form: 0, origin: OriginId::NONE };
                 event.record(&mut firing);
                 log.push(firing);
             }
@@ -72,8 +73,11 @@ impl Visit for Firing {
         self.rule = rule.to_owned();
     }
 
-    fn record_u64(&mut self, _: &Field, origin: u64) {
-        self.origin = OriginId::new(origin as usize);
+    fn record_u64(&mut self, field: &Field, number: u64) {
+        match field.name() {
+            "form" => self.form = number as usize,
+            _ => self.origin = OriginId::new(number as usize),
+        }
     }
 
     fn record_debug(&mut self, _: &Field, _: &dyn Debug) {}

@@ -32,8 +32,7 @@ pub const PLAIN: Rules = rules! {
     "fmul" G_FMUL | G_STRICT_FMUL(a, b) =>
         V32: V_MUL_F32_e64, V64: V_MUL_F64_e64, V16: V_MUL_F16_e64, V2X16: V_PK_MUL_F16, V2X32: V_PK_MUL_F32;
     "fma" G_FMA | G_STRICT_FMA(a, b, c) =>
-        V32: V_FMA_F32_e64, V64: V_FMA_F64_e64, V16: V_FMA_F16_gfx9_e64, V16: V_FMA_F16_e64, V2X16: V_PK_FMA_F16,
-        V2X32: V_PK_FMA_F32;
+        V32: V_FMA_F32_e64, V64: V_FMA_F64_e64, V16: V_FMA_F16_e64, V2X16: V_PK_FMA_F16, V2X32: V_PK_FMA_F32;
     // As for the integer multiply-add, gfx9 keeps the older spelling.
     "fmad" G_FMAD | FMAD_FTZ(a, b, c) => V32: V_MAD_F32_e64, V16: V_MAD_F16_e64;
     "fmul-legacy" FMUL_LEGACY(a, b) => V32: V_MUL_LEGACY_F32_e64;
@@ -94,8 +93,7 @@ pub const PLAIN: Rules = rules! {
         V32: V_DIV_SCALE_F32_e64(a, b, a), V64: V_DIV_SCALE_F64_e64(a, b, a);
     "div-scale-denominator" DIV_SCALE(a, b) => V32: V_DIV_SCALE_F32_e64(b, b, a), V64: V_DIV_SCALE_F64_e64(b, b, a);
     "div-fmas" DIV_FMAS(a, b, c, d) => V32 | V64: by(div_fmas);
-    "div-fixup" DIV_FIXUP(a, b, c) =>
-        V32: V_DIV_FIXUP_F32_e64, V64: V_DIV_FIXUP_F64_e64, V16: V_DIV_FIXUP_F16_gfx9_e64, V16: V_DIV_FIXUP_F16_e64;
+    "div-fixup" DIV_FIXUP(a, b, c) => V32: V_DIV_FIXUP_F32_e64, V64: V_DIV_FIXUP_F64_e64, V16: V_DIV_FIXUP_F16_e64;
 
     "cube-face" CUBEID(a, b, c) => V32: V_CUBEID_F32_e64;
     "cube-major-axis" CUBEMA(a, b, c) => V32: V_CUBEMA_F32_e64;

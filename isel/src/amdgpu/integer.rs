@@ -67,8 +67,8 @@ pub const PLAIN: Rules = rules! {
     "mul-i24" MUL_I24(a, b) => V32: V_MUL_I32_I24_e64(LOW_24(a), LOW_24(b)), V64: by(wide_mul_24);
     "mulhi-u24" MULHI_U24(a, b) => V32: V_MUL_HI_U32_U24_e64(LOW_24(a), LOW_24(b));
     "mulhi-i24" MULHI_I24(a, b) => V32: V_MUL_HI_I32_I24_e64(LOW_24(a), LOW_24(b));
-    "mad-u64" G_AMDGPU_MAD_U64_U32(a, b, c) => V64: V_MAD_U64_U32_gfx11_e64, V64: V_MAD_U64_U32_e64;
-    "mad-i64" G_AMDGPU_MAD_I64_I32(a, b, c) => V64: V_MAD_I64_I32_gfx11_e64, V64: V_MAD_I64_I32_e64;
+    "mad-u64" G_AMDGPU_MAD_U64_U32(a, b, c) => V64: V_MAD_U64_U32_e64;
+    "mad-i64" G_AMDGPU_MAD_I64_I32(a, b, c) => V64: V_MAD_I64_I32_e64;
 
     "smin" G_SMIN(a, b) => S32: S_MIN_I32, V32: V_MIN_I32_e64, V16: V_MIN_I16_e64, V2X16: V_PK_MIN_I16;
     "smax" G_SMAX(a, b) => S32: S_MAX_I32, V32: V_MAX_I32_e64, V16: V_MAX_I16_e64, V2X16: V_PK_MAX_I16;
@@ -121,16 +121,13 @@ fn scalar_shl_add(cx: &mut Cx, _: Inst) -> Selected {
 /// The 64-bit multiply-add takes as long as the 32-bit multiply alone.
 fn mad_32(cx: &mut Cx, _: Inst) -> Selected {
     let [left, right, addend] = cx.bound_regs();
-    let opcode = cx
-        .first_available(&[V_MAD_U64_U32_gfx11_e64, V_MAD_U64_U32_e64])
-        .filter(|_| cx.has(Gfx9))
-        .needs("gfx9 or later")?;
+    cx.has(Gfx9).needs("gfx9 or later")?;
     let addend = match cx.func.constant(addend) {
         Some(value) if inline::is_integer(value) => Arg::from(value),
         Some(_) => return lacks(|| "an addend that is no literal"),
         None => cx.widened(cx.through_copies(addend), 64).into(),
     };
-    let wide = cx.compute(opcode, &args![left, right, addend]);
+    let wide = cx.compute(V_MAD_U64_U32_e64, &args![left, right, addend]);
     cx.copy_part(cx.result(), wide, 0);
     Some(())
 }

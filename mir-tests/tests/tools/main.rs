@@ -5,6 +5,7 @@ mod check;
 mod explain;
 mod machine_code;
 mod no_guesses;
+mod opcodes;
 mod r600;
 mod reduce;
 mod run;

@@ -130,3 +130,13 @@ fn what_was_not_compiled_or_compared_is_named_and_does_not_pass() {
     let only_read = scratch_file("only-read.mir", &format!("# RUN: llc -mcpu=gfx900 -run-pass=none %s\n{FOR_LLVM}"));
     assert_has(&test(&["--strict"], &only_read).1, "0 passed, 0 failed, 1 unsupported");
 }
+
+#[test]
+fn a_rule_that_fires_in_one_form_leaves_the_others_unfired() {
+    let path = scratch_file("one-form.mir", &[RUN, FOR_LLVM].concat());
+    test(&["--bless"], &path);
+    let (status, report) = test(&["--unfired"], &path);
+    assert_eq!(status, 1);
+    assert_has(&report, "UNFIRED amdgcn instruction-select: add => V32: V_ADD_CO_U32_e64\n");
+    assert!(!report.contains(": add => V32: V_ADD_U32_e64\n"), "{report}");
+}

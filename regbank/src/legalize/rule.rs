@@ -231,7 +231,7 @@ impl<T: BankRules> Rule<T> {
             Form::Fixed(banks) => banks.describe(),
         };
         let _ = write!(summary, ": {banks}{}", if self.lowering.is_some() { ", lowered" } else { "" });
-        RuleInfo { name: self.name, summary }
+        RuleInfo::new(self.name, summary)
     }
 }
 

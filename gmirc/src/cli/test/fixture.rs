@@ -11,6 +11,7 @@ use gmir_filetest::{Fixture, Output, Skipped, Stop, Tools};
 
 use crate::check::{Proof, Prover};
 use crate::cli::meaning::{self, Agreement};
+use crate::cli::rule_log::Firing;
 use crate::cli::{self, Cli, Console, Failure, Source, compile, files, rule_log};
 use crate::context::panic_message;
 use crate::pipeline::Step;
@@ -41,6 +42,9 @@ pub enum Mode {
 /// The name of an instruction set, and of one of its passes.
 pub type PassOf = (&'static str, &'static str);
 
+/// Forms of rules, each by its pass, the rule's name and its own number.
+pub(super) type Forms = BTreeSet<(PassOf, String, usize)>;
+
 pub struct Verdict {
     pub outcome: Result<(), Stop>,
     pub skipped: Skipped,
@@ -49,12 +53,12 @@ pub struct Verdict {
     pub(super) is_rewritten: bool,
     /// The passes that ran.
     pub(super) passes: BTreeSet<PassOf>,
-    /// The passes and rules that fired in functions whose meaning was compared.
-    pub(super) fired: BTreeSet<(PassOf, String)>,
+    /// The forms that fired in functions whose meaning was compared.
+    pub(super) fired: Forms,
     /// Those that fired in the other functions of a fixture that says why their meaning cannot be checked.
-    pub(super) excused: BTreeSet<(PassOf, String)>,
+    pub(super) excused: Forms,
     /// Those that fired in functions that were proved, and the outcome of each attempt.
-    pub(super) proved: BTreeSet<(PassOf, String)>,
+    pub(super) proved: Forms,
     pub(super) proofs: Vec<(String, Proof)>,
 }
 
@@ -191,7 +195,7 @@ impl Runner {
                 Ok(()) if course.passes == 0 => Agreement::Unknown("no pass runs on it".to_owned()),
                 Ok(()) => (self.judge)(&target, &module, before, &after),
             };
-            let fired = Vec::from_iter(course.fired.into_iter().map(|(pass, rule)| ((isa, pass), rule)));
+            let fired = Vec::from_iter(course.fired.into_iter().map(|(pass, it)| ((isa, pass), it.rule, it.form)));
             match agreement {
                 Agreement::Same => {
                     self.compared += 1;
@@ -268,7 +272,7 @@ fn declined(error: &gmir::Error) -> String {
 #[derive(Default)]
 struct Course {
     passes: usize,
-    fired: Vec<(&'static str, String)>,
+    fired: Vec<(&'static str, Firing)>,
 }
 
 impl Observer for Course {
@@ -278,7 +282,7 @@ impl Observer for Course {
 
     fn after_pass(&mut self, pass: &'static str, _: &Function) {
         self.passes += 1;
-        self.fired.extend(rule_log::finish().into_iter().map(|firing| (pass, firing.rule)));
+        self.fired.extend(rule_log::finish().into_iter().map(|firing| (pass, firing)));
     }
 }
 

@@ -10,7 +10,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 use std::{fs, io, thread};
 
-pub use coverage::unfired_rules;
+pub use coverage::{Form, unfired_forms};
 pub(super) use fixture::{FEATURES, PROGRAMS};
 pub use fixture::{Mode, PassOf, Verdict, run_fixture};
 pub use gmir_filetest::Stop;
@@ -33,10 +33,10 @@ pub struct Flags {
     /// Judge by the CHECK lines and by meaning
     #[arg(long, group = "mode")]
     strict: bool,
-    /// Like --strict, and fail for each rule of the fixtures' passes that no fixture checked for meaning fires
+    /// Like --strict, and fail for each form of a rule of the fixtures' passes that no fixture checked for meaning fires
     #[arg(long, group = "mode")]
     unfired: bool,
-    /// Like --strict, and prove what z3 can; then count the rules that are proved, only tested, and neither
+    /// Like --strict, and prove what z3 can; then count the forms of rules that are proved, only tested, and neither
     #[arg(long, group = "mode")]
     prove: bool,
     /// The time that the solver may take for each function
@@ -91,9 +91,9 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
             }
         }
     }
-    let mut unfired = if flags.unfired { unfired_rules(&verdicts) } else { Vec::new() };
-    unfired.retain(|(pass, _)| verdicts.iter().any(|verdict| verdict.passes.contains(pass)));
-    text.extend(unfired.iter().map(|((isa, pass), rule)| format!("UNFIRED {isa} {pass}: {rule}\n")));
+    let mut unfired = if flags.unfired { unfired_forms(&verdicts) } else { Vec::new() };
+    unfired.retain(|form| verdicts.iter().any(|verdict| verdict.passes.contains(&form.pass)));
+    text.extend(unfired.iter().map(|form @ Form { pass: (isa, pass), .. }| format!("UNFIRED {isa} {pass}: {form}\n")));
     if flags.prove {
         text += &coverage::table(&verdicts, flags.verbose);
     }

@@ -95,6 +95,9 @@ fn load(cx: &mut Cx, inst: Inst) -> Selected {
 }
 
 fn load_half(cx: &mut Cx, inst: Inst) -> Selected {
+    if cx.has(SramEcc) {
+        return cx.object("with sramecc, a load into half a register overwrites the other half");
+    }
     let [pointer, other_half] = cx.func.input_regs(inst);
     let family = match cx.func.opcode(inst) {
         G_AMDGPU_LOAD_D16_LO => opcodes::LOAD_LOW_SHORT,
