@@ -2,7 +2,7 @@
 
 use crate::{Function, IrModule, Opcode, Pass, PhysReg, Result, Ty};
 
-/// A place in the standard pipeline, which each target fills with a pass of its own or leaves empty.
+/// A place in the pipeline, which each target fills with a pass of its own or leaves empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Slot {
     PreLegalizerCombiner,
@@ -13,11 +13,18 @@ pub enum Slot {
     BankLegalize,
     BankCombiner,
     Selector,
+    ExecLowering,
+    Allocator,
 }
 
 impl Slot {
+    pub const COUNT: usize = Slot::STANDARD.len() + Slot::LATE.len();
+
+    /// Those after the selector, which run only where they are named.
+    pub const LATE: [Slot; 2] = [Slot::ExecLowering, Slot::Allocator];
+
     /// In the order in which they run.
-    pub const ALL: [Slot; 8] = {
+    pub const STANDARD: [Slot; 8] = {
         use Slot::*;
         [
             PreLegalizerCombiner,
@@ -31,7 +38,7 @@ impl Slot {
         ]
     };
 
-    /// LLVM's name for the pass.
+    /// LLVM's name for the pass, where it has one such.
     pub const fn name(self) -> &'static str {
         match self {
             Slot::PreLegalizerCombiner => "amdgpu-prelegalizer-combiner",
@@ -42,6 +49,8 @@ impl Slot {
             Slot::BankLegalize => "amdgpu-regbanklegalize",
             Slot::BankCombiner => "amdgpu-regbank-combiner",
             Slot::Selector => "instruction-select",
+            Slot::ExecLowering => "si-lower-control-flow",
+            Slot::Allocator => "regalloc",
         }
     }
 

@@ -24,6 +24,8 @@ pub struct PassContext<'a, T> {
     /// The optional rules that the user has switched off.
     pub disabled_rules: &'a [String],
     pub legality: Legality<T>,
+    /// A pass that has a checker of its own is to run it.
+    pub is_verified: bool,
 }
 
 /// A rule, for listings and coverage.

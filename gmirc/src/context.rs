@@ -41,7 +41,7 @@ pub struct Context {
 }
 
 /// By slot, the passes that have been made, with their buffers.
-type Passes<T> = [Option<BoxedPass<T>>; Slot::ALL.len()];
+type Passes<T> = [Option<BoxedPass<T>>; Slot::COUNT];
 
 fn passes_for<T: 'static>(all: &mut Vec<Box<dyn Any + Send>>) -> &mut Passes<T> {
     if !all.iter().any(|passes| passes.is::<Passes<T>>()) {
@@ -55,6 +55,7 @@ fn passes_for<T: 'static>(all: &mut Vec<Box<dyn Any + Send>>) -> &mut Passes<T> 
 struct Course<'a> {
     disabled_rules: &'a [String],
     keeps_dead_code: bool,
+    is_verified: bool,
 }
 
 impl Context {
@@ -121,7 +122,11 @@ impl Context {
         if steps.clone().any(|step| !matches!(step.work, Work::Optional(_))) {
             make_phis_generic(function);
         }
-        let course = Course { disabled_rules: &pipeline.disabled_rules, keeps_dead_code: pipeline.keeps_dead_code() };
+        let course = Course {
+            disabled_rules: &pipeline.disabled_rules,
+            keeps_dead_code: pipeline.keeps_dead_code(),
+            is_verified: is_thorough || cfg!(debug_assertions),
+        };
         // When our passes take a function all the way, a condition that differs between lanes ends up in a mask.
         let own_banks = entry < Stage::Banked && pipeline.selects_by_itself() && pipeline.has_bank_passes();
         let mut has_bare_constants = false;
@@ -180,7 +185,7 @@ impl Context {
     fn run_pass<T: gmir::Target>(
         &mut self,
         step: &Step,
-        Course { disabled_rules, keeps_dead_code }: Course<'_>,
+        Course { disabled_rules, keeps_dead_code, is_verified }: Course<'_>,
         (backend, target): (&Backend<T>, &T),
         module: &IrModule,
         function: &mut Function,
@@ -189,9 +194,21 @@ impl Context {
         self.bits.clear();
         self.analyses.begin_pass();
         let (analyses, bits) = (&mut self.analyses, &mut self.bits);
-        let context = &mut PassContext { target, module, analyses, bits, disabled_rules, legality: backend.legality };
+        let context = &mut PassContext {
+            target,
+            module,
+            analyses,
+            bits,
+            disabled_rules,
+            legality: backend.legality,
+            is_verified,
+        };
         let slot = match &step.work {
             &Work::Standard(slot) => slot,
+            Work::Late(_) if !function.stage.selected => {
+                return Err(Error::new(ErrorKind::Invalid, "the function is not selected"));
+            }
+            &Work::Late(slot) => slot,
             Work::Custom(pass) => return pass(&mut Editor { module, body: function, analyses: context.analyses }),
             Work::Optional(pass) => {
                 if let Some(text) = pass.run(backend, function, context) {
@@ -201,9 +218,10 @@ impl Context {
                 return Ok(());
             }
         };
-        let make = backend.pass(slot).expect("a pass that the target lacks is not due");
+        let make =
+            backend.pass(slot).ok_or_else(|| Error::new(ErrorKind::Unsupported, "the target has no such pass"))?;
         let pass = passes_for(&mut self.passes)[slot as usize].get_or_insert_with(make);
-        let readers = keeps_dead_code.then(|| unused::keep(function, backend.reader)).flatten();
+        let readers = (keeps_dead_code && step.is_standard()).then(|| unused::keep(function, backend.reader)).flatten();
         pass.run(function, context)?;
         readers.into_iter().for_each(|readers| readers.remove(function));
         Ok(())

@@ -26,6 +26,8 @@ pub(crate) struct Step {
 pub(crate) enum Work {
     /// Whatever pass the target has there.
     Standard(Slot),
+    /// The same for selected code.
+    Late(Slot),
     Optional(Optional),
     /// The user's own pass, which serves both families.
     Custom(Arc<CustomPass>),
@@ -43,6 +45,10 @@ impl Step {
 
     pub fn slot(&self) -> Option<Slot> {
         if let Work::Standard(slot) = self.work { Some(slot) } else { None }
+    }
+
+    fn any_slot(&self) -> Option<Slot> {
+        if let Work::Standard(slot) | Work::Late(slot) = self.work { Some(slot) } else { None }
     }
 
     pub fn is_standard(&self) -> bool {
@@ -81,11 +87,11 @@ impl Pipeline {
     /// All passes, from generic to selected instructions. A function that is already legalized, or has its banks,
     /// joins at that point.
     pub fn standard() -> Pipeline {
-        Pipeline { steps: Slot::ALL.map(Step::standard).into(), disabled_rules: Vec::new(), verifies_each: false }
+        Pipeline { steps: Slot::STANDARD.map(Step::standard).into(), disabled_rules: Vec::new(), verifies_each: false }
     }
 
     /// Just these passes, in the order given. With none, functions are only verified. Beside those of the standard
-    /// pipeline there are `dead-mi-elimination`, `localizer`, and the printers `print-machine-uniformity` and
+    /// pipeline there are `dead-mi-elimination`, `localizer`, `si-lower-control-flow`, `regalloc`, and the printers `print-machine-uniformity` and
     /// `print<gisel-value-tracking>`, whose text goes to [`tracing`](crate#tracing).
     pub fn of<'a>(passes: impl IntoIterator<Item = &'a str>) -> Result<Pipeline> {
         let known = Pipeline::every_pass();
@@ -99,6 +105,11 @@ impl Pipeline {
     /// A list to choose from, and no order in which to run them.
     pub(crate) fn every_pass() -> Pipeline {
         let mut pipeline = Pipeline::standard().start_at(0);
+        pipeline.steps.extend(Slot::LATE.map(|slot| Step {
+            name: slot.name(),
+            work: Work::Late(slot),
+            latest_entry: Stage::Selected,
+        }));
         pipeline.steps.extend(Optional::NAMED.map(|(name, pass)| Step {
             name,
             work: Work::Optional(pass),
@@ -195,7 +206,7 @@ impl Pipeline {
     }
 
     fn rules_of<T>(&self, backend: &Backend<T>) -> impl Iterator<Item = (&'static str, RuleInfo)> {
-        let passes = self.steps.iter().filter_map(|step| Some((step.name, backend.pass(step.slot()?)?())));
+        let passes = self.steps.iter().filter_map(|step| Some((step.name, backend.pass(step.any_slot()?)?())));
         passes.flat_map(|(name, pass)| pass.rules().into_iter().map(move |rule| (name, rule)))
     }
 

@@ -1,6 +1,6 @@
 //! The registers and classes of a GPU.
 
-use gmir::{Bank, PhysReg, RegClass, Ty};
+use gmir::{Bank, Function, Inst, Operand, PhysReg, RegClass, Ty};
 
 use crate::{Feature, Gpu, bank, class, reg};
 
@@ -20,6 +20,11 @@ impl Gpu {
     /// The part of `$exec` that the wave uses.
     pub const fn exec(&self) -> PhysReg {
         self.by_wave_size(reg::EXEC_LO, reg::EXEC)
+    }
+
+    pub fn writes_exec(&self, func: &Function, inst: Inst) -> bool {
+        let is_exec = |operand: &Operand| matches!(*operand, Operand::Phys(it, how) if how.is_def() && reg::overlap(it, reg::EXEC));
+        func.operands(inst).iter().any(is_exec)
     }
 
     pub const fn vcc(&self) -> PhysReg {

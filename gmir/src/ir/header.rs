@@ -65,6 +65,11 @@ impl Header {
         info.expect("it has just been given this type")
     }
 
+    /// Tells llc that the function has neither phis nor virtual registers.
+    pub fn claim_allocated(&mut self) {
+        (self.claims_no_phis, self.claims_no_registers) = (true, true);
+    }
+
     /// Empties the header and keeps the memory of its outline.
     pub fn clear(&mut self) {
         self.outline.clear();

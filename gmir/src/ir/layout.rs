@@ -250,6 +250,23 @@ impl Function {
         self.cfg_version += 1;
     }
 
+    /// Erases blocks that no other block leads to, with their edges and their places in phis.
+    pub fn erase_unreachable(&mut self, blocks: &[Block]) {
+        for &block in blocks {
+            while let Some(inst) = self.last_inst(block) {
+                self.erase(inst);
+            }
+            for successor in Vec::from_iter(self.successors(block)) {
+                self.remove_edge(block, successor);
+                for phi in Vec::from_iter(self.phis(successor)) {
+                    let kept = self.inputs(phi).chunks(2).filter(|pair| pair[1].block() != Some(block));
+                    self.rewrite(phi, self.opcode(phi), &Vec::from_iter(kept.flatten().copied()));
+                }
+            }
+            self.remove_block(block);
+        }
+    }
+
     /// Moves everything from `at` on, and the edges out, to a new block that follows. No edge joins the two.
     pub fn split_block(&mut self, at: InsertPoint) -> Block {
         let head = self.block_at(at);

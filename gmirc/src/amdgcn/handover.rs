@@ -45,6 +45,7 @@ pub(super) fn order_argument_copies(function: &mut Function) {
     let returns_many = |inst| function.opcode(inst) == op::SI_RETURN && function.inputs(inst).len() >= 4;
     let is_argument = |&inst: &Inst| {
         function.opcode(inst) == op::COPY
+            && function.results(inst)[0].reg().is_some()
             && function.inputs(inst)[0].phys().is_some_and(|it| reg::bank(it) == bank::VGPR)
     };
     let Some(entry) = function.entry() else { return };

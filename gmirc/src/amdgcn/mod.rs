@@ -18,6 +18,8 @@ pub(crate) static BACKEND: Backend<Subtarget> = Backend {
         (Slot::BankLegalize, make::<_, banks::RegBankLegalize>),
         (Slot::BankCombiner, make::<_, combiner::BankCombiner>),
         (Slot::Selector, make::<_, gmir_isel::Selector<Subtarget>>),
+        (Slot::ExecLowering, make::<_, gmir_machine::amdgpu::ExecLowering>),
+        (Slot::Allocator, make::<_, gmir_regalloc::Allocator>),
     ],
     legality: gmir_legalizer::is_legal,
     reader: op::S_NOP,

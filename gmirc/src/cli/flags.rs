@@ -107,7 +107,7 @@ pub fn pipeline_of(names: &[String]) -> Result<Pipeline, Failure> {
 
 /// The rules of both families, each after the name of its instruction set and its pass.
 pub fn all_rules() -> Vec<(&'static str, &'static str, RuleInfo)> {
-    let (pipeline, targets) = (Pipeline::standard(), GPU_OF_EACH_FAMILY.into_iter().flat_map(Target::new));
+    let (pipeline, targets) = (Pipeline::every_pass(), GPU_OF_EACH_FAMILY.into_iter().flat_map(Target::new));
     let of_family = |target: Target| {
         let isa = target.isa().name;
         pipeline.rules(&target).into_iter().map(move |(pass, rule)| (isa, pass, rule))

@@ -88,6 +88,11 @@ impl fmt::Display for Failure {
     }
 }
 
+/// The standard passes, and those that take their output to physical registers.
+pub fn with_allocator() -> Pipeline {
+    Pipeline::of(Pipeline::standard().passes().chain(["si-lower-control-flow", "regalloc"])).expect("all are passes")
+}
+
 /// The checker's work on one program, in percent. Many programs find more than many inputs do.
 const EFFORT: u32 = 16;
 
@@ -111,6 +116,13 @@ fn gist(error: &gmirc::Error) -> String {
 impl Tester {
     pub fn new(pipeline: Pipeline) -> Tester {
         Tester { pipeline: pipeline.verify_each(true), context: Context::new() }
+    }
+
+    /// Whether the program stays within the pipeline's limits, such as the number of registers.
+    pub fn has_room(&mut self, seed: u64, gpu: Gpu) -> bool {
+        let text = Program::generate(seed, gpu.wave_size).to_string();
+        let compile = |target| self.pipeline.compile(&target, &mut gmirc::Program::parse(&text, &target)?);
+        gpu.target().and_then(compile).err().is_none_or(|error| error.kind() != gmirc::ErrorKind::LimitExceeded)
     }
 
     pub fn test(&mut self, seed: u64, gpu: Gpu) -> Result<(), Box<Failure>> {

@@ -2,6 +2,7 @@
 //!
 //! With `GMIR_PROVE` set, z3 proves what is otherwise only run.
 
+mod allocator;
 mod families;
 mod random;
 mod spoiled;

@@ -138,10 +138,19 @@ impl State {
             }
             Code(op::S_GETREG_B32 | op::S_GETREG_B32_const) => State::GetMode(Field::of_selector(site.imm(1)?)?),
             Code(op::S_MOVRELS_B32 | op::S_MOVRELS_B64 | op::V_MOVRELS_B32_e32) => {
-                let Operand::Reg(whole, how) = site.operand(1)? else { return None };
-                let is_whole = |operand: &Operand| operand.is_implicit() && operand.reg() == Some(whole);
-                let vector = func.operands(site.inst).iter().position(is_whole)?;
-                State::ReadIndexed { vector, index: None, offset: func.isa.sub_regs[how.sub.index()].offset }
+                let base = site.operand(1)?;
+                let offset_in = |whole: Operand| match (whole, base) {
+                    (Operand::Reg(whole, _), Operand::Reg(reg, how)) if whole == reg => {
+                        Some(func.isa.sub_regs[how.sub.index()].offset)
+                    }
+                    (Operand::Phys(whole, _), Operand::Phys(part, _)) if reg::contains(whole, part) => {
+                        Some(32 * (reg::decode(part).index - reg::decode(whole).index))
+                    }
+                    _ => None,
+                };
+                let mut implicit = func.operands(site.inst).iter().enumerate().filter(|(_, it)| it.is_implicit());
+                let (vector, offset) = implicit.find_map(|(position, &whole)| Some((position, offset_in(whole)?)))?;
+                State::ReadIndexed { vector, index: None, offset }
             }
             key => match key.meaning() {
                 Some(Meaning::ReadElement) => State::ReadIndexed { vector: 1, index: Some(2), offset: part(3)? },

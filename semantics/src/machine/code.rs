@@ -42,6 +42,8 @@ pub(super) struct Step<T> {
     pub inst: Inst,
     pub action: Action<T>,
     pub slots: Range<u32>,
+    /// Copies to make first, each to its first slot: of the inputs that a result overwrites.
+    pub held: Vec<[Slot; 2]>,
     pub is_whole_wave: bool,
     /// How many steps it counts for.
     pub cost: u32,
@@ -72,8 +74,8 @@ pub(super) struct BlockCode {
 pub(super) struct Places {
     layouts: IndexVec<Reg, Layout>,
     starts: IndexVec<Reg, u64>,
-    /// How many bits the registers of one lane take.
-    pub lane_bits: u64,
+    /// How many bits the uniform registers take, and those of one lane.
+    ends: [u64; 2],
     wave_size: u32,
     locate: fn(PhysReg) -> (Layout, u32),
 }
@@ -88,7 +90,28 @@ impl Places {
             std::mem::replace(end, *end + if is_used { u64::from(bits.next_multiple_of(32)) } else { 0 })
         };
         let starts = layouts.iter_enumerated().map(place).collect();
-        Places { layouts, starts, lane_bits: ends[1], wave_size: processor.wave_size(), locate: P::locate }
+        Places { layouts, starts, ends, wave_size: processor.wave_size(), locate: P::locate }
+    }
+
+    pub fn lane_bits(&self) -> u64 {
+        self.ends[1]
+    }
+
+    /// Hardware reads all inputs of all lanes before it writes a result, and an operation here need not. So an input
+    /// that shares a physical register with a result gets a place of its own, after the virtual registers.
+    fn hold_overwritten(&self, operands: &[Operand], slots: &mut [Slot]) -> Vec<[Slot; 2]> {
+        let is_result = |position: &usize| operands[*position].reg_use().is_some_and(|how| how.is_def());
+        let (mut held, mut ends) = (Vec::new(), self.ends);
+        for position in (0..slots.len()).filter(|position| !is_result(position)) {
+            let input = slots[position];
+            if input.is_physical && (0..slots.len()).filter(is_result).any(|result| slots[result].overlaps(&input)) {
+                let end = &mut ends[usize::from(input.kind == SlotKind::PerLane)];
+                slots[position] = Slot { is_physical: false, start: *end, ..input };
+                *end += u64::from(input.bits.next_multiple_of(32));
+                held.push([slots[position], input]);
+            }
+        }
+        held
     }
 
     /// A mask is seen whole, unless there is a `bit` kind to see it as.
@@ -215,6 +238,7 @@ impl<T> Code<T> {
         self.steps.push(Step {
             inst,
             slots: first..self.slots.len() as u32,
+            held: self.places.hold_overwritten(operands, &mut self.slots[first as usize..]),
             is_whole_wave: false,
             cost: cost_of(func, inst, &action),
             synchronization: synchronization_of::<P>(func, inst),

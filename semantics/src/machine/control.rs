@@ -73,7 +73,7 @@ impl<'a, P: Processor> Thread<'a, P> {
     pub fn enter(&mut self, routine: Routine<'a, P>, is_tail_call: bool) -> Result<(), Fault> {
         let (Routine { func, code, .. }, wave) = (routine, &mut self.wave);
         let Some(entry) = func.entry() else { return Ok(()) };
-        let lane_bits = self.frames.last().map_or(0, |caller| caller.lane_bits) + code.places.lane_bits;
+        let lane_bits = self.frames.last().map_or(0, |caller| caller.lane_bits) + code.places.lane_bits();
         let waves = wave.group_size.iter().product::<u32>().div_ceil(wave.size).min(wave.dispatch.max_waves);
         // Each bit has another that says whether it is defined.
         if 2 * lane_bits / 8 * u64::from(waves * wave.registers.stride()) > MAX_REGISTER_BYTES {
@@ -161,6 +161,9 @@ impl<'a, P: Processor> Thread<'a, P> {
             let step = &code.steps[frame.next_step];
             frame.next_step += 1;
             world.steps_left = steps_left.saturating_sub(u64::from(step.cost - 1));
+            if !step.held.is_empty() {
+                self.copy(&step.held, gmir::bits::mask(self.wave.size), true);
+            }
             let running = Running {
                 func,
                 inst: step.inst,
@@ -168,7 +171,7 @@ impl<'a, P: Processor> Thread<'a, P> {
                 depth,
                 steps_left: world.steps_left,
                 wave: &mut self.wave,
-                slots: &frame.slots[step.slots.start as usize..step.slots.end as usize],
+                slots: &self.frames[depth].slots[step.slots.start as usize..step.slots.end as usize],
                 places: &code.places,
             };
             if let Some(races) = &mut world.races

@@ -39,6 +39,13 @@ impl Slot {
         Slot { kind: SlotKind::Constant, is_physical: false, bits: 64, start: value }
     }
 
+    pub fn overlaps(&self, other: &Slot) -> bool {
+        let end = |slot: &Slot| slot.start + u64::from(slot.bits);
+        (self.kind, self.is_physical) == (other.kind, other.is_physical)
+            && self.start < end(other)
+            && other.start < end(self)
+    }
+
     pub fn physical((layout, offset): (Layout, u32), bits: u32) -> Slot {
         let kind = if layout == Layout::PerLane { SlotKind::PerLane } else { SlotKind::Uniform };
         Slot { kind, is_physical: true, bits, start: offset.into() }

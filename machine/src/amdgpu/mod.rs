@@ -1,0 +1,5 @@
+//! The passes for AMD GPUs.
+
+mod exec;
+
+pub use exec::ExecLowering;

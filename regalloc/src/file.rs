@@ -1,0 +1,98 @@
+//! One file of registers during the walk, and the search for room in it.
+
+use std::ops::Range;
+
+use gmir::Packed;
+
+use crate::code::Word;
+use crate::{File, RegSet};
+
+/// What a register costs a search, in halves of a move.
+pub(crate) mod cost {
+    /// Another word may then have to be moved, later.
+    pub const AWAITED: u32 = 1;
+    pub const MOVE: u32 = 2;
+    /// The function then has more registers than it ever needs at once.
+    pub const GROWTH: u32 = 3;
+}
+
+pub(crate) struct RegisterFile {
+    pub usable: RegSet,
+    /// The registers from here on are not used unless that pays.
+    limit: u32,
+    holders: [Packed<Word>; File::SIZE as usize],
+    /// Those that have a holder, or a passing copy for the current instruction.
+    pub taken: RegSet,
+    /// Those that a word which is yet to be written would like to have.
+    pub awaited: RegSet,
+    /// Those that the current instruction reads or writes. No move before it may write them.
+    pub locked: RegSet,
+    /// Those that it writes.
+    pub claimed: RegSet,
+}
+
+impl RegisterFile {
+    pub fn new(usable: RegSet, expected: u32) -> RegisterFile {
+        let (limit, none) = (usable.iter().nth(expected as usize).unwrap_or(File::SIZE), RegSet::default());
+        RegisterFile {
+            usable,
+            limit,
+            holders: [Packed::NONE; _],
+            taken: none,
+            awaited: none,
+            locked: none,
+            claimed: none,
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.taken = RegSet::default();
+        self.unlock();
+    }
+
+    pub fn unlock(&mut self) {
+        (self.locked, self.claimed) = Default::default();
+    }
+
+    pub fn holder(&self, index: u32) -> Option<Word> {
+        self.holders[index as usize].get().filter(|_| self.taken.contains(index))
+    }
+
+    pub fn take(&mut self, index: u32, holder: Option<Word>) {
+        self.holders[index as usize] = holder.into();
+        self.taken.insert(index);
+        self.limit = self.limit.max(index + 1);
+    }
+
+    /// The words that it holds, each with its register.
+    pub fn contents(&self) -> impl Iterator<Item = (Word, u32)> {
+        self.taken.iter().filter_map(|index| Some((self.holder(index)?, index)))
+    }
+
+    /// The best register that is free, and none of `avoided`.
+    pub fn spare(&self, avoided: RegSet) -> Option<u32> {
+        let free = self.usable - self.taken - avoided;
+        (free - self.awaited).first().filter(|&index| index < self.limit).or_else(|| free.first())
+    }
+
+    /// The start of the cheapest run of registers. `price` gets a position in the run and its register, and says `None`
+    /// where that will not do.
+    pub fn cheapest(&self, words: u32, align: u32, price: impl Fn(u32, u32) -> Option<u32>) -> Option<(u32, u32)> {
+        let mut best = None;
+        for first in (0..=File::SIZE - words).step_by(align as usize) {
+            let growth = cost::GROWTH * (first + words).saturating_sub(self.limit);
+            if best.is_some_and(|(_, lowest)| lowest <= growth) {
+                break;
+            }
+            let total = self.price_of(first..first + words, &price).map(|total| total + growth);
+            if let Some(total) = total.filter(|&total| best.is_none_or(|(_, lowest)| total < lowest)) {
+                best = Some((first, total));
+            }
+        }
+        best
+    }
+
+    pub fn price_of(&self, run: Range<u32>, price: impl Fn(u32, u32) -> Option<u32>) -> Option<u32> {
+        (0..).zip(run).map(|(offset, index)| self.usable.contains(index).then(|| price(offset, index))?).sum()
+    }
+}

@@ -1,0 +1,131 @@
+//! Physical registers, as the allocator counts them.
+
+use std::ops::{BitAnd, BitOr, BitOrAssign, Range, Sub};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum File {
+    Scalar,
+    Vector,
+}
+
+impl File {
+    pub const BOTH: [File; 2] = [File::Scalar, File::Vector];
+    /// No file has more registers.
+    pub const SIZE: u32 = 256;
+
+    pub const fn name(self) -> &'static str {
+        match self {
+            File::Scalar => "scalar",
+            File::Vector => "vector",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Half {
+    Low,
+    High,
+}
+
+/// Neighbouring registers, or a half of one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    pub file: File,
+    pub first: u32,
+    pub words: u32,
+    pub half: Option<Half>,
+}
+
+impl Span {
+    pub const fn word(file: File, first: u32) -> Span {
+        Span { file, first, words: 1, half: None }
+    }
+
+    pub const fn range(self) -> Range<u32> {
+        self.first..self.first + self.words
+    }
+
+    /// Whether the allocator manages any of these registers. It leaves the others to the code that names them.
+    pub fn is_among(self, usable: &[RegSet; 2]) -> bool {
+        self.range().any(|index| usable[self.file as usize].contains(index))
+    }
+}
+
+/// Some of the registers of a file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RegSet([u64; File::SIZE as usize / 64]);
+
+impl RegSet {
+    #[inline]
+    pub fn contains(&self, index: u32) -> bool {
+        self.0.get(index as usize / 64).is_some_and(|bits| bits >> (index % 64) & 1 != 0)
+    }
+
+    #[inline]
+    pub fn insert(&mut self, index: u32) {
+        self.0[index as usize / 64] |= 1 << (index % 64);
+    }
+
+    #[inline]
+    pub fn remove(&mut self, index: u32) {
+        self.0[index as usize / 64] &= !(1 << (index % 64));
+    }
+
+    #[inline]
+    pub fn first(&self) -> Option<u32> {
+        let group = self.0.iter().position(|&bits| bits != 0)?;
+        Some(64 * group as u32 + self.0[group].trailing_zeros())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.first().is_none()
+    }
+
+    /// In rising order.
+    pub fn iter(mut self) -> impl Iterator<Item = u32> {
+        std::iter::from_fn(move || self.first().inspect(|&index| self.remove(index)))
+    }
+
+    #[inline]
+    fn zip(self, other: RegSet, combine: impl Fn(u64, u64) -> u64) -> RegSet {
+        RegSet(std::array::from_fn(|group| combine(self.0[group], other.0[group])))
+    }
+}
+
+impl FromIterator<u32> for RegSet {
+    fn from_iter<I: IntoIterator<Item = u32>>(indices: I) -> RegSet {
+        let mut set = RegSet::default();
+        indices.into_iter().for_each(|index| set.insert(index));
+        set
+    }
+}
+
+impl BitOr for RegSet {
+    type Output = RegSet;
+
+    fn bitor(self, other: RegSet) -> RegSet {
+        self.zip(other, |a, b| a | b)
+    }
+}
+
+impl BitOrAssign for RegSet {
+    fn bitor_assign(&mut self, other: RegSet) {
+        *self = *self | other;
+    }
+}
+
+impl BitAnd for RegSet {
+    type Output = RegSet;
+
+    fn bitand(self, other: RegSet) -> RegSet {
+        self.zip(other, |a, b| a & b)
+    }
+}
+
+impl Sub for RegSet {
+    type Output = RegSet;
+
+    fn sub(self, other: RegSet) -> RegSet {
+        self.zip(other, |a, b| a & !b)
+    }
+}
