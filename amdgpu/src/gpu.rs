@@ -234,6 +234,15 @@ impl Gpu {
         Ok(self)
     }
 
+    pub const fn has_by_default(&self, feature: Feature) -> bool {
+        self.defaults.has(feature)
+    }
+
+    /// Whether an option has switched the feature on or off.
+    pub fn choice(&self, feature: Feature) -> Option<bool> {
+        (self.enabled.has(feature) || self.disabled.has(feature)).then(|| self.enabled.has(feature))
+    }
+
     pub const fn name(&self) -> &'static str {
         self.name
     }

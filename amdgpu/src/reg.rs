@@ -65,6 +65,11 @@ pub const fn ttmp(first: u32, count: u32) -> PhysReg {
     encode(File::Ttmp, 2 * first, 2 * count)
 }
 
+/// One of the 32-bit registers of a tuple.
+pub const fn word(reg: PhysReg, index: u32) -> PhysReg {
+    encode(file(reg), start(reg) + 2 * index, 2)
+}
+
 pub const fn lo16(reg: PhysReg) -> PhysReg {
     part(reg, sub::LO16)
 }

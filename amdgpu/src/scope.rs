@@ -22,3 +22,7 @@ scopes! {
     8 AGENT_ONE_SPACE "agent-one-as"
     9 SYSTEM_ONE_SPACE "one-as"
 }
+
+pub fn named(name: &str) -> Option<SyncScope> {
+    NAMES.iter().position(|&known| known == name).map(|index| SyncScope::of_target(index as u8))
+}

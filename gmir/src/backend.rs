@@ -13,15 +13,25 @@ pub enum Slot {
     BankLegalize,
     BankCombiner,
     Selector,
+    FrameLayout,
     ExecLowering,
     Allocator,
+    Expansion,
+    Shortening,
+    MemoryModel,
+    Waits,
+    Hazards,
+    BranchReach,
 }
 
 impl Slot {
     pub const COUNT: usize = Slot::STANDARD.len() + Slot::LATE.len();
 
-    /// Those after the selector, which run only where they are named.
-    pub const LATE: [Slot; 2] = [Slot::ExecLowering, Slot::Allocator];
+    /// Those from selected instructions to machine code, in order.
+    pub const LATE: [Slot; 9] = {
+        use Slot::*;
+        [FrameLayout, ExecLowering, Allocator, Expansion, Shortening, MemoryModel, Waits, Hazards, BranchReach]
+    };
 
     /// In the order in which they run.
     pub const STANDARD: [Slot; 8] = {
@@ -51,6 +61,13 @@ impl Slot {
             Slot::Selector => "instruction-select",
             Slot::ExecLowering => "si-lower-control-flow",
             Slot::Allocator => "regalloc",
+            Slot::FrameLayout => "frame-layout",
+            Slot::Expansion => "postrapseudos",
+            Slot::Shortening => "si-shrink-instructions",
+            Slot::MemoryModel => "si-memory-legalizer",
+            Slot::Waits => "si-insert-waitcnts",
+            Slot::Hazards => "post-RA-hazard-rec",
+            Slot::BranchReach => "branch-relaxation",
         }
     }
 

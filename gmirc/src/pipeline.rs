@@ -90,8 +90,16 @@ impl Pipeline {
         Pipeline { steps: Slot::STANDARD.map(Step::standard).into(), disabled_rules: Vec::new(), verifies_each: false }
     }
 
-    /// Just these passes, in the order given. With none, functions are only verified. Beside those of the standard
-    /// pipeline there are `dead-mi-elimination`, `localizer`, `si-lower-control-flow`, `regalloc`, and the printers `print-machine-uniformity` and
+    /// The standard passes, and then those that make machine code of their output.
+    pub fn complete() -> Pipeline {
+        let late = |slot: Slot| Step { name: slot.name(), work: Work::Late(slot), latest_entry: Stage::Selected };
+        let mut pipeline = Pipeline::standard();
+        pipeline.steps.extend(Slot::LATE.map(late));
+        pipeline
+    }
+
+    /// Just these passes, in the order given. With none, functions are only verified. Beside those of the complete
+    /// pipeline there are `dead-mi-elimination`, `localizer`, and the printers `print-machine-uniformity` and
     /// `print<gisel-value-tracking>`, whose text goes to [`tracing`](crate#tracing).
     pub fn of<'a>(passes: impl IntoIterator<Item = &'a str>) -> Result<Pipeline> {
         let known = Pipeline::every_pass();
@@ -104,12 +112,7 @@ impl Pipeline {
 
     /// A list to choose from, and no order in which to run them.
     pub(crate) fn every_pass() -> Pipeline {
-        let mut pipeline = Pipeline::standard().start_at(0);
-        pipeline.steps.extend(Slot::LATE.map(|slot| Step {
-            name: slot.name(),
-            work: Work::Late(slot),
-            latest_entry: Stage::Selected,
-        }));
+        let mut pipeline = Pipeline::complete().start_at(0);
         pipeline.steps.extend(Optional::NAMED.map(|(name, pass)| Step {
             name,
             work: Work::Optional(pass),
@@ -260,7 +263,8 @@ impl Pipeline {
 
     /// Whether it ends with the selector, and has only standard passes.
     pub(crate) fn selects_by_itself(&self) -> bool {
-        self.steps.last().and_then(Step::slot) == Some(Slot::Selector) && self.steps.iter().all(Step::is_standard)
+        self.steps.iter().filter_map(Step::slot).next_back() == Some(Slot::Selector)
+            && self.steps.iter().all(|step| step.any_slot().is_some())
     }
 
     /// Whoever names the first pass knows what the functions need, whatever their headers say.

@@ -5,6 +5,7 @@ use std::fmt;
 
 use gmir::text::{MirFile, Parser, Printer};
 use gmir::{Error, ErrorKind, Function, IrModule, Result};
+use gmir_emit::amdgpu::object::Format;
 
 use crate::{Context, Pipeline, Target, build, ir};
 
@@ -47,6 +48,16 @@ impl Program {
     /// The functions, for [`Context::compile`]. Each can go to a thread of its own.
     pub fn functions_mut(&mut self) -> impl ExactSizeIterator<Item = FunctionMut<'_>> {
         self.functions.iter_mut().map(|body| FunctionMut { module: &self.module, body })
+    }
+
+    /// Compiles a copy with [`Pipeline::complete`], and gives a code object that the ROCm runtime loads.
+    pub fn to_code_object(&self, target: &Target) -> Result<Vec<u8>> {
+        let (pipeline, mut context) = (Pipeline::complete(), Context::new());
+        let routines = self.functions.iter().cloned().map(|mut function| {
+            pipeline.run(target, &self.module, &mut function, &mut context)?;
+            target.assemble(&self.module, &function)
+        });
+        target.write_object(&self.module, &routines.collect::<Result<Vec<_>>>()?, Format::Loadable)
     }
 
     pub(crate) fn read(file: &MirFile, module: IrModule, target: &Target) -> Result<Program> {

@@ -2,6 +2,7 @@
 
 use gmir::{Error, ErrorKind, Function, IrModule, Isa, Result};
 use gmir_amdgpu::{Os, Subtarget};
+use gmir_emit::amdgpu::object::{self, Format, Routine};
 
 use crate::build::provenance;
 
@@ -102,6 +103,18 @@ impl Target {
         }
         let message = format!("the code is for the family {}, and {} is not of it", function.isa.name, self.name());
         Err(Error::new(ErrorKind::Invalid, message).in_function(&function.name))
+    }
+
+    pub(crate) fn assemble(&self, module: &IrModule, function: &Function) -> Result<Routine> {
+        Routine::assemble(&self.subtarget(module, function)?, function)
+            .map_err(|error| error.in_function(&function.name))
+    }
+
+    pub(crate) fn write_object(&self, module: &IrModule, routines: &[Routine], format: Format) -> Result<Vec<u8>> {
+        match &self.gpu {
+            Gpu::Amdgcn(gpu) => object::write(gpu, module, routines, format),
+            Gpu::R600(_) => Err(Error::new(ErrorKind::Unsupported, "there are no code objects for R600")),
+        }
     }
 
     /// The target as one function sees it, for what only the family amdgcn has.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::{Arc, OnceLock};
 
-use gmir_mir_tests::random::with_allocator;
+use gmirc::Pipeline;
 use gmirc::cli::test::{Mode, Stop, Verdict, find_fixtures, run_fixture, unfired_forms};
 use libtest_mimic::{Arguments, Failed, Trial};
 
@@ -48,7 +48,7 @@ fn main() -> ExitCode {
         let name = fixture.path.strip_prefix(FOLDER).unwrap_or(&fixture.path).display().to_string();
         Trial::test(name, move || fixture.test())
     });
-    let of_passes = with_allocator().passes().collect::<Vec<_>>().into_iter().map(|pass| {
+    let of_passes = Pipeline::complete().passes().collect::<Vec<_>>().into_iter().map(|pass| {
         let fixtures = fixtures.clone();
         Trial::test(format!("every-rule-fires::{pass}"), move || test_coverage(pass, &fixtures))
     });

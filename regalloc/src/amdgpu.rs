@@ -1,14 +1,12 @@
 //! The registers of AMD GPUs, and which of them a function may have.
 
 use gmir::{Error, Function, Inst, IrModule, Opcode, PhysReg, Props, RegClass, Result};
-use gmir_amdgpu::abi::{CallingConvention, Preloaded};
+use gmir_amdgpu::abi::{CallingConvention, Preloaded, RETURN_ADDRESS};
 use gmir_amdgpu::op::*;
 use gmir_amdgpu::{Desc, Encoding, Feature, Subtarget, bank, class, reg};
 
 use crate::{File, Half, RegSet, RegisterTarget, Span};
 
-/// The address that a function returns to.
-const RETURN_ADDRESS: PhysReg = reg::sgpr(30, 2);
 const STACK_POINTERS: PhysReg = reg::sgpr(32, 2);
 /// `$vcc`, `$flat_scr` and `$xnack_mask`.
 const SPECIAL_SGPRS: u32 = 6;
@@ -52,7 +50,8 @@ impl RegisterTarget for Subtarget {
             // Saving them takes a frame.
             usable = File::BOTH
                 .map(|file| usable[file as usize].iter().filter(|&index| !is_callee_saved(file, index)).collect());
-        } else if !func.frame.objects.is_empty() {
+        } else if !func.frame.objects.is_empty() && func.frame.size == 0 {
+            // Whoever lays out the frame later needs these.
             let inputs =
                 [Preloaded::PrivateSegmentBuffer, Preloaded::PrivateSegmentWaveByteOffset, Preloaded::FlatScratchInit];
             reserved.extend(inputs.into_iter().filter_map(|input| self.argument(input)?.register()));

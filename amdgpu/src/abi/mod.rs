@@ -21,6 +21,9 @@ pub use preloaded::{Argument, Location, Preloaded};
 pub use text::ModeSwitch;
 pub(crate) use text::read_info;
 
+/// The registers with the address that a function returns to.
+pub const RETURN_ADDRESS: gmir::PhysReg = crate::reg::sgpr(30, 2);
+
 /// Offsets from the implicit-argument pointer, in code object version 5 and later.
 pub mod implicit_argument {
     /// The number of whole groups along each axis, in 32 bits each.

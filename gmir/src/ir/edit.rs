@@ -103,6 +103,22 @@ impl Function {
         props
     }
 
+    /// Inserts a machine instruction, and adds the implicit operands that its opcode has.
+    pub fn insert_machine(
+        &mut self,
+        at: InsertPoint,
+        opcode: Opcode,
+        results: &[Operand],
+        inputs: &[Operand],
+        origin: OriginId,
+    ) -> Inst {
+        let info = self.isa.opcode(opcode);
+        let written = info.implicit_defs.iter().map(|&written| Operand::Phys(written, RegUse::IMPLICIT_DEF));
+        let read = info.implicit_uses.iter().map(|&read| Operand::Phys(read, RegUse::IMPLICIT));
+        let inputs = smallvec::SmallVec::<[Operand; 8]>::from_iter(inputs.iter().copied().chain(written).chain(read));
+        self.insert(at, opcode, results, &inputs, origin)
+    }
+
     /// Takes the instruction out. It can still be read, and its results may be given a new definition before or after.
     #[inline(never)]
     pub fn erase(&mut self, inst: Inst) {

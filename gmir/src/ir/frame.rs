@@ -7,6 +7,8 @@ use super::{Align, StackSlot};
 #[derive(Clone, Debug, Default)]
 pub struct Frame {
     pub objects: IndexVec<StackSlot, StackObject>,
+    /// In bytes, once the objects have their offsets.
+    pub size: u64,
     pub has_calls: bool,
     pub adjusts_stack: bool,
     /// The code reads its return address as a value.

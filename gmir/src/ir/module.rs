@@ -23,6 +23,8 @@ pub struct IrModule {
     pub(crate) name_nodes: HashMap<u32, String>,
     /// The integers of `!llvm.module.flags`.
     pub flags: Vec<(String, i64)>,
+    /// It has `!llvm.printf.fmts`.
+    pub has_printf_formats: bool,
     pub(crate) types: TypeTable,
 }
 
@@ -38,6 +40,8 @@ pub struct Global {
     pub is_local: bool,
     /// Such as `internal` or `extern_weak`; empty for the ordinary external linkage.
     pub linkage: &'static str,
+    /// `hidden`, `protected`, or empty.
+    pub visibility: &'static str,
     pub kind: GlobalKind,
 }
 
@@ -100,6 +104,9 @@ pub struct IrArgument {
     pub pointee_align: Option<Align>,
     pub is_byref: bool,
     pub is_inreg: bool,
+    pub is_noalias: bool,
+    pub is_never_read: bool,
+    pub is_never_written: bool,
     /// Its type, if that is [one word](SIMPLE_TYPES).
     pub simple_type: Option<&'static str>,
 }
@@ -116,7 +123,7 @@ pub struct IrFunction {
     /// From `!reqd_work_group_size`.
     pub required_group_size: Option<[u32; 3]>,
     pub arguments: Vec<IrArgument>,
-    /// Only where no text of the module is kept, which would have them.
+    /// Those of a kernel. One that is only numbered has an empty name.
     pub argument_names: Vec<String>,
     /// The type of its result, if that is [one word](SIMPLE_TYPES).
     pub simple_result: Option<&'static str>,
@@ -124,9 +131,19 @@ pub struct IrFunction {
     pub metadata: Vec<(String, Vec<i64>)>,
     /// The labels of the blocks whose conditional branch is noted as uniform. An entry block may have an empty one.
     pub uniform_branches: HashSet<String>,
+    /// The scopes that its fences name.
+    pub fence_scopes: Vec<String>,
+    /// The attached nodes that list strings, by kind, as the module spells them.
+    pub string_lists: Vec<(String, String)>,
 }
 
 impl IrFunction {
+    /// The strings of an attached node, such as `kernel_arg_type`.
+    pub fn strings(&self, kind: &str) -> Vec<String> {
+        let node = self.string_lists.iter().find(|(name, _)| name == kind).map_or("", |(_, node)| node);
+        node.split('"').skip(1).step_by(2).map(|string| crate::text::names::unescaped(string).into_owned()).collect()
+    }
+
     pub fn attribute(&self, key: &str) -> Option<&str> {
         self.attributes.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
     }

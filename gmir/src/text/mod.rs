@@ -8,7 +8,7 @@ mod fields;
 mod file;
 pub mod limits;
 pub(crate) mod module;
-mod names;
+pub(crate) mod names;
 mod numbers;
 mod parse;
 mod print;

@@ -17,7 +17,7 @@ pub(super) fn read<'a>(cursor: &mut Cursor<'a>) -> Result<Cow<'a, str>> {
     }
 }
 
-pub(super) fn unescaped(text: &str) -> Cow<'_, str> {
+pub(crate) fn unescaped(text: &str) -> Cow<'_, str> {
     if text.contains('\\') { String::from_utf8_lossy(&unescaped_bytes(text)).into_owned().into() } else { text.into() }
 }
 

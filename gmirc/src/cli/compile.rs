@@ -7,6 +7,8 @@ use std::time::Instant;
 use gmir::text::{MirFile, Parser, Printer};
 use gmir::{ErrorKind, Function, IrModule};
 
+use gmir_emit::amdgpu::object::{Format, Routine};
+
 use super::files::Output;
 use super::parallel::Threads;
 use super::relay::Relay;
@@ -22,9 +24,9 @@ pub struct Flags {
     /// Where to write, or - for standard output
     #[arg(short, value_name = "FILE", default_value = "-")]
     output: PathBuf,
-    /// With `null`, write nothing
-    #[arg(long, value_name = "TYPE", default_value = "asm", value_parser = ["asm", "null"])]
-    filetype: String,
+    /// `asm` is MIR, `obj` an object for a linker, `hsaco` one for the runtime, `null` nothing [default: by the suffix]
+    #[arg(long, value_name = "TYPE", value_parser = ["asm", "obj", "hsaco", "null"])]
+    filetype: Option<String>,
     /// Leave out of the output what a reader can infer
     #[arg(long)]
     simplify_mir: bool,
@@ -46,19 +48,33 @@ pub struct Flags {
 
 impl Flags {
     fn writes_output(&self) -> bool {
-        self.filetype != "null"
+        self.filetype.as_deref() != Some("null")
+    }
+
+    fn object_format(&self) -> Option<Format> {
+        match self.filetype.as_deref().or(self.output.extension().and_then(|suffix| suffix.to_str()))? {
+            "obj" | "o" => Some(Format::Relocatable),
+            "hsaco" => Some(Format::Loadable),
+            _ => None,
+        }
+    }
+
+    fn writes_text(&self) -> bool {
+        self.writes_output() && self.object_format().is_none()
     }
 }
 
 pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
     let start = Instant::now();
     flags.target.check_gpu()?;
-    let (pipeline, wishes) = (flags.passes.pipeline()?, flags.reports.resolve()?);
+    let format = flags.object_format();
+    let pipeline = if format.is_some() { flags.passes.pipeline_for_object()? } else { flags.passes.pipeline()? };
+    let wishes = flags.reports.resolve()?;
     let source = Source::load(&flags.input, console)?;
     let mut report = Report::default();
     let (target, file, module) = report.timed(report::PARSE, |_| source.open(&flags.target, console))?;
     let mut output = Output::open(if flags.writes_output() { &flags.output } else { Path::new("-") });
-    if flags.writes_output() {
+    if flags.writes_text() {
         report.timed(report::PRINT, |_| file.module_text().iter().for_each(|piece| output.write(piece.as_bytes())));
     }
     let (wishes, relay) = (&wishes, Relay::new(output));
@@ -72,12 +88,19 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
     let names = results[..reached].iter().flat_map(|result| &result.names).map(String::as_str);
     program::check_names(&file, names).map_err(|error| source.failure(&error))?;
 
+    let mut routines = Vec::new();
     for result in results {
+        routines.extend(result.routines);
         report.merge(result.report);
         console.note(std::mem::take(&mut report.log));
         result.outcome.map_err(|error| source.failure(&error))?;
     }
-    job.relay.into_output().finish(console)?;
+    let mut output = job.relay.into_output();
+    if let Some(format) = format {
+        let object = report.timed(report::PRINT, |_| target.write_object(&module, &routines, format));
+        output.write(&object.map_err(|error| source.failure(&error))?);
+    }
+    output.finish(console)?;
     console.note(report.tables(wishes, start.elapsed()));
     Ok(0)
 }
@@ -145,6 +168,8 @@ struct Compiled {
     number: usize,
     /// Of the functions before the first error.
     names: Vec<String>,
+    /// Their machine code, if an object is wanted.
+    routines: Vec<Routine>,
     outcome: gmir::Result<()>,
     report: Report,
 }
@@ -161,8 +186,13 @@ impl<'a, 'j> Worker<'a, 'j> {
 
     fn compile(&mut self, &Batch { number, ref functions, .. }: &Batch) -> Compiled {
         let (mut names, mut report, Job { flags, relay, .. }) = (Vec::new(), Report::default(), self.job);
+        let (mut routines, Job { module, target, .. }) = (Vec::new(), self.job);
         let outcome = functions.clone().try_for_each(|index| {
             match self.transform(index, &mut report) {
+                outcome if flags.object_format().is_some() => {
+                    outcome?;
+                    routines.push(report.timed(report::PRINT, |_| target.assemble(module, &self.function))?);
+                }
                 Ok(()) => self.write(number, &mut report),
                 Err(error) if flags.global_isel_abort != 1 && is_declined(&error) => {
                     self.decline(index, number, &error, &mut report);
@@ -173,7 +203,7 @@ impl<'a, 'j> Worker<'a, 'j> {
             Ok(())
         });
         report.timed(report::PRINT, |_| relay.finish(number, &mut self.text));
-        Compiled { number, names, outcome, report }
+        Compiled { number, names, routines, outcome, report }
     }
 
     fn read(&mut self, index: usize) -> gmir::Result<()> {

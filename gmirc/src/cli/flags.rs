@@ -34,7 +34,7 @@ pub struct PassFlags {
     /// Switch off these optional rules
     #[arg(long, value_name = "RULE,…", value_delimiter = ',')]
     disable_rule: Vec<String>,
-    /// Verify each function after each pass, and not only before the first and after the last
+    /// Verify each function after each pass, and not only before the first
     #[arg(long, alias = "verify-each")]
     verify_machineinstrs: bool,
 }
@@ -42,9 +42,24 @@ pub struct PassFlags {
 type Cut = fn(Pipeline, &str) -> gmir::Result<Pipeline>;
 
 impl PassFlags {
+    /// It ends with the selector, unless a flag names a later pass.
     pub fn pipeline(&self) -> Result<Pipeline, Failure> {
-        let mut pipeline =
-            if self.run_pass.is_empty() { self.part_of_standard()? } else { pipeline_of(&self.run_pass)? };
+        let is_late = |pass| Slot::LATE.iter().any(|slot| slot.name() == pass);
+        let goes_on = self.cuts().into_iter().any(|(_, pass, _)| pass.is_some_and(is_late));
+        self.part_of(if goes_on { Pipeline::complete() } else { Pipeline::standard() })
+    }
+
+    pub fn pipeline_for_object(&self) -> Result<Pipeline, Failure> {
+        if !self.run_pass.is_empty() || self.stop_before.is_some() || self.stop_after.is_some() {
+            return Err(Failure::new(
+                "a code object needs all passes to the last; leave out -run-pass, -stop-before and -stop-after",
+            ));
+        }
+        self.part_of(Pipeline::complete())
+    }
+
+    fn part_of(&self, whole: Pipeline) -> Result<Pipeline, Failure> {
+        let mut pipeline = if self.run_pass.is_empty() { self.cut(whole)? } else { pipeline_of(&self.run_pass)? };
         for rule in &self.disable_rule {
             check_rule_name(rule)?;
             let is_optional = |pass: &str| pass.ends_with("combiner") || pass == "instruction-select";
@@ -76,11 +91,10 @@ impl PassFlags {
         ]
     }
 
-    fn part_of_standard(&self) -> Result<Pipeline, Failure> {
-        let mut pipeline = Pipeline::standard();
+    fn cut(&self, mut pipeline: Pipeline) -> Result<Pipeline, Failure> {
         for (_, pass, cut) in self.cuts() {
             if let Some(pass) = pass {
-                check_pass_name(pass, &Pipeline::standard())?;
+                check_pass_name(pass, &Pipeline::complete())?;
                 pipeline = cut(pipeline, pass)?;
             }
         }

@@ -10,7 +10,7 @@ use gmir::{
     Result, Ty,
 };
 use gmir_amdgpu::op::*;
-use gmir_amdgpu::{Desc, Subtarget, reg};
+use gmir_amdgpu::{Desc, Subtarget};
 
 type Lower = fn(&mut Lowering<'_>) -> Result<()>;
 
@@ -196,16 +196,8 @@ impl Lowering<'_> {
         self.func.new_reg(Ty::NONE, Constraint::Class(self.target.lane_mask_class()))
     }
 
-    /// Adds the implicit operands. Nothing reads `$scc` after one of these.
     fn emit(&mut self, opcode: Opcode, results: &[Operand], inputs: &[Operand]) -> Inst {
-        let (info, origin) = (self.func.isa.opcode(opcode), self.func.origin(self.inst));
-        let written = info.implicit_defs.iter().map(|&written| {
-            let dead = if written == reg::SCC { RegFlags::DEAD } else { RegFlags::empty() };
-            Operand::Phys(written, RegUse::with(RegUse::IMPLICIT_DEF.flags | dead))
-        });
-        let read = info.implicit_uses.iter().map(|&read| Operand::Phys(read, RegUse::IMPLICIT));
-        let inputs = Vec::from_iter(inputs.iter().copied().chain(written).chain(read));
-        self.func.insert(self.at, opcode, results, &inputs, origin)
+        self.func.insert_machine(self.at, opcode, results, inputs, self.func.origin(self.inst))
     }
 
     /// The opcodes are for wave32 and wave64.

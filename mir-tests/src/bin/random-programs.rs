@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread;
 
 use clap::Parser;
-use gmir_mir_tests::random::{Gpu, Program, Tester, with_allocator};
+use gmir_mir_tests::random::{Gpu, Program, Tester};
 use gmirc::Pipeline;
 
 /// Compiles random programs and compares each with what it was. A failure is cut down and printed as a fixture.
@@ -27,9 +27,9 @@ struct Flags {
     /// Leave out the combiners, so that the other passes see each instruction as it was written
     #[arg(long)]
     no_combiners: bool,
-    /// Go on to lower control flow and allocate registers. Programs that need too many are counted apart
-    #[arg(long, conflicts_with = "stop_after")]
-    allocate: bool,
+    /// Go on to machine code. The programs that those passes decline are counted apart
+    #[arg(long)]
+    complete: bool,
     /// Stop after this many failures
     #[arg(long, value_name = "COUNT", default_value_t = 10)]
     max_failures: u64,
@@ -47,7 +47,7 @@ impl Flags {
     }
 
     fn pipeline(&self) -> gmirc::Result<Pipeline> {
-        let standard = if self.allocate { with_allocator() } else { Pipeline::standard() };
+        let standard = if self.complete { Pipeline::complete() } else { Pipeline::standard() };
         let pipeline = self.stop_after.iter().try_fold(standard, |pipeline, pass| pipeline.stop_after(pass))?;
         let left_out = Vec::from_iter(pipeline.passes().filter(|pass| self.no_combiners && pass.ends_with("combiner")));
         left_out.into_iter().try_fold(pipeline, Pipeline::without)
@@ -68,13 +68,13 @@ fn main() -> ExitCode {
             return ExitCode::from(2);
         }
     };
-    let [next, passed, failed, crowded] = [seeds.start, 0, 0, 0].map(AtomicU64::new);
+    let [next, passed, failed, declined] = [seeds.start, 0, 0, 0].map(AtomicU64::new);
     let work = || {
         let mut tester = Tester::new(pipeline.clone());
         let own_seeds = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
         for seed in own_seeds.take_while(|seed| seeds.contains(seed) && failed.load(Relaxed) < flags.max_failures) {
-            if flags.allocate && !tester.has_room(seed, flags.gpu(seed)) {
-                crowded.fetch_add(1, Relaxed);
+            if flags.complete && tester.is_declined(seed, flags.gpu(seed)) {
+                declined.fetch_add(1, Relaxed);
                 continue;
             }
             let outcome = tester.test(seed, flags.gpu(seed)).inspect_err(|failure| println!("{failure}"));
@@ -85,8 +85,8 @@ fn main() -> ExitCode {
     thread::scope(|scope| (0..threads).for_each(|_| _ = scope.spawn(work)));
     let (passed, failed) = (passed.into_inner(), failed.into_inner());
     println!("{passed} passed, {failed} failed");
-    if flags.allocate {
-        println!("{} needed too many registers", crowded.into_inner());
+    if flags.complete {
+        println!("{} were declined", declined.into_inner());
     }
     ExitCode::from(u8::from(failed > 0))
 }

@@ -11,8 +11,9 @@ mod shrink;
 
 use std::fmt;
 
+use gmir::backend::Slot;
 use gmirc::check::{Checker, Verdict};
-use gmirc::{Context, Pipeline, Target};
+use gmirc::{Context, ErrorKind, Pipeline, Target};
 
 pub use program::Program;
 
@@ -88,11 +89,6 @@ impl fmt::Display for Failure {
     }
 }
 
-/// The standard passes, and those that take their output to physical registers.
-pub fn with_allocator() -> Pipeline {
-    Pipeline::of(Pipeline::standard().passes().chain(["si-lower-control-flow", "regalloc"])).expect("all are passes")
-}
-
 /// The checker's work on one program, in percent. Many programs find more than many inputs do.
 const EFFORT: u32 = 16;
 
@@ -118,11 +114,14 @@ impl Tester {
         Tester { pipeline: pipeline.verify_each(true), context: Context::new() }
     }
 
-    /// Whether the program stays within the pipeline's limits, such as the number of registers.
-    pub fn has_room(&mut self, seed: u64, gpu: Gpu) -> bool {
+    /// Whether a pass after the selector says that the program needs too many registers, or what it cannot yet do.
+    pub fn is_declined(&mut self, seed: u64, gpu: Gpu) -> bool {
         let text = Program::generate(seed, gpu.wave_size).to_string();
         let compile = |target| self.pipeline.compile(&target, &mut gmirc::Program::parse(&text, &target)?);
-        gpu.target().and_then(compile).err().is_none_or(|error| error.kind() != gmirc::ErrorKind::LimitExceeded)
+        gpu.target().and_then(compile).is_err_and(|error| {
+            let is_late = Slot::LATE.iter().any(|slot| error.pass() == Some(slot.name()));
+            is_late && matches!(error.kind(), ErrorKind::LimitExceeded | ErrorKind::Unsupported)
+        })
     }
 
     pub fn test(&mut self, seed: u64, gpu: Gpu) -> Result<(), Box<Failure>> {

@@ -2,20 +2,29 @@
 
 use gmir::{Function, Operand};
 use gmir_amdgpu::{Subtarget, reg};
-use gmir_mir_tests::random::{self, Gpu, Tester, with_allocator};
+use gmir_mir_tests::random::{self, Gpu, Tester};
 use gmir_regalloc::RegisterTarget;
 use gmir_regalloc::check::check;
 use gmirc::check::{Checker, Verdict};
 use gmirc::{Context, Pipeline, Program, Target};
 
-#[test]
-fn random_programs_keep_their_meaning() {
-    let mut tester = Tester::new(with_allocator());
-    let seeds = Vec::from_iter((0..160).filter(|&seed| tester.has_room(seed, Gpu::of_seed(seed))));
-    assert!(seeds.len() >= 155, "only {} fit the registers", seeds.len());
+fn assert_passes(pipeline: Pipeline, seeds: std::ops::Range<u64>, least: usize) {
+    let mut tester = Tester::new(pipeline);
+    let seeds = Vec::from_iter(seeds.filter(|&seed| !tester.is_declined(seed, Gpu::of_seed(seed))));
+    assert!(seeds.len() >= least, "only {} compile", seeds.len());
     for seed in seeds {
         tester.test(seed, Gpu::of_seed(seed)).unwrap_or_else(|failure| panic!("\n{failure}"));
     }
+}
+
+#[test]
+fn random_programs_keep_their_meaning_in_registers() {
+    assert_passes(Pipeline::complete().stop_after("regalloc").unwrap(), 0..96, 90);
+}
+
+#[test]
+fn random_programs_keep_their_meaning_as_machine_code() {
+    assert_passes(Pipeline::complete(), 96..192, 60);
 }
 
 /// Copies of the function, in each of which one operand names the next VGPR.
@@ -38,7 +47,7 @@ fn the_checker_refuses_each_wrong_register_that_the_simulator_notices() {
     let mut noticed = 0;
     for seed in 0..12 {
         let mut program = Program::parse(&random::Program::generate(seed, 64).to_string(), &target).unwrap();
-        with_allocator().stop_before("regalloc").unwrap().compile(&target, &mut program).unwrap();
+        Pipeline::complete().stop_before("regalloc").unwrap().compile(&target, &mut program).unwrap();
         let (module, before) = (&program.module, &program.functions[0]);
         let mut after = before.clone();
         Pipeline::of(["regalloc"]).unwrap().run(&target, module, &mut after, &mut Context::new()).unwrap();

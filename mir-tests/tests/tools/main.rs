@@ -5,6 +5,7 @@ mod check;
 mod explain;
 mod machine_code;
 mod no_guesses;
+mod objects;
 mod opcodes;
 mod r600;
 mod reduce;

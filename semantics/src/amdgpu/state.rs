@@ -133,6 +133,10 @@ impl State {
             Code(op::S_ROUND_MODE) => State::SetMode(Field { offset: 0, width: 4 }, 0),
             Call(intrinsic::S_SETREG) => State::SetMode(Field::of_selector(site.imm(1)?)?, 2),
             Call(intrinsic::S_GETREG) => State::GetMode(Field::of_selector(site.imm(2)?)?),
+            // The two words of `$flat_scr`. Each lane has its own scratch memory here, whatever they say.
+            Code(op::S_SETREG_B32) if matches!(site.imm(1)? & 63, 20 | 21) => {
+                State::SetMode(Field { offset: 0, width: 0 }, 0)
+            }
             Code(op::S_SETREG_B32 | op::S_SETREG_B32_mode | op::S_SETREG_IMM32_B32 | op::S_SETREG_IMM32_B32_mode) => {
                 State::SetMode(Field::of_selector(site.imm(1)?)?, 0)
             }

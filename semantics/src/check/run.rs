@@ -82,8 +82,9 @@ impl<'a> Recorder<'a> {
             // A loop of nothing but phis is seen by no host.
             budget.spend(if self.run.is_over_budget { 0 } else { self.steps_left });
         }
-        // With more stack objects on one side, the two have their stacks in other places.
-        let [before, after] = [self.pair.before, self.pair.after].map(|side| side.function().frame.objects.len());
+        // With more stack objects on one side, or a frame that is laid out, the two have their stacks in other places.
+        let frames = [self.pair.before, self.pair.after].map(|side| &side.function().frame);
+        let [before, after] = frames.map(|frame| (frame.objects.len(), frame.size));
         match outcome {
             Ok(memory) => self.run.effects.gather_stores(&memory, before == after),
             Err(fault) => self.run.fault = Some(fault),

@@ -176,7 +176,7 @@ impl<'a> Context<'a> {
         let needed = if is_store { bytes } else { 1 };
         let is_inside = match address.space {
             Space::Private => {
-                let stack = super::program::STACK_BASE..self.wave.stack_top() + self.wave.stack_slack;
+                let stack = self.wave.stack_floor..self.wave.stack_top() + self.wave.stack_slack;
                 stack.contains(&address.offset) && stack.end - address.offset >= needed
             }
             _ => self.memory.is_mapped(address, needed),

@@ -98,7 +98,12 @@ impl<'a, P: Processor> Thread<'a, P> {
         for &(index, object) in &code.stack_operands {
             slots.to_mut()[index] = Slot::constant(addresses[object]);
         }
-        Self::switch_stack(wave, code, top.next_multiple_of(16));
+        // A frame that has been laid out is all the scratch memory that there is, and constants address it.
+        let is_laid_out = func.frame.size > 0 && code.stack_operands.is_empty() && self.frames.is_empty();
+        if is_laid_out {
+            wave.stack_floor = 0;
+        }
+        Self::switch_stack(wave, code, if is_laid_out { func.frame.size } else { top.next_multiple_of(16) });
         let frame = Frame {
             routine,
             slots,

@@ -327,6 +327,7 @@ fn waves<P: Processor>(routine: Routine<'_, P>, dispatch: &Dispatch, group_id: [
                 isa: routine.func.isa,
                 locate: P::locate,
                 stack_pointer: None,
+                stack_floor: STACK_BASE,
                 stack_top: STACK_BASE,
                 stack_slack: 0,
             };

@@ -35,6 +35,7 @@ pub struct Wave {
     pub(super) locate: fn(PhysReg) -> (Layout, u32),
     /// The register that holds the top of the stack in the running function, and the shift of the address in it.
     pub(super) stack_pointer: Option<(PhysReg, u32)>,
+    pub(super) stack_floor: u64,
     /// The top of the stack, unless that register holds it.
     pub(super) stack_top: u64,
     /// How far above the top the running function may put the arguments of calls.

@@ -143,7 +143,11 @@ impl<'a> IrReader<'a> {
         self.expect(b'(')?;
         while !self.cursor.eat_mark(b')') {
             if !self.cursor.eat_text("...") {
-                function.arguments.push(self.argument()?);
+                let (argument, name) = self.argument()?;
+                function.arguments.push(argument);
+                if function.calling_convention.ends_with("_kernel") {
+                    function.argument_names.push(names::unescaped(name.trim_matches('"')).into_owned());
+                }
             }
             self.eat(b',');
         }
@@ -161,12 +165,14 @@ impl<'a> IrReader<'a> {
         Ok(Some(global))
     }
 
-    fn argument(&mut self) -> Result<IrArgument> {
+    /// With its name as it is spelled, unless that is a number.
+    fn argument(&mut self) -> Result<(IrArgument, &'a str)> {
         self.skip_trivia();
         let (start, mut ty) = (self.cursor.at, self.ty(0)?);
         let simple_type = simple_type(self.cursor.since(start).trim_ascii_end());
         let address_space = if let Shape::Pointer(space) = ty.shape { Some(space) } else { None };
         let mut argument = IrArgument { address_space, simple_type, ..IrArgument::default() };
+        let mut name = "";
         while self.skip_trivia() && !matches!(self.cursor.peek(), b',' | b')') {
             if self.cursor.eat_text("byref(") {
                 (ty, argument.is_byref) = (self.ty(0)?, true);
@@ -177,13 +183,17 @@ impl<'a> IrReader<'a> {
                 ("inreg", _) => argument.is_inreg = true,
                 ("align", "") => argument.pointee_align = Some(Align::of(self.cursor.unsigned()?)),
                 ("align", bytes) => argument.pointee_align = bytes.trim().parse().ok().map(Align::of),
-                ("%", _) => drop(self.token()?),
+                ("noalias", _) => argument.is_noalias = true,
+                ("readonly", _) => argument.is_never_written = true,
+                ("writeonly", _) => argument.is_never_read = true,
+                ("readnone", _) => (argument.is_never_read, argument.is_never_written) = (true, true),
+                ("%", _) => name = Some(self.token()?.0).filter(|name| name.parse::<u64>().is_err()).unwrap_or(""),
                 _ => {}
             }
         }
         argument.size = ty.size;
         argument.align = argument.pointee_align.filter(|_| argument.is_byref).unwrap_or(ty.align);
-        if self.cursor.is_at_end() { Err(self.cursor.expected("')'")) } else { Ok(argument) }
+        if self.cursor.is_at_end() { Err(self.cursor.expected("')'")) } else { Ok((argument, name)) }
     }
 
     fn function_property(
@@ -199,6 +209,10 @@ impl<'a> IrReader<'a> {
             attributes.groups.extend(self.attribute_group(number, definitions)?);
         } else if self.cursor.eat(b'!') {
             let kind = self.cursor.identifier();
+            let mut node = self.cursor;
+            let number = node.eat_mark(b'!').then(|| node.name().parse::<u32>().ok()).flatten();
+            let strings = number.and_then(|number| definitions.string_lists.get(&number));
+            function.string_lists.extend(strings.map(|&strings| (kind.to_owned(), strings.to_owned())));
             let Some(integers) = self.integer_node(module)? else { return Ok(()) };
             if kind == "reqd_work_group_size" {
                 let sizes = integers.iter().map(|&size| u32::try_from(size).ok().filter(|&size| size > 0));
@@ -248,6 +262,7 @@ fn simple_type(word: &str) -> Option<&'static str> {
 /// Takes note of a word that variables and functions share.
 fn note_property(global: &mut Global, (word, inside): (&str, &str)) {
     global.linkage = LINKAGES.iter().find(|&&linkage| linkage == word).unwrap_or(&global.linkage);
+    global.visibility = ["hidden", "protected"].into_iter().find(|&it| it == word).unwrap_or(global.visibility);
     global.is_declaration |= word == "extern_weak";
     match word {
         "private" | "internal" | "dso_local" => global.is_local = true,

@@ -34,6 +34,8 @@ struct Definitions<'a> {
     globals: Vec<(Cursor<'a>, &'a str)>,
     /// The metadata nodes that list other nodes.
     node_lists: Vec<(u32, Cursor<'a>)>,
+    /// Those that start with a string, from there to the end of their line.
+    string_lists: HashMap<u32, &'a str>,
     attribute_groups: HashMap<u64, Cursor<'a>>,
 }
 
@@ -45,12 +47,13 @@ pub(super) fn read(cursor: Cursor<'_>, isa: &Isa) -> Result<IrModule> {
         reader.statement(&mut module, &mut definitions)?;
     }
     notes::gather_fenced_spaces(&mut module.fenced_spaces, &definitions.node_lists);
-    let branches = memchr::memmem::Finder::new("br i1 ");
+    let [branches, fences] = ["br i1 ", "fence syncscope(\""].map(memchr::memmem::Finder::new);
     for &(global, definition) in &definitions.globals {
         reader.cursor = global;
         if let Some(mut found) = reader.global(&module, &definitions)? {
             if let GlobalKind::Function(function) = &mut found.kind {
                 function.uniform_branches = notes::uniform_branches(definition, &branches);
+                function.fence_scopes = notes::fence_scopes(definition, &fences);
             }
             if module.find(&found.name).is_some() {
                 return Err(error_at(global.at, format!("'@{}' is defined twice", found.name)));
@@ -195,13 +198,18 @@ impl<'a> IrReader<'a> {
     /// Keeps a numbered node if it lists integers, is one string, has the form of a module flag, or may confine a fence.
     fn metadata_node(&mut self, module: &mut IrModule, definitions: &mut Definitions<'a>) -> Option<()> {
         let mut node = self.cursor;
-        let number = node.name().parse().ok()?;
+        let name = node.name();
+        module.has_printf_formats |= name == "llvm.printf.fmts";
+        let number = name.parse().ok()?;
         (node.eat_mark(b'=') && node.eat_text("!{")).then_some(())?;
         node.skip_spaces();
         if node.peek() == b'!' && node.peek_ahead(1).is_ascii_digit() {
             definitions.node_lists.push((number, node));
         } else if let Some(space) = notes::fenced_space(node) {
             module.fenced_spaces.insert(number, vec![space]);
+        }
+        if node.peek() == b'!' && node.peek_ahead(1) == b'"' {
+            definitions.string_lists.insert(number, { node }.rest_of_line());
         }
         let (mut integers, mut name) = (Vec::new(), None);
         while !node.eat_mark(b'}') {

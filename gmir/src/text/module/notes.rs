@@ -57,3 +57,10 @@ pub(super) fn gather_fenced_spaces(spaces: &mut HashMap<u32, Vec<String>>, lists
     }
     spaces.extend(gathered);
 }
+
+/// The scopes that the fences of a function name, each once. `fences` finds what stands before such a name.
+pub(super) fn fence_scopes(definition: &str, fences: &memchr::memmem::Finder<'_>) -> Vec<String> {
+    let starts = fences.find_iter(definition.as_bytes()).map(|at| at + fences.needle().len());
+    let names = std::collections::BTreeSet::from_iter(starts.filter_map(|start| definition[start..].split('"').next()));
+    names.into_iter().map(str::to_owned).collect()
+}

@@ -143,6 +143,7 @@ impl<'a> Reader<'a> {
         header.has_jump_table = top.has("jumpTable");
         let of_frame = &mut top.within("frameInfo")?;
         frame.takes_return_address = flag(of_frame, "isReturnAddressTaken")?;
+        frame.size = of_frame.take("stackSize")?.unwrap_or(0);
         frame.adjusts_stack = flag(of_frame, "adjustsStack")?;
         frame.has_calls = flag(of_frame, "hasCalls")?;
         if let Some(read) = isa.read_info {

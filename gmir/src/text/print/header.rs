@@ -20,6 +20,7 @@ impl<'a> Writer<'a> {
         self.list(&mut top, "liveins", Self::live_ins);
         self.fields(&mut top).within("frameInfo", |fields| {
             fields.put("isReturnAddressTaken", frame.takes_return_address, frame.takes_return_address);
+            fields.put("stackSize", frame.size, frame.size > 0);
             fields.put("adjustsStack", frame.adjusts_stack, frame.adjusts_stack);
             fields.put("hasCalls", frame.has_calls, frame.has_calls);
         });

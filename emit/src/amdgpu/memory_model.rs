@@ -1,0 +1,242 @@
+//! Atomic, volatile and streaming accesses, and fences, as cache policies, waits and cache operations. The sequences are
+//! those under "Memory Model" in LLVM's AMDGPUUsage.
+
+use gmir::pass::{RuleInfo, fired};
+use gmir::{
+    AtomicOrdering, Function, InsertPoint, Inst, IrModule, MemFlags, MemOperand, Opcode, Operand, Pass, PassContext,
+    Props, RegFlags, RegUse, Result, SyncScope,
+};
+use gmir_amdgpu::code::{Counters, Family, Unit};
+use gmir_amdgpu::field::cpol::{DLC, GLC, SCC, SLC};
+use gmir_amdgpu::op::*;
+use gmir_amdgpu::{Encoding, Feature, Gpu, Os, Role, Subtarget, reg, scope, space};
+
+use super::counters::Limits;
+use super::view::View;
+
+/// Who must agree on an order. A scope for one address space counts as that for all, which is stronger.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Scope {
+    Wave,
+    Group,
+    Agent,
+    System,
+}
+
+impl Scope {
+    fn of(scope: SyncScope) -> Scope {
+        use scope::*;
+        match scope {
+            SyncScope::SINGLE_THREAD | SINGLE_THREAD_ONE_SPACE | WAVEFRONT | WAVEFRONT_ONE_SPACE => Scope::Wave,
+            WORK_GROUP | WORK_GROUP_ONE_SPACE => Scope::Group,
+            CLUSTER | CLUSTER_ONE_SPACE | AGENT | AGENT_ONE_SPACE => Scope::Agent,
+            _ => Scope::System,
+        }
+    }
+
+    /// Beyond 0 and 1, a fence has the number that its scope had in the run of llc that made it. So it gets the widest
+    /// scope that a fence of its function has in the IR.
+    fn of_fence(number: i64, func: &Function, module: &IrModule) -> Scope {
+        let named = module.function(&func.name).into_iter().flat_map(|source| &source.fence_scopes);
+        match number {
+            0 => Scope::Wave,
+            1 => Scope::System,
+            _ => named.map(|name| scope::named(name).map_or(Scope::System, Scope::of)).max().unwrap_or(Scope::System),
+        }
+    }
+}
+
+/// The cache policies of a family. Those of atomics are by [`Scope`], the others for a load and for a store.
+struct Policies {
+    load: [i64; 4],
+    store: [i64; 4],
+    update: [i64; 4],
+    volatile: [i64; 2],
+    streaming: [i64; 2],
+}
+
+const GCN: Policies =
+    Policies { load: [0, 0, GLC, GLC], store: [0; 4], update: [0; 4], volatile: [GLC, 0], streaming: [GLC | SLC; 2] };
+/// On gfx942 and gfx950, two bits spell the scope.
+const SCOPES: [i64; 4] = [0, GLC, SCC, GLC | SCC];
+const CDNA3: Policies =
+    Policies { load: SCOPES, store: SCOPES, update: [0, 0, 0, SCC], volatile: [GLC | SCC; 2], streaming: [SLC; 2] };
+const GFX10: Policies =
+    Policies { load: [0, GLC, GLC | DLC, GLC | DLC], volatile: [GLC | DLC, 0], streaming: [SLC, GLC | SLC], ..GCN };
+const GFX11: Policies =
+    Policies { load: [0, GLC, GLC, GLC], volatile: [GLC | DLC, DLC], streaming: [SLC | DLC, GLC | SLC | DLC], ..GCN };
+
+const RULES: [(&str, &str); 4] = [
+    ("fence", "waits, writes back and invalidates as far as its scope reaches"),
+    ("atomic", "bypasses the caches within its scope, and releases and acquires"),
+    ("volatile", "bypasses the caches, and ends before the next access begins"),
+    ("streaming", "asks the caches not to keep the data"),
+];
+
+/// The pass `si-memory-legalizer`.
+#[derive(Default)]
+pub struct MemoryModel;
+
+impl Pass<Subtarget> for MemoryModel {
+    fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, Subtarget>) -> Result<()> {
+        let gpu = &context.target.gpu;
+        super::require_allocated(gpu, func)?;
+        let is_ordered = |&inst: &Inst| func.opcode(inst) == ATOMIC_FENCE || func.has(inst, Props::LOAD | Props::STORE);
+        for inst in Vec::from_iter(func.all_insts().filter(is_ordered)) {
+            let site = &mut Site { gpu, inst, at: InsertPoint::Before(inst), func };
+            if site.func.opcode(inst) == ATOMIC_FENCE { site.fence(context.module) } else { site.access() }
+        }
+        Ok(())
+    }
+
+    fn rules(&self) -> Vec<RuleInfo> {
+        RULES.iter().map(|&(name, summary)| RuleInfo::new(name, summary)).collect()
+    }
+}
+
+fn acquires(ordering: AtomicOrdering) -> bool {
+    matches!(ordering, AtomicOrdering::Acquire | AtomicOrdering::AcqRel | AtomicOrdering::SeqCst)
+}
+
+fn releases(ordering: AtomicOrdering) -> bool {
+    matches!(ordering, AtomicOrdering::Release | AtomicOrdering::AcqRel | AtomicOrdering::SeqCst)
+}
+
+struct Site<'a> {
+    func: &'a mut Function,
+    gpu: &'a Gpu,
+    inst: Inst,
+    at: InsertPoint,
+}
+
+impl Site<'_> {
+    fn fence(&mut self, module: &IrModule) {
+        let [ordering, scope] = [0, 1].map(|index| self.func.input_imm(self.inst, index));
+        let scope = Scope::of_fence(scope, self.func, module);
+        fired("fence", self.func, self.inst);
+        if ordering != AtomicOrdering::Acquire as i64 {
+            self.write_back(scope);
+        }
+        self.wait(self.counters_seen_in(scope));
+        if ordering != AtomicOrdering::Release as i64 {
+            self.invalidate(scope);
+        }
+        self.func.erase(self.inst);
+    }
+
+    fn access(&mut self) {
+        let Some(view) =
+            View::of(self.func, self.inst).filter(|view| matches!(view.code.unit, Unit::VectorMemory | Unit::Lds))
+        else {
+            return;
+        };
+        let (loads, stores, is_lds) =
+            (view.may(Props::LOAD), view.may(Props::STORE), view.desc.encoding == Encoding::Ds);
+        let raised = view.code.counters(Family::of(self.gpu));
+        // Of an access without a memory operand, the worst must be assumed.
+        let unknown =
+            MemOperand { ordering: AtomicOrdering::SeqCst, sync_scope: SyncScope::SYSTEM, ..MemOperand::default() };
+        let memory = self.func.memory(self.inst).copied().unwrap_or(unknown);
+        let policies = match Family::of(self.gpu) {
+            Family::Gfx942 | Family::Gfx950 => &CDNA3,
+            Family::Gfx10 => &GFX10,
+            Family::Gfx11 => &GFX11,
+            _ => &GCN,
+        };
+        match memory.ordering {
+            AtomicOrdering::Unordered => {}
+            AtomicOrdering::NotAtomic if is_lds || loads && stores => {}
+            AtomicOrdering::NotAtomic if memory.flags.contains(MemFlags::VOLATILE) => {
+                self.set_policy("volatile", policies.volatile[usize::from(stores)]);
+                self.at = self.func.after(self.inst);
+                self.wait(raised - Counters::LGKM);
+            }
+            AtomicOrdering::NotAtomic if memory.flags.contains(MemFlags::NON_TEMPORAL) => {
+                self.set_policy("streaming", policies.streaming[usize::from(stores)]);
+            }
+            AtomicOrdering::NotAtomic => {}
+            ordering => {
+                let reach = match memory.address_space {
+                    space::PRIVATE => Scope::Wave,
+                    space::LOCAL => Scope::Group,
+                    _ => Scope::System,
+                };
+                let scope = Scope::of(memory.sync_scope).min(reach);
+                let by_scope = if loads && stores {
+                    policies.update
+                } else if loads {
+                    policies.load
+                } else {
+                    policies.store
+                };
+                let shares_cache =
+                    scope == Scope::Group && self.gpu.has(Feature::Gfx10) && self.gpu.has(Feature::CuMode);
+                self.set_policy("atomic", if shares_cache { 0 } else { by_scope[scope as usize] });
+                if releases(ordering) || releases(memory.failure_ordering) {
+                    if stores {
+                        self.write_back(scope);
+                    }
+                    self.wait(self.counters_seen_in(scope));
+                }
+                if loads && (acquires(ordering) || acquires(memory.failure_ordering)) {
+                    self.at = self.func.after(self.inst);
+                    self.wait(raised & self.counters_seen_in(scope));
+                    self.invalidate(scope);
+                }
+            }
+        }
+    }
+
+    /// Before gfx10, the waves of a group reach memory through one queue, in order.
+    fn counters_seen_in(&self, scope: Scope) -> Counters {
+        match scope {
+            Scope::Wave => Counters::empty(),
+            _ if self.gpu.has(Feature::Gfx10) => Counters::LGKM | Counters::VECTOR_MEMORY | Counters::STORES,
+            Scope::Group => Counters::LGKM,
+            _ => Counters::LGKM | Counters::VECTOR_MEMORY,
+        }
+    }
+
+    fn write_back(&mut self, scope: Scope) {
+        if self.gpu.has(Feature::Gfx940) && scope >= Scope::Agent {
+            self.emit(BUFFER_WBL2, &[Operand::Imm(SCOPES[scope as usize])]);
+        }
+    }
+
+    fn invalidate(&mut self, scope: Scope) {
+        let is_rdna = self.gpu.has(Feature::Gfx10);
+        match scope {
+            Scope::Group if is_rdna && !self.gpu.has(Feature::CuMode) => self.emit(BUFFER_GL0_INV, &[]),
+            Scope::Wave | Scope::Group => {}
+            _ if is_rdna => [BUFFER_GL1_INV, BUFFER_GL0_INV].into_iter().for_each(|opcode| self.emit(opcode, &[])),
+            _ if self.gpu.has(Feature::Gfx940) => self.emit(BUFFER_INV, &[Operand::Imm(SCOPES[scope as usize])]),
+            _ if matches!(self.gpu.os(), Os::AmdPal | Os::Mesa3d) => self.emit(BUFFER_WBINVL1, &[]),
+            _ => self.emit(BUFFER_WBINVL1_VOL, &[]),
+        }
+    }
+
+    fn wait(&mut self, counters: Counters) {
+        if Limits::draining(counters) != Limits::NONE {
+            self.emit(S_WAITCNT_soft, &[Operand::Imm(Limits::draining(counters).encode(self.gpu))]);
+        }
+        if counters.contains(Counters::STORES) {
+            self.emit(
+                S_WAITCNT_VSCNT,
+                &[Operand::Phys(reg::SGPR_NULL, RegUse::with(RegFlags::UNDEF)), Operand::Imm(0)],
+            );
+        }
+    }
+
+    fn set_policy(&mut self, rule: &'static str, bits: i64) {
+        fired(rule, self.func, self.inst);
+        let policy = View::of(self.func, self.inst)
+            .and_then(|view| Some((view.desc.position(Role::Cpol)?, view.immediate(Role::Cpol))));
+        if let Some((position, stated)) = policy {
+            self.func.set_operand(self.inst, position, Operand::Imm(stated | bits));
+        }
+    }
+
+    fn emit(&mut self, opcode: Opcode, inputs: &[Operand]) {
+        self.func.insert_machine(self.at, opcode, &[], inputs, self.func.origin(self.inst));
+    }
+}

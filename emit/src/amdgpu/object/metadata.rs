@@ -1,0 +1,208 @@
+//! The note that tells the runtime how to launch each kernel.
+
+use gmir::{Align, GlobalKind, IrArgument, IrFunction, IrModule, Result};
+use gmir_amdgpu::abi::{CallingConvention, Inputs, Preloaded, Segment};
+use gmir_amdgpu::{Feature, space};
+use rmpv::Value;
+
+use super::identity::Identity;
+use super::{Routine, unsupported};
+
+const NT_AMDGPU_METADATA: u32 = 32;
+const HIDDEN_BYTES: u64 = 256;
+
+#[derive(Default)]
+struct Map(Vec<(Value, Value)>);
+
+impl Map {
+    fn with(self, key: &str, value: impl Into<Value>) -> Map {
+        self.with_any(key, Some(value))
+    }
+
+    fn with_any(mut self, key: &str, value: Option<impl Into<Value>>) -> Map {
+        self.0.extend(value.map(|value| (key.into(), value.into())));
+        self
+    }
+}
+
+impl From<Map> for Value {
+    fn from(map: Map) -> Value {
+        Value::Map(map.0)
+    }
+}
+
+pub(super) fn note(identity: &Identity, module: &IrModule, routines: &[Routine]) -> Result<Vec<u8>> {
+    if module.has_printf_formats {
+        return Err(unsupported("the formats of printf cannot yet be written"));
+    }
+    let kernels = routines.iter().filter_map(|routine| Kernel::of(module, routine).transpose());
+    let kernels = kernels.map(|kernel| kernel.map(|kernel| kernel.describe(module))).collect::<Result<Vec<_>>>()?;
+    let map = Map::default().with("amdhsa.kernels", Value::from_iter(kernels)).with("amdhsa.target", &*identity.target);
+    let mut body = Vec::new();
+    rmpv::encode::write_value(&mut body, &map.with("amdhsa.version", Value::from_iter([1, 2])).into())
+        .expect("a vector takes all bytes");
+    let mut note = Vec::from_iter([7, body.len() as u32, NT_AMDGPU_METADATA].into_iter().flat_map(u32::to_le_bytes));
+    note.extend(b"AMDGPU\0\0".iter().chain(&body));
+    note.resize(note.len().next_multiple_of(4), 0);
+    Ok(note)
+}
+
+pub(super) struct Kernel<'a> {
+    routine: &'a Routine,
+    source: &'a IrFunction,
+    /// Of each argument.
+    offsets: Vec<u64>,
+    hidden: std::ops::Range<u64>,
+    pub kernarg: Segment,
+}
+
+impl<'a> Kernel<'a> {
+    /// `None` for a function that is called.
+    pub fn of(module: &'a IrModule, routine: &'a Routine) -> Result<Option<Kernel<'a>>> {
+        let refuse = |message| Err(unsupported(message).in_function(&routine.name));
+        let source = match (routine.target.abi.convention, module.function(&routine.name)) {
+            (_, None) => return refuse("a code object needs the function's declaration in the IR module"),
+            (CallingConvention::Ordinary, _) => return Ok(None),
+            (CallingConvention::Kernel, Some(source)) => source,
+            _ => return refuse("code objects cannot yet be written for this calling convention"),
+        };
+        if ["runtime-handle", "device-init", "device-fini"].iter().any(|key| source.attribute(key).is_some()) {
+            return refuse("a kernel that the device or the loader launches cannot yet be written");
+        }
+        let mut kernarg = Segment { size: 0, align: Align::of(4) };
+        let offsets = source.arguments.iter().map(|argument| kernarg.place(argument.size, argument.align)).collect();
+        let stated = source.attribute("amdgpu-implicitarg-num-bytes").and_then(|bytes| bytes.parse().ok());
+        let size =
+            if Inputs::of(source).contains(Inputs::HIDDEN_ARGUMENTS) { stated.unwrap_or(HIDDEN_BYTES) } else { 0 };
+        let start = if size > 0 { kernarg.place(size, routine.target.hidden_kernarg_align()) } else { 0 };
+        kernarg.place(0, Align::of(4));
+        Ok(Some(Kernel { routine, source, offsets, hidden: start..start.saturating_add(size), kernarg }))
+    }
+
+    fn describe(&self, module: &IrModule) -> Map {
+        let (Kernel { routine, source, .. }, target) = (self, &self.routine.target);
+        let arguments = Vec::from_iter(self.arguments().chain(self.hidden_arguments(module)).map(Value::from));
+        Map::default()
+            .with_any(".agpr_count", target.has(Feature::Mai).then_some(0))
+            .with(".args", arguments)
+            .with(".group_segment_fixed_size", routine.lds_size)
+            .with(".kernarg_segment_align", self.kernarg.align.bytes())
+            .with(".kernarg_segment_size", self.kernarg.size)
+            .with(".max_flat_workgroup_size", target.max_group_size)
+            .with(".name", &*routine.name)
+            .with(".private_segment_fixed_size", routine.scratch_size)
+            .with_any(".reqd_workgroup_size", target.required_group_size.map(Value::from_iter))
+            .with(".sgpr_count", routine.allotted_sgprs())
+            .with(".sgpr_spill_count", 0)
+            .with(".symbol", format!("{}.kd", routine.name))
+            .with_any(
+                ".uniform_work_group_size",
+                (source.attribute("uniform-work-group-size") == Some("true")).then_some(1),
+            )
+            .with(".uses_dynamic_stack", false)
+            .with(".vgpr_count", routine.vgprs)
+            .with(".vgpr_spill_count", 0)
+            .with(".wavefront_size", target.wave_size())
+            .with_any(
+                ".workgroup_processor_mode",
+                target.has(Feature::Gfx10).then(|| u8::from(!target.has(Feature::CuMode))),
+            )
+    }
+
+    fn arguments(&self) -> impl Iterator<Item = Map> {
+        let source = self.source;
+        let lists = ["name", "type", "base_type", "access_qual", "type_qual"]
+            .map(|kind| source.strings(&format!("kernel_arg_{kind}")));
+        source.arguments.iter().zip(&self.offsets).enumerate().map(move |(index, (argument, &offset))| {
+            let [name, ty, base_type, access, qualifiers] =
+                lists.each_ref().map(|list| list.get(index).map(String::as_str));
+            let name = name.or(source.argument_names.get(index).map(String::as_str));
+            let is = |qualifier| qualifiers.is_some_and(|all| all.split(' ').any(|it| it == qualifier)).then_some(true);
+            let space = argument.address_space.filter(|_| !argument.is_byref);
+            let kind = if is("pipe").is_some() { "pipe" } else { value_kind(base_type.unwrap_or(""), space) };
+            Map::default()
+                .with_any(".access", access.filter(|it| ["read_only", "write_only", "read_write"].contains(it)))
+                .with_any(".actual_access", actual_access(argument))
+                .with_any(
+                    ".address_space",
+                    space.filter(|_| matches!(kind, "global_buffer" | "dynamic_shared_pointer")).and_then(space_name),
+                )
+                .with_any(".is_const", is("const"))
+                .with_any(".is_pipe", is("pipe"))
+                .with_any(".is_restrict", is("restrict"))
+                .with_any(".is_volatile", is("volatile"))
+                .with_any(".name", name.filter(|name| !name.is_empty()))
+                .with(".offset", offset)
+                .with_any(
+                    ".pointee_align",
+                    (space == Some(space::LOCAL)).then(|| argument.pointee_align.map_or(1, Align::bytes)),
+                )
+                .with(".size", argument.size)
+                .with_any(".type_name", ty.filter(|ty| !ty.is_empty()))
+                .with(".value_kind", kind)
+        })
+    }
+
+    fn hidden_arguments(&self, module: &IrModule) -> impl Iterator<Item = Map> {
+        let (target, inputs) = (&self.routine.target, Inputs::of(self.source));
+        let is_unsized = |it: &gmir::Global| {
+            it.address_space == space::LOCAL && matches!(&it.kind, GlobalKind::Variable(it) if it.size == 0)
+        };
+        let has_dynamic_lds = self.source.arguments.iter().any(|it| it.address_space == Some(space::LOCAL))
+            || module.globals().iter().any(is_unsized);
+        let axes = [("block_count", 0, 4), ("group_size", 12, 2), ("remainder", 18, 2), ("global_offset", 40, 8)];
+        let axes = axes.into_iter().flat_map(|(name, offset, size)| {
+            (0..).zip(['x', 'y', 'z']).map(move |(index, axis)| (format!("{name}_{axis}"), offset + index * size, size))
+        });
+        let others = [
+            ("grid_dims", 64, 2, true),
+            ("hostcall_buffer", 80, 8, inputs.contains(Inputs::HOSTCALL_PTR)),
+            ("multigrid_sync_arg", 88, 8, inputs.contains(Inputs::MULTIGRID_SYNC)),
+            ("heap_v1", 96, 8, inputs.contains(Inputs::HEAP_PTR)),
+            ("default_queue", 104, 8, inputs.contains(Inputs::DEFAULT_QUEUE)),
+            ("completion_action", 112, 8, inputs.contains(Inputs::COMPLETION_ACTION)),
+            ("dynamic_lds_size", 120, 4, has_dynamic_lds),
+            ("private_base", 192, 4, !target.has(Feature::ApertureRegs)),
+            ("shared_base", 196, 4, !target.has(Feature::ApertureRegs)),
+            ("queue_ptr", 200, 8, target.argument(Preloaded::QueuePtr).is_some()),
+        ];
+        let others =
+            others.into_iter().filter(|row| row.3).map(|(name, offset, size, _)| (name.to_owned(), offset, size));
+        let hidden = self.hidden.clone();
+        axes.chain(others).filter(move |&(_, offset, size)| offset + size <= hidden.end - hidden.start).map(
+            move |(name, offset, size): (_, u64, u64)| {
+                Map::default()
+                    .with(".offset", hidden.start + offset)
+                    .with(".size", size)
+                    .with(".value_kind", format!("hidden_{name}"))
+            },
+        )
+    }
+}
+
+fn value_kind(base_type: &str, space: Option<u32>) -> &'static str {
+    match (base_type, space) {
+        ("sampler_t", _) => "sampler",
+        ("queue_t", _) => "queue",
+        _ if ["image1d_", "image2d_", "image3d_"].iter().any(|it| base_type.starts_with(it))
+            && base_type.ends_with("_t") =>
+        {
+            "image"
+        }
+        (_, Some(space::LOCAL)) => "dynamic_shared_pointer",
+        (_, Some(_)) => "global_buffer",
+        (_, None) => "by_value",
+    }
+}
+
+fn space_name(space: u32) -> Option<&'static str> {
+    ["generic", "global", "region", "local", "constant", "private"].get(space as usize).copied()
+}
+
+fn actual_access(argument: &IrArgument) -> Option<&'static str> {
+    match (argument.is_noalias, argument.is_never_written, argument.is_never_read) {
+        (true, true, _) => Some("read_only"),
+        (true, _, true) => Some("write_only"),
+        _ => None,
+    }
+}
