@@ -148,6 +148,13 @@ impl Places {
     }
 }
 
+/// Where a frame begins whose objects have become offsets.
+#[derive(Clone, Copy)]
+pub(super) enum FrameStart {
+    Zero,
+    StackPointer,
+}
+
 pub(super) struct Code<T> {
     pub places: Places,
     pub steps: Vec<Step<T>>,
@@ -158,6 +165,9 @@ pub(super) struct Code<T> {
     pub float_mode: FloatMode,
     pub stack_pointer: Option<(PhysReg, u32)>,
     pub has_calls: bool,
+    pub laid_out: Option<FrameStart>,
+    /// The size of a frame that is laid out.
+    pub frame_bytes: u64,
     pub reaches_idle_lanes: bool,
     /// The bytes of shared memory that its variables take.
     pub shared_bytes: u64,
@@ -175,6 +185,8 @@ impl<T> Code<T> {
             float_mode: processor.float_mode(),
             stack_pointer: processor.stack_pointer(),
             has_calls: func.all_insts().any(|inst| func.info(inst).has(Props::CALL)),
+            laid_out: None,
+            frame_bytes: 0,
             reaches_idle_lanes: false,
             shared_bytes: symbols.shared_bytes(),
         };
@@ -202,6 +214,12 @@ impl<T> Code<T> {
         if !whole_wave.is_empty() {
             code.reaches_idle_lanes = true;
             code.steps.iter_mut().for_each(|step| step.is_whole_wave = whole_wave.contains(&step.inst));
+        }
+        if func.frame.size > 0 && code.stack_operands.is_empty() {
+            let mut named = func.all_insts().flat_map(|inst| func.operands(inst)).filter_map(|operand| operand.phys());
+            let is_relative = code.stack_pointer.is_some_and(|(pointer, _)| named.any(|register| register == pointer));
+            code.laid_out = Some(if is_relative { FrameStart::StackPointer } else { FrameStart::Zero });
+            code.frame_bytes = func.frame.size;
         }
         code.rank_blocks(func);
         code

@@ -10,7 +10,7 @@ use gmir::{AtomicOrdering, Block, StackSlot};
 use index_vec::IndexVec;
 
 use super::barrier::Arrival;
-use super::code::{Action, Code, STEP_WORDS, Step};
+use super::code::{Action, Code, FrameStart, STEP_WORDS, Step};
 use super::program::Routine;
 use super::races::Races;
 use super::registers::{Slot, SlotKind, VirtualFiles};
@@ -98,12 +98,15 @@ impl<'a, P: Processor> Thread<'a, P> {
         for &(index, object) in &code.stack_operands {
             slots.to_mut()[index] = Slot::constant(addresses[object]);
         }
-        // A frame that has been laid out is all the scratch memory that there is, and constants address it.
-        let is_laid_out = func.frame.size > 0 && code.stack_operands.is_empty() && self.frames.is_empty();
-        if is_laid_out {
-            wave.stack_floor = 0;
-        }
-        Self::switch_stack(wave, code, if is_laid_out { func.frame.size } else { top.next_multiple_of(16) });
+        let top = match code.laid_out {
+            None => top.next_multiple_of(16),
+            Some(FrameStart::StackPointer) => base,
+            Some(FrameStart::Zero) => {
+                wave.stack_floor = 0;
+                0
+            }
+        };
+        Self::switch_stack(wave, code, top);
         let frame = Frame {
             routine,
             slots,
@@ -133,7 +136,7 @@ impl<'a, P: Processor> Thread<'a, P> {
 
     fn switch_stack(wave: &mut Wave, code: &Code<P::Op>, top: u64) {
         wave.stack_pointer = code.stack_pointer;
-        wave.stack_slack = if code.has_calls { ARGUMENT_AREA_BYTES } else { 0 };
+        wave.stack_slack = if code.has_calls { ARGUMENT_AREA_BYTES } else { 0 } + code.frame_bytes;
         wave.set_stack_top(top);
     }
 

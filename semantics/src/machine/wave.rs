@@ -38,7 +38,7 @@ pub struct Wave {
     pub(super) stack_floor: u64,
     /// The top of the stack, unless that register holds it.
     pub(super) stack_top: u64,
-    /// How far above the top the running function may put the arguments of calls.
+    /// How far above the top the running function may reach: for the arguments of calls, or its own frame.
     pub(super) stack_slack: u64,
 }
 
