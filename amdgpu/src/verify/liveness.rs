@@ -40,6 +40,17 @@ impl Live<'_> {
         Ok(())
     }
 
+    /// It is enough if a part is, or a part of a tuple around it that the instruction also names.
+    fn is_live_for(&self, inst: Inst, read: PhysReg) -> bool {
+        let named = self.func.inputs(inst).iter().filter_map(|input| match *input {
+            Operand::Phys(whole, how) if how.is_implicit() && !how.is_def() && reg::contains(whole, read) => {
+                Some(whole)
+            }
+            _ => None,
+        });
+        named.chain([read]).any(|whole| self.physical.iter().any(|&live| reg::overlap(live, whole)))
+    }
+
     fn reads(&self, inst: Inst, block: Block) -> Verdict {
         let func = self.func;
         for &operand in func.operands(inst) {
@@ -55,9 +66,7 @@ impl Live<'_> {
                 Operand::Reg(_, how) | Operand::Phys(_, how)
                     if how.flags.intersects(RegFlags::UNDEF | RegFlags::DEF) => {}
                 Operand::Reg(reg, _) if !func.opcode(inst).is_phi() => self.check_not_killed(reg, block)?,
-                Operand::Phys(read, _)
-                    if !self.is_reserved(read) && !self.physical.iter().any(|&it| reg::overlap(it, read)) =>
-                {
+                Operand::Phys(read, _) if !self.is_reserved(read) && !self.is_live_for(inst, read) => {
                     let name = func.isa.phys_reg_name(read);
                     return Err(format!("{name} is neither live into the block nor written before it is read"));
                 }

@@ -54,7 +54,7 @@ impl Pass<Subtarget> for Expansion {
             let opcode = func.opcode(inst);
             let refuse = |func: &Function| Error::unsupported(func, inst, "machine code cannot yet be made for this");
             if let Some(&(_, name, _, expand)) = RULES.iter().find(|rule| rule.0.contains(&opcode)) {
-                expand(&mut Site { func, inst }).ok_or_else(|| refuse(func))?;
+                expand(&mut Site { func, target: context.target, inst }).ok_or_else(|| refuse(func))?;
                 fired(name, func, inst);
                 func.erase(inst);
             } else if let Some(&(_, plain)) = TERMINATORS.iter().find(|pair| pair.0 == opcode) {
@@ -76,6 +76,7 @@ impl Pass<Subtarget> for Expansion {
 
 struct Site<'a> {
     func: &'a mut Function,
+    target: &'a Subtarget,
     inst: Inst,
 }
 
@@ -126,12 +127,15 @@ impl Site<'_> {
                 }
                 _ => Operand::Imm(i64::from((source.imm()? >> (32 * word)) as i32)),
             };
-            self.emit(opcode, Some(reg::word(to, word)), &[part])
+            // Naming the whole source says that this word of it may be undefined.
+            let whole = source.phys().filter(|_| words > 1).map(|from| Operand::Phys(from, RegUse::IMPLICIT));
+            let inputs = SmallVec::<[Operand; 2]>::from_iter([part].into_iter().chain(whole));
+            self.emit(opcode, Some(reg::word(to, word)), &inputs)
         })
     }
 
     fn copy_half(&mut self, to: PhysReg, from: PhysReg) -> Option<()> {
-        (is_vgpr(to) && reg::bits(to) == 16).then_some(())?;
+        (is_vgpr(to) && reg::bits(to) == 16 && self.target.has_opcode(V_MOV_B16_t16_e64)).then_some(())?;
         let picks_high = !is_vgpr(from) && reg::decode(from).high_half;
         let source =
             if is_vgpr(from) { if reg::bits(from) == 16 { from } else { reg::lo16(from) } } else { whole_words(from) };
