@@ -112,14 +112,14 @@ impl Layout<'_> {
                 Operand::Stack(object) if self.fold_address(inst, position, object).is_some() => {
                     fired(FOLDED, self.func, inst)
                 }
-                Operand::Stack(object) => self.place_address(inst, position, object),
+                Operand::Stack(object) => self.place_address(inst, position, object)?,
                 _ => {}
             }
         }
         Ok(())
     }
 
-    fn place_address(&mut self, inst: Inst, position: usize, object: StackSlot) {
+    fn place_address(&mut self, inst: Inst, position: usize, object: StackSlot) -> Result<()> {
         fired(COMPUTED, self.func, inst);
         let address = if self.is_kernel {
             Operand::Imm(self.func.frame.objects[object].offset)
@@ -133,12 +133,16 @@ impl Layout<'_> {
         self.at = InsertPoint::Before(inst);
         let operand = match wanted {
             _ if [S_MOV_B32, V_MOV_B32_e32].contains(&opcode) => address,
+            Some(class) if class::bits(class) != 32 => {
+                return Err(Error::invalid(self.func, inst, "the address of a stack object has 32 bits"));
+            }
             Some(class) if class::has_bank(class, bank::VGPR) => {
                 self.compute(V_MOV_B32_e32, class::VGPR_32, &[address]).into()
             }
             _ => self.compute(S_MOV_B32, class::SGPR_32, &[address]).into(),
         };
         self.func.set_operand(inst, position, operand);
+        Ok(())
     }
 
     /// It is computed as the function begins, where `$scc` is free.
