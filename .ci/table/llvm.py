@@ -90,6 +90,7 @@ class Opcode:
     latency: int
     # The bytes of some instruction in hexadecimal, or nothing if the GPU lacks the opcode.
     sample: str
+    mnemonic: str
 
     def code(self, family: str) -> tuple[str, int]:
         """Its layout and its number."""

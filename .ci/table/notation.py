@@ -3,7 +3,8 @@
 import re
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
 
 from tools import FAMILIES
 
@@ -61,6 +62,13 @@ def by_family(values: dict[str, int]) -> str:
             changes.append(f"{family}:{'-' if value == ABSENT else value}")
         last = value
     return " ".join(changes)
+
+
+def spellings(mnemonics: Mapping[str, str]) -> str:
+    """Likewise, but a family that lacks the opcode is no change."""
+    known = [(family, mnemonics[family]) for family in FAMILIES if family in mnemonics]
+    changes = [f"{family}:{word}" for (_, last), (family, word) in pairwise(known) if word != last]
+    return " ".join([word for _, word in known[:1]] + changes)
 
 
 def row(head: str, *fields: str) -> str:

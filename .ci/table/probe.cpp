@@ -65,11 +65,11 @@ struct Probe {
     return json::Array(map_range(registers, [&](MCPhysReg reg) { return StringRef(regs.getName(reg)).lower(); }));
   }
 
-  // The bytes of some instruction with this opcode, or nothing if the GPU would take them for another.
-  std::string sample(unsigned opcode) {
+  // The bytes and the text of some instruction with this opcode, or nothing if the GPU would take them for another.
+  std::pair<std::string, std::string> sample(unsigned opcode) {
     int real = reinterpret_cast<const SIInstrInfo *>(gpu.getInstrInfo())->pseudoToMCOpcode(opcode);
     if (real < 0 || insts.get(real).isPseudo())
-      return "";
+      return {};
     MCInst written, read;
     written.setOpcode(real);
     for (const MCOperandInfo &operand : insts.get(real).operands()) {
@@ -82,13 +82,19 @@ struct Probe {
     uint64_t size;
     auto mnemonic = [&](const MCInst &inst) { return getToken(printer->getMnemonic(inst).first).first; };
     bool isKnown = decoder->getInstruction(read, size, arrayRefFromStringRef(bytes), 0, nulls());
-    return isKnown && mnemonic(read) == mnemonic(written) ? toHex(bytes) : "";
+    if (!isKnown || mnemonic(read) != mnemonic(written))
+      return {};
+    std::string text;
+    raw_string_ostream stream(text);
+    printer->printInst(&read, 0, "", gpu, stream);
+    return {toHex(bytes), text};
   }
 
   json::Object describe(unsigned opcode) {
     const MCInstrDesc &desc = insts.get(opcode);
     const MCSchedClassDesc &timing = *gpu.getSchedModel().getSchedClassDesc(desc.getSchedClass());
     bool isTimed = timing.isValid() && !timing.isVariant();
+    auto [bytes, text] = sample(opcode);
     return json::Object{{"name", insts.getName(opcode)},
                         {"results", desc.getNumDefs()},
                         {"operands", operands(opcode)},
@@ -101,7 +107,8 @@ struct Probe {
                         {"dgemm", AMDGPU::getMAIIsDGEMM(opcode)},
                         {"xdl", AMDGPU::getMAIIsGFX940XDL(opcode)},
                         {"latency", isTimed ? MCSchedModel::computeInstrLatency(gpu, timing) : -1},
-                        {"sample", sample(opcode)}};
+                        {"sample", bytes},
+                        {"mnemonic", getToken(text).first.str()}};
   }
 };
 

@@ -23,39 +23,65 @@ fn by_family(field: &str) -> [u16; FAMILIES.len()] {
     })
 }
 
-fn code(section: &[String], numbers: [u16; FAMILIES.len()]) -> String {
+fn code(section: &[String], numbers: [u16; FAMILIES.len()], mnemonics: usize) -> String {
     let [layout, unit, latency, hazard] = [0, 1, 2, 3].map(|field| camel_case(&section[field]));
     format!(
         "Code {{ layout: Layout::{layout}, unit: Unit::{unit}, latency: Latency::{latency}, hazard: Hazard::{hazard}, \
-         counters: {}, numbers: {numbers:?} }}",
+         counters: {}, numbers: {numbers:?}, mnemonics: {mnemonics} }}",
         flags("Counters", section[4].split_whitespace())
     )
 }
 
 pub fn codes(opcodes: &Opcodes, bases: &[String], derived: &Derived, rows: &[Row], aliases: &[Row]) -> String {
-    let mut codes = Pool::default();
+    let (mut codes, mut mnemonics) = (Pool::default(), Pool::default());
     let mut by_name = HashMap::new();
     for row in rows {
         // The row of the pairs has no number, as each has its own.
         let pairs = derived.pairs.iter().filter(|_| row.name == "V_DUAL");
         let pairs = pairs.map(|pair| (&pair.name, format!("gfx11:{}", pair.number)));
+        let spelled = mnemonics.number(row.fields.get(1).map_or("", String::as_str));
         for (name, numbers) in pairs.chain([(&row.name, row.fields[0].clone())]) {
-            by_name.insert(name.to_uppercase(), codes.number(&code(&row.section, by_family(&numbers))) as u16);
+            let code = code(&row.section, by_family(&numbers), spelled);
+            by_name.insert(name.to_uppercase(), codes.number(&code) as u16);
+            if name.starts_with("IMAGE_") {
+                let blind = code.replace("Counters::VECTOR_MEMORY", "Counters::STORES");
+                by_name.insert(format!("{name} BLIND"), codes.number(&blind) as u16);
+            }
         }
     }
     let index_of = |name: &str| by_name.get(&name.to_uppercase()).copied().unwrap_or(NONE);
     let aliases: HashMap<_, _> = aliases.iter().map(|row| (row.name.as_str(), &row.fields)).collect();
     let names = opcodes.all.iter().map(|it| aliases.get(it.name.as_str()).map_or(&it.name, |fields| &fields[0]));
     let of_opcodes = Vec::from_iter(names.map(|name| index_of(name)));
-    let of_bases = Vec::from_iter(bases.iter().map(|base| index_of(&format!("IMAGE_{base}"))));
+    let of_bases =
+        Vec::from_iter(bases.iter().map(|base| ["", " BLIND"].map(|it| index_of(&format!("IMAGE_{base}{it}")))));
     let alias = |name: &str| {
         let upper = aliases.get(name)?.get(1).map_or(NONE, |upper| index_of(upper));
         Some(format!("(op::{name}, {upper}), "))
     };
     let aliases = String::from_iter(opcodes.all.iter().filter_map(|it| alias(&it.name)));
     format!("static CODES: &[Code] = &[{}];\n", codes.values.join(",\n"))
-        + &format!("static OF_OPCODES: &[u16] = &{of_opcodes:?};\nstatic OF_BASES: &[u16] = &{of_bases:?};\n")
+        + &format!("static OF_OPCODES: &[u16] = &{of_opcodes:?};\nstatic OF_BASES: &[[u16; 2]] = &{of_bases:?};\n")
         + &format!("static ALIASES: &[(Opcode, u16)] = &[{aliases}];\n")
+        + &spellings(&mnemonics.values)
+}
+
+/// Reads `ds_read_b32 gfx11:ds_load_b32`. The words lie in one string, so that the table holds no pointers.
+fn spellings(fields: &[String]) -> String {
+    let (mut text, mut ranges) = (String::new(), Vec::new());
+    for field in fields {
+        let mut add = |word: &str| {
+            text += word;
+            [text.len() - word.len(), text.len()]
+        };
+        let mut current = add(field.split(' ').next().unwrap_or(""));
+        ranges.push(FAMILIES.map(|family| {
+            let change = field.split(' ').find_map(|word| word.strip_prefix(family)?.strip_prefix(':'));
+            current = change.map_or(current, &mut add);
+            current
+        }));
+    }
+    format!("static MNEMONIC_TEXT: &str = {text:?};\nstatic MNEMONICS: &[[[u32; 2]; Family::COUNT]] = &{ranges:?};\n")
 }
 
 pub fn latencies(rows: &[Row]) -> String {

@@ -66,6 +66,19 @@ pub const fn of(bank: Bank, bits: u32, aligned: bool) -> Option<RegClass> {
     Some(RegClass(first + rank))
 }
 
+/// The class for `bits` that the lanes which are off hold too.
+pub const fn whole_wave(bits: u32) -> Option<RegClass> {
+    match rank(bits) {
+        _ if bits == 16 => Some(WAVE_16),
+        Some(rank) => Some(RegClass(WAVE_32.0 + rank)),
+        None => None,
+    }
+}
+
+pub const fn is_whole_wave(class: RegClass) -> bool {
+    WAVE_16.0 <= class.0 && class.0 <= WAVE_1024.0
+}
+
 /// The part of a class whose vector tuples start at an even register.
 #[inline]
 pub const fn aligned(class: RegClass) -> RegClass {
@@ -112,6 +125,11 @@ pub fn bank(class: RegClass, ty: Ty) -> Bank {
 #[inline]
 pub const fn is_subclass(inner: RegClass, outer: RegClass) -> bool {
     bits(inner) == bits(outer) && MEMBERS[inner.index()] & !MEMBERS[outer.index()] == 0
+}
+
+#[inline]
+pub fn holds(class: RegClass, register: PhysReg) -> bool {
+    Members::of_register(register).lie_within(class)
 }
 
 /// The largest class that lies within both.

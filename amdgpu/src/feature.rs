@@ -65,6 +65,8 @@ features! {
     ApertureRegs "aperture-regs"
     /// A kernel gets all three work-item ids in one register.
     PackedTid "packed-tid"
+    /// A SIMD has half as many VGPRs again.
+    LargeVgprFile "allocate1_5xvgprs"
 
     // Arithmetic.
     AddNoCarry "add-no-carry-insts"
@@ -157,6 +159,12 @@ features! {
     MadIntraFwdBug "mad-intra-fwd-bug"
     UserSgprInit16Bug "user-sgpr-init16-bug"
     PrivTrap2NopBug "priv-enabled-trap2-nop-bug"
+    /// A wave starts rightly only with 96 SGPRs.
+    SgprInitBug "sgpr-init-bug"
+    /// A transcendental result can be read before it is there.
+    TransUseHazard "valu-trans-use-hazard"
+    /// A wave must lower its priority after an export.
+    ExportPriority "required-export-priority"
 }
 
 /// A set of features.

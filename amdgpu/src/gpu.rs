@@ -2,9 +2,11 @@
 
 mod instructions;
 mod memory;
+mod occupancy;
 mod registers;
 
 use gmir::{Error, ErrorKind, Result};
+pub use occupancy::Budget;
 
 use crate::Feature::{self, *};
 use crate::Features;
@@ -60,7 +62,7 @@ const GFX11: Features = RDNA
         Dot10,
         Dot12,
     ]);
-const GFX1101: Features = GFX11.with(&[MadIntraFwdBug, PrivTrap2NopBug]);
+const GFX1101: Features = GFX11.with(&[MadIntraFwdBug, PrivTrap2NopBug, TransUseHazard]);
 
 /// Names for the same features. `Xnack` and `SramEcc` are set where the code has to run with them on as well as off.
 const GPUS: &[(&[&str], Features)] = &[
@@ -80,9 +82,16 @@ const GPUS: &[(&[&str], Features)] = &[
     (&["gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036", "gfx10-3-generic"], GFX1030),
     (&["gfx1100", "gfx1102", "gfx11-generic"], GFX1101.with(&[UserSgprInit16Bug])),
     (&["gfx1101", "gfx1103"], GFX1101),
-    (&["gfx1150", "gfx1151", "gfx1152", "gfx1153"], GFX11.with(&[SaluFloat, DppSrc1Sgpr])),
+    (&["gfx1150", "gfx1151", "gfx1152", "gfx1153"], GFX11.with(&[SaluFloat, DppSrc1Sgpr, ExportPriority])),
     (&["gfx9-generic"], GFX9),
     (&["gfx9-4-generic"], GFX940.without(&[Fp8, Fp8Cvt])),
+];
+
+/// What only some of the names in a row have. It plays no part before registers are allocated.
+const PECULIARITIES: [(Feature, &[&str]); 3] = [
+    (SgprInitBug, &["gfx802", "iceland", "tonga", "gfx805", "tongapro"]),
+    (LargeVgprFile, &["gfx1100", "gfx1101", "gfx1151"]),
+    (ExportPriority, &["gfx11-generic"]),
 ];
 
 /// The operating system of the triple, which fixes the kernel ABI.
@@ -185,11 +194,12 @@ impl Gpu {
                 format!("unknown GPU '{wanted}'; the known ones are {known}"),
             ));
         };
-        Gpu { name, defaults, ..self }.resolve()
+        let own = PECULIARITIES.iter().filter(|(_, names)| names.contains(&name));
+        Gpu { name, defaults: own.fold(defaults, |all, &(feature, _)| all.with(&[feature])), ..self }.resolve()
     }
 
-    /// Applies a list such as `+wavefrontsize64,-real-true16`. The features of LLVM that play no part before register
-    /// allocation are not known here, so a name that is not known is passed over; see [`Gpu::unknown_attributes`].
+    /// Applies a list such as `+wavefrontsize64,-real-true16`. The features of LLVM that play no part in our
+    /// code are not known here, so a name that is not known is passed over; see [`Gpu::unknown_attributes`].
     pub fn with_attributes(mut self, attributes: &str) -> Result<Gpu> {
         for (enable, name) in signed_names(attributes) {
             let Some(feature) = Feature::named(name) else { continue };

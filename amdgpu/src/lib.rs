@@ -17,18 +17,23 @@ pub mod intrinsic;
 mod known_bits;
 pub mod meaning;
 mod name_hash;
+pub mod object;
 pub mod reg;
 pub mod scope;
 pub mod space;
 pub mod sub;
 mod subtarget;
 mod verify;
+mod view;
+mod writer;
 
 pub use desc::{Desc, Encoding, Form, Mark, OperandDesc, Role, ValueType};
 pub use feature::{Feature, Features, Needs};
 use gmir::Isa;
-pub use gpu::{Generation, Gpu, Os};
+pub use gpu::{Budget, Generation, Gpu, Os};
 pub use subtarget::Subtarget;
+pub use view::View;
+pub use writer::Writer;
 
 /// Register banks.
 pub mod bank {

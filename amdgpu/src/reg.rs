@@ -70,6 +70,21 @@ pub const fn word(reg: PhysReg, index: u32) -> PhysReg {
     encode(file(reg), start(reg) + 2 * index, 2)
 }
 
+/// The register of which this is a half, or else itself.
+pub const fn whole_words(reg: PhysReg) -> PhysReg {
+    if halves(reg) == 1 { encode(file(reg), start(reg) & !1, 2) } else { reg }
+}
+
+/// The 32-bit registers of a tuple.
+pub fn words(reg: PhysReg) -> impl DoubleEndedIterator<Item = PhysReg> + Clone {
+    (0..bits(reg).div_ceil(32)).map(move |index| word(whole_words(reg), index))
+}
+
+/// Whether it has a value for each lane.
+pub const fn is_vector(reg: PhysReg) -> bool {
+    matches!(file(reg), File::Vgpr | File::Agpr)
+}
+
 pub const fn lo16(reg: PhysReg) -> PhysReg {
     part(reg, sub::LO16)
 }
@@ -123,12 +138,26 @@ special_registers! {
     SRC_SCC "src_scc" 30 1;
     SRC_POPS_EXITING_WAVE_ID "src_pops_exiting_wave_id" 31 1;
     PC_REG "pc_reg" 32 2;
+    // Stand-ins for the masks that have a register throughout a function, until `prologepilog` finds one.
+    SAVED_EXEC "saved_exec" 34 2;
+    SAVED_EXEC_LO "saved_exec_lo" 34 1;
+    LIVE_MASK "live_mask" 36 2;
+    LIVE_MASK_LO "live_mask_lo" 36 1;
+    // An instruction that runs for other lanes than its block does has one of these as an implicit operand.
+    WHOLE_WAVE "whole_wave" 38 1;
+    WHOLE_QUADS "whole_quads" 39 1;
+    LIVE_LANES "live_lanes" 40 1;
+}
+
+/// Whether it is one of the last of these, which the hardware does not have.
+pub const fn is_stand_in(reg: PhysReg) -> bool {
+    reg.0 >= SAVED_EXEC_LO.0
 }
 
 /// The number of 32-bit registers in a file.
 pub const fn file_size(file: File) -> u32 {
     match file {
-        File::Special => 34,
+        File::Special => 41,
         numbered => NUMBERED[numbered as usize].1,
     }
 }

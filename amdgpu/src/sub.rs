@@ -24,6 +24,20 @@ pub const fn word(index: u32) -> SubReg {
     SubReg(SUB0.0 + index as u8)
 }
 
+/// The pseudo instructions for indexed elements name the word that they count from by LLVM's number for it.
+pub const WORD_NUMBERS: [i64; 32] = [
+    3, 11, 21, 31, 41, 51, 61, 71, 81, 91, 101, 111, 121, 131, 141, 151, 161, 171, 180, 189, 198, 207, 216, 225, 234,
+    243, 251, 259, 266, 272, 277, 281,
+];
+
+/// The word that such an operand names.
+pub fn word_named(operand: gmir::Operand) -> Option<u32> {
+    match operand {
+        gmir::Operand::SubReg(part) => Some(offset(part) / 32),
+        _ => WORD_NUMBERS.iter().position(|&number| Some(number) == operand.imm()).map(|word| word as u32),
+    }
+}
+
 pub const fn offset(part: SubReg) -> u32 {
     INFO[part.index()].offset
 }

@@ -13,24 +13,44 @@ pub enum Slot {
     BankLegalize,
     BankCombiner,
     Selector,
+    Finalization,
     FrameLayout,
+    LaneModes,
     ExecLowering,
     Allocator,
+    Prologue,
     Expansion,
+    Peephole,
     Shortening,
     MemoryModel,
     Waits,
     Hazards,
     BranchReach,
+    /// It runs only by itself. In the pipeline the allocator does its work.
+    Scheduler,
 }
 
 impl Slot {
-    pub const COUNT: usize = Slot::STANDARD.len() + Slot::LATE.len();
+    pub const COUNT: usize = Slot::Scheduler as usize + 1;
 
     /// Those from selected instructions to machine code, in order.
-    pub const LATE: [Slot; 9] = {
+    pub const LATE: [Slot; 13] = {
         use Slot::*;
-        [FrameLayout, ExecLowering, Allocator, Expansion, Shortening, MemoryModel, Waits, Hazards, BranchReach]
+        [
+            Finalization,
+            FrameLayout,
+            LaneModes,
+            ExecLowering,
+            Allocator,
+            Prologue,
+            Expansion,
+            Peephole,
+            Shortening,
+            MemoryModel,
+            Waits,
+            Hazards,
+            BranchReach,
+        ]
     };
 
     /// In the order in which they run.
@@ -59,6 +79,11 @@ impl Slot {
             Slot::BankLegalize => "amdgpu-regbanklegalize",
             Slot::BankCombiner => "amdgpu-regbank-combiner",
             Slot::Selector => "instruction-select",
+            Slot::Finalization => "finalize-isel",
+            Slot::LaneModes => "si-wqm",
+            Slot::Scheduler => "machine-scheduler",
+            Slot::Prologue => "prologepilog",
+            Slot::Peephole => "si-pre-emit-peephole",
             Slot::ExecLowering => "si-lower-control-flow",
             Slot::Allocator => "regalloc",
             Slot::FrameLayout => "frame-layout",
@@ -69,6 +94,11 @@ impl Slot {
             Slot::Hazards => "post-RA-hazard-rec",
             Slot::BranchReach => "branch-relaxation",
         }
+    }
+
+    /// Whether the pass works on selected code.
+    pub fn is_late(self) -> bool {
+        self > Slot::Selector
     }
 
     pub const fn is_combiner(self) -> bool {

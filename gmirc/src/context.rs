@@ -38,6 +38,7 @@ pub struct Context {
     bits: BitsCache,
     /// For what is not selected yet, and for what is. Each remembers the forms of one stage from function to function.
     verifiers: [Verifier; 2],
+    pub(crate) encoder: gmir_amdgpu::code::Encoder,
 }
 
 /// By slot, the passes that have been made, with their buffers.
@@ -113,8 +114,9 @@ impl Context {
             return Ok(());
         }
         let entry = Stage::of(function);
-        let is_due =
-            |step: &&Step| entry <= step.latest_entry && step.slot().is_none_or(|slot| backend.pass(slot).is_some());
+        let is_due = |step: &&Step| {
+            entry <= step.latest_entry && step.slot().is_none_or(|slot| slot.is_late() || backend.pass(slot).is_some())
+        };
         let mut steps = pipeline.steps.iter().filter(is_due);
         if steps.clone().next().is_some() {
             function.number_blocks_in_order();
@@ -204,11 +206,10 @@ impl Context {
             is_verified,
         };
         let slot = match &step.work {
-            &Work::Standard(slot) => slot,
-            Work::Late(_) if !function.stage.selected => {
+            Work::Slot(slot) if slot.is_late() && !function.stage.selected => {
                 return Err(Error::new(ErrorKind::Invalid, "the function is not selected"));
             }
-            &Work::Late(slot) => slot,
+            &Work::Slot(slot) => slot,
             Work::Custom(pass) => return pass(&mut Editor { module, body: function, analyses: context.analyses }),
             Work::Optional(pass) => {
                 if let Some(text) = pass.run(backend, function, context) {

@@ -65,6 +65,7 @@ pub use context::Context;
 #[doc(hidden)]
 pub use context::Observer;
 pub use gmir::{Error, ErrorKind, Result};
+pub use gmir_emit::amdgpu::object::{Binary, FileType, Usage};
 pub use pipeline::Pipeline;
 pub use program::{FunctionMut, Program};
 pub use target::Target;

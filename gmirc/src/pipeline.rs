@@ -25,34 +25,29 @@ pub(crate) struct Step {
 #[derive(Clone)]
 pub(crate) enum Work {
     /// Whatever pass the target has there.
-    Standard(Slot),
-    /// The same for selected code.
-    Late(Slot),
+    Slot(Slot),
     Optional(Optional),
     /// The user's own pass, which serves both families.
     Custom(Arc<CustomPass>),
 }
 
 impl Step {
-    fn standard(slot: Slot) -> Step {
+    fn of(slot: Slot) -> Step {
         let latest_entry = match slot {
+            _ if slot.is_late() => Stage::Selected,
             Slot::PreLegalizerCombiner | Slot::Legalizer => Stage::Generic,
             Slot::BankCombiner | Slot::Selector => Stage::Banked,
             _ => Stage::Legalized,
         };
-        Step { name: slot.name(), work: Work::Standard(slot), latest_entry }
+        Step { name: slot.name(), work: Work::Slot(slot), latest_entry }
     }
 
     pub fn slot(&self) -> Option<Slot> {
-        if let Work::Standard(slot) = self.work { Some(slot) } else { None }
-    }
-
-    fn any_slot(&self) -> Option<Slot> {
-        if let Work::Standard(slot) | Work::Late(slot) = self.work { Some(slot) } else { None }
+        if let Work::Slot(slot) = self.work { Some(slot) } else { None }
     }
 
     pub fn is_standard(&self) -> bool {
-        self.slot().is_some()
+        self.slot().is_some_and(|slot| !slot.is_late())
     }
 
     pub fn is_custom(&self) -> bool {
@@ -87,19 +82,18 @@ impl Pipeline {
     /// All passes, from generic to selected instructions. A function that is already legalized, or has its banks,
     /// joins at that point.
     pub fn standard() -> Pipeline {
-        Pipeline { steps: Slot::STANDARD.map(Step::standard).into(), disabled_rules: Vec::new(), verifies_each: false }
+        Pipeline { steps: Slot::STANDARD.map(Step::of).into(), disabled_rules: Vec::new(), verifies_each: false }
     }
 
     /// The standard passes, and then those that make machine code of their output.
     pub fn complete() -> Pipeline {
-        let late = |slot: Slot| Step { name: slot.name(), work: Work::Late(slot), latest_entry: Stage::Selected };
         let mut pipeline = Pipeline::standard();
-        pipeline.steps.extend(Slot::LATE.map(late));
+        pipeline.steps.extend(Slot::LATE.map(Step::of));
         pipeline
     }
 
     /// Just these passes, in the order given. With none, functions are only verified. Beside those of the complete
-    /// pipeline there are `dead-mi-elimination`, `localizer`, and the printers `print-machine-uniformity` and
+    /// pipeline there are `machine-scheduler`, `dead-mi-elimination`, `localizer`, and the printers `print-machine-uniformity` and
     /// `print<gisel-value-tracking>`, whose text goes to [`tracing`](crate#tracing).
     pub fn of<'a>(passes: impl IntoIterator<Item = &'a str>) -> Result<Pipeline> {
         let known = Pipeline::every_pass();
@@ -113,6 +107,7 @@ impl Pipeline {
     /// A list to choose from, and no order in which to run them.
     pub(crate) fn every_pass() -> Pipeline {
         let mut pipeline = Pipeline::complete().start_at(0);
+        pipeline.steps.push(Step::of(Slot::Scheduler));
         pipeline.steps.extend(Optional::NAMED.map(|(name, pass)| Step {
             name,
             work: Work::Optional(pass),
@@ -209,7 +204,7 @@ impl Pipeline {
     }
 
     fn rules_of<T>(&self, backend: &Backend<T>) -> impl Iterator<Item = (&'static str, RuleInfo)> {
-        let passes = self.steps.iter().filter_map(|step| Some((step.name, backend.pass(step.any_slot()?)?())));
+        let passes = self.steps.iter().filter_map(|step| Some((step.name, backend.pass(step.slot()?)?())));
         passes.flat_map(|(name, pass)| pass.rules().into_iter().map(move |rule| (name, rule)))
     }
 
@@ -253,7 +248,7 @@ impl Pipeline {
 
     /// Whether, of the standard passes, only those run that leave dead code alone in LLVM.
     pub(crate) fn keeps_dead_code(&self) -> bool {
-        self.steps.iter().filter_map(Step::slot).all(|slot| BANK_PASSES.contains(&slot))
+        self.steps.iter().filter_map(Step::slot).all(|slot| BANK_PASSES.contains(&slot) || slot.is_late())
     }
 
     /// Whether the three passes that put values in their banks run one after the other.
@@ -261,10 +256,10 @@ impl Pipeline {
         self.steps.windows(BANK_PASSES.len()).any(|steps| steps.iter().map(Step::slot).eq(BANK_PASSES.map(Some)))
     }
 
-    /// Whether it ends with the selector, and has only standard passes.
+    /// Whether its standard passes end with the selector, and all are the target's own.
     pub(crate) fn selects_by_itself(&self) -> bool {
-        self.steps.iter().filter_map(Step::slot).next_back() == Some(Slot::Selector)
-            && self.steps.iter().all(|step| step.any_slot().is_some())
+        self.steps.iter().filter_map(Step::slot).rfind(|slot| !slot.is_late()) == Some(Slot::Selector)
+            && self.steps.iter().all(|step| step.slot().is_some())
     }
 
     /// Whoever names the first pass knows what the functions need, whatever their headers say.

@@ -5,9 +5,8 @@ use std::fmt;
 
 use gmir::text::{MirFile, Parser, Printer};
 use gmir::{Error, ErrorKind, Function, IrModule, Result};
-use gmir_emit::amdgpu::object::Format;
 
-use crate::{Context, Pipeline, Target, build, ir};
+use crate::{Binary, Context, Pipeline, Target, build, ir};
 
 /// The functions of a `.mir` file, and the LLVM IR module that they refer to. It is displayed as `.mir` text.
 #[derive(Clone)]
@@ -50,14 +49,25 @@ impl Program {
         self.functions.iter_mut().map(|body| FunctionMut { module: &self.module, body })
     }
 
-    /// Compiles a copy with [`Pipeline::complete`], and gives a code object that the ROCm runtime loads.
-    pub fn to_code_object(&self, target: &Target) -> Result<Vec<u8>> {
+    /// Compiles a copy with [`Pipeline::complete`], and gives its machine code.
+    ///
+    /// ```
+    /// # let target = gmirc::Target::new("gfx950")?;
+    /// # let mut builder = gmirc::build::ProgramBuilder::new(&target);
+    /// # builder.kernel("answer", |k| k.buffer::<u32>("out").store(0u32, 42u32))?;
+    /// # let program = builder.finish()?;
+    /// let binary = program.to_binary(&target)?;
+    /// assert_eq!(binary.usages()[0].scratch_bytes, 0);
+    /// assert!(binary.to_bytes(gmirc::FileType::Loadable)?.starts_with(b"\x7fELF"));
+    /// # Ok::<(), gmirc::Error>(())
+    /// ```
+    pub fn to_binary(&self, target: &Target) -> Result<Binary> {
         let (pipeline, mut context) = (Pipeline::complete(), Context::new());
         let routines = self.functions.iter().cloned().map(|mut function| {
             pipeline.run(target, &self.module, &mut function, &mut context)?;
-            target.assemble(&self.module, &function)
+            target.assemble(&self.module, &function, &mut context)
         });
-        target.write_object(&self.module, &routines.collect::<Result<Vec<_>>>()?, Format::Loadable)
+        target.join(&self.module, &routines.collect::<Result<Vec<_>>>()?)
     }
 
     pub(crate) fn read(file: &MirFile, module: IrModule, target: &Target) -> Result<Program> {

@@ -2,8 +2,9 @@
 
 use gmir::{Error, ErrorKind, Function, IrModule, Isa, Result};
 use gmir_amdgpu::{Os, Subtarget};
-use gmir_emit::amdgpu::object::{self, Format, Routine};
+use gmir_emit::amdgpu::object::{Binary, Routine};
 
+use crate::Context;
 use crate::build::provenance;
 
 /// A GPU with its options. A function's own `target-cpu` and `target-features` attributes apply on top of them.
@@ -105,14 +106,14 @@ impl Target {
         Err(Error::new(ErrorKind::Invalid, message).in_function(&function.name))
     }
 
-    pub(crate) fn assemble(&self, module: &IrModule, function: &Function) -> Result<Routine> {
-        Routine::assemble(&self.subtarget(module, function)?, function)
+    pub(crate) fn assemble(&self, module: &IrModule, function: &Function, context: &mut Context) -> Result<Routine> {
+        Routine::assemble(&self.subtarget(module, function)?, module, function, &mut context.encoder)
             .map_err(|error| error.in_function(&function.name))
     }
 
-    pub(crate) fn write_object(&self, module: &IrModule, routines: &[Routine], format: Format) -> Result<Vec<u8>> {
+    pub(crate) fn join(&self, module: &IrModule, routines: &[Routine]) -> Result<Binary> {
         match &self.gpu {
-            Gpu::Amdgcn(gpu) => object::write(gpu, module, routines, format),
+            Gpu::Amdgcn(gpu) => Binary::of(gpu, module, routines),
             Gpu::R600(_) => Err(Error::new(ErrorKind::Unsupported, "there are no code objects for R600")),
         }
     }

@@ -1,4 +1,4 @@
-//! The passes that work on selected code while it is still in SSA form.
+//! The passes that bring selected code to the register allocator, and give it a frame afterwards.
 
 #[cfg(feature = "amdgpu")]
 pub mod amdgpu;

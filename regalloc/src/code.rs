@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
-use gmir::{Block, Inst, Packed};
+use gmir::{Block, Inst, OriginId, Packed};
 use index_vec::IndexVec;
 
-use crate::{File, Half};
+use crate::{File, Files, Half, RegSet};
 
 index_vec::define_index_type! {
     /// Thirty-two bits that are written once. A value of sixteen has the low half of one.
     pub(crate) struct Word = u32;
+    DISABLE_MAX_INDEX_CHECK = true;
 }
 
 index_vec::define_index_type! {
@@ -17,38 +18,72 @@ index_vec::define_index_type! {
     pub(crate) struct Tuple = u32;
 }
 
+/// Neighbouring entries of one of the arrays of [`Code`].
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Run {
+    pub start: u32,
+    pub len: u32,
+}
+
+impl Run {
+    pub fn between(start: usize, end: usize) -> Run {
+        Run { start: start as u32, len: (end - start) as u32 }
+    }
+
+    #[inline]
+    pub fn range(self) -> Range<usize> {
+        self.at(0)..self.at(self.len)
+    }
+
+    #[inline]
+    pub fn at(self, offset: u32) -> usize {
+        self.start as usize + offset as usize
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct WordData {
     pub file: File,
     /// Where it is written.
     pub block: Block,
+    pub origin: OriginId,
     /// With its position there.
-    pub tuple: Option<(Tuple, u32)>,
+    pub tuple: Option<(Tuple, u8)>,
     /// Phis and tied operands join words into webs, which would best share one register. This leads to a web's root.
     pub web: Word,
     pub reads: u32,
+    /// Its value, if one instruction can make that again.
+    pub constant: Option<i32>,
+    /// Of a root: a word of the web is live across a call.
+    pub outlives_call: bool,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub(crate) struct TupleData {
     /// In [`Code::lists`]. A word there is a member only if it says so itself.
-    pub words: Range<usize>,
+    pub words: Run,
     pub align: u32,
 }
 
 /// An operand that is one of the allocator's registers.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub(crate) struct Port {
-    /// Among all operands of the instruction.
-    pub position: usize,
-    pub file: File,
     /// In [`Code::lists`].
-    pub words: Range<usize>,
+    pub words: Run,
+    /// Among all operands of the instruction.
+    pub position: u16,
+    pub file: File,
     pub half: Option<Half>,
-    pub align: u32,
+    pub align: u8,
     /// The first register, if the instruction names it.
-    pub fixed: Option<u32>,
+    pub fixed: Option<u8>,
     pub access: Access,
+}
+
+impl Port {
+    pub fn of_word(position: u16, file: File, words: Run, access: Access) -> Port {
+        Port { words, position, file, half: None, align: 1, fixed: None, access }
+    }
 }
 
 /// In the order in which an instruction's ports get their registers.
@@ -56,25 +91,27 @@ pub(crate) struct Port {
 pub(crate) enum Access {
     Read,
     /// A read of registers that the result at this position takes over.
-    Tied(usize),
+    Tied(u8),
     /// A read that names a place, so many words into the operand at this position.
-    Within(usize, u32),
+    Within(u8, u8),
     /// A write that may come before the last read.
     EarlyWrite,
     Write,
 }
 
 impl Access {
+    #[inline]
     pub fn is_read(self) -> bool {
-        self < Access::EarlyWrite
+        !matches!(self, Access::EarlyWrite | Access::Write)
     }
 }
 
-/// An instruction that has ports.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub(crate) struct Step {
     pub inst: Inst,
-    pub ports: Range<usize>,
+    pub ports: Run,
+    /// How many scalar and how many vector words are live before it.
+    pub pressure: [i32; 2],
 }
 
 #[derive(Clone)]
@@ -93,7 +130,7 @@ impl Phi {
 #[derive(Clone, Default)]
 pub(crate) struct BlockCode {
     pub phis: Vec<Phi>,
-    pub steps: Range<usize>,
+    pub steps: Vec<Step>,
 }
 
 #[derive(Default)]
@@ -103,41 +140,56 @@ pub(crate) struct Code {
     /// None is an undefined word, for which any register will do.
     pub lists: Vec<Packed<Word>>,
     pub ports: Vec<Port>,
-    pub steps: Vec<Step>,
     pub blocks: IndexVec<Block, BlockCode>,
     /// The words that the function receives, each with its register.
     pub arguments: Vec<(Word, u32)>,
+    /// The registers that it receives, or that a port names.
+    pub fixed: Files<RegSet>,
+    /// What all of its calls leave as it was, if it has any.
+    pub preserved: Option<Files<RegSet>>,
 }
 
 impl Code {
-    pub fn new_word(&mut self, file: File, block: Block) -> Word {
-        self.words.push(WordData { file, block, tuple: None, web: self.words.next_idx(), reads: 0 })
+    pub fn new_word(&mut self, file: File, block: Block, origin: OriginId) -> Word {
+        let web = self.words.next_idx();
+        self.words.push(WordData {
+            file,
+            block,
+            origin,
+            tuple: None,
+            web,
+            reads: 0,
+            constant: None,
+            outlives_call: false,
+        })
     }
 
-    pub fn add_list(&mut self, words: impl IntoIterator<Item = Packed<Word>>) -> Range<usize> {
+    #[inline]
+    pub fn add_list(&mut self, words: impl IntoIterator<Item = Packed<Word>>) -> Run {
         let start = self.lists.len();
-        self.lists.extend(words);
-        start..self.lists.len()
+        words.into_iter().for_each(|word| self.lists.push(word));
+        Run::between(start, self.lists.len())
     }
 
     /// The words of a list that are defined, each with its position.
-    pub fn defined(&self, list: &Range<usize>) -> impl Iterator<Item = (u32, Word)> + Clone + use<'_> {
-        (0..).zip(&self.lists[list.clone()]).filter_map(|(offset, word)| Some((offset, word.get()?)))
+    #[inline]
+    pub fn defined(&self, list: Run) -> impl Iterator<Item = (u32, Word)> + Clone + use<'_> {
+        self.lists[list.range()].iter().enumerate().filter_map(|(offset, word)| Some((offset as u32, word.get()?)))
     }
 
     /// Makes the words of a list the members of a new tuple, whatever they have been before.
-    pub fn form_tuple(&mut self, list: Range<usize>, align: u32) {
-        let tuple = self.tuples.push(TupleData { words: list.clone(), align });
-        for (offset, index) in (0..).zip(list) {
+    pub fn form_tuple(&mut self, list: Run, align: u32) {
+        let tuple = self.tuples.push(TupleData { words: list, align });
+        for (offset, index) in list.range().enumerate() {
             if let Some(word) = self.lists[index].get() {
-                self.words[word].tuple = Some((tuple, offset));
+                self.words[word].tuple = Some((tuple, offset as u8));
             }
         }
     }
 
     pub fn members(&self, tuple: Tuple) -> impl Iterator<Item = (u32, Word)> + Clone {
-        let is_member = move |&(offset, word): &(u32, Word)| self.words[word].tuple == Some((tuple, offset));
-        self.defined(&self.tuples[tuple].words).filter(is_member)
+        let is_member = move |&(offset, word): &(u32, Word)| self.words[word].tuple == Some((tuple, offset as u8));
+        self.defined(self.tuples[tuple].words).filter(is_member)
     }
 
     pub fn join_webs(&mut self, a: Word, b: Word) {
@@ -160,11 +212,15 @@ impl Code {
         }
     }
 
-    pub fn steps_of(&self, block: Block) -> &[Step] {
-        &self.steps[self.blocks[block].steps.clone()]
+    #[inline]
+    pub fn ports_of(&self, step: &Step) -> &[Port] {
+        &self.ports[step.ports.range()]
     }
 
-    pub fn ports_of(&self, step: &Step) -> &[Port] {
-        &self.ports[step.ports.clone()]
+    /// The words that a step reads, or else those that it writes, each with its index in [`Code::lists`].
+    #[inline]
+    pub fn words_of(&self, step: &Step, is_read: bool) -> impl Iterator<Item = (usize, Word)> + use<'_> {
+        let ports = self.ports_of(step).iter().filter(move |port| port.access.is_read() == is_read);
+        ports.flat_map(|port| self.defined(port.words).map(|(offset, word)| (port.words.at(offset), word)))
     }
 }

@@ -1,13 +1,15 @@
-//! Register allocation on SSA form, one 32-bit word at a time.
+//! Scheduling, spilling and register allocation on SSA form, one 32-bit word at a time.
 //!
 //! A tuple is no unit here. It is a wish of its words to lie side by side, and a demand only where an instruction names
 //! it. So a copy, a `REG_SEQUENCE` and the extraction of a part are nothing but other names for the same words, a word
 //! is live for just as long as it is read, and a crowded file is tidied by moving single words.
 //!
 //! 1. `words` rewrites the function's operands as lists of words.
-//! 2. `liveness` finds where each word dies, and the most that are ever live.
-//! 3. `assign` gives out registers in one walk over the blocks, and `edges` makes the blocks agree.
-//! 4. [`check`] follows each value through the result, and knows nothing of the other three.
+//! 2. `liveness` finds where each word dies, and how many are live at each point.
+//! 3. `schedule` reorders each block: first for fewer live words, and then for earlier loads.
+//! 4. `parking` picks the words that stay in memory between blocks, if not all fit.
+//! 5. `assign` gives out registers in one walk over the blocks, and spills when a file is full.
+//! 6. [`check`] follows each value through the result, and knows nothing of the others.
 //!
 //! Each lane takes a path through the control-flow graph, and a vector copy moves only the lanes that are on. So a copy
 //! is right wherever exactly the lanes of its block are on. No such place lies on an edge out of a divergent branch,
@@ -18,44 +20,18 @@ pub mod amdgpu;
 mod assign;
 pub mod check;
 mod code;
-mod edges;
-mod file;
 mod liveness;
-mod operands;
+mod parking;
 mod registers;
+mod schedule;
+mod target;
 mod words;
 
 use gmir::pass::RuleInfo;
-use gmir::{
-    Function, Inst, IrModule, Opcode, Operand, Pass, PassContext, PhysReg, RegClass, RegUse, Result, SubReg, Target,
-};
-pub use registers::{File, Half, RegSet, Span};
-
-/// A machine with a file of scalar and one of vector registers.
-pub trait RegisterTarget: Target + 'static {
-    /// The branch that is always taken.
-    const JUMP: Opcode;
-
-    /// The file that serves a class, if the allocator has one.
-    fn file_of(class: RegClass) -> Option<File>;
-
-    /// At which multiples a run of `words` must start, if it lies `offset` words into a register of the class.
-    fn alignment(&self, class: RegClass, offset: u32, words: u32) -> u32;
-
-    /// By file, the registers that the function may have.
-    fn usable(&self, func: &Function, module: &IrModule) -> [RegSet; 2];
-
-    /// `None` for a register of neither file.
-    fn span_of(register: PhysReg) -> Option<Span>;
-
-    fn register_at(span: Span) -> PhysReg;
-
-    /// Whether the instruction may switch lanes on or off.
-    fn changes_lanes(&self, func: &Function, inst: Inst) -> bool;
-
-    /// Refuses a function in which a copy could miss a lane that needs it.
-    fn check_lanes(&self, func: &Function) -> Result<()>;
-}
+use gmir::{Function, Inst, Operand, Pass, PassContext, RegUse, Result, SubReg};
+use liveness::Liveness;
+pub use registers::{File, Files, Half, RegSet, Span};
+pub use target::{Effects, Needs, RegisterTarget, Supply};
 
 /// An indexed read names a part of a tuple as its base, and the whole as an implicit operand. This gives its position.
 fn enclosing(func: &Function, inst: Inst, part: Operand) -> Option<usize> {
@@ -66,27 +42,54 @@ fn enclosing(func: &Function, inst: Inst, part: Operand) -> Option<usize> {
     (sub != SubReg::WHOLE).then(|| func.operands(inst).iter().position(is_whole))?
 }
 
-/// The pass `regalloc`.
+/// The pass `regalloc`. It schedules too, since that needs the same view of the function.
 #[derive(Default)]
 pub struct Allocator;
 
 impl<T: RegisterTarget> Pass<T> for Allocator {
     fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, T>) -> Result<()> {
-        let (target, usable) = (context.target, context.target.usable(func, context.module));
-        let cfg = context.analyses.cfg(func);
+        let (target, module, managed) = (context.target, context.module, context.target.managed(func, context.module));
+        let (cfg, cycles) = context.analyses.cycles(func);
         let order = cfg.reachable();
         func.erase_unreachable(&cfg.order()[order.len()..]);
         target.check_lanes(func)?;
         let before = context.is_verified.then(|| func.clone());
-        let mut code = words::translate(func, order, target, usable)?;
-        let liveness = liveness::Liveness::of(func, order, &mut code);
-        assign::Assignment::new(func, target, &code, &liveness, usable).run(order)?;
+        let mut code = words::translate(func, order, target, managed)?;
+        let mut liveness = Liveness::of(func, order, &mut code);
+        schedule::run(func, module, target, &managed, order, &mut code, &mut liveness);
+        let supply = target.supply(func, module, &liveness.needs(&code));
+        let parked = parking::plan(func, target, order, cycles, &supply, &mut code, &mut liveness);
+        assign::Assignment::new(func, target, &code, &liveness, &supply, parked).run(order)?;
         func.live_ins.iter_mut().for_each(|live_in| live_in.reg = None);
         func.header.claim_allocated();
-        before.map_or(Ok(()), |before| check::check(&before, func, target, usable))
+        before.map_or(Ok(()), |before| check::check(&before, func, target, managed))
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        Vec::new()
+        assign::RULES.iter().map(|&(name, summary)| RuleInfo::new(name, summary)).collect()
+    }
+}
+
+/// The pass `machine-scheduler`: the order that [`Allocator`] would take, with the function left in SSA form.
+#[derive(Default)]
+pub struct Scheduler;
+
+impl<T: RegisterTarget> Pass<T> for Scheduler {
+    fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, T>) -> Result<()> {
+        let (target, managed) = (context.target, context.target.managed(func, context.module));
+        let cfg = context.analyses.cfg(func);
+        let order = cfg.reachable();
+        func.erase_unreachable(&cfg.order()[order.len()..]);
+        target.check_lanes(func)?;
+        let mut model = func.clone();
+        let mut code = words::translate(&mut model, order, target, managed)?;
+        let mut liveness = Liveness::of(&mut model, order, &mut code);
+        schedule::run(&mut model, context.module, target, &managed, order, &mut code, &mut liveness);
+        order.iter().for_each(|&block| schedule::follow(func, &model, block));
+        Ok(())
+    }
+
+    fn rules(&self) -> Vec<RuleInfo> {
+        schedule::RULES.iter().map(|&(name, summary)| RuleInfo::new(name, summary)).collect()
     }
 }

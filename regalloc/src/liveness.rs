@@ -1,108 +1,185 @@
 //! Where each word is live, and how many are at once.
 
-use gmir::{Block, Function, op};
+use gmir::{Block, Function, Props, op};
 use index_vec::{IndexVec, index_vec};
+use smallvec::SmallVec;
 
 use crate::code::{Access, Code, Step, Word};
+use crate::{File, Files, Needs};
 
 pub(crate) struct Liveness {
     /// Without the block's own phis.
     pub live_in: IndexVec<Block, Vec<Word>>,
     /// For each entry of [`Code::lists`] that belongs to a port, whether the word is dead after the instruction.
     pub is_last: Vec<bool>,
-    /// By file, the most registers that are needed at once.
-    pub demand: [u32; 2],
+    pub loads: IndexVec<Block, Load>,
+    live: LiveSet,
+}
+
+/// The most words that a block has live at once.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Load {
+    pub peak: Files<u32>,
+    pub across_calls: Files<u32>,
+}
+
+fn raise(most: &mut Files<u32>, counts: Files<u32>) {
+    *most = Files::from_fn(|file| most[file].max(counts[file]));
 }
 
 impl Liveness {
-    /// It first drops the copies and phis of words that nothing reads.
+    /// It first drops the copies, constants and phis that nothing reads.
     pub fn of(func: &mut Function, order: &[Block], code: &mut Code) -> Liveness {
         drop_unread(func, order, code);
-        let live_in = live_into_blocks(func, order, code);
-        let mut liveness = Liveness { live_in, is_last: vec![false; code.lists.len()], demand: [0; 2] };
-        let mut live = LiveSet { block: Block::new(0), live_in: index_vec![None; code.words.len()], counts: [0; 2] };
-        for &block in order {
-            (live.block, live.counts) = (block, [0; 2]);
-            for word in liveness.live_out(func, code, block) {
-                live.insert(code, word);
-            }
-            liveness.note_demand(live.counts);
-            code.steps_of(block).iter().rev().for_each(|step| liveness.step_back(code, step, &mut live));
-        }
+        let (live_in, loads) = (live_into_blocks(func, order, code), index_vec![Load::default(); func.blocks.len()]);
+        let mut liveness = Liveness { live_in, is_last: Vec::new(), loads, live: LiveSet::default() };
+        order.iter().for_each(|&block| liveness.scan(func, code, block));
         liveness
     }
 
-    /// Some may come more than once.
-    pub fn live_out(&self, func: &Function, code: &Code, block: Block) -> impl Iterator<Item = Word> {
-        func.successors(block).flat_map(move |next| {
-            let passed = code.blocks[next].phis.iter().filter_map(move |phi| phi.input_from(block));
-            self.live_in[next].iter().copied().chain(passed)
-        })
+    pub fn demand(&self) -> Files<u32> {
+        let mut demand = Files::default();
+        self.loads.iter().for_each(|load| raise(&mut demand, load.peak));
+        demand
     }
 
-    fn step_back(&mut self, code: &Code, step: &Step, live: &mut LiveSet) {
-        let (mut after, mut early) = (live.counts, [0; 2]);
-        for port in code.ports_of(step) {
-            for (offset, word) in code.defined(&port.words) {
-                let is_last = !live.contains(word);
-                self.is_last[port.words.start + offset as usize] = is_last;
-                after[port.file as usize] += u32::from(is_last && !port.access.is_read());
-                early[port.file as usize] += u32::from(port.access == Access::EarlyWrite);
-            }
-        }
-        for port in code.ports_of(step) {
-            for (_, word) in code.defined(&port.words) {
-                if port.access.is_read() { live.insert(code, word) } else { live.remove(code, word) }
-            }
-        }
-        self.note_demand(after);
-        self.note_demand([0, 1].map(|file| live.counts[file] + early[file]));
+    pub fn needs(&self, code: &Code) -> Needs {
+        Needs { demand: self.demand(), fixed: code.fixed, has_calls: code.preserved.is_some() }
     }
 
-    fn note_demand(&mut self, counts: [u32; 2]) {
-        self.demand = [0, 1].map(|file| self.demand[file].max(counts[file]));
+    /// What the block hands to the phis of its successors.
+    pub fn passed_on(func: &Function, code: &Code, block: Block) -> impl Iterator<Item = Word> {
+        func.successors(block)
+            .flat_map(move |next| code.blocks[next].phis.iter().filter_map(move |phi| phi.input_from(block)))
+    }
+
+    /// What is live into its successors. Some may come more than once.
+    pub fn live_on(&self, func: &Function, block: Block) -> impl Iterator<Item = Word> {
+        func.successors(block).flat_map(|next| self.live_in[next].iter().copied())
+    }
+
+    /// Brings all that is known within a block up to date with its steps.
+    pub fn scan(&mut self, func: &Function, code: &mut Code, block: Block) {
+        self.is_last.resize(code.lists.len(), false);
+        let mut live = std::mem::take(&mut self.live);
+        live.clear(code.words.len());
+        for word in self.live_on(func, block).chain(Liveness::passed_on(func, code, block)) {
+            live.insert(code.words[word].file, word);
+        }
+        let (mut load, mut steps) =
+            (Load { peak: live.counts, ..Load::default() }, std::mem::take(&mut code.blocks[block].steps));
+        for step in steps.iter_mut().rev() {
+            self.step_back(code, step, func.has(step.inst, Props::CALL), &mut live, &mut load);
+            step.pressure = [File::Scalar, File::Vector].map(|file| live.counts[file] as i32);
+        }
+        if live.calls > 0 {
+            let phis = Vec::from_iter(code.blocks[block].phis.iter().map(|phi| phi.word));
+            self.live_in[block].iter().chain(&phis).for_each(|&word| live.remove(code, word));
+        }
+        (code.blocks[block].steps, self.loads[block], self.live) = (steps, load, live);
+    }
+
+    #[inline]
+    fn step_back(&mut self, code: &mut Code, step: &Step, is_call: bool, live: &mut LiveSet, load: &mut Load) {
+        let (mut after, mut early) = (live.counts, Files::<u32>::default());
+        let mut ports = step.ports.range();
+        while let Some(port) = ports.clone().next_back().map(|last| code.ports[last]).filter(|it| !it.access.is_read())
+        {
+            for index in port.words.range() {
+                let Some(word) = code.lists[index].get() else { continue };
+                self.is_last[index] = !live.contains(word);
+                after[port.file] += u32::from(!live.contains(word));
+                early[port.file] += u32::from(port.access == Access::EarlyWrite);
+                live.remove(code, word);
+            }
+            ports.end -= 1;
+        }
+        if is_call {
+            raise(&mut load.across_calls, live.counts);
+            live.calls += 1;
+        }
+        live.step += 1;
+        for port in &code.ports[ports] {
+            for (offset, word) in code.defined(port.words) {
+                live.insert(port.file, word);
+                self.is_last[port.words.at(offset)] = live.entries[word].since == live.step;
+            }
+        }
+        raise(&mut load.peak, Files::from_fn(|file| after[file].max(live.counts[file] + early[file])));
     }
 }
 
-/// The live words at a point of one block. Turning to another block empties it.
+/// The live words at a point of one block, on the way up.
+#[derive(Default)]
 struct LiveSet {
-    block: Block,
-    live_in: IndexVec<Word, Option<Block>>,
-    counts: [u32; 2],
+    entries: IndexVec<Word, Entry>,
+    counts: Files<u32>,
+    /// It counts on from block to block.
+    step: u32,
+    first_step: u32,
+    calls: u32,
+}
+
+/// How many steps and calls had been passed as a word became live.
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    since: u32,
+    calls: u32,
 }
 
 impl LiveSet {
+    fn clear(&mut self, words: usize) {
+        self.entries.resize(words, Entry::default());
+        self.step += 1;
+        (self.first_step, self.counts, self.calls) = (self.step, Files::default(), 0);
+    }
+
+    #[inline]
     fn contains(&self, word: Word) -> bool {
-        self.live_in[word] == Some(self.block)
+        self.entries[word].since >= self.first_step
     }
 
-    fn insert(&mut self, code: &Code, word: Word) {
-        self.counts[code.words[word].file as usize] += u32::from(!self.contains(word));
-        self.live_in[word] = Some(self.block);
+    #[inline]
+    fn insert(&mut self, file: File, word: Word) {
+        if !self.contains(word) {
+            self.counts[file] += 1;
+            self.entries[word] = Entry { since: self.step, calls: self.calls };
+        }
     }
 
-    fn remove(&mut self, code: &Code, word: Word) {
-        self.counts[code.words[word].file as usize] -= u32::from(self.contains(word));
-        self.live_in[word] = None;
+    #[inline]
+    fn remove(&mut self, code: &mut Code, word: Word) {
+        if self.contains(word) {
+            self.counts[code.words[word].file] -= 1;
+            if std::mem::take(&mut self.entries[word]).calls != self.calls {
+                let web = code.words[word].web;
+                code.words[web].outlives_call = true;
+            }
+        }
     }
 }
 
 fn drop_unread(func: &mut Function, order: &[Block], code: &mut Code) {
     for &block in order.iter().rev() {
-        for index in code.blocks[block].steps.clone().rev() {
-            let step = code.steps[index].clone();
-            let words = |is_read| {
-                let ports = code.ports_of(&step).iter().filter(move |port| port.access.is_read() == is_read);
-                ports.flat_map(|port| code.defined(&port.words).map(|(_, word)| word))
+        let (mut steps, mut has_dropped) = (std::mem::take(&mut code.blocks[block].steps), false);
+        for step in steps.iter().rev() {
+            let Some(result) = code.ports_of(step).last().filter(|port| !port.access.is_read()) else { continue };
+            let is_idle = |(_, word): (u32, Word)| {
+                code.words[word].reads == 0
+                    && (code.words[word].constant.is_some() || func.opcode(step.inst) == op::COPY)
             };
-            let is_copy = func.opcode(step.inst) == op::COPY && words(false).next().is_some();
-            if is_copy && words(false).all(|word| code.words[word].reads == 0) {
-                Vec::from_iter(words(true)).into_iter().for_each(|word| code.words[word].reads -= 1);
-                code.steps[index].ports = 0..0;
+            if code.defined(result.words).all(is_idle) {
+                let read = SmallVec::<[(usize, Word); 4]>::from_iter(code.words_of(step, true));
+                read.into_iter().for_each(|(_, word)| code.words[word].reads -= 1);
                 func.erase(step.inst);
+                has_dropped = true;
             }
         }
+        if has_dropped {
+            steps.retain(|step| func.is_placed(step.inst));
+        }
         let Code { blocks, words, .. } = code;
+        blocks[block].steps = steps;
         blocks[block].phis.retain(|phi| {
             let is_read = words[phi.word].reads > 0;
             phi.inputs.iter().for_each(|&(_, input)| words[input].reads -= u32::from(!is_read));
@@ -114,13 +191,13 @@ fn drop_unread(func: &mut Function, order: &[Block], code: &mut Code) {
 /// Follows each word up from its readers to its definition, so the time is that of the answer's size.
 fn live_into_blocks(func: &Function, order: &[Block], code: &Code) -> IndexVec<Block, Vec<Word>> {
     let mut readers = Vec::new();
-    for &block in order {
-        let ports = code.steps_of(block).iter().flat_map(|step| code.ports_of(step));
-        let read = ports.flat_map(|port| code.defined(&port.words)).map(|(_, word)| (word, block));
+    for &block in order.iter().skip(1) {
+        let read =
+            code.blocks[block].steps.iter().flat_map(|step| code.words_of(step, true)).map(|(_, word)| (word, block));
         let passed = code.blocks[block].phis.iter().flat_map(|phi| &phi.inputs).map(|&(from, word)| (word, from));
-        readers.extend(read.chain(passed).filter(|&(word, reader)| code.words[word].block != reader));
+        read.chain(passed).filter(|&(word, reader)| code.words[word].block != reader).for_each(|it| readers.push(it));
     }
-    readers.sort_unstable();
+    readers.sort_unstable_by_key(|&(word, _)| word);
     let (mut live_in, mut pending) = (index_vec![Vec::new(); func.blocks.len()], Vec::new());
     for (word, reader) in readers {
         pending.push(reader);

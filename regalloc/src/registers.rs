@@ -1,23 +1,55 @@
 //! Physical registers, as the allocator counts them.
 
-use std::ops::{BitAnd, BitOr, BitOrAssign, Range, Sub};
+use std::ops::{BitAnd, BitOr, BitOrAssign, Index, IndexMut, Range, Sub};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum File {
     Scalar,
     Vector,
+    Accumulator,
+    /// Vector registers in which the lanes that are off count too. The target sets some aside for this.
+    WholeWave,
 }
 
 impl File {
-    pub const BOTH: [File; 2] = [File::Scalar, File::Vector];
+    pub const ALL: [File; 4] = [File::Scalar, File::Vector, File::Accumulator, File::WholeWave];
     /// No file has more registers.
     pub const SIZE: u32 = 256;
 
     pub const fn name(self) -> &'static str {
-        match self {
-            File::Scalar => "scalar",
-            File::Vector => "vector",
-        }
+        ["scalar", "vector", "accumulator", "whole-wave"][self as usize]
+    }
+
+    /// Whether a move misses the lanes that are off.
+    pub const fn follows_lanes(self) -> bool {
+        matches!(self, File::Vector | File::Accumulator)
+    }
+}
+
+/// Something for each file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Files<T>(pub [T; 4]);
+
+impl<T> Files<T> {
+    #[inline]
+    pub fn from_fn(make: impl FnMut(File) -> T) -> Files<T> {
+        Files(File::ALL.map(make))
+    }
+}
+
+impl<T> Index<File> for Files<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, file: File) -> &T {
+        &self.0[file as usize]
+    }
+}
+
+impl<T> IndexMut<File> for Files<T> {
+    #[inline]
+    fn index_mut(&mut self, file: File) -> &mut T {
+        &mut self.0[file as usize]
     }
 }
 
@@ -46,8 +78,8 @@ impl Span {
     }
 
     /// Whether the allocator manages any of these registers. It leaves the others to the code that names them.
-    pub fn is_among(self, usable: &[RegSet; 2]) -> bool {
-        self.range().any(|index| usable[self.file as usize].contains(index))
+    pub fn is_among(self, managed: &Files<RegSet>) -> bool {
+        self.range().any(|index| managed[self.file].contains(index))
     }
 }
 
@@ -56,6 +88,19 @@ impl Span {
 pub struct RegSet([u64; File::SIZE as usize / 64]);
 
 impl RegSet {
+    pub fn below(end: u32) -> RegSet {
+        RegSet(std::array::from_fn(|group| u64::MAX.unbounded_shr(64 - end.saturating_sub(64 * group as u32).min(64))))
+    }
+
+    pub fn len(&self) -> u32 {
+        self.0.iter().map(|bits| bits.count_ones()).sum()
+    }
+
+    pub fn last(&self) -> Option<u32> {
+        let group = self.0.iter().rposition(|&bits| bits != 0)?;
+        Some(64 * group as u32 + self.0[group].ilog2())
+    }
+
     #[inline]
     pub fn contains(&self, index: u32) -> bool {
         self.0.get(index as usize / 64).is_some_and(|bits| bits >> (index % 64) & 1 != 0)
@@ -77,8 +122,9 @@ impl RegSet {
         Some(64 * group as u32 + self.0[group].trailing_zeros())
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
-        self.first().is_none()
+        *self == RegSet::default()
     }
 
     /// In rising order.

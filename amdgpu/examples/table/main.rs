@@ -1,7 +1,8 @@
 //! Shows the instruction table to the scripts that generate it and hold it against LLVM.
 //!
 //! `table opcodes GPU FEATURES` lists the machine opcodes of a GPU. `table samples GPU FEATURES COUNT SEED` prints
-//! random instructions of each, as MIR with their machine code.
+//! random instructions of each, as MIR, machine code and assembly. `table assemble GPU FEATURES` gives the
+//! machine code of each line of its input.
 
 mod sample;
 
@@ -9,6 +10,7 @@ use std::error::Error;
 use std::io::{self, Write};
 
 use gmir::Opcode;
+use gmir_amdgpu::code::Assembler;
 use gmir_amdgpu::image::ImageOpcode;
 use gmir_amdgpu::{Desc, Encoding, Gpu, ISA, Mark, class};
 use sample::Sampler;
@@ -52,14 +54,20 @@ fn main() -> Result<(), Box<dyn Error>> {
                 for index in 0..if ImageOpcode::of(opcode).is_some() { 1 } else { count.parse()? } {
                     sampler.is_plain = index == 0;
                     match sampler.round_trip(opcode) {
-                        Ok(Some((text, code))) => writeln!(out, "{text} ; {code}")?,
+                        Ok(Some(spellings)) => writeln!(out, "{}", spellings.join(" ; "))?,
                         Ok(None) => {}
                         Err(fault) => writeln!(out, "error: {fault}")?,
                     }
                 }
             }
         }
-        _ => return Err("usage: table opcodes GPU FEATURES, or table samples GPU FEATURES COUNT SEED".into()),
+        ["assemble", gpu, features] => {
+            let assembler = Assembler::new(&Gpu::new(gpu, features)?);
+            for line in io::stdin().lines() {
+                writeln!(out, "{}", assembler.assemble(&line?).map_or_else(|cause| cause, sample::hex))?;
+            }
+        }
+        _ => return Err("usage: table opcodes|assemble GPU FEATURES, or table samples GPU FEATURES COUNT SEED".into()),
     }
     Ok(out.flush()?)
 }

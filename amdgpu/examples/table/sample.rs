@@ -3,7 +3,7 @@
 use gmir::{
     Align, Function, InsertPoint, IrModule, MemFlags, MemOperand, Opcode, Operand, OriginId, PhysReg, Props, RegUse, Ty,
 };
-use gmir_amdgpu::code::{self, Code, Decoder, Family};
+use gmir_amdgpu::code::{self, Assembler, Code, Decoder, Family};
 use gmir_amdgpu::field::cpol::{DLC, GLC, SCC, SLC};
 use gmir_amdgpu::field::modifier::*;
 use gmir_amdgpu::image::{ImageOp, ImageOpcode, base};
@@ -26,6 +26,7 @@ const SOMETIMES_WITHOUT_CODE: [Opcode; 5] = [
 pub struct Sampler {
     target: Subtarget,
     decoder: Decoder,
+    assembler: Assembler,
     state: u64,
     /// No literals, floats or modifiers, of which LLVM's assembler takes fewer than its encoder.
     pub is_plain: bool,
@@ -34,12 +35,12 @@ pub struct Sampler {
 impl Sampler {
     pub fn new(gpu: &Gpu, seed: u64) -> gmir::Result<Sampler> {
         let target = Subtarget::new(gpu, &Function::new(&ISA, ""), &IrModule::default())?;
-        Ok(Sampler { target, decoder: Decoder::new(gpu), state: seed, is_plain: false })
+        Ok(Sampler { target, decoder: Decoder::new(gpu), assembler: Assembler::new(gpu), state: seed, is_plain: false })
     }
 
-    /// The text of an instruction and its bytes, which the decoder has read back. Some sizes of an image's registers
-    /// suit no value of its fields, and then there is none.
-    pub fn round_trip(&mut self, opcode: Opcode) -> Result<Option<(String, String)>, String> {
+    /// An instruction as MIR, as bytes and as assembly, which the decoder and the assembler have read back. Some sizes of
+    /// an image's registers suit no value of its fields, and then there is none.
+    pub fn round_trip(&mut self, opcode: Opcode) -> Result<Option<[String; 3]>, String> {
         let (image, family) = (ImageOpcode::of(opcode), Family::of(&self.target.gpu));
         if SOMETIMES_WITHOUT_CODE.contains(&opcode) && Code::of(opcode).and_then(|it| it.number(family)).is_none() {
             return Ok(None);
@@ -50,11 +51,18 @@ impl Sampler {
         };
         let (gpu, text) = (&self.target.gpu, text(opcode, &operands));
         let encoded = code::encode(gpu, opcode, &operands).map_err(|fault| format!("{text}: {fault}"))?;
-        let again = self.decoder.decode(encoded.words()).map(|it| code::encode(gpu, it.opcode, &it.operands));
-        if again != Some(Ok(encoded)) {
+        let decoded = self.decoder.decode(encoded.words());
+        let Some(decoded) = decoded.filter(|it| code::encode(gpu, it.opcode, &it.operands) == Ok(encoded)) else {
             return Err(format!("{text}: the decoder does not give back {:08x?}", encoded.words()));
+        };
+        let mut assembly = String::new();
+        code::print(gpu, &decoded, None, &mut assembly).map_err(|_| format!("{text}: it cannot be printed"))?;
+        // An export does not spell the registers that it leaves out.
+        match self.assembler.assemble(&assembly) {
+            Ok(again) if again == encoded || assembly.starts_with("exp") && assembly.contains(" off") => {}
+            other => return Err(format!("{text}: the assembler makes {other:08x?} of '{assembly}'")),
         }
-        Ok(Some((text, encoded.bytes().map(|byte| format!("{byte:02x}")).collect())))
+        Ok(Some([text, hex(encoded), assembly]))
     }
 
     /// The fields that say how many registers an image instruction uses, such that it uses all of them.
@@ -339,6 +347,10 @@ impl Sampler {
         };
         self.below(32) & allowed
     }
+}
+
+pub fn hex(encoded: code::Encoded) -> String {
+    encoded.bytes().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn text(opcode: Opcode, operands: &[Operand]) -> String {

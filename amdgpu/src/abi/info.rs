@@ -14,6 +14,8 @@ pub struct FunctionInfo {
     pub mode: FloatMode,
     pub shared: SharedMemory,
     pub stated: Stated,
+    /// How many scalar and how many vector words the allocator has spilled. The text form does not have it.
+    pub spills: [u32; 2],
 }
 
 /// Where a function finds what it is given.
@@ -74,7 +76,7 @@ impl FunctionInfo {
     /// For a function that has been laid out.
     pub fn new(abi: Abi, shared: SharedMemory) -> FunctionInfo {
         let stated = if abi.convention.is_entry() { Stated::ENTRY | Stated::INPUTS } else { Stated::STACK_REGISTERS };
-        FunctionInfo { abi, mode: FloatMode::of_convention(abi.convention), shared, stated }
+        FunctionInfo { abi, mode: FloatMode::of_convention(abi.convention), shared, stated, spills: [0; 2] }
     }
 
     pub fn of(func: &Function) -> &FunctionInfo {
@@ -88,7 +90,7 @@ impl FunctionInfo {
 
     pub(super) const fn of_convention(convention: CallingConvention) -> FunctionInfo {
         let (abi, mode) = (Abi::of_convention(convention), FloatMode::of_convention(convention));
-        FunctionInfo { abi, mode, shared: SharedMemory::NONE, stated: Stated::empty() }
+        FunctionInfo { abi, mode, shared: SharedMemory::NONE, stated: Stated::empty(), spills: [0; 2] }
     }
 }
 
@@ -103,7 +105,7 @@ impl Abi {
         }
         let [scratch_resource, stack_pointer, frame_pointer] = match convention.is_entry() {
             true => [reg::PRIVATE_RSRC_REG, reg::SP_REG, reg::FP_REG],
-            false => [reg::sgpr(0, 4), reg::sgpr(32, 1), reg::sgpr(33, 1)],
+            false => [super::SCRATCH_RESOURCE, super::STACK_POINTER, super::FRAME_POINTER],
         };
         Abi {
             convention,

@@ -24,6 +24,11 @@ pub(crate) use text::read_info;
 /// The registers with the address that a function returns to.
 pub const RETURN_ADDRESS: gmir::PhysReg = crate::reg::sgpr(30, 2);
 
+pub const STACK_POINTER: gmir::PhysReg = crate::reg::sgpr(32, 1);
+pub const FRAME_POINTER: gmir::PhysReg = crate::reg::sgpr(33, 1);
+/// Where there is one, the buffer resource for the stack.
+pub const SCRATCH_RESOURCE: gmir::PhysReg = crate::reg::sgpr(0, 4);
+
 /// Offsets from the implicit-argument pointer, in code object version 5 and later.
 pub mod implicit_argument {
     /// The number of whole groups along each axis, in 32 bits each.

@@ -118,7 +118,7 @@ impl FunctionInfo {
 
 impl TargetInfo for FunctionInfo {
     fn write(&self, fields: &mut FieldWriter<'_, '_>) {
-        let &FunctionInfo { ref abi, mode, shared, stated } = self;
+        let &FunctionInfo { ref abi, mode, shared, stated, .. } = self;
         let stated = stated | self.unstated_switches();
         let assumed = Abi::of_convention(abi.convention);
         put_unless(fields, "explicitKernArgSize", abi.kernel_arguments.size, 0);

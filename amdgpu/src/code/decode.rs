@@ -3,15 +3,16 @@
 //! Words are an instruction if the operands in its fields encode to the same words again. So the decoder knows no
 //! layout of its own, and takes nothing that the encoder would not write.
 
-use gmir::{Opcode, Operand, RegUse};
+use gmir::{Opcode, Operand, Props, RegUse};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::encode::Encoder;
-use super::format::Format;
-use super::{Code, Family, source};
-use crate::image::ImageOpcode;
-use crate::{Feature, Gpu, ISA, Mark, OperandDesc, Role, ValueType, inline, reg};
+use super::encode::Filling;
+use super::format::{Format, MOST_OPERANDS};
+use super::{Code, source};
+use crate::field::cpol;
+use crate::image::{ImageLayout, ImageOpcode};
+use crate::{Feature, Form, Gpu, ISA, Mark, OperandDesc, Role, ValueType, inline, reg};
 
 /// An instruction with its explicit operands. The target of a branch is a distance in words from its end.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,6 +20,8 @@ pub struct Decoded {
     pub opcode: Opcode,
     pub operands: SmallVec<[Operand; 16]>,
     pub words: usize,
+    /// A bit for each source that is the literal word. A linker may leave a value there that could be inline.
+    pub literals: u32,
 }
 
 /// The opcodes of one GPU, by the fixed bits of their first word.
@@ -32,12 +35,9 @@ pub struct Decoder {
 impl Decoder {
     pub fn new(gpu: &Gpu) -> Decoder {
         let mut formats = HashMap::<_, Vec<_>>::new();
-        for opcode in ISA.opcodes().chain(ImageOpcode::all()).filter(|&opcode| Code::of_alias(opcode).is_none()) {
-            let format = Code::of(opcode).and_then(|code| Format::new(gpu.features(), Family::of(gpu), opcode, &code));
-            if let Some(format) = format {
-                let mask = format.fixed_mask();
-                formats.entry([mask, format.fixed[0] & mask]).or_default().push((opcode, format));
-            }
+        for (opcode, format) in formats_of(gpu) {
+            let mask = format.fixed_mask();
+            formats.entry([mask, format.fixed[0] & mask]).or_default().push((opcode, format));
         }
         let mut masks = Vec::from_iter(formats.keys().map(|key| key[0]));
         masks.sort_unstable_by_key(|&mask| (mask.count_zeros(), mask));
@@ -53,12 +53,21 @@ impl Decoder {
     }
 }
 
+/// The opcodes of a GPU that have a code of their own.
+pub(super) fn formats_of(gpu: &Gpu) -> impl Iterator<Item = (Opcode, Format)> {
+    let layouts = [false, true].map(|is_scattered| ImageLayout::of(gpu, is_scattered));
+    let is_laid_out = move |&opcode: &Opcode| layouts.contains(&ImageOpcode::of(opcode).map(|image| image.layout));
+    let opcodes = ISA.opcodes().filter(|&opcode| Code::of_alias(opcode).is_none());
+    let opcodes = opcodes.chain(ImageOpcode::all().filter(is_laid_out));
+    opcodes.filter_map(|opcode| Some((opcode, Format::of(gpu, opcode)?)))
+}
+
 fn decode_as(opcode: Opcode, format: &Format, words: &[u32]) -> Option<Decoded> {
-    let (slots, mut values) = (format.desc.operands(), [0; 32]);
+    let (slots, mut values) = (format.desc.operands(), [0; MOST_OPERANDS]);
     let own = words.get(..format.words)?;
     format.fields.iter().for_each(|field| values[usize::from(field.position)] |= field.read(own));
     let literal = if format.has_own_literal() { own.last() } else { words.get(format.words) }.copied();
-    let mut operands = SmallVec::<[Operand; 16]>::new();
+    let (mut operands, mut literals) = (SmallVec::<[Operand; 16]>::new(), 0);
     for (position, slot) in slots.iter().enumerate() {
         let how = if position < usize::from(format.desc.info().num_defs) { RegUse::DEF } else { RegUse::READ };
         let twin = slots.iter().position(|it| it.tied_to == Some(position as u8));
@@ -74,7 +83,10 @@ fn decode_as(opcode: Opcode, format: &Format, words: &[u32]) -> Option<Decoded> 
         };
         operands.push(match slot.class {
             None => Operand::Imm(immediate(format, position, slot, value)),
-            Some(_) if slot.takes_constant && value == source::LITERAL => Operand::Imm(of_literal(slot.ty, literal?)),
+            Some(_) if slot.takes_constant && value == source::LITERAL => {
+                literals |= 1 << position;
+                Operand::Imm(of_literal(slot.ty, literal?))
+            }
             Some(_) if let Some(constant) = constant(slot, value) => Operand::Imm(constant),
             Some(_) if format.implies_vcc && slot.role == Role::Sdst && value == 0 => {
                 Operand::Phys(if format.features.has(Feature::Wave32) { reg::VCC_LO } else { reg::VCC }, how)
@@ -85,9 +97,9 @@ fn decode_as(opcode: Opcode, format: &Format, words: &[u32]) -> Option<Decoded> 
             }
         });
     }
-    let again = Encoder::new(format, false).encode(&operands).ok()?;
+    let again = Filling::new(format, literals).encode(&operands).ok()?;
     let is_same = words.starts_with(again.words()) && agrees_in_size(opcode, format, &operands);
-    is_same.then(|| Decoded { opcode, operands, words: again.words().len() })
+    is_same.then(|| Decoded { opcode, operands, words: again.words().len(), literals })
 }
 
 fn constant(slot: &OperandDesc, value: u32) -> Option<i64> {
@@ -113,10 +125,13 @@ fn immediate(format: &Format, position: usize, slot: &OperandDesc, value: u32) -
 }
 
 /// The sizes of some operands have no field, and follow from other fields.
-fn agrees_in_size(opcode: Opcode, format: &Format, operands: &[Operand]) -> bool {
+pub(super) fn agrees_in_size(opcode: Opcode, format: &Format, operands: &[Operand]) -> bool {
     let field = |role| format.desc.position(role).and_then(|position| operands[position].imm()).unwrap_or(0);
     if let Some(image) = ImageOpcode::of(opcode) {
         return image.is_sized_for(format.features, field);
+    }
+    if format.has(Role::Cpol) && format.has(Role::Vdata) && format.desc.info().has(Props::LOAD) {
+        return format.desc.form.contains(Form::RTN) == (field(Role::Cpol) & cpol::GLC != 0);
     }
     // A product of small floats names the format of each factor: two of 8 bits, two of 6, and one of 4.
     let has_formats = format.has(Role::Cbsz) && !format.has(Role::Abid);

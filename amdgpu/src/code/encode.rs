@@ -3,11 +3,12 @@
 use std::fmt;
 
 use gmir::{Opcode, Operand, PhysReg};
+use hashbrown::hash_map::{Entry, HashMap};
 
-use super::format::{Format, MOST_WORDS};
+use super::format::{Format, MOST_OPERANDS, MOST_WORDS};
 use super::{Code, Family, source};
 use crate::field::modifier;
-use crate::{Desc, Encoding, Gpu, Mark, OperandDesc, Role, ValueType, inline, reg};
+use crate::{Desc, Encoding, Feature, Features, Gpu, Mark, OperandDesc, Role, ValueType, inline, reg};
 
 /// The machine code of one instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,33 +62,58 @@ impl std::error::Error for Unencodable {}
 
 /// Encodes an instruction that the verifier accepts. No bit of an operand is dropped unless the hardware ignores it.
 pub fn encode(gpu: &Gpu, opcode: Opcode, operands: &[Operand]) -> Result<Encoded, Unencodable> {
-    let desc = Desc::of(opcode).filter(|desc| !desc.has(Mark::PSEUDO)).ok_or(Unencodable::Pseudo)?;
-    let mut code = Code::of(opcode).ok_or(Unencodable::Pseudo)?;
-    let operands = operands.get(..desc.operands().len()).ok_or(Unencodable::TooFewOperands)?;
-    let upper = Code::of_alias(opcode).flatten();
-    if operands.iter().filter_map(|operand| operand.phys()).any(|register| reg::decode(register).high_half) {
-        code = upper.unwrap_or(code);
-    }
-    let format = Format::new(gpu.features(), Family::of(gpu), opcode, &code).ok_or(Unencodable::NotOnThisGpu)?;
-    Encoder::new(&format, upper.is_some()).encode(operands)
+    Encoder::default().encode(gpu, opcode, operands)
 }
 
-pub(super) struct Encoder<'a> {
+/// [`encode`] for many instructions. It works out the format of each opcode once.
+#[derive(Default)]
+pub struct Encoder {
+    features: Features,
+    /// By opcode, and whether that is its twin for an upper half.
+    formats: HashMap<(Opcode, bool), Box<Format>>,
+}
+
+impl Encoder {
+    pub fn encode(&mut self, gpu: &Gpu, opcode: Opcode, operands: &[Operand]) -> Result<Encoded, Unencodable> {
+        let desc = Desc::of(opcode).filter(|desc| !desc.has(Mark::PSEUDO)).ok_or(Unencodable::Pseudo)?;
+        let operands = operands.get(..desc.operands().len()).ok_or(Unencodable::TooFewOperands)?;
+        let twin = gpu.has(Feature::RealTrue16).then(|| Code::of_alias(opcode)).flatten().flatten();
+        let names_upper_half = || operands.iter().filter_map(|it| it.phys()).any(|it| reg::decode(it).high_half);
+        let upper = twin.filter(|_| names_upper_half());
+        if std::mem::replace(&mut self.features, gpu.features()) != gpu.features() {
+            self.formats.clear();
+        }
+        let format = match self.formats.entry((opcode, upper.is_some())) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => {
+                let code = upper.or(Code::of(opcode)).ok_or(Unencodable::Pseudo)?;
+                let format = Format::new(gpu.features(), Family::of(gpu), opcode, code);
+                place.insert(format.ok_or(Unencodable::NotOnThisGpu)?.into())
+            }
+        };
+        Filling { opcode_has_half: twin.is_some(), ..Filling::new(format, 0) }.encode(operands)
+    }
+}
+
+/// One instruction, while its fields are filled in.
+pub(super) struct Filling<'a> {
     format: &'a Format,
     /// The choice of opcode has picked the half of a register.
     opcode_has_half: bool,
+    /// A bit for each operand that is to be a literal, whatever its value.
+    spelled_out: u32,
     /// The operand that the literal word stands for, and that word.
     literal: Option<(Operand, u32)>,
     unresolved: Option<usize>,
 }
 
-impl<'a> Encoder<'a> {
-    pub fn new(format: &'a Format, opcode_has_half: bool) -> Self {
-        Encoder { format, opcode_has_half, literal: None, unresolved: None }
+impl<'a> Filling<'a> {
+    pub fn new(format: &'a Format, spelled_out: u32) -> Self {
+        Filling { format, opcode_has_half: false, spelled_out, literal: None, unresolved: None }
     }
 
     pub fn encode(mut self, operands: &[Operand]) -> Result<Encoded, Unencodable> {
-        let (format, mut values) = (self.format, [0; 32]);
+        let (format, mut values) = (self.format, [0; MOST_OPERANDS]);
         for (position, (slot, &operand)) in format.desc.operands().iter().zip(operands).enumerate() {
             values[position] = match (slot.class, operand) {
                 (None, Operand::Imm(value)) => self.immediate(position, slot, value)?,
@@ -137,8 +163,11 @@ impl<'a> Encoder<'a> {
         if held & 0xff != 0xff || self.format.implied(slot) & !held != 0 {
             return Err(Unencodable::DoesNotFit(position));
         }
+        let may_be_inline = self.spelled_out >> position & 1 == 0;
         let word = match (operand, slot.ty) {
-            (Operand::Imm(value), ty) if let Some(number) = inline::number(ty, value) => return Ok(number.into()),
+            (Operand::Imm(value), ty) if may_be_inline && let Some(number) = inline::number(ty, value) => {
+                return Ok(number.into());
+            }
             (Operand::Imm(value), ValueType::F64) if value as u32 == 0 => (value >> 32) as u32,
             (Operand::Imm(value), ValueType::I16 | ValueType::F16 | ValueType::BF16) if fits(value, 16) => {
                 (value as u16).into()

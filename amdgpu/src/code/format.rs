@@ -6,10 +6,11 @@ use gmir::{Opcode, RegClass};
 use smallvec::SmallVec;
 
 use super::{Code, Family, source};
-use crate::{Desc, Encoding, Feature, Features, OperandDesc, Role, bank, class};
+use crate::{Desc, Encoding, Feature, Features, Gpu, OperandDesc, Role, bank, class};
 
 /// The longest instruction is an image sample with each word of its address in a register of its own.
 pub const MOST_WORDS: usize = 5;
+pub const MOST_OPERANDS: usize = 32;
 
 /// Some bits of an operand's value: an immediate, or the [number](source::number) of a register or constant.
 #[derive(Clone, Copy)]
@@ -54,6 +55,8 @@ pub struct Format {
     /// Without any literal.
     pub words: usize,
     pub fields: SmallVec<[Field; 32]>,
+    /// By position, the bits of an operand's value that have a field.
+    held: [u32; MOST_OPERANDS],
     /// The offset has a sign.
     pub has_signed_offset: bool,
     /// A literal may follow.
@@ -73,13 +76,19 @@ impl Format {
             fixed: [0; MOST_WORDS],
             words: 1,
             fields: SmallVec::new(),
+            held: [0; _],
             has_signed_offset: false,
             takes_literal: false,
             idle_policy: 0,
             implies_vcc: false,
         };
         code.layout.fill(&mut format, code.number(family)?.into());
+        format.fields.iter().for_each(|field| format.held[usize::from(field.position)] |= field.mask());
         Some(format)
+    }
+
+    pub fn of(gpu: &Gpu, opcode: Opcode) -> Option<Format> {
+        Format::new(gpu.features(), Family::of(gpu), opcode, Code::of(opcode)?)
     }
 
     /// The bits of the first word that no operand changes.
@@ -89,7 +98,7 @@ impl Format {
 
     /// The bits of an operand's value that have a field.
     pub fn held(&self, position: usize) -> u32 {
-        self.fields.iter().filter(|field| usize::from(field.position) == position).fold(0, |all, it| all | it.mask())
+        self.held[position]
     }
 
     /// The bits of a register's number that need no field, because they are set throughout its class.

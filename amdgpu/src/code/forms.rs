@@ -26,12 +26,23 @@ impl Forms {
         let [long, short, sdwa, dpp, long_dpp] = group.unwrap_or(&[NONE; 5]).map(|number| available(gpu, number));
         Forms { long, short, sdwa, dpp, long_dpp }
     }
+
+    #[inline]
+    pub fn short_of(gpu: &Gpu, opcode: Opcode) -> Option<Opcode> {
+        available(gpu, GROUPS.get(usize::from(*GROUP_OF.get(number_of(opcode))?))?[1])
+    }
 }
 
 /// The opcode that runs two short instructions as one. Its results are theirs in turn, and so are its inputs.
 pub fn pair(gpu: &Gpu, x: Opcode, y: Opcode) -> Option<Opcode> {
     let found = PAIRS.binary_search_by_key(&[x, y].map(number_of), |&[x, y, _]| [x, y].map(usize::from));
     available(gpu, PAIRS[found.ok()?][2])
+}
+
+/// The reverse of [`pair`].
+pub fn halves_of_pair(pair: Opcode) -> Option<[Opcode; 2]> {
+    let &[x, y, _] = PAIRS.iter().find(|row| usize::from(row[2]) == number_of(pair))?;
+    Some([x, y].map(|number| Opcode(Opcode::FIRST_TARGET + number)))
 }
 
 fn number_of(opcode: Opcode) -> usize {

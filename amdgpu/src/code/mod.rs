@@ -1,8 +1,10 @@
-//! Machine code: what the table says of an opcode beyond its operands, and the encoder and decoder that read it.
+//! Machine code: what the table says of an opcode beyond its operands, and the encoder, decoder and assembler that read it.
 //!
 //! These tables hold no pointers and lie apart from the [`Desc`](crate::Desc)s, so a run that ends with selected
 //! instructions never touches them.
 
+mod assembly;
+mod counters;
 mod decode;
 mod encode;
 mod format;
@@ -11,9 +13,11 @@ mod layout;
 mod source;
 mod timing;
 
+pub use assembly::{Assembler, print, write_register};
+pub use counters::{Limits, WAITED};
 pub use decode::{Decoded, Decoder};
-pub use encode::{Encoded, Unencodable, encode};
-pub use forms::{Forms, pair};
+pub use encode::{Encoded, Encoder, Unencodable, encode};
+pub use forms::{Forms, halves_of_pair, pair};
 use gmir::Opcode;
 pub use layout::Layout;
 pub use timing::{Counters, Hazard, Latency, Unit};
@@ -68,6 +72,7 @@ pub struct Code {
     pub hazard: Hazard,
     counters: Counters,
     numbers: [u16; Family::COUNT],
+    mnemonics: u16,
 }
 
 /// In place of a number or of an index.
@@ -75,29 +80,34 @@ const NONE: u16 = u16::MAX;
 
 impl Code {
     #[inline]
-    pub fn of(opcode: Opcode) -> Option<Code> {
+    pub fn of(opcode: Opcode) -> Option<&'static Code> {
         match OF_OPCODES.get(opcode.index().checked_sub(Opcode::FIRST_TARGET.into())?) {
-            Some(&row) => CODES.get(usize::from(row)).copied(),
+            Some(&row) => CODES.get(usize::from(row)),
             None => Code::of_image(ImageOpcode::of(opcode)?),
         }
     }
 
-    /// The row of an image's base is that of its forms with a result.
-    fn of_image(image: ImageOpcode) -> Option<Code> {
-        let code = *CODES.get(usize::from(OF_BASES[image.base.index()]))?;
+    /// A base has one row for its forms with a result, and one for those that only write.
+    fn of_image(image: ImageOpcode) -> Option<&'static Code> {
         let only_writes = !image.returns && image.data_words > 0;
-        Some(if only_writes { Code { counters: Counters::STORES, ..code } } else { code })
+        CODES.get(usize::from(OF_BASES[image.base.index()][usize::from(only_writes)]))
     }
 
     /// Some opcodes take the row of another. `Some(Some(_))` is a further one, for data in an upper half.
-    fn of_alias(opcode: Opcode) -> Option<Option<Code>> {
+    fn of_alias(opcode: Opcode) -> Option<Option<&'static Code>> {
         let index = ALIASES.binary_search_by_key(&opcode, |alias| alias.0).ok()?;
-        Some(CODES.get(usize::from(ALIASES[index].1)).copied())
+        Some(CODES.get(usize::from(ALIASES[index].1)))
     }
 
     /// The value of the opcode field. Whether a GPU of the family has the opcode is a matter of its features.
     pub fn number(&self, family: Family) -> Option<u16> {
         Some(self.numbers[family as usize]).filter(|&number| number != NONE)
+    }
+
+    /// With the suffix of the short or the long form, where assembly has one.
+    fn mnemonic(&self, family: Family) -> &'static str {
+        let [start, end] = MNEMONICS[usize::from(self.mnemonics)][family as usize];
+        &MNEMONIC_TEXT[start as usize..end as usize]
     }
 
     /// The counters that stay raised until the instruction is done.

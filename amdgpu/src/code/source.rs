@@ -17,6 +17,10 @@ pub const HIGH_VGPR: u32 = 1 << VECTOR | 0x80;
 
 pub const EXEC: u32 = 126;
 
+/// The first and the last of the floats that are inline.
+pub const FIRST_FLOAT: u32 = 240;
+pub const INVERSE_TWO_PI: u32 = 248;
+
 /// In place of a register: the value is in the next word, or the next word tells more of the first source.
 pub const LITERAL: u32 = 255;
 pub const SDWA: u32 = 249;

@@ -40,8 +40,8 @@ fn known_instructions_are_encoded_and_decoded() {
         let (opcode, operands) = parse(text);
         let encoded = encode(&gpu(name), opcode, &operands).unwrap();
         assert_eq!(String::from_iter(encoded.bytes().map(|byte| format!("{byte:02x}"))), bytes, "{text}");
-        let decoded = Decoder::new(&gpu(name)).decode(encoded.words());
-        assert_eq!(decoded, Some(Decoded { opcode, operands: operands.into(), words: bytes.len() / 8 }));
+        let decoded = Decoder::new(&gpu(name)).decode(encoded.words()).unwrap();
+        assert_eq!((decoded.opcode, &decoded.operands[..], decoded.words), (opcode, &operands[..], bytes.len() / 8));
     }
 }
 

@@ -27,6 +27,11 @@ impl Gpu {
         func.operands(inst).iter().any(is_exec)
     }
 
+    /// The part of a pair that holds a lane mask.
+    pub const fn as_mask(&self, pair: PhysReg) -> PhysReg {
+        self.by_wave_size(reg::word(pair, 0), pair)
+    }
+
     pub const fn vcc(&self) -> PhysReg {
         self.by_wave_size(reg::VCC_LO, reg::VCC)
     }

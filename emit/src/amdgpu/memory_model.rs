@@ -6,13 +6,10 @@ use gmir::{
     AtomicOrdering, Function, InsertPoint, Inst, IrModule, MemFlags, MemOperand, Opcode, Operand, Pass, PassContext,
     Props, RegFlags, RegUse, Result, SyncScope,
 };
-use gmir_amdgpu::code::{Counters, Family, Unit};
+use gmir_amdgpu::code::{Counters, Family, Limits, Unit};
 use gmir_amdgpu::field::cpol::{DLC, GLC, SCC, SLC};
 use gmir_amdgpu::op::*;
-use gmir_amdgpu::{Encoding, Feature, Gpu, Os, Role, Subtarget, reg, scope, space};
-
-use super::counters::Limits;
-use super::view::View;
+use gmir_amdgpu::{Encoding, Feature, Gpu, Os, Role, Subtarget, View, reg, scope, space};
 
 /// Who must agree on an order. A scope for one address space counts as that for all, which is stronger.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,7 +77,7 @@ pub struct MemoryModel;
 impl Pass<Subtarget> for MemoryModel {
     fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, Subtarget>) -> Result<()> {
         let gpu = &context.target.gpu;
-        super::require_allocated(gpu, func)?;
+        super::require_allocated(func)?;
         let is_ordered = |&inst: &Inst| func.opcode(inst) == ATOMIC_FENCE || func.has(inst, Props::LOAD | Props::STORE);
         for inst in Vec::from_iter(func.all_insts().filter(is_ordered)) {
             let site = &mut Site { gpu, inst, at: InsertPoint::Before(inst), func };
@@ -90,7 +87,7 @@ impl Pass<Subtarget> for MemoryModel {
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        RULES.iter().map(|&(name, summary)| RuleInfo::new(name, summary)).collect()
+        super::described(RULES)
     }
 }
 
@@ -200,11 +197,16 @@ impl Site<'_> {
     fn write_back(&mut self, scope: Scope) {
         if self.gpu.has(Feature::Gfx940) && scope >= Scope::Agent {
             self.emit(BUFFER_WBL2, &[Operand::Imm(SCOPES[scope as usize])]);
+        } else if self.gpu.has(Feature::Gfx90a) && scope == Scope::System {
+            self.emit(BUFFER_WBL2, &[Operand::Imm(SCC)]);
         }
     }
 
     fn invalidate(&mut self, scope: Scope) {
         let is_rdna = self.gpu.has(Feature::Gfx10);
+        if Family::of(self.gpu) == Family::Gfx90a && scope == Scope::System {
+            self.emit(BUFFER_INVL2, &[]);
+        }
         match scope {
             Scope::Group if is_rdna && !self.gpu.has(Feature::CuMode) => self.emit(BUFFER_GL0_INV, &[]),
             Scope::Wave | Scope::Group => {}

@@ -11,6 +11,8 @@ pub struct Frame {
     pub size: u64,
     pub has_calls: bool,
     pub adjusts_stack: bool,
+    /// The stack grows as the function runs.
+    pub is_dynamic: bool,
     /// The code reads its return address as a value.
     pub takes_return_address: bool,
 }

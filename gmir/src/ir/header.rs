@@ -18,6 +18,7 @@ pub struct Header {
     /// What the text claimed. llc refuses a false claim, so the printer repeats only those that still hold.
     pub(crate) claims_no_phis: bool,
     pub(crate) claims_no_registers: bool,
+    pub(crate) is_allocated: bool,
     pub(crate) spellings: Spellings,
     pub(crate) outline: Outline,
     pub(crate) target_info: Option<Box<dyn TargetInfo>>,
@@ -67,7 +68,12 @@ impl Header {
 
     /// Tells llc that the function has neither phis nor virtual registers.
     pub fn claim_allocated(&mut self) {
-        (self.claims_no_phis, self.claims_no_registers) = (true, true);
+        (self.claims_no_phis, self.claims_no_registers, self.is_allocated) = (true, true, true);
+    }
+
+    /// Whether a pass has said so.
+    pub fn is_allocated(&self) -> bool {
+        self.is_allocated
     }
 
     /// Empties the header and keeps the memory of its outline.

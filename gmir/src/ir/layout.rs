@@ -85,6 +85,22 @@ impl Function {
         self.layout().flat_map(|block| self.insts(block))
     }
 
+    /// Visits all instructions in the order of the text. `visit` may erase the one that it gets, and add others around
+    /// it, which it is not shown.
+    #[inline]
+    pub fn edit_each<E>(&mut self, mut visit: impl FnMut(&mut Function, Inst) -> Result<(), E>) -> Result<(), E> {
+        let mut block = self.entry();
+        while let Some(current) = block {
+            let mut next = self.first_inst(current);
+            while let Some(inst) = next {
+                next = self.next_inst(inst);
+                visit(self, inst)?;
+            }
+            block = self.next_block(current);
+        }
+        Ok(())
+    }
+
     pub fn phis(&self, block: Block) -> impl Iterator<Item = Inst> + Clone {
         self.insts(block).take_while(|&inst| self.opcode(inst).is_phi())
     }
@@ -231,7 +247,8 @@ impl Function {
         block
     }
 
-    fn place_block_after(&mut self, block: Block, previous: Block) {
+    /// Places a new block.
+    pub fn place_block_after(&mut self, block: Block, previous: Block) {
         let next = std::mem::replace(&mut self.blocks[previous].next, Packed::some(block));
         match next.get() {
             Some(next) => self.blocks[next].previous = Packed::some(block),

@@ -23,8 +23,8 @@ pub struct IrModule {
     pub(crate) name_nodes: HashMap<u32, String>,
     /// The integers of `!llvm.module.flags`.
     pub flags: Vec<(String, i64)>,
-    /// It has `!llvm.printf.fmts`.
-    pub has_printf_formats: bool,
+    /// The strings of `!llvm.printf.fmts`, if it has that.
+    pub printf_formats: Option<Vec<String>>,
     pub(crate) types: TypeTable,
 }
 

@@ -6,7 +6,10 @@ mod handover;
 use gmir::backend::{Backend, Slot, make};
 use gmir::{Function, PhysReg};
 use gmir_amdgpu::{Subtarget, op, reg};
-use {gmir_combiner::amdgpu as combiner, gmir_regbank::amdgpu as banks};
+use {
+    gmir_combiner::amdgpu as combiner, gmir_emit::amdgpu as emit, gmir_machine::amdgpu as machine,
+    gmir_regbank::amdgpu as banks,
+};
 
 pub(crate) static BACKEND: Backend<Subtarget> = Backend {
     passes: &[
@@ -18,15 +21,20 @@ pub(crate) static BACKEND: Backend<Subtarget> = Backend {
         (Slot::BankLegalize, make::<_, banks::RegBankLegalize>),
         (Slot::BankCombiner, make::<_, combiner::BankCombiner>),
         (Slot::Selector, make::<_, gmir_isel::Selector<Subtarget>>),
-        (Slot::FrameLayout, make::<_, gmir_machine::amdgpu::FrameLayout>),
-        (Slot::ExecLowering, make::<_, gmir_machine::amdgpu::ExecLowering>),
+        (Slot::Finalization, make::<_, machine::Finalization>),
+        (Slot::FrameLayout, make::<_, machine::FrameLayout>),
+        (Slot::LaneModes, make::<_, machine::LaneModes>),
+        (Slot::ExecLowering, make::<_, machine::ExecLowering>),
+        (Slot::Scheduler, make::<_, gmir_regalloc::Scheduler>),
         (Slot::Allocator, make::<_, gmir_regalloc::Allocator>),
-        (Slot::Expansion, make::<_, gmir_emit::amdgpu::Expansion>),
-        (Slot::Shortening, make::<_, gmir_emit::amdgpu::Shortening>),
-        (Slot::MemoryModel, make::<_, gmir_emit::amdgpu::MemoryModel>),
-        (Slot::Waits, make::<_, gmir_emit::amdgpu::Waits>),
-        (Slot::Hazards, make::<_, gmir_emit::amdgpu::Hazards>),
-        (Slot::BranchReach, make::<_, gmir_emit::amdgpu::BranchReach>),
+        (Slot::Prologue, make::<_, machine::Prologue>),
+        (Slot::Expansion, make::<_, emit::Expansion>),
+        (Slot::Peephole, make::<_, emit::Peephole>),
+        (Slot::Shortening, make::<_, emit::Shortening>),
+        (Slot::MemoryModel, make::<_, emit::MemoryModel>),
+        (Slot::Waits, make::<_, emit::Waits>),
+        (Slot::Hazards, make::<_, emit::Hazards>),
+        (Slot::BranchReach, make::<_, emit::BranchReach>),
     ],
     legality: gmir_legalizer::is_legal,
     reader: op::S_NOP,
@@ -47,7 +55,7 @@ fn condition_flags(reg: PhysReg) -> u8 {
 }
 
 fn hand_over(target: &Subtarget, function: &mut Function) {
-    if function.stage.selected {
+    if function.stage.selected && !function.header.is_allocated() {
         handover::order_argument_copies(function);
         handover::name_stack_registers(function, target);
     }

@@ -7,14 +7,14 @@ use std::time::Instant;
 use gmir::text::{MirFile, Parser, Printer};
 use gmir::{ErrorKind, Function, IrModule};
 
-use gmir_emit::amdgpu::object::{Format, Routine};
+use gmir_emit::amdgpu::object::Routine;
 
 use super::files::Output;
 use super::parallel::Threads;
 use super::relay::Relay;
 use super::report::{self, Report, ReportFlags, Reporter, Wishes};
 use super::{Console, Failure, PassFlags, Source, TargetFlags};
-use crate::{Context, Pipeline, Target, program};
+use crate::{Context, FileType, Pipeline, Target, program};
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -24,7 +24,7 @@ pub struct Flags {
     /// Where to write, or - for standard output
     #[arg(short, value_name = "FILE", default_value = "-")]
     output: PathBuf,
-    /// `asm` is MIR, `obj` an object for a linker, `hsaco` one for the runtime, `null` nothing [default: by the suffix]
+    /// `asm` is assembly, `obj` an object for a linker, `hsaco` one for the runtime [default: by the suffix, or MIR]
     #[arg(long, value_name = "TYPE", value_parser = ["asm", "obj", "hsaco", "null"])]
     filetype: Option<String>,
     /// Leave out of the output what a reader can infer
@@ -51,10 +51,12 @@ impl Flags {
         self.filetype.as_deref() != Some("null")
     }
 
-    fn object_format(&self) -> Option<Format> {
+    fn object_format(&self) -> Option<FileType> {
         match self.filetype.as_deref().or(self.output.extension().and_then(|suffix| suffix.to_str()))? {
-            "obj" | "o" => Some(Format::Relocatable),
-            "hsaco" => Some(Format::Loadable),
+            // As in llc, the text of a run that stops early is MIR.
+            "asm" | "s" if !self.passes.stops_early() => Some(FileType::Assembly),
+            "obj" | "o" => Some(FileType::Relocatable),
+            "hsaco" => Some(FileType::Loadable),
             _ => None,
         }
     }
@@ -97,7 +99,7 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
     }
     let mut output = job.relay.into_output();
     if let Some(format) = format {
-        let object = report.timed(report::PRINT, |_| target.write_object(&module, &routines, format));
+        let object = report.timed(report::PRINT, |_| target.join(&module, &routines)?.to_bytes(format));
         output.write(&object.map_err(|error| source.failure(&error))?);
     }
     output.finish(console)?;
@@ -191,7 +193,9 @@ impl<'a, 'j> Worker<'a, 'j> {
             match self.transform(index, &mut report) {
                 outcome if flags.object_format().is_some() => {
                     outcome?;
-                    routines.push(report.timed(report::PRINT, |_| target.assemble(module, &self.function))?);
+                    routines.push(
+                        report.timed(report::PRINT, |_| target.assemble(module, &self.function, &mut self.context))?,
+                    );
                 }
                 Ok(()) => self.write(number, &mut report),
                 Err(error) if flags.global_isel_abort != 1 && is_declined(&error) => {

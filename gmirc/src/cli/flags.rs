@@ -49,8 +49,12 @@ impl PassFlags {
         self.part_of(if goes_on { Pipeline::complete() } else { Pipeline::standard() })
     }
 
+    pub fn stops_early(&self) -> bool {
+        !self.run_pass.is_empty() || self.stop_before.is_some() || self.stop_after.is_some()
+    }
+
     pub fn pipeline_for_object(&self) -> Result<Pipeline, Failure> {
-        if !self.run_pass.is_empty() || self.stop_before.is_some() || self.stop_after.is_some() {
+        if self.stops_early() {
             return Err(Failure::new(
                 "a code object needs all passes to the last; leave out -run-pass, -stop-before and -stop-after",
             ));

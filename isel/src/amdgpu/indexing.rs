@@ -50,8 +50,7 @@ const SIZES: [Indexed; 11] = [
         V_INDIRECT_REG_READ_GPR_IDX_B32_V32, V_INDIRECT_REG_WRITE_GPR_IDX_B32_V32]),
 ];
 
-/// How the pseudo instructions name the word from which they count: LLVM's number for `sub0`.
-const FROM_FIRST_WORD: i64 = 3;
+const FROM_FIRST_WORD: i64 = sub::WORD_NUMBERS[0];
 
 fn extract_element(cx: &mut Cx, _: Inst) -> Selected {
     let ([vector, index], result) = (cx.bound_regs(), cx.result());

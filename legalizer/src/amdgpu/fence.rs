@@ -1,6 +1,8 @@
 //! Fences. llc prints the `mmra` note that confines one to LDS, but cannot read it back. Without it the fence would
 //! also wait for global memory and flush its caches, so such a fence is spelled out here.
 
+use gmir_amdgpu::code::{Counters, Limits};
+
 use super::prelude::*;
 
 pub(super) const RULES: Chapter = Chapter {
@@ -49,10 +51,6 @@ fn loads_into_lds(func: &Function, inst: Inst) -> bool {
 /// `lgkmcnt(0)` and perhaps `vmcnt(0)`, with the other counters at their greatest. llc drops what is not pending from a
 /// soft wait.
 fn wait_for_lds(gpu: &Subtarget, and_for_loads: bool) -> i64 {
-    let (exports, loads) = match (gpu.has(Feature::Gfx9), gpu.has(Feature::Gfx11)) {
-        (false, _) => (0x0070, 0x000f),
-        (true, false) => (0x0070, 0xc00f),
-        (true, true) => (0x0007, 0xfc00),
-    };
-    if and_for_loads { exports } else { exports | loads }
+    let Limits([loads, lds, exports]) = Limits::draining(Counters::LGKM);
+    Limits([if and_for_loads { 0 } else { loads }, lds, exports]).encode(gpu)
 }

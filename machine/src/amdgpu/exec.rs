@@ -6,11 +6,11 @@
 use gmir::analysis::SparseRegMap;
 use gmir::pass::{RuleInfo, fired};
 use gmir::{
-    Block, Constraint, Error, Function, InsertPoint, Inst, Opcode, Operand, Pass, PassContext, Reg, RegFlags, RegUse,
-    Result, Ty,
+    Block, Error, Function, InsertPoint, Inst, Opcode, Operand, Pass, PassContext, Reg, RegFlags, RegUse, Result,
+    operands,
 };
 use gmir_amdgpu::op::*;
-use gmir_amdgpu::{Desc, Subtarget};
+use gmir_amdgpu::{Desc, Subtarget, Writer, reg};
 
 type Lower = fn(&mut Lowering<'_>) -> Result<()>;
 
@@ -20,7 +20,7 @@ const RULES: [(Opcode, &str, &str, Lower); 6] = [
     (SI_ELSE, "else", "exchanges the active lanes for those that have waited", |it| it.enter_else()),
     (SI_IF_BREAK, "break", "adds the lanes that leave a loop to those that have left", |it| it.note_leavers()),
     (SI_LOOP, "loop", "goes round again with the lanes that have not left", |it| it.repeat()),
-    (SI_WATERFALL_LOOP, "waterfall", "goes round again while a lane is active", |it| it.repeat_while_active()),
+    (SI_WATERFALL_LOOP, "waterfall", "runs its body for each group of lanes in turn", |it| it.take_turns()),
     (SI_END_CF, "end-cf", "switches the lanes that have waited on again", |it| it.rejoin()),
 ];
 
@@ -38,14 +38,18 @@ impl Pass<Subtarget> for ExecLowering {
         self.pseudos.clear();
         self.pseudos.extend(func.all_insts().filter_map(rule_for));
         self.endings.clear();
-        for &(inst, _) in self.pseudos.iter().filter(|&&(inst, _)| func.opcode(inst) == SI_END_CF) {
-            func.used_regs(inst).for_each(|mask| *self.endings.get_or_default(mask) += 1);
+        // A mask of all lanes that came would bring back those that are killed on the way.
+        let kills =
+            |inst| func.results(inst).first().and_then(|it| it.phys()) == Some(context.target.as_mask(reg::LIVE_MASK));
+        if !(context.target.abi.convention.is_shader() && func.all_insts().any(kills)) {
+            for &(inst, _) in self.pseudos.iter().filter(|&&(inst, _)| func.opcode(inst) == SI_END_CF) {
+                func.used_regs(inst).for_each(|mask| *self.endings.get_or_default(mask) += 1);
+            }
         }
         let mut last_wake = None;
         for &(inst, rule) in &self.pseudos {
-            let (_, name, _, lower) = RULES[rule];
-            let (target, endings, at) = (context.target, &self.endings, InsertPoint::Before(inst));
-            lower(&mut Lowering { func, target, endings, last_wake: &mut last_wake, inst, at })?;
+            let ((_, name, _, lower), writer) = (RULES[rule], Writer::before(func, context.target, inst));
+            lower(&mut Lowering { writer, endings: &self.endings, last_wake: &mut last_wake, inst })?;
             fired(name, func, inst);
             func.erase(inst);
         }
@@ -55,32 +59,30 @@ impl Pass<Subtarget> for ExecLowering {
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        RULES.iter().map(|&(_, name, summary, _)| RuleInfo::new(name, summary)).collect()
+        super::described(RULES.map(|(_, name, summary, _)| (name, summary)))
     }
 }
 
 struct Lowering<'a> {
-    func: &'a mut Function,
-    target: &'a Subtarget,
+    writer: Writer<'a>,
     endings: &'a SparseRegMap<u32>,
     /// The last instruction that has been put at the start of a block to switch lanes on.
     last_wake: &'a mut Option<Inst>,
     inst: Inst,
-    at: InsertPoint,
 }
 
 impl Lowering<'_> {
     fn enter_then(&mut self) -> Result<()> {
-        let (waiting, [condition, skipped]) = (self.mask_result()?, self.inputs());
-        let (exec, result) = (self.exec(), Operand::def(waiting));
+        let (waiting, [condition, skipped], writer) = (self.mask_result()?, self.inputs(), &mut self.writer);
+        let (exec, result) = (writer.exec(), Operand::def(waiting));
         // Where the mask only ends the region, it may have the lanes that go on too.
-        if self.endings.get(waiting) == Some(&self.func.use_count(waiting)) {
-            self.emit(COPY, &[result], &[exec]);
+        if self.endings.get(waiting) == Some(&writer.func.use_count(waiting)) {
+            writer.emit(COPY, &[result], &[exec]);
         } else {
-            self.emit(self.target.by_wave_size(S_ANDN2_B32, S_ANDN2_B64), &[result], &[exec, condition]);
+            writer.emit(writer.for_masks([S_ANDN2_B32, S_ANDN2_B64]), &[result], &[exec, condition]);
         }
-        self.change_exec([S_AND_B32_term, S_AND_B64_term], condition);
-        self.emit(S_CBRANCH_EXECZ, &[], &[skipped]);
+        writer.change_exec([S_AND_B32_term, S_AND_B64_term], condition);
+        writer.run(S_CBRANCH_EXECZ, &[skipped]);
         Ok(())
     }
 
@@ -88,93 +90,166 @@ impl Lowering<'_> {
         let (done, [waiting, skipped]) = (self.mask_result()?, self.inputs());
         let waiting =
             self.on_entry(waiting).ok_or_else(|| self.refuse("the mask must be known as the block begins"))?;
-        let block = self.block();
-        let others = self.func.insts(block).filter(|&inst| inst != self.inst && Some(inst) != *self.last_wake);
-        let may_lose_lanes = others.into_iter().any(|inst| self.target.writes_exec(self.func, inst));
-        let entered = if may_lose_lanes { self.new_mask() } else { done };
+        let Writer { func, target, .. } = &self.writer;
+        let mut others = func.insts(self.block()).filter(|&inst| inst != self.inst && Some(inst) != *self.last_wake);
+        let may_lose_lanes = others.any(|inst| target.writes_exec(func, inst));
+        drop(others);
+        let entered = if may_lose_lanes { self.writer.new_reg(self.writer.target.lane_mask_class()) } else { done };
         self.wake([S_OR_SAVEEXEC_B32, S_OR_SAVEEXEC_B64], Operand::def(entered), &[waiting]);
+        let writer = &mut self.writer;
         if may_lose_lanes {
-            self.emit(
-                self.target.by_wave_size(S_AND_B32, S_AND_B64),
+            writer.emit(
+                writer.for_masks([S_AND_B32, S_AND_B64]),
                 &[Operand::def(done)],
-                &[self.exec(), entered.into()],
+                &[writer.exec(), entered.into()],
             );
         }
-        self.change_exec([S_XOR_B32_term, S_XOR_B64_term], done.into());
-        self.emit(S_CBRANCH_EXECZ, &[], &[skipped]);
+        writer.change_exec([S_XOR_B32_term, S_XOR_B64_term], done.into());
+        writer.run(S_CBRANCH_EXECZ, &[skipped]);
         Ok(())
     }
 
     fn note_leavers(&mut self) -> Result<()> {
         let (left, [mut condition, earlier]) = (self.mask_result()?, self.inputs());
         if !self.has_only_active_lanes(condition) {
-            let leaving = self.new_mask();
-            self.emit(
-                self.target.by_wave_size(S_AND_B32, S_AND_B64),
-                &[Operand::def(leaving)],
-                &[self.exec(), condition],
-            );
-            condition = leaving.into();
+            condition = self.writer.compute_mask([S_AND_B32, S_AND_B64], &[self.writer.exec(), condition]);
         }
-        self.emit(self.target.by_wave_size(S_OR_B32, S_OR_B64), &[Operand::def(left)], &[condition, earlier]);
+        self.writer.emit(self.writer.for_masks([S_OR_B32, S_OR_B64]), &[Operand::def(left)], &[condition, earlier]);
         Ok(())
     }
 
     fn repeat(&mut self) -> Result<()> {
         let [left, header] = self.inputs();
-        self.change_exec([S_ANDN2_B32_term, S_ANDN2_B64_term], left);
-        self.emit(S_CBRANCH_EXECNZ, &[], &[header]);
+        self.writer.change_exec([S_ANDN2_B32_term, S_ANDN2_B64_term], left);
+        self.writer.run(S_CBRANCH_EXECNZ, &[header]);
         Ok(())
     }
 
-    fn repeat_while_active(&mut self) -> Result<()> {
-        self.emit(S_CBRANCH_EXECNZ, &[], &self.inputs::<1>());
+    /// The lanes that sit out a round take a path of their own. So the body becomes the arm of an `if`, in a loop that
+    /// each lane leaves after its turn.
+    fn take_turns(&mut self) -> Result<()> {
+        let Some(Waterfall { top, narrowing, removal, restoring }) = self.waterfall() else {
+            return Err(self.refuse("this is not the loop that bank legalization makes"));
+        };
+        let (body, writer) = (self.block(), &mut self.writer);
+        let (remaining, matching) = (writer.func.result(narrowing, 0), unkilled(writer.func.inputs(narrowing)[0]));
+        let latch = writer.func.split_block(InsertPoint::Before(removal));
+        [body, top].into_iter().for_each(|from| writer.func.add_edge(from, latch, None));
+        writer.at = InsertPoint::End(top);
+        writer.func.erase(narrowing);
+        writer.emit(COPY, &[Operand::def(remaining)], &[writer.exec()]);
+        merge_results(writer, top, body, latch);
+        writer.at = InsertPoint::End(top);
+        writer.change_exec([S_AND_B32_term, S_AND_B64_term], matching);
+        writer.run(S_CBRANCH_EXECZ, &[latch.into()]);
+        writer.at = InsertPoint::Before(self.inst);
+        writer.func.erase(removal);
+        writer.set_exec([S_MOV_B32, S_MOV_B64], &[remaining.into()]);
+        writer.change_exec([S_ANDN2_B32_term, S_ANDN2_B64_term], matching);
+        writer.run(S_CBRANCH_EXECNZ, &[top.into()]);
+        writer.func.set_opcode(restoring, writer.for_masks([S_MOV_B32, S_MOV_B64]));
         Ok(())
     }
 
     fn rejoin(&mut self) -> Result<()> {
-        let ([waiting], opcodes) = (self.inputs(), [S_OR_B32, S_OR_B64]);
+        let ([waiting], opcodes, exec) = (self.inputs(), [S_OR_B32, S_OR_B64], self.writer.target.exec());
         match self.on_entry(waiting) {
-            Some(waiting) => {
-                self.wake(opcodes, Operand::Phys(self.target.exec(), RegUse::DEF), &[self.exec(), waiting])
-            }
-            None => self.change_exec(opcodes, waiting),
+            Some(waiting) => self.wake(opcodes, Operand::Phys(exec, RegUse::DEF), &[exec.into(), waiting]),
+            None => _ = self.writer.change_exec(opcodes, waiting),
         }
         Ok(())
+    }
+
+    /// Emits at the start of the block, after what has been put there before.
+    fn wake(&mut self, opcodes: [Opcode; 2], result: Operand, inputs: &[Operand]) {
+        let (block, writer) = (self.block(), &mut self.writer);
+        let earlier = self.last_wake.filter(|&wake| writer.func.block_of(wake) == block);
+        let start = earlier.map_or_else(|| writer.func.after_phis(block), |wake| writer.func.after(wake));
+        let here = std::mem::replace(&mut writer.at, start);
+        *self.last_wake = Some(writer.emit(writer.for_masks(opcodes), &[result], inputs));
+        writer.at = here;
+    }
+}
+
+/// The instructions of a waterfall loop that change lanes.
+struct Waterfall {
+    top: Block,
+    narrowing: Inst,
+    removal: Inst,
+    restoring: Inst,
+}
+
+/// Gives each result of `body` a phi in `latch`, which is undefined for the lanes that come straight from `top`.
+fn merge_results(writer: &mut Writer<'_>, top: Block, body: Block, latch: Block) {
+    let mut inner = SparseRegMap::<Reg>::default();
+    for inst in Vec::from_iter(writer.func.insts(body)) {
+        for position in 0..writer.func.operands(inst).len() {
+            let Operand::Reg(reg, how) = writer.func.operands(inst)[position] else { continue };
+            if how.is_def() {
+                let (ty, constraint) = writer.func.kind(reg);
+                let [own, undefined] = [(); 2].map(|()| writer.func.new_reg(ty, constraint));
+                inner.insert(reg, own);
+                writer.at = InsertPoint::End(top);
+                writer.emit(IMPLICIT_DEF, &[Operand::def(undefined)], &[]);
+                writer.at = writer.func.start_of(latch);
+                writer.emit(PHI, &[Operand::def(reg)], &operands![own, body, undefined, top]);
+            }
+            if let Some(&own) = inner.get(reg) {
+                writer.func.set_operand(
+                    inst,
+                    position,
+                    Operand::Reg(own, RegUse { flags: how.flags - RegFlags::DEAD - RegFlags::KILLED, ..how }),
+                );
+            }
+        }
+    }
+}
+
+/// A mask may be read twice, so none keeps the flag `killed`.
+fn unkilled(operand: Operand) -> Operand {
+    match operand {
+        Operand::Reg(reg, how) => Operand::Reg(reg, RegUse { flags: how.flags - RegFlags::KILLED, ..how }),
+        other => other,
     }
 }
 
 /// Looking.
 impl Lowering<'_> {
     fn block(&self) -> Block {
-        self.func.block_of(self.inst)
-    }
-
-    fn exec(&self) -> Operand {
-        self.target.exec().into()
+        self.writer.func.block_of(self.inst)
     }
 
     fn refuse(&self, reason: &str) -> Error {
-        Error::unsupported(self.func, self.inst, reason)
+        Error::unsupported(self.writer.func, self.inst, reason)
     }
 
     fn mask_result(&self) -> Result<Reg> {
-        self.func.results(self.inst)[0].reg().ok_or_else(|| self.refuse("the result must be a virtual register"))
+        self.writer.func.results(self.inst)[0].reg().ok_or_else(|| self.refuse("the result must be a virtual register"))
     }
 
-    /// A mask may be read twice, so none keeps the flag `killed`.
     fn inputs<const N: usize>(&self) -> [Operand; N] {
-        std::array::from_fn(|index| match self.func.inputs(self.inst)[index] {
-            Operand::Reg(reg, how) => Operand::Reg(reg, RegUse { flags: how.flags - RegFlags::KILLED, ..how }),
-            other => other,
+        std::array::from_fn(|index| unkilled(self.writer.func.inputs(self.inst)[index]))
+    }
+
+    fn waterfall(&self) -> Option<Waterfall> {
+        let (func, top) = (&*self.writer.func, self.inputs::<1>()[0].block()?);
+        let with =
+            |inst: Option<Inst>, opcodes| inst.filter(|&inst| func.opcode(inst) == self.writer.for_masks(opcodes));
+        func.successors(top).eq([self.block()]).then_some(Waterfall {
+            top,
+            narrowing: with(func.last_inst(top), [S_AND_SAVEEXEC_B32, S_AND_SAVEEXEC_B64])
+                .filter(|&it| func.results(it)[0].reg().is_some())?,
+            removal: with(func.previous_inst(self.inst), [S_XOR_B32_term, S_XOR_B64_term])?,
+            restoring: with(func.first_inst(func.next_block(self.block())?), [S_MOV_B32_term, S_MOV_B64_term])?,
         })
     }
 
     /// The same mask as it is known at the start of the block, unless the block computes it.
     fn on_entry(&self, mut mask: Operand) -> Option<Operand> {
-        let is_local = |&def: &Inst| self.func.block_of(def) == self.block() && !self.func.opcode(def).is_phi();
-        while let Some(def) = self.func.def(mask.reg()?).filter(is_local) {
-            let source = self.func.inputs(def).first().filter(|_| self.func.opcode(def) == COPY);
+        let func = &*self.writer.func;
+        let is_local = |&def: &Inst| func.block_of(def) == self.block() && !func.opcode(def).is_phi();
+        while let Some(def) = func.def(mask.reg()?).filter(is_local) {
+            let source = func.inputs(def).first().filter(|_| func.opcode(def) == COPY);
             mask = *source.filter(|_| mask.reg_use().is_some_and(|how| how.sub == gmir::SubReg::WHOLE))?;
         }
         Some(mask)
@@ -182,36 +257,12 @@ impl Lowering<'_> {
 
     /// A vector instruction clears the bits of the lanes that are off.
     fn has_only_active_lanes(&self, mask: Operand) -> bool {
+        let func = &*self.writer.func;
         let is_compare = |def| {
-            let is_vector = Desc::of(self.func.opcode(def)).is_some_and(|desc| desc.encoding.is_valu());
-            is_vector && !self.func.has(def, gmir::Props::CONVERGENT) && self.func.block_of(def) == self.block()
+            let is_vector = Desc::of(func.opcode(def)).is_some_and(|desc| desc.encoding.is_valu());
+            let is_plain = !func.has(def, gmir::Props::CONVERGENT) && super::modes::mode_of(func, def).is_none();
+            is_vector && is_plain && func.block_of(def) == self.block()
         };
-        mask.reg().and_then(|mask| self.func.def(mask)).is_some_and(is_compare)
-    }
-}
-
-/// Building.
-impl Lowering<'_> {
-    fn new_mask(&mut self) -> Reg {
-        self.func.new_reg(Ty::NONE, Constraint::Class(self.target.lane_mask_class()))
-    }
-
-    fn emit(&mut self, opcode: Opcode, results: &[Operand], inputs: &[Operand]) -> Inst {
-        self.func.insert_machine(self.at, opcode, results, inputs, self.func.origin(self.inst))
-    }
-
-    /// The opcodes are for wave32 and wave64.
-    fn change_exec(&mut self, [narrow, wide]: [Opcode; 2], mask: Operand) {
-        let result = Operand::Phys(self.target.exec(), RegUse::DEF);
-        self.emit(self.target.by_wave_size(narrow, wide), &[result], &[self.exec(), mask]);
-    }
-
-    /// Emits at the start of the block, after what has been put there before.
-    fn wake(&mut self, [narrow, wide]: [Opcode; 2], result: Operand, inputs: &[Operand]) {
-        let earlier = self.last_wake.filter(|&wake| self.func.block_of(wake) == self.block());
-        let start = earlier.map_or_else(|| self.func.after_phis(self.block()), |wake| self.func.after(wake));
-        let here = std::mem::replace(&mut self.at, start);
-        *self.last_wake = Some(self.emit(self.target.by_wave_size(narrow, wide), &[result], inputs));
-        self.at = here;
+        mask.reg().and_then(|mask| func.def(mask)).is_some_and(is_compare)
     }
 }

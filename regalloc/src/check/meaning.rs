@@ -6,7 +6,8 @@ use gmir::analysis::Cfg;
 use gmir::op::*;
 use gmir::{Constraint, Function, Inst, Operand, Props, Reg, RegFlags, SubReg};
 
-use super::{Cell, Cells, Facts, Name, Value};
+use super::{Cell, Cells, FIRST_COMPUTED, Facts, Name, Value};
+use crate::RegisterTarget;
 
 #[derive(Default)]
 pub(super) struct Meaning {
@@ -18,8 +19,9 @@ pub(super) struct Meaning {
 }
 
 impl Meaning {
-    pub fn of(func: &Function, cells: Cells<'_>) -> Meaning {
-        let (mut meaning, mut cfg, mut physical) = (Meaning::default(), Cfg::default(), BTreeMap::new());
+    pub fn of<T: RegisterTarget>(func: &Function, cells: Cells<'_>) -> Meaning {
+        let (mut meaning, mut cfg, mut physical) =
+            (Meaning { names: FIRST_COMPUTED, ..Meaning::default() }, Cfg::default(), BTreeMap::new());
         cfg.compute(func);
         let listed = func.entry().into_iter().flat_map(|entry| func.blocks[entry].live_ins.iter().copied());
         let received =
@@ -30,7 +32,7 @@ impl Meaning {
             physical.insert(cell, name);
         }
         for inst in cfg.reachable().iter().flat_map(|&block| func.insts(block)) {
-            meaning.interpret(func, inst, cells, &mut physical);
+            meaning.interpret(func, inst, T::constant(func, inst), cells, &mut physical);
         }
         meaning
     }
@@ -58,6 +60,7 @@ impl Meaning {
         &mut self,
         func: &Function,
         inst: Inst,
+        constant: Option<i64>,
         cells: Cells<'_>,
         physical: &mut BTreeMap<Cell, Option<Name>>,
     ) {
@@ -83,7 +86,9 @@ impl Meaning {
             operands.iter().enumerate().filter(|(_, it)| it.reg_use().is_some_and(|how| how.is_def()))
         {
             let Some(size) = size(result) else { continue };
-            let joined = (position == 0).then(|| joined(func, inst, &values, size)).flatten();
+            let joined = (position == 0)
+                .then(|| constant.map(|it| of_constant(it, size)).or_else(|| joined(func, inst, &values, size)))
+                .flatten();
             passes_on |= joined.is_some();
             let value = joined.unwrap_or_else(|| self.new_value(size));
             match result.reg() {
@@ -96,6 +101,10 @@ impl Meaning {
             self.operands.insert(inst, values);
         }
     }
+}
+
+pub(super) fn of_constant(value: i64, halves: usize) -> Value {
+    (0..halves).map(|half| Some((value >> (16 * half)) as u16 as Name)).collect()
 }
 
 fn halves(func: &Function, reg: Reg) -> usize {

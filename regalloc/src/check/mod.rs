@@ -1,11 +1,12 @@
 //! The checker: whether each instruction of an allocated function reads the values that it read before.
 //!
-//! It gives every 16 bits that the function receives or computes a name, and finds for each point which registers hold
-//! which names on every path to it. A move copies names, any other write replaces them, and on an edge a phi adds its
-//! name wherever that of its input is. What holds on every path through the graph holds for every lane, provided that
-//! each vector move runs for all lanes of its block, which is checked too.
+//! It gives every 16 bits that the function receives or computes a name, and finds for each point which registers and
+//! slots hold which names on every path to it. A move copies names, any other write replaces them, and on an edge a phi
+//! adds its name wherever that of its input is. What holds on every path through the graph holds for every lane, provided
+//! that each vector move runs for all lanes of its block and that what runs for all lanes has registers of its own.
 
 mod meaning;
+mod order;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,23 +15,28 @@ use gmir::op::COPY;
 use gmir::{Block, Error, ErrorKind, Function, Inst, PhysReg, Props, RegFlags, Result};
 use meaning::Meaning;
 
-use crate::{File, Half, RegSet, RegisterTarget, enclosing};
+use crate::{File, Files, Half, RegSet, RegisterTarget, enclosing};
 
-/// Half a register.
+/// Half a register or, from [`FIRST_SLOT`] on, half a slot.
 type Cell = (File, u32);
+/// Those below [`FIRST_COMPUTED`] stand for their own number.
 type Name = u32;
 /// `None` is undefined, so that anything will do.
 type Value = Vec<Option<Name>>;
 
+const FIRST_SLOT: u32 = 2 * File::SIZE;
+const FIRST_COMPUTED: Name = 1 << 16;
+
 /// Pairs of a name and a cell that holds it. A name without a cell has no defined value, so every cell holds it.
 type Facts = BTreeSet<(Name, Option<Cell>)>;
 
-/// Instructions must have kept their ids. `usable` says which physical registers were the allocator's to move.
-pub fn check<T: RegisterTarget>(before: &Function, after: &Function, target: &T, usable: [RegSet; 2]) -> Result<()> {
-    let cells = |register| cells_of::<T>(register, &usable);
-    let (meaning, mut cfg) = (Meaning::of(before, &cells), Cfg::default());
+/// Instructions must have kept their ids. `managed` says which physical registers were the allocator's to move.
+pub fn check<T: RegisterTarget>(before: &Function, after: &Function, target: &T, managed: Files<RegSet>) -> Result<()> {
+    let cells = |register| cells_of::<T>(register, &managed);
+    let (meaning, mut cfg) = (Meaning::of::<T>(before, &cells), Cfg::default());
     cfg.compute(after);
-    let checker = Checker { before, after, meaning: &meaning, cells: &cells };
+    let checker = Checker { before, after, target, meaning: &meaning, cells: &cells };
+    checker.check_whole_waves()?;
     let mut entries: BTreeMap<Block, Facts> =
         after.entry().map(|entry| (entry, meaning.received.clone())).into_iter().collect();
     let mut is_stable = false;
@@ -47,7 +53,7 @@ pub fn check<T: RegisterTarget>(before: &Function, after: &Function, target: &T,
     }
     for &block in cfg.reachable() {
         let mut facts = entries[&block].clone();
-        checker.check_order(block, target)?;
+        checker.check_order(block)?;
         for inst in after.insts(block) {
             checker.check_reads(inst, &facts)?;
             checker.execute(inst, &mut facts);
@@ -56,8 +62,8 @@ pub fn check<T: RegisterTarget>(before: &Function, after: &Function, target: &T,
     Ok(())
 }
 
-fn cells_of<T: RegisterTarget>(register: PhysReg, usable: &[RegSet; 2]) -> Option<Vec<Cell>> {
-    let span = T::span_of(register).filter(|span| span.is_among(usable))?;
+fn cells_of<T: RegisterTarget>(register: PhysReg, managed: &Files<RegSet>) -> Option<Vec<Cell>> {
+    let span = T::span_of(register).filter(|span| span.is_among(managed))?;
     let first = 2 * span.first + u32::from(span.half == Some(Half::High));
     Some((first..first + if span.half.is_some() { 1 } else { 2 * span.words }).map(|half| (span.file, half)).collect())
 }
@@ -72,14 +78,15 @@ fn meet(a: &Facts, b: &Facts) -> Facts {
 
 type Cells<'a> = &'a dyn Fn(PhysReg) -> Option<Vec<Cell>>;
 
-struct Checker<'a> {
+struct Checker<'a, T> {
     before: &'a Function,
     after: &'a Function,
+    target: &'a T,
     meaning: &'a Meaning,
     cells: Cells<'a>,
 }
 
-impl Checker<'_> {
+impl<T: RegisterTarget> Checker<'_, T> {
     fn fault(&self, func: &Function, inst: Inst, message: &str) -> Error {
         Error::new(ErrorKind::Internal, format!("the allocation is wrong: {message}")).at_inst(func, inst)
     }
@@ -90,8 +97,23 @@ impl Checker<'_> {
 
     /// The cells that a move of the allocator writes and reads.
     fn as_move(&self, inst: Inst) -> Option<(Vec<Cell>, Vec<Cell>)> {
-        let is_move = self.after.opcode(inst) == COPY && !self.meaning.operands.contains_key(&inst);
-        is_move.then(|| self.cells_at(inst, 0).zip(self.cells_at(inst, 1)))?
+        let (opcode, first) = (self.after.opcode(inst), || self.cells_at(inst, 0));
+        let slot = || {
+            let file = if self.runs_for_all(inst) { File::WholeWave } else { first()?[0].0 };
+            let half = FIRST_SLOT + 2 * self.after.operands(inst)[1].imm()? as u32;
+            Some(vec![(file, half), (file, half + 1)])
+        };
+        match () {
+            () if self.meaning.operands.contains_key(&inst) => None,
+            () if opcode == COPY => first().zip(self.cells_at(inst, 1)),
+            () if opcode == T::SPILL => slot().zip(first()),
+            () if opcode == T::RELOAD => first().zip(slot()),
+            () => None,
+        }
+    }
+
+    fn runs_for_all(&self, inst: Inst) -> bool {
+        self.after.inputs(inst).contains(&T::ALL_LANES)
     }
 
     fn execute(&self, inst: Inst, facts: &mut Facts) {
@@ -103,15 +125,22 @@ impl Checker<'_> {
             facts.retain(|(_, cell)| cell.is_none_or(|cell| !to.contains(&cell)));
             return facts.extend(copies);
         }
-        let values = self.meaning.operands.get(&inst);
+        if self.after.has(inst, Props::CALL) {
+            let preserved = self.target.preserved_by(self.after, inst).unwrap_or_default();
+            facts.retain(|(_, cell)| {
+                cell.is_none_or(|(file, half)| half >= FIRST_SLOT || preserved[file].contains(half / 2))
+            });
+        }
+        let (values, constant) = (self.meaning.operands.get(&inst), T::constant(self.after, inst));
         for (position, _) in
             self.after.operands(inst).iter().enumerate().filter(|(_, it)| it.reg_use().is_some_and(|how| how.is_def()))
         {
             let cells = self.cells_at(inst, position).unwrap_or_default();
-            let names = values.and_then(|values| values.get(position)?.clone()).unwrap_or_default();
+            let computed = values.and_then(|values| values.get(position)?.clone());
+            let names = constant.map(|value| meaning::of_constant(value, cells.len())).or(computed).unwrap_or_default();
             // What an earlier turn of a loop has computed is no longer this value.
-            facts
-                .retain(|&(name, cell)| !names.contains(&Some(name)) && cell.is_none_or(|cell| !cells.contains(&cell)));
+            let is_renewed = |name| name >= FIRST_COMPUTED && names.contains(&Some(name));
+            facts.retain(|&(name, cell)| !is_renewed(name) && cell.is_none_or(|cell| !cells.contains(&cell)));
             facts.extend(names.into_iter().zip(cells).filter_map(|(name, cell)| Some((name?, Some(cell)))));
         }
     }
@@ -194,27 +223,5 @@ impl Checker<'_> {
     fn is_tied(&self, inst: Inst, position: usize) -> bool {
         let described = self.before.info(inst).operands.get(position).and_then(|it| it.tied_to);
         self.before.operands(inst)[position].reg_use().and_then(|how| how.tied_to()).or(described).is_some()
-    }
-
-    /// What computes is all there and in its order, and no vector move comes before the block's lanes are on.
-    fn check_order<T: RegisterTarget>(&self, block: Block, target: &T) -> Result<()> {
-        let computes = |inst: &Inst| self.meaning.operands.contains_key(inst);
-        let originals =
-            (block.index() < self.before.blocks.len()).then(|| self.before.insts(block)).into_iter().flatten();
-        let mut kept = self.after.insts(block).filter(computes);
-        // A copy from a special register goes if nothing reads it.
-        let mut needed =
-            originals.filter(computes).filter(|&it| self.after.is_placed(it) || self.before.opcode(it) != COPY);
-        if let Some(lost) = needed.find(|&inst| kept.next() != Some(inst)) {
-            return Err(self.fault(self.before, lost, "an instruction is missing or out of order"));
-        }
-        let mut vector_move = None;
-        for inst in self.after.insts(block).filter(|&inst| !self.after.has(inst, Props::TERMINATOR)) {
-            vector_move = vector_move.or(self.as_move(inst).filter(|(to, _)| to[0].0 == File::Vector).map(|_| inst));
-            if let Some(early) = vector_move.filter(|_| target.changes_lanes(self.after, inst)) {
-                return Err(self.fault(self.after, early, "a vector move misses lanes that are not yet on"));
-            }
-        }
-        Ok(())
     }
 }

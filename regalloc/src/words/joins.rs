@@ -1,13 +1,11 @@
 //! Copies and joins, which give other names to words that there are, and are erased.
 
-use std::ops::Range;
-
 use gmir::op::*;
-use gmir::{InsertPoint, Operand, Packed, PhysReg, RegUse, Result, SubReg};
+use gmir::{InsertPoint, Operand, Packed, RegUse, Result, SubReg};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Shape, Translator, Words};
-use crate::code::{Access, Word};
+use super::{BLANK, Shape, Translator, Words, insert_blank};
+use crate::code::{Access, Port, Run, Word};
 use crate::{File, Half, RegisterTarget, Span};
 
 impl<T: RegisterTarget> Translator<'_, T> {
@@ -39,7 +37,7 @@ impl<T: RegisterTarget> Translator<'_, T> {
         }
         let list = self.code.add_list(words);
         if !shape.is_fixed {
-            self.make_neighbours(list.clone(), shape)?;
+            self.make_neighbours(list, shape)?;
         }
         self.name(result, shape, list);
         self.func.erase(inst);
@@ -57,10 +55,11 @@ impl<T: RegisterTarget> Translator<'_, T> {
         let (from, file, size) = (self.required_shape(source)?, whole.span.file, 32 * words.len() as u32);
         let (offset, bits) = place.map_or(Some((0, size)), |place| self.part_named(place)).unwrap_or_default();
         let values = self.read(source, from)?;
+        let values = Words::from_iter(self.code.lists.drain(values.range()));
         let slots = words.get_mut(offset as usize / 32..(offset + bits).div_ceil(32) as usize);
         let slots =
             slots.filter(|slots| slots.len() == values.len()).ok_or_else(|| self.refuse("the sizes do not agree"))?;
-        if (from.span.file, file) == (File::Vector, File::Scalar) {
+        if from.span.file != File::Scalar && file == File::Scalar {
             return Err(self.refuse("no copy leads from a vector to a scalar register"));
         }
         let is_half = bits == 16 || from.span.half.is_some();
@@ -84,24 +83,27 @@ impl<T: RegisterTarget> Translator<'_, T> {
     }
 
     /// Makes one tuple of a list, unless it is a part of one. A word that is needed elsewhere is copied.
-    fn make_neighbours(&mut self, list: Range<usize>, Shape { span, align, .. }: Shape) -> Result<()> {
+    fn make_neighbours(&mut self, list: Run, Shape { span, align, .. }: Shape) -> Result<()> {
+        if list.len == 1 {
+            return Ok(());
+        }
         let code = &self.code;
         let start_of = |(offset, word): (u32, Word)| {
             code.words[word].tuple.map(|(tuple, at)| (tuple, i64::from(at) - i64::from(offset)))
         };
-        let starts = || code.defined(&list).map(start_of);
+        let starts = || code.defined(list).map(start_of);
         let is_part = starts().next().flatten().is_some_and(|first @ (tuple, start)| {
             start >= 0
                 && start % i64::from(align) == 0
                 && code.tuples[tuple].align >= align
                 && starts().all(|other| other == Some(first))
         });
-        if list.len() == 1 || is_part {
+        if is_part {
             return Ok(());
         }
-        let at = |offset: i64| code.lists[list.clone()].get(usize::try_from(offset).ok()?)?.get();
+        let at = |offset: i64| code.lists[list.range()].get(usize::try_from(offset).ok()?)?.get();
         let can_join = |&(offset, word): &(u32, Word)| match start_of((offset, word)) {
-            None => code.defined(&list).all(|(earlier, other)| earlier >= offset || other != word),
+            None => code.defined(list).all(|(earlier, other)| earlier >= offset || other != word),
             // A tuple can join as a whole.
             Some((tuple, start)) => {
                 let inner = code.tuples[tuple].align;
@@ -109,18 +111,29 @@ impl<T: RegisterTarget> Translator<'_, T> {
                 inner <= align
                     && start % i64::from(inner) == 0
                     && code.members(tuple).all(is_inside)
-                    && code.defined(&list).all(|(earlier, other)| earlier >= offset || other != word)
+                    && code.defined(list).all(|(earlier, other)| earlier >= offset || other != word)
             }
         };
-        for (offset, word) in SmallVec::<[(u32, Word); 8]>::from_iter(code.defined(&list).filter(|it| !can_join(it))) {
-            self.code.lists[list.start + offset as usize] = self.copy_word(word, span.file)?;
+        for (offset, word) in SmallVec::<[(u32, Word); 8]>::from_iter(code.defined(list).filter(|it| !can_join(it))) {
+            self.code.lists[list.at(offset)] = self.copy_word(word, span.file)?;
         }
         self.code.form_tuple(list, align);
         Ok(())
     }
 
     fn copy_word(&mut self, source: Word, file: File) -> Result<Packed<Word>> {
-        self.copy(source, file, None, Packed::NONE)
+        let constant = self.code.words[source].constant;
+        let Some((value, opcode)) = constant.and_then(|value| Some((value, T::move_of_constant(file, value)?))) else {
+            return self.copy(source, file, None, Packed::NONE);
+        };
+        let (at, origin, first_port) =
+            (InsertPoint::Before(self.inst), self.func.origin(self.inst), self.code.ports.len());
+        let inst = insert_blank::<T>(self.func, at, (opcode, file), &[Operand::Imm(value.into())], origin);
+        let word = self.code.new_word(file, self.block, origin);
+        self.code.words[word].constant = constant;
+        let words = self.code.add_list([Packed::some(word)]);
+        self.code.ports.push(Port::of_word(0, file, words, Access::Write));
+        self.add_step(inst, first_port).map(|()| Packed::some(word))
     }
 
     /// A new word that a `COPY` fills. With `halves` it goes from one half to another, and `rest` gives the other.
@@ -131,18 +144,19 @@ impl<T: RegisterTarget> Translator<'_, T> {
         halves: Option<[Half; 2]>,
         rest: Packed<Word>,
     ) -> Result<Packed<Word>> {
-        let blank = |how| Operand::Phys(PhysReg(0), how);
+        let blank = |how| Operand::Phys(BLANK, how);
         let inputs = &[blank(RegUse::READ), blank(RegUse::IMPLICIT)][..1 + usize::from(rest != Packed::NONE)];
         let (at, origin) = (InsertPoint::Before(self.inst), self.func.origin(self.inst));
         let (copy, first_port) =
-            (self.func.insert(at, COPY, &[blank(RegUse::DEF)], inputs, origin), self.code.ports.len());
-        let (result, source_file) = (Packed::some(self.code.new_word(file, self.block)), self.code.words[source].file);
+            (insert_blank::<T>(self.func, at, (COPY, file), inputs, origin), self.code.ports.len());
+        let (result, source_file) =
+            (Packed::some(self.code.new_word(file, self.block, origin)), self.code.words[source].file);
         let ports = [
             (result, file, halves.map(|[_, to]| to), Access::Write),
             (Packed::some(source), source_file, halves.map(|[from, _]| from), Access::Read),
             (rest, file, None, Access::Tied(0)),
         ];
-        for (position, (word, file, half, access)) in ports.into_iter().enumerate().take(1 + inputs.len()) {
+        for (position, (word, file, half, access)) in ports.into_iter().enumerate().take(1 + inputs.len()).rev() {
             let (span, words) = (Span { half, ..Span::word(file, 0) }, self.code.add_list([word]));
             self.add_port(position, Shape { span, align: 1, is_fixed: false }, words, access);
         }

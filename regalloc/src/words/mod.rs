@@ -2,15 +2,16 @@
 
 mod joins;
 
-use std::ops::Range;
-
 use gmir::op::*;
-use gmir::{Block, Constraint, Error, Function, Inst, Operand, Packed, Props, Reg, RegFlags, Result, SubReg};
+use gmir::{
+    Block, Constraint, Error, Function, InsertPoint, Inst, Opcode, Operand, OriginId, Packed, PhysReg, Props, Reg,
+    RegFlags, RegUse, Result, SubReg,
+};
 use index_vec::{IndexVec, index_vec};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
-use crate::code::{Access, Code, Phi, Port, Step, Word};
-use crate::{File, Half, RegSet, RegisterTarget, Span, enclosing};
+use crate::code::{Access, Code, Phi, Port, Run, Step, Word};
+use crate::{File, Files, Half, RegSet, RegisterTarget, Span, enclosing};
 
 type Words = SmallVec<[Packed<Word>; 8]>;
 
@@ -19,12 +20,15 @@ pub(crate) fn translate<T: RegisterTarget>(
     func: &mut Function,
     order: &[Block],
     target: &T,
-    usable: [RegSet; 2],
+    managed: Files<RegSet>,
 ) -> Result<Code> {
-    let code = Code { blocks: index_vec![Default::default(); func.blocks.len()], ..Code::default() };
-    let (names, bound, inst) = (index_vec![0..0; func.regs.len()], Vec::new(), Inst::new(0));
+    let mut code = Code { blocks: index_vec![Default::default(); func.blocks.len()], ..Code::default() };
+    code.words.reserve(func.regs.len());
+    code.lists.reserve(2 * func.regs.len());
+    code.ports.reserve(2 * func.regs.len());
+    let (names, bound, inst) = (index_vec![Run::default(); func.regs.len()], Vec::new(), Inst::new(0));
     let Some(&block) = order.first() else { return Ok(code) };
-    let mut translator = Translator { func, target, usable, code, names, bound, block, inst };
+    let mut translator = Translator { func, target, managed, code, names, bound, block, inst };
     translator.receive_arguments();
     for &block in order {
         translator.block(block)?;
@@ -39,10 +43,10 @@ pub(crate) fn translate<T: RegisterTarget>(
 struct Translator<'a, T> {
     func: &'a mut Function,
     target: &'a T,
-    usable: [RegSet; 2],
+    managed: Files<RegSet>,
     code: Code,
     /// The words of each virtual register, in [`Code::lists`].
-    names: IndexVec<Reg, Range<usize>>,
+    names: IndexVec<Reg, Run>,
     /// What the block has so far put into the physical registers that it names, latest last.
     bound: Vec<(File, u32, Packed<Word>)>,
     block: Block,
@@ -63,12 +67,13 @@ impl<T: RegisterTarget> Translator<'_, T> {
     fn receive_arguments(&mut self) {
         let listed = self.func.blocks[self.block].live_ins.iter().copied();
         let registers = Vec::from_iter(listed.chain(self.func.live_ins.iter().map(|live_in| live_in.phys)));
-        for file in File::BOTH {
+        for file in File::ALL {
             let spans = registers.iter().filter_map(|&register| T::span_of(register)).filter(|span| span.file == file);
-            let received = RegSet::from_iter(spans.flat_map(Span::range)) & self.usable[file as usize];
+            let received = RegSet::from_iter(spans.flat_map(Span::range)) & self.managed[file];
+            self.code.fixed[file] = received;
             let mut words = Words::new();
             for index in received.iter() {
-                let word = self.code.new_word(file, self.block);
+                let word = self.code.new_word(file, self.block, OriginId::NONE);
                 words.resize(index as usize, Packed::NONE);
                 words.push(Packed::some(word));
                 self.code.arguments.push((word, index));
@@ -84,17 +89,16 @@ impl<T: RegisterTarget> Translator<'_, T> {
         if std::mem::replace(&mut self.block, block) != block {
             self.bound.clear();
         }
-        let (first_step, mut next) = (self.code.steps.len(), self.func.first_inst(block));
+        let mut next = self.func.first_inst(block);
         while let Some(inst) = next {
             (self.inst, next) = (inst, self.func.next_inst(inst));
             match self.func.opcode(inst) {
                 PHI => self.phi()?,
                 COPY | IMPLICIT_DEF | REG_SEQUENCE | INSERT_SUBREG => self.rename()?,
-                _ if self.func.has(inst, Props::DEBUG) => self.forget_locations(),
+                _ if self.func.has(inst, Props::DEBUG) => self.func.erase(inst),
                 _ => self.instruction()?,
             }
         }
-        self.code.blocks[block].steps = first_step..self.code.steps.len();
         Ok(())
     }
 
@@ -102,7 +106,7 @@ impl<T: RegisterTarget> Translator<'_, T> {
         let result = self.func.results(self.inst)[0];
         let shape = self.required_shape(result)?;
         let list = self.write(result, shape);
-        let phis = Vec::from_iter(self.code.defined(&list).map(|(_, word)| Phi { word, inputs: Vec::new() }));
+        let phis = Vec::from_iter(self.code.defined(list).map(|(_, word)| Phi { word, inputs: Vec::new() }));
         self.code.blocks[self.block].phis.extend(phis);
         Ok(())
     }
@@ -113,10 +117,11 @@ impl<T: RegisterTarget> Translator<'_, T> {
         let mut rest = &mut phis[..];
         for inst in Vec::from_iter(self.func.phis(block)) {
             self.inst = inst;
-            let own = rest.split_off_mut(..self.names[self.func.result(inst, 0)].len()).unwrap_or_default();
-            for pair in self.func.inputs(inst).chunks_exact(2) {
+            let own = rest.split_off_mut(..self.names[self.func.result(inst, 0)].len as usize).unwrap_or_default();
+            for pair in self.func.inputs(inst).to_vec().chunks_exact(2) {
                 let (shape, from) = (self.required_shape(pair[0])?, pair[1].block().unwrap_or(block));
                 let words = self.read(pair[0], shape)?;
+                let words = Words::from_slice(&self.code.lists[words.range()]);
                 if words.len() != own.len()
                     || shape.span.file != self.code.words[own[0].word].file
                     || shape.span.half == Some(Half::High)
@@ -136,82 +141,93 @@ impl<T: RegisterTarget> Translator<'_, T> {
         Ok(())
     }
 
-    fn forget_locations(&mut self) {
-        for position in 0..self.func.operands(self.inst).len() {
-            if self.func.operands(self.inst)[position].reg().is_some() {
-                self.func.set_operand(self.inst, position, Operand::NoReg);
-            }
-        }
-    }
-
     fn instruction(&mut self) -> Result<()> {
         let (inst, info, first_port) = (self.inst, self.func.info(self.inst), self.code.ports.len());
-        if info.has(Props::CALL) {
-            return Err(self.refuse("registers cannot yet be allocated around a call"));
+        if self.func.operands(inst).len() > usize::from(u8::MAX) {
+            return Err(self.refuse("an instruction has at most 255 operands"));
+        }
+        if info.has(Props::CALL) && !info.has(Props::RETURN) {
+            let own = self.target.preserved_by(self.func, inst)?;
+            let earlier = self.code.preserved.unwrap_or(own);
+            self.code.preserved = Some(Files::from_fn(|file| own[file] & earlier[file]));
         }
         // An instruction reads before it writes, also where it names one physical register for both.
-        for is_write in [false, true] {
-            for position in 0..self.func.operands(inst).len() {
-                let (operand, described) = (self.func.operands(inst)[position], info.operands.get(position));
-                let Some(how) = operand.reg_use().filter(|how| how.is_def() == is_write) else { continue };
-                let Some(shape) = self.shape(operand)? else { continue };
-                let (words, access) = if !is_write {
-                    let (words, tie) =
-                        (self.read(operand, shape)?, how.tied_to().or(described.and_then(|it| it.tied_to)));
-                    let within =
-                        enclosing(self.func, inst, operand).map(|whole| Access::Within(whole, shape.span.first));
-                    (
-                        self.code.add_list(words),
-                        tie.map(|result| Access::Tied(result.into())).or(within).unwrap_or(Access::Read),
-                    )
-                } else if how.sub != SubReg::WHOLE
-                    || info.has(Props::TERMINATOR)
-                    || shape.is_fixed && shape.span.half.is_some()
-                {
-                    return Err(self.refuse("a result must be a whole register, and not that of a terminator"));
-                } else {
-                    let is_early =
-                        how.flags.contains(RegFlags::EARLY_CLOBBER) || described.is_some_and(|it| it.early_clobber);
-                    (self.write(operand, shape), if is_early { Access::EarlyWrite } else { Access::Write })
-                };
+        let mut results = SmallVec::<[usize; 4]>::new();
+        for position in 0..self.func.operands(inst).len() {
+            let operand = self.func.operands(inst)[position];
+            let Some(how) = operand.reg_use() else { continue };
+            if how.is_def() {
+                results.push(position);
+            } else if let Some(shape) = self.shape(operand)? {
+                let tie = how.tied_to().or_else(|| info.operands.get(position)?.tied_to).map(Access::Tied);
+                let within =
+                    || Some(Access::Within(enclosing(self.func, inst, operand)? as u8, shape.span.first as u8));
+                let (access, words) = (tie.or_else(within).unwrap_or(Access::Read), self.read(operand, shape)?);
                 self.add_port(position, shape, words, access);
+            }
+        }
+        for position in results {
+            self.result(position)?;
+        }
+        if let (Some(value), &[port]) = (T::constant(self.func, inst), &self.code.ports[first_port..]) {
+            for (index, word) in port.words.range().zip([value as i32, (value >> 32) as i32]) {
+                let constant = T::move_of_constant(port.file, word).map(|_| word);
+                self.code.lists[index].get().into_iter().for_each(|it| self.code.words[it].constant = constant);
             }
         }
         self.add_step(inst, first_port)
     }
 
-    fn add_port(
-        &mut self,
-        position: usize,
-        Shape { span, align, is_fixed }: Shape,
-        words: Range<usize>,
-        access: Access,
-    ) {
-        for word in self.code.lists[words.clone()].iter().filter_map(|word| word.get()) {
-            self.code.words[word].reads += u32::from(access.is_read());
+    fn result(&mut self, position: usize) -> Result<()> {
+        let (operand, info) = (self.func.operands(self.inst)[position], self.func.info(self.inst));
+        let Some((shape, how)) = self.shape(operand)?.zip(operand.reg_use()) else { return Ok(()) };
+        if how.sub != SubReg::WHOLE || info.has(Props::TERMINATOR) || shape.is_fixed && shape.span.half.is_some() {
+            return Err(self.refuse("a result must be a whole register, and not that of a terminator"));
         }
-        let (file, half, fixed) = (span.file, span.half, is_fixed.then_some(span.first));
-        self.code.ports.push(Port { position, file, words, half, align, fixed, access });
+        let is_early = how.flags.contains(RegFlags::EARLY_CLOBBER)
+            || info.operands.get(position).is_some_and(|it| it.early_clobber);
+        let words = self.write(operand, shape);
+        self.add_port(position, shape, words, if is_early { Access::EarlyWrite } else { Access::Write });
+        Ok(())
     }
 
-    /// Makes a step of the ports from `first_port` on, with the least flexible of each kind first.
-    fn add_step(&mut self, inst: Inst, first_port: usize) -> Result<()> {
-        let ports = first_port..self.code.ports.len();
-        self.code.ports[first_port..]
-            .sort_by_key(|port| (port.access, port.fixed.is_none(), usize::MAX - port.words.len()));
-        for index in ports.clone() {
-            let Port { access: Access::Tied(result), file, ref words, .. } = self.code.ports[index] else { continue };
-            let suits = |port: &&Port| (port.position, port.file, port.words.len()) == (result, file, words.len());
-            let result = self.code.ports[first_port..].iter().find(suits).filter(|port| !port.access.is_read());
-            let result = result.ok_or_else(|| self.refuse("tied operands must be of one file and size"))?;
-            for (read, written) in words.clone().zip(result.words.clone()) {
-                if let Some((read, written)) = self.code.lists[read].get().zip(self.code.lists[written].get()) {
-                    self.code.join_webs(read, written);
-                }
-            }
+    #[inline]
+    fn add_port(&mut self, position: usize, Shape { span, align, is_fixed }: Shape, words: Run, access: Access) {
+        for word in self.code.lists[words.range()].iter().filter_map(|word| word.get()) {
+            self.code.words[word].reads += u32::from(access.is_read());
         }
-        if !ports.is_empty() {
-            self.code.steps.push(Step { inst, ports });
+        if is_fixed {
+            self.code.fixed[span.file] |= span.range().collect();
+        }
+        let (file, half, fixed) = (span.file, span.half, is_fixed.then_some(span.first as u8));
+        self.code.ports.push(Port { position: position as u16, file, words, half, align: align as u8, fixed, access });
+    }
+
+    /// Makes a step of the ports from `first_port` on, which has those that read before those that write. The least
+    /// flexible of each kind come first.
+    fn add_step(&mut self, inst: Inst, first_port: usize) -> Result<()> {
+        let ports = Run::between(first_port, self.code.ports.len());
+        let is_plain = |port: &Port| {
+            port.words.len == 1 && port.fixed.is_none() && matches!(port.access, Access::Read | Access::Write)
+        };
+        if !self.code.ports[first_port..].iter().all(is_plain) {
+            self.code.ports[first_port..].sort_by_key(|port| (port.access, port.fixed.is_none(), !port.words.len));
+            ports.range().try_for_each(|index| self.tie(self.code.ports[index], ports))?;
+        }
+        self.code.blocks[self.block].steps.push(Step { inst, ports, pressure: [0; 2] });
+        Ok(())
+    }
+
+    fn tie(&mut self, read: Port, ports: Run) -> Result<()> {
+        let Access::Tied(result) = read.access else { return Ok(()) };
+        let suits =
+            |port: &&Port| (port.position, port.file, port.words.len) == (result.into(), read.file, read.words.len);
+        let result = self.code.ports[ports.range()].iter().find(suits).filter(|port| !port.access.is_read());
+        let result = result.ok_or_else(|| self.refuse("tied operands must be of one file and size"))?;
+        for (read, written) in read.words.range().zip(result.words.range()) {
+            if let Some((read, written)) = self.code.lists[read].get().zip(self.code.lists[written].get()) {
+                self.code.join_webs(read, written);
+            }
         }
         Ok(())
     }
@@ -224,13 +240,13 @@ impl<T: RegisterTarget> Translator<'_, T> {
     }
 
     /// `None` for what is not one of the allocator's registers.
+    #[inline]
     fn shape(&self, operand: Operand) -> Result<Option<Shape>> {
         match operand {
             Operand::Reg(reg, how) => {
                 let class = if let Constraint::Class(class) = self.func.constraint(reg) { Some(class) } else { None };
                 let found = class.and_then(|class| Some((class, T::file_of(class)?)));
-                let (class, file) =
-                    found.ok_or_else(|| self.refuse("registers of this class cannot yet be allocated"))?;
+                let (class, file) = found.ok_or_else(|| self.refuse("no file of registers serves this class"))?;
                 let (part, whole) =
                     (self.func.isa.sub_regs[how.sub.index()], self.func.isa.classes[class.index()].bits);
                 let (offset, bits) = if how.sub == SubReg::WHOLE { (0, whole) } else { (part.offset, part.bits) };
@@ -241,8 +257,8 @@ impl<T: RegisterTarget> Translator<'_, T> {
                 let span = Span { file, first: offset / 32, words: bits.div_ceil(32), half };
                 Ok(Some(Shape { span, align: self.target.alignment(class, span.first, span.words), is_fixed: false }))
             }
-            Operand::Phys(register, _) => match T::span_of(register).filter(|span| span.is_among(&self.usable)) {
-                Some(span) if !span.range().all(|index| self.usable[span.file as usize].contains(index)) => {
+            Operand::Phys(register, _) => match T::span_of(register).filter(|span| span.is_among(&self.managed)) {
+                Some(span) if !span.range().all(|index| self.managed[span.file].contains(index)) => {
                     Err(self.refuse("a part of the register is reserved"))
                 }
                 span => Ok(span.map(|span| Shape { span, align: 1, is_fixed: true })),
@@ -255,46 +271,69 @@ impl<T: RegisterTarget> Translator<'_, T> {
         self.shape(operand)?.ok_or_else(|| self.refuse("a reserved register must be copied before it is joined"))
     }
 
-    fn read(&self, operand: Operand, Shape { span, .. }: Shape) -> Result<Words> {
-        let bound_to = |index| {
-            let binding = self.bound.iter().rev().find(|&&(file, at, _)| (file, at) == (span.file, index));
-            binding
-                .map(|binding| binding.2)
-                .ok_or_else(|| self.refuse("a physical register is read outside the block that writes it"))
-        };
+    /// A new list of the words that an operand reads.
+    #[inline]
+    fn read(&mut self, operand: Operand, Shape { span, .. }: Shape) -> Result<Run> {
+        let start = self.code.lists.len();
         match operand {
             _ if operand.reg_use().is_some_and(|how| how.flags.contains(RegFlags::UNDEF)) => {
-                Ok(smallvec![Packed::NONE; span.words as usize])
+                self.code.lists.resize(start + span.words as usize, Packed::NONE)
+            }
+            Operand::Reg(reg, _) if self.names[reg].len == 0 => {
+                return Err(self.refuse("a live-in must be copied from its register"));
             }
             Operand::Reg(reg, _) => {
-                let words =
-                    self.code.lists[self.names[reg].clone()].get(span.first as usize..span.range().end as usize);
-                words.map(Words::from_slice).ok_or_else(|| self.refuse("a live-in must be copied from its register"))
+                span.range().for_each(|offset| self.code.lists.push(self.code.lists[self.names[reg].at(offset)]))
             }
-            _ => span.range().map(bound_to).collect(),
+            _ => {
+                for index in span.range() {
+                    let binding = self.bound.iter().rev().find(|&&(file, at, _)| (file, at) == (span.file, index));
+                    let unbound = || self.refuse("a physical register is read outside the block that writes it");
+                    self.code.lists.push(binding.ok_or_else(unbound)?.2);
+                }
+            }
         }
+        Ok(Run::between(start, self.code.lists.len()))
     }
 
     /// Gives a result new words.
-    fn write(&mut self, result: Operand, shape: Shape) -> Range<usize> {
-        let words =
-            Words::from_iter(shape.span.range().map(|_| Packed::some(self.code.new_word(shape.span.file, self.block))));
-        let list = self.code.add_list(words);
-        if list.len() > 1 {
-            self.code.form_tuple(list.clone(), shape.align);
+    #[inline]
+    fn write(&mut self, result: Operand, shape: Shape) -> Run {
+        let (first, origin) = (self.code.words.next_idx(), self.func.origin(self.inst));
+        shape.span.range().for_each(|_| _ = self.code.new_word(shape.span.file, self.block, origin));
+        let list = self.code.add_list((0..shape.span.words as usize).map(|offset| Packed::some(first + offset)));
+        if list.len > 1 {
+            self.code.form_tuple(list, shape.align);
         }
-        self.name(result, shape, list.clone());
+        self.name(result, shape, list);
         list
     }
 
-    fn name(&mut self, result: Operand, Shape { span, .. }: Shape, list: Range<usize>) {
+    fn name(&mut self, result: Operand, Shape { span, .. }: Shape, list: Run) {
         match result.reg() {
             Some(reg) => self.names[reg] = list,
             None => {
                 self.bound.retain(|&(file, index, _)| file != span.file || !span.range().contains(&index));
-                self.bound
-                    .extend(span.range().zip(&self.code.lists[list]).map(|(index, &word)| (span.file, index, word)));
+                let words = span.range().zip(&self.code.lists[list.range()]);
+                self.bound.extend(words.map(|(index, &word)| (span.file, index, word)));
             }
         }
     }
 }
+
+/// An instruction of the allocator's own, whose registers are yet to be filled in.
+pub(crate) fn insert_blank<T: RegisterTarget>(
+    func: &mut Function,
+    at: InsertPoint,
+    (opcode, file): (Opcode, File),
+    inputs: &[Operand],
+    origin: OriginId,
+) -> Inst {
+    let inst = func.insert_machine(at, opcode, &[Operand::Phys(BLANK, RegUse::DEF)], inputs, origin);
+    if file == File::WholeWave {
+        func.push_input(inst, T::ALL_LANES);
+    }
+    inst
+}
+
+pub(crate) const BLANK: PhysReg = PhysReg(0);

@@ -63,6 +63,10 @@ impl Input {
         count.or(size).or_else(|| INPUTS.iter().find(|input| input.1 == Some(called)).map(|input| input.2))
     }
 
+    pub fn preloaded_as(value: Preloaded) -> Option<Input> {
+        INPUTS.iter().find(|input| input.0 == value).map(|input| input.2)
+    }
+
     pub fn value(self, wave: &Wave, lane: u32) -> u64 {
         match self {
             Input::ItemId(axis) => wave.item_id(lane)[axis].into(),

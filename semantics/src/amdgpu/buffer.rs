@@ -141,7 +141,7 @@ pub(super) fn decode(site: &Site<'_>) -> Option<MemoryOp> {
     let place = BufferPlace { span, ..BufferPlace::decode(site)? };
     let is_stack = match site.func.memory(site.inst) {
         Some(memory) => memory.address_space == space::PRIVATE,
-        None => site.operand(place.descriptor)?.phys().is_some(),
+        None => site.operand(place.descriptor)?.phys().is_some() && !site.is_of_object,
     };
     if is_stack && !is_generic && place.index.is_none() {
         let (&wave_offset, lane_offset) = place.offsets.split_last()?;

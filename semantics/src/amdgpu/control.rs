@@ -2,7 +2,7 @@
 
 use gmir::{Block, Operand};
 use gmir_amdgpu::meaning::{Logic, Meaning};
-use gmir_amdgpu::{intrinsic, op, reg};
+use gmir_amdgpu::{abi, intrinsic, op, reg};
 
 use super::processor::ComputeUnit;
 use super::site::Key::{Call, Code};
@@ -27,6 +27,8 @@ pub(super) enum Control {
     /// With the operand that holds the address.
     Call(usize),
     TailCall,
+    /// To an address in a code object.
+    Goto,
     /// If a register is zero, or with false, if it is not.
     BranchOn(gmir::PhysReg, bool, Block),
     /// `SI_IF`, `SI_ELSE` and `SI_LOOP`.
@@ -65,7 +67,10 @@ impl Control {
             Code(op::SI_BR_UNDEF) => Control::UndefinedBranch,
             Call(intrinsic::ENDPGM) | Code(op::S_ENDPGM) => Control::Goes(Flow::End),
             Code(op::SI_RETURN | op::SI_RETURN_TO_EPILOG | op::S_SETPC_B64_return) => Control::Goes(Flow::Return),
-            Code(op::S_SETPC_B64) if site.operand(0)?.phys() == Some(reg::sgpr(30, 2)) => Control::Goes(Flow::Return),
+            Code(op::S_SETPC_B64) if unit.object.is_some() => Control::Goto,
+            Code(op::S_SETPC_B64) if site.operand(0)?.phys() == Some(abi::RETURN_ADDRESS) => {
+                Control::Goes(Flow::Return)
+            }
             // No helper lanes are modelled, so a lane that is demoted to one is gone.
             Call(intrinsic::KILL | intrinsic::WQM_DEMOTE) | Code(op::SI_KILL_I1_PSEUDO | op::SI_DEMOTE_I1) => {
                 Control::Kill {
@@ -114,7 +119,7 @@ impl Control {
         }
     }
 
-    pub fn execute(&self, cx: &mut Context<'_>) -> Result<Flow, Fault> {
+    pub fn execute(&self, unit: &ComputeUnit<'_>, cx: &mut Context<'_>) -> Result<Flow, Fault> {
         let active = cx.active_mask();
         let unless_any = |lanes: Word, target| if lanes.bits() == 0 { Flow::Jump(target) } else { Flow::Next };
         let mut flow = Flow::Next;
@@ -136,6 +141,14 @@ impl Control {
             }
             Control::Call(operand) => return Ok(Flow::Call(cx.known(None, operand, 64, "the callee")?)),
             Control::TailCall => return Ok(Flow::TailCall(cx.known(None, 0, 64, "the callee")?)),
+            Control::Goto => {
+                let address = cx.known(None, 0, 64, "the target")?;
+                let block = unit.object.and_then(|object| object.blocks.get(&address));
+                let astray = || {
+                    Fault::new(FaultKind::OutOfBounds, format!("no function, return or branch leads to {address:#x}"))
+                };
+                return block.map(|&block| Flow::Jump(block)).ok_or_else(astray);
+            }
             Control::BranchOn(register, if_zero, target) => {
                 let tested = cx.wave.read(register, 0, 0, if register == reg::SCC { 1 } else { cx.wave.size });
                 let undefined = || Fault::undefined("the condition", tested.undefined_bits().trailing_zeros());

@@ -266,7 +266,7 @@ fn vote(cx: &mut Context<'_>, width: u32, test: impl Fn(Word, Word) -> Word) {
     cx.scalar().write(0, mask);
 }
 
-enum Source {
+pub(super) enum Source {
     Lane(u32),
     /// Past the end of a row or of the wave.
     Outside,
@@ -276,7 +276,7 @@ enum Source {
 }
 
 impl Pattern {
-    fn source_of(self, cx: &mut Context<'_>, first: usize, lane: u32) -> Source {
+    pub fn source_of(self, cx: &mut Context<'_>, first: usize, lane: u32) -> Source {
         let in_quad = |selectors: u32| (lane & !3) | (selectors >> (2 * (lane & 3)) & 3);
         let (row, column) = (lane & !15, lane & 15);
         Source::Lane(match self {

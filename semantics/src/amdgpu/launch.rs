@@ -36,7 +36,10 @@ impl Simulator<'_> {
             };
             arguments.iter().enumerate().map(contents).collect()
         });
-        buffers.map_err(|fault| watch.overread.filter(|_| fault.kind == FaultKind::Undefined).unwrap_or(fault))
+        let blame = |fault: Fault| watch.overread.filter(|_| fault.kind == FaultKind::Undefined).unwrap_or(fault);
+        buffers.map_err(blame).map_err(|fault| {
+            if self.object.is_some() { Fault { error: fault.error.in_function(kernel), ..fault } } else { fault }
+        })
     }
 
     /// Runs one wave of a plain function whose first `lanes` lanes are active, and returns the registers of its result.
@@ -58,7 +61,9 @@ impl Simulator<'_> {
 
     fn index_of(&self, name: &str) -> Result<usize, Fault> {
         let missing = || Fault::new(FaultKind::BadLaunch, format!("the file has no function '{name}'"));
-        self.program().find(name).ok_or_else(missing)
+        self.object
+            .map_or_else(|| self.program().find(name), |object| object.kernels().position(|own| own == name))
+            .ok_or_else(missing)
     }
 }
 
@@ -127,7 +132,7 @@ impl Host for Watch<'_, '_> {
 
     fn stored(&mut self, access: &Access<'_>, value: Word) -> Result<(), Fault> {
         if !value.is_defined() && access.address.space == Space::Global && self.stores.len() < MAX_BLAMED_BYTES {
-            let culprit = (self.simulator.index_of(&access.func.name)?, access.inst);
+            let culprit = (self.simulator.program().find(&access.func.name).unwrap_or(0), access.inst);
             for byte in (0..value.width() / 8).filter(|byte| !value.extract(8 * byte, 8).is_defined()) {
                 self.stores.insert(access.address.plus(byte.into()), culprit);
             }

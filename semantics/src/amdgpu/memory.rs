@@ -8,11 +8,12 @@ use smallvec::{SmallVec, smallvec};
 
 use super::addressing::{Demands, Path};
 use super::buffer::{self, BufferPlace};
+use super::object::scratch;
 use super::processor::ComputeUnit;
 use super::site::Key::{Call, Code};
 use super::site::Site;
 use crate::generic::Atomic;
-use crate::machine::{Address, Context, Extension, Fault, FaultKind, LaneView, Processor, Transfer, lanes};
+use crate::machine::{Address, Context, Extension, Fault, FaultKind, LaneView, Processor, Space, Transfer, lanes};
 use crate::{Lane, Value, Word};
 
 /// Some bits of an operand.
@@ -239,7 +240,7 @@ impl MemoryOp {
     }
 
     pub fn execute(&self, unit: &ComputeUnit<'_>, cx: &mut Context<'_>) -> Result<(), Fault> {
-        if cx.active == 0 {
+        if cx.active == 0 && !(unit.object.is_some() && cx.has_uniform_results()) {
             return Ok(());
         }
         if let Some(flaw) = self.demands.flaw {
@@ -298,7 +299,7 @@ pub(super) struct Start {
 impl Start {
     fn reach(&self, distance: u64, bits: u32) -> Option<Address> {
         let mut address = self.address.plus(distance);
-        if address.space == crate::machine::Space::Shared && self.address.offset < super::processor::REGION_BASE {
+        if address.space == Space::Shared && self.address.offset < super::processor::REGION_BASE {
             address.offset &= gmir::bits::mask(32);
         }
         (distance + u64::from(bits / 8) <= self.room).then_some(address)
@@ -307,7 +308,8 @@ impl Start {
 
 impl MemoryOp {
     fn start(&self, unit: &ComputeUnit<'_>, cx: &mut Context<'_>, lane: Option<u32>) -> Result<Start, Fault> {
-        let (view, demands) = (cx.lane_or_scalar(lane), &self.demands);
+        let lacks_flat_base = unit.object.is_some() && !scratch::has_flat_base(unit.gpu(), cx.wave);
+        let (own_offset, view, demands) = (scratch::wave_offset(cx.wave), cx.lane_or_scalar(lane), &self.demands);
         let refuse = |flaw: &str| Fault::new(FaultKind::Undefined, format!("in lane {}, {flaw}", view.index()));
         let known = |term: &Part| term.read(&view).known().ok_or_else(|| Fault::undefined("the address", view.index()));
         let sum = |terms: &[Part], offset: i64| {
@@ -333,9 +335,24 @@ impl MemoryOp {
                 let base = known(wave_offset)? >> unit.wave_size().ilog2();
                 (space::PRIVATE, base.wrapping_add(sum(lane_offset.as_slice(), *offset)?))
             }
-            Place::Buffer(place) => return place.start(&view),
+            Place::Buffer(place) => {
+                let resource =
+                    view.read(place.descriptor, 64).known().filter(|_| unit.object.is_some() && place.index.is_none());
+                let Some((start, (wave_offset, lane_offset))) =
+                    resource.and_then(scratch::offset_of_resource).zip(place.offsets.split_last())
+                else {
+                    return place.start(&view);
+                };
+                let base = start.wrapping_add(known(wave_offset)?).wrapping_sub(own_offset) >> unit.wave_size().ilog2();
+                let address =
+                    Address::new(Space::Private, base + (sum(lane_offset, place.immediate)? & gmir::bits::mask(32)));
+                return Ok(Start { address, room: u64::MAX });
+            }
         };
         let address = unit.resolve(space, pointer).ok_or_else(|| refuse("the address space is not simulated"))?;
+        if address.space == Space::Private && lacks_flat_base {
+            return Err(refuse("$flat_scr does not hold the base of this wave's scratch memory"));
+        }
         if pointer & (demands.align - 1) != 0 {
             return Err(refuse(&format!("{address} is not aligned to {} bytes", demands.align)));
         }

@@ -9,8 +9,11 @@ mod assembly;
 mod buffer;
 mod control;
 mod cross_lane;
+mod dpp;
+mod indexed;
 mod launch;
 mod memory;
+mod object;
 pub mod ops;
 mod processor;
 mod simulator;
@@ -21,6 +24,7 @@ mod texel;
 
 pub use abi::{KERNARG_ADDRESS, PRIVATE_APERTURE, SHARED_APERTURE};
 pub use launch::RegisterValues;
+pub use object::Loaded;
 pub use processor::ComputeUnit;
 pub use simulator::Simulator;
 

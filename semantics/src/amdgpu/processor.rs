@@ -4,21 +4,25 @@ use gmir::{Constraint, Function, GlobalId, Inst, IrModule, PhysReg, Props, Reg, 
 use gmir_amdgpu::abi::FunctionInfo;
 use gmir_amdgpu::field::relocation;
 use gmir_amdgpu::reg::{self, File};
-use gmir_amdgpu::{Encoding, Feature, Gpu, Subtarget, bank, intrinsic, op, space};
-use hashbrown::HashSet;
+use gmir_amdgpu::{Encoding, Feature, Form, Gpu, Subtarget, bank, intrinsic, op, space};
+use hashbrown::{HashMap, HashSet};
 use index_vec::IndexVec;
 
 use super::assembly::Assembly;
 use super::control::Control;
 use super::cross_lane::CrossLane;
+use super::dpp::Dpp;
+use super::indexed::{self, Indexed};
 use super::memory::MemoryOp;
+use super::object::{Loaded, Watch};
 use super::site::Key::{self, Call, Code};
 use super::site::Site;
 use super::state::State;
 use super::texel::TexelOp;
 use super::{PRIVATE_APERTURE, SHARED_APERTURE, ops};
 use crate::float::{Denormals, FloatMode};
-use crate::machine::{Address, Context, Fault, Flow, LaneView, Layout, Processor, Space, Symbols};
+use crate::machine::{Address, Context, Fault, Flow, FrameStart, LaneView, Layout, Processor, Space, Symbols};
+use crate::{Value, Word};
 
 /// Where the global data share lies among shared addresses.
 pub(super) const REGION_BASE: u64 = 1 << 32;
@@ -26,8 +30,11 @@ pub(super) const REGION_BASE: u64 = 1 << 32;
 /// The hardware that runs one function.
 pub struct ComputeUnit<'a> {
     pub(super) subtarget: &'a Subtarget,
-    /// The upper half of a 32-bit pointer to constant memory.
+    /// The code object that the function has been made of, if any.
+    pub(super) object: Option<&'a Loaded>,
     pub(super) lds_size: u64,
+    index_modes: HashMap<Inst, i64>,
+    /// The upper half of a 32-bit pointer to constant memory.
     high_address_bits: u64,
     /// Its divergent branches are still `G_BRCOND`s, after which the machine brings the lanes together itself.
     pub(super) has_generic_branches: bool,
@@ -43,6 +50,8 @@ enum Kind {
     Control(Control),
     State(State),
     CrossLane(CrossLane),
+    Dpp(Box<Dpp>),
+    Indexed(Indexed),
     Memory(Box<MemoryOp>),
     Texel(Box<TexelOp>),
     Assembly(Box<Assembly>),
@@ -57,10 +66,16 @@ impl<'a> ComputeUnit<'a> {
         let ends_in_brcond = |&block: &_| func.terminators(block).any(|inst| func.opcode(inst) == op::G_BRCOND);
         ComputeUnit {
             subtarget,
+            object: None,
+            index_modes: indexed::modes(func),
             lds_size: FunctionInfo::of(func).shared.lds_size,
             high_address_bits: u64::from(subtarget.abi.high_address_bits) << 32,
             has_generic_branches: func.layout().filter(ends_in_brcond).any(branches),
         }
+    }
+
+    pub(super) fn of_object(object: &'a Loaded) -> ComputeUnit<'a> {
+        ComputeUnit { object: Some(object), ..ComputeUnit::new(&object.function, &object.subtarget) }
     }
 
     pub(super) fn gpu(&self) -> &'a Gpu {
@@ -69,7 +84,7 @@ impl<'a> ComputeUnit<'a> {
 
     fn site<'s>(&'s self, func: &'s Function, inst: Inst) -> Site<'s> {
         let first = func.num_results(inst) + usize::from(func.intrinsic(inst).is_some());
-        Site { func, inst, key: Key::of(func, inst), gpu: self.gpu(), first }
+        Site { func, inst, key: Key::of(func, inst), gpu: self.gpu(), first, is_of_object: self.object.is_some() }
     }
 
     /// Scratch memory is interleaved by lane, and only scratch instructions hide that from the stack pointer.
@@ -140,7 +155,19 @@ impl Processor for ComputeUnit<'_> {
     }
 
     fn stack_pointer(&self) -> Option<(PhysReg, u32)> {
-        Some((self.subtarget.abi.stack_pointer, self.stack_shift()))
+        self.object.is_none().then(|| (self.subtarget.abi.stack_pointer, self.stack_shift()))
+    }
+
+    fn frame_start(&self) -> Option<FrameStart> {
+        self.object.is_none().then_some(if self.subtarget.abi.convention.is_entry() {
+            FrameStart::Zero
+        } else {
+            FrameStart::StackPointer
+        })
+    }
+
+    fn is_bare_metal(&self) -> bool {
+        self.object.is_some()
     }
 
     fn home_of(address_space: u32) -> Space {
@@ -189,8 +216,9 @@ impl Processor for ComputeUnit<'_> {
     fn global_operand(&self, symbols: &Symbols<'_>, id: GlobalId, offset: i64, target_flags: u8) -> u64 {
         let address = symbols.address(id).wrapping_add_signed(offset);
         match target_flags {
-            relocation::ABS32_HI => address >> 32,
-            relocation::GOTPREL | relocation::GOTPREL32_LO | relocation::GOTPREL32_HI => symbols.table_entry(id),
+            relocation::ABS32_HI | relocation::REL32_HI => address >> 32,
+            relocation::GOTPREL | relocation::GOTPREL32_LO => symbols.table_entry(id).wrapping_add_signed(offset),
+            relocation::GOTPREL32_HI => symbols.table_entry(id) >> 32,
             _ => address,
         }
     }
@@ -209,10 +237,16 @@ impl Processor for ComputeUnit<'_> {
             let op = ops::Op::decode(self.subtarget, func, inst)?;
             Some(match site.encoding() {
                 _ if site.is_generic() => Kind::Generic(op),
+                _ if site.has_form(Form::DPP) => Kind::Dpp(Dpp::decode(&site, op)?.into()),
                 Some(Encoding::Salu) => Kind::Scalar(op),
                 _ => Kind::Vector(op),
             })
         };
+        let mode = self.index_modes.get(&inst).copied();
+        match Indexed::decode(&site, mode) {
+            None if mode.is_none() => {}
+            indexed => return indexed.map(|it| Op(Kind::Indexed(it))),
+        }
         let kind = (Control::decode(self, &site).map(Kind::Control))
             .or_else(|| State::decode(self, &site).map(Kind::State))
             .or_else(|| CrossLane::decode(&site).map(Kind::CrossLane))
@@ -252,16 +286,25 @@ impl Processor for ComputeUnit<'_> {
     }
 
     fn reaches_idle_lanes(op: &Op) -> bool {
-        matches!(op.0, Kind::CrossLane(CrossLane::WriteLane))
+        matches!(op.0, Kind::CrossLane(CrossLane::WriteLane) | Kind::Control(Control::SaveExec(_) | Control::Goto))
     }
 
     fn execute(&self, op: &Op, cx: &mut Context<'_>) -> Result<Flow, Fault> {
-        let active = cx.active;
+        let (func, inst, active) = (cx.func, cx.inst, cx.active);
+        if self.object.is_some() {
+            cx.wave.own::<Watch>().step(self.gpu(), func, inst)?;
+        }
         match &op.0 {
+            // A vector instruction clears the bits of the lanes that are off, even if all are.
+            Kind::Vector(op) if active == 0 => {
+                op.mask_result().into_iter().for_each(|mask| cx.write_mask(mask, Word::constant(64, 0)))
+            }
+            Kind::Dpp(op) => op.execute(cx),
+            Kind::Indexed(op) => op.execute(cx)?,
             Kind::Scalar(op) => op.apply(&mut cx.scalar()),
             Kind::Vector(op) => cx.for_lanes(active, |lane: &mut LaneView<'_>| op.apply(lane)),
             Kind::Generic(op) => cx.apply(|lane: &mut LaneView<'_>| op.apply(lane)),
-            Kind::Control(control) => return control.execute(cx),
+            Kind::Control(control) => return control.execute(self, cx),
             Kind::State(state) => state.execute(cx)?,
             Kind::CrossLane(op) => op.execute(cx),
             Kind::Memory(op) => op.execute(self, cx)?,

@@ -1,10 +1,11 @@
 //! Launching a function on a simulated GPU.
 
-use gmir::{Function, IrArgument, IrModule};
+use gmir::{Align, Function, IrModule};
 use gmir_amdgpu::Subtarget;
+use gmir_amdgpu::abi::Segment;
 
 use super::abi::Launch;
-use super::{ComputeUnit, KERNARG_ADDRESS};
+use super::{ComputeUnit, KERNARG_ADDRESS, Loaded};
 use crate::machine::{Address, Argument, Dispatch, Fault, FaultKind, Host, Memory, Options, Program, Space};
 
 /// Buffers lie far apart, and each starts just below a multiple of 2^32, so that a lost carry shows.
@@ -13,9 +14,18 @@ const BUFFER_SPACING: u64 = 1 << 34;
 /// So that an access past one argument in shared memory does not land in the next.
 const SHARED_GAP: u64 = 1 << 16;
 
-/// The functions of a file, ready to run.
+/// An explicit argument of a kernel.
+#[derive(Clone, Copy)]
+pub(super) struct Parameter {
+    pub offset: u64,
+    pub size: u64,
+    pub pointee_align: Option<Align>,
+}
+
+/// The functions of a file or the kernels of a code object, ready to run.
 pub struct Simulator<'a> {
     program: Program<'a, ComputeUnit<'a>>,
+    pub(super) object: Option<&'a Loaded>,
 }
 
 impl<'a> Simulator<'a> {
@@ -25,7 +35,12 @@ impl<'a> Simulator<'a> {
         options: Options,
     ) -> Simulator<'a> {
         let functions = functions.into_iter().map(|(func, subtarget)| (func, ComputeUnit::new(func, subtarget)));
-        Simulator { program: Program::new(module, functions, options) }
+        Simulator { program: Program::new(module, functions, options), object: None }
+    }
+
+    pub fn of_object(object: &'a Loaded, options: Options) -> Simulator<'a> {
+        let program = Program::new(&object.module, [(&object.function, ComputeUnit::of_object(object))], options);
+        Simulator { program, object: Some(object) }
     }
 
     pub fn program(&self) -> &Program<'a, ComputeUnit<'a>> {
@@ -34,7 +49,7 @@ impl<'a> Simulator<'a> {
 
     /// Memory with the module's variables and their initializers. Clone it for each run.
     pub fn initial_memory(&self) -> Result<Memory, Fault> {
-        self.program.initial_memory()
+        self.object.map_or_else(|| self.program.initial_memory(), |object| Ok(object.memory.clone()))
     }
 
     /// Where the buffer that is argument `position` lies.
@@ -42,8 +57,18 @@ impl<'a> Simulator<'a> {
         Address::new(Space::Global, BUFFERS_BASE + position as u64 * BUFFER_SPACING)
     }
 
-    pub(super) fn parameters(&self, index: usize) -> Option<&'a [IrArgument]> {
-        Some(&self.program.symbols().module.function(&self.program.function(index).0.name)?.arguments)
+    pub(super) fn parameters(&self, index: usize) -> Option<Vec<Parameter>> {
+        if let Some(object) = self.object {
+            return Some(object.kernels[index].parameters.clone());
+        }
+        let (declared, mut segment) =
+            (self.program.symbols().module.function(&self.program.function(index).0.name)?, Segment::EMPTY);
+        let place = |it: &gmir::IrArgument| Parameter {
+            offset: segment.place(it.size, it.align),
+            size: it.size,
+            pointee_align: it.pointee_align,
+        };
+        Some(declared.arguments.iter().map(place).collect())
     }
 
     /// Runs function `index`. Without `arguments`, those of a kernel are left for the host to fill.
@@ -56,32 +81,52 @@ impl<'a> Simulator<'a> {
         host: &mut dyn Host,
     ) -> Result<(), Fault> {
         dispatch.validate()?;
-        let ((func, unit), module) = (self.program.function(index), self.program.symbols().module);
+        let mut launch = self.launch_of(index);
+        memory.map(Address::new(Space::Shared, 0), launch.static_shared_bytes);
+        place_arguments(&mut launch, self.parameters(index).as_deref(), arguments, memory)?;
+        launch.write(dispatch, memory);
+        let Some(kernel) = self.object.map(|object| &object.kernels[index]) else {
+            let registers = Launch::registers(self.program.function(index).1.subtarget);
+            return self.program.run(index, dispatch, &|wave| launch.prepare(&registers, wave), memory, host);
+        };
+        let preloaded = kernel.preloaded_words(memory);
+        let start = |wave: &mut _| {
+            launch.prepare(&[], wave);
+            kernel.start(wave, &preloaded);
+        };
+        self.program.run(0, dispatch, &start, memory, host)
+    }
+
+    fn launch_of(&self, index: usize) -> Launch {
+        let kernel = self.object.map(|object| &object.kernels[index]);
+        let ((func, unit), module) =
+            (self.program.function(if kernel.is_some() { 0 } else { index }), self.program.symbols().module);
         let (declared, subtarget) = (module.function(&func.name), unit.subtarget);
-        let static_shared_bytes = self.program.shared_bytes(index).max(unit.lds_size.min(u32::MAX.into()));
+        let in_function = || self.program.shared_bytes(index).max(unit.lds_size.min(u32::MAX.into()));
+        let static_shared_bytes = kernel.map_or_else(in_function, |kernel| kernel.shared_bytes());
+        let explicit_end = kernel.and_then(|kernel| kernel.parameters.iter().map(|it| it.offset + it.size).max());
         let metadata =
             declared.and_then(|function| function.metadata.iter().find(|node| node.0 == "llvm.amdgcn.lds.kernel.id"));
-        let mut launch = Launch {
+        Launch {
             explicit_start: subtarget.explicit_kernarg_offset(),
-            explicit_bytes: subtarget.abi.kernel_arguments.size.min(u32::MAX.into()),
+            explicit_bytes: explicit_end.unwrap_or(subtarget.abi.kernel_arguments.size).min(u32::MAX.into()),
             hidden_align: subtarget.hidden_kernarg_align().bytes(),
             static_shared_bytes,
             shared_bytes: static_shared_bytes,
             kernel_id: metadata.and_then(|node| node.1.first()).map_or(0, |&id| id as u64),
-            code_object_version: module.flag("amdhsa_code_object_version").map_or(6, |version| version / 100),
-        };
-        memory.map(Address::new(Space::Shared, 0), static_shared_bytes);
-        place_arguments(&mut launch, self.parameters(index), arguments, memory)?;
-        launch.write(dispatch, memory);
-        let registers = Launch::registers(subtarget);
-        self.program.run(index, dispatch, &|wave| launch.prepare(&registers, wave), memory, host)
+            code_object_version: self
+                .object
+                .map_or(module.flag("amdhsa_code_object_version").map_or(6, |version| version / 100), |it| {
+                    it.version.into()
+                }),
+        }
     }
 }
 
 /// Without the `parameters` of an IR module, each argument is aligned to its size.
 fn place_arguments(
     launch: &mut Launch,
-    parameters: Option<&[IrArgument]>,
+    parameters: Option<&[Parameter]>,
     arguments: &[Argument],
     memory: &mut Memory,
 ) -> Result<(), Fault> {
@@ -111,12 +156,12 @@ fn place_arguments(
             }
         };
         let given = bytes.len() as u64;
-        let (size, align) = parameter.map_or((given, given.next_power_of_two()), |own| (own.size, own.align.bytes()));
+        let (offset, size) =
+            parameter.map_or((end.next_multiple_of(given.next_power_of_two()), given), |own| (own.offset, own.size));
         // A vector of three elements may come without its padding.
         if given != size && given * 4 != size * 3 {
             return refuse(format!("argument {position} takes {size} bytes, not {given}"));
         }
-        let offset = end.next_multiple_of(align);
         memory.write_bytes(Address::new(Space::Global, KERNARG_ADDRESS + launch.explicit_start + offset), &bytes);
         end = offset + size;
     }

@@ -33,6 +33,7 @@ pub(super) struct Site<'a> {
     pub gpu: &'a Gpu,
     /// The position of the first input, not counting the name of an intrinsic.
     pub first: usize,
+    pub is_of_object: bool,
 }
 
 impl Site<'_> {

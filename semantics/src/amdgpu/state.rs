@@ -1,6 +1,6 @@
 //! Instructions that read or set the state of a wave: its ids and pointers, its mode, `$scc`, and indexed registers.
 
-use gmir::{Operand, bits::mask};
+use gmir::{Operand, PhysReg, bits::mask};
 use gmir_amdgpu::abi::{CallingConvention, Preloaded};
 use gmir_amdgpu::meaning::Meaning;
 use gmir_amdgpu::{Role, Subtarget, intrinsic, op, reg, space};
@@ -26,7 +26,10 @@ pub(super) enum State {
     SetInactive(usize, usize),
     /// The mask of active lanes.
     Active,
-    InitM0,
+    /// Copies the first operand to this register.
+    Set(PhysReg),
+    /// Each of two results takes the input that is tied to the other.
+    Swap,
     /// `make.buffer.rsrc`.
     Descriptor,
     FromScc,
@@ -50,12 +53,6 @@ pub(super) enum State {
         width: u32,
     },
 }
-
-/// LLVM's numbers for `sub0` and those after it.
-const WORD_INDICES: [i64; 32] = [
-    3, 11, 21, 31, 41, 51, 61, 71, 81, 91, 101, 111, 121, 131, 141, 151, 161, 171, 180, 189, 198, 207, 216, 225, 234,
-    243, 251, 259, 266, 272, 277, 281,
-];
 
 /// Some bits of the mode register.
 #[derive(Clone, Copy)]
@@ -92,11 +89,7 @@ impl State {
 
     pub fn decode(unit: &ComputeUnit<'_>, site: &Site<'_>) -> Option<State> {
         let func = site.func;
-        // The pseudo instructions name the first element by LLVM's number for a sub-register index.
-        let part = |position| match site.operand(position)? {
-            Operand::SubReg(sub) => Some(func.isa.sub_regs[sub.index()].offset),
-            operand => Some(32 * WORD_INDICES.iter().position(|&number| Some(number) == operand.imm())? as u32),
-        };
+        let part = |position| Some(32 * gmir_amdgpu::sub::word_named(site.operand(position)?)?);
         Some(match site.key {
             Call(intrinsic::WAVEFRONTSIZE) => State::Constant(site.gpu.wave_size().into()),
             Call(intrinsic::DEAD) => State::Undefined,
@@ -116,7 +109,10 @@ impl State {
             Call(intrinsic::SET_INACTIVE) => State::SetInactive(2, 3),
             Code(op::V_SET_INACTIVE_B32) => State::SetInactive(2, 4),
             Call(intrinsic::PS_LIVE | intrinsic::LIVE_MASK) | Code(op::SI_PS_LIVE | op::SI_LIVE_MASK) => State::Active,
-            Code(op::SI_INIT_M0) => State::InitM0,
+            Code(op::SI_INIT_M0 | op::S_SET_GPR_IDX_ON) => State::Set(reg::M0),
+            Code(op::V_SWAP_B32 | op::V_SWAP_B16) => State::Swap,
+            // The symbols that are added to it stand for whole addresses, which count from 4 bytes further on.
+            Code(op::S_GETPC_B64) => State::Constant(-4i64 as u64),
             Call(intrinsic::MAKE_BUFFER_RSRC) => State::Descriptor,
             // Time stands still, so that it is the same before and after a pass.
             Call(intrinsic::S_MEMTIME | intrinsic::S_MEMREALTIME) | Code(op::S_MEMTIME | op::S_MEMREALTIME) => {
@@ -133,27 +129,17 @@ impl State {
             Code(op::S_ROUND_MODE) => State::SetMode(Field { offset: 0, width: 4 }, 0),
             Call(intrinsic::S_SETREG) => State::SetMode(Field::of_selector(site.imm(1)?)?, 2),
             Call(intrinsic::S_GETREG) => State::GetMode(Field::of_selector(site.imm(2)?)?),
-            // The two words of `$flat_scr`. Each lane has its own scratch memory here, whatever they say.
-            Code(op::S_SETREG_B32) if matches!(site.imm(1)? & 63, 20 | 21) => {
-                State::SetMode(Field { offset: 0, width: 0 }, 0)
-            }
+            Code(op::S_SETREG_B32) if site.imm(1)? & 63 == 20 => State::Set(reg::FLAT_SCR_LO),
+            Code(op::S_SETREG_B32) if site.imm(1)? & 63 == 21 => State::Set(reg::FLAT_SCR_HI),
             Code(op::S_SETREG_B32 | op::S_SETREG_B32_mode | op::S_SETREG_IMM32_B32 | op::S_SETREG_IMM32_B32_mode) => {
                 State::SetMode(Field::of_selector(site.imm(1)?)?, 0)
             }
             Code(op::S_GETREG_B32 | op::S_GETREG_B32_const) => State::GetMode(Field::of_selector(site.imm(1)?)?),
             Code(op::S_MOVRELS_B32 | op::S_MOVRELS_B64 | op::V_MOVRELS_B32_e32) => {
-                let base = site.operand(1)?;
-                let offset_in = |whole: Operand| match (whole, base) {
-                    (Operand::Reg(whole, _), Operand::Reg(reg, how)) if whole == reg => {
-                        Some(func.isa.sub_regs[how.sub.index()].offset)
-                    }
-                    (Operand::Phys(whole, _), Operand::Phys(part, _)) if reg::contains(whole, part) => {
-                        Some(32 * (reg::decode(part).index - reg::decode(whole).index))
-                    }
-                    _ => None,
-                };
-                let mut implicit = func.operands(site.inst).iter().enumerate().filter(|(_, it)| it.is_implicit());
-                let (vector, offset) = implicit.find_map(|(position, &whole)| Some((position, offset_in(whole)?)))?;
+                let Operand::Reg(tuple, how) = site.operand(1)? else { return None };
+                let vector =
+                    func.operands(site.inst).iter().position(|it| it.is_implicit() && it.reg() == Some(tuple))?;
+                let offset = func.isa.sub_regs[how.sub.index()].offset;
                 State::ReadIndexed { vector, index: None, offset }
             }
             key => match key.meaning() {
@@ -200,10 +186,13 @@ impl State {
                 let active = cx.active_mask();
                 cx.write_mask(0, active);
             }
-            State::InitM0 => {
+            State::Set(register) => {
                 let value = cx.scalar().read(0, 32);
-                cx.wave.write(reg::M0, 0, 0, value);
+                cx.wave.write(register, 0, 0, value);
             }
+            State::Swap => cx.apply(|lane: &mut LaneView<'_>| {
+                (0..2).for_each(|result| lane.write(result, lane.read(2 + result, lane.width(0))))
+            }),
             State::Descriptor => cx.apply(|lane: &mut LaneView<'_>| {
                 lane.write(
                     0,

@@ -2,7 +2,7 @@
 
 use gmir::{Function, Inst, IrModule, PhysReg};
 use gmir_amdgpu::abi::{FunctionInfo, Stated};
-use gmir_amdgpu::{Subtarget, intrinsic, op, reg};
+use gmir_amdgpu::{Desc, Form, Subtarget, intrinsic, op, reg};
 
 use super::abi::{Input, Launch};
 use super::site::Key::{self, Call, Code};
@@ -124,6 +124,7 @@ impl Provable for Side<'_> {
                 lane.write_mask_bit(0, waits);
                 return jump_if(waits);
             }
+            Code(opcode) if Desc::of(opcode).is_some_and(|desc| desc.form.contains(Form::DPP)) => return None,
             _ => ops::Op::decode(self.subtarget, func, inst)?.apply(lane),
         }
         Some(Step::Next)

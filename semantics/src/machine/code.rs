@@ -9,7 +9,7 @@ use super::access::MemoryOp;
 use super::loops::{loop_depths, post_order};
 use super::races::Synchronization;
 use super::registers::{Slot, SlotKind};
-use super::{Layout, Options, Processor, Symbols};
+use super::{FrameStart, Layout, Options, Processor, Symbols};
 use crate::Word;
 use crate::float::FloatMode;
 use crate::generic::{self, register_bits};
@@ -148,13 +148,6 @@ impl Places {
     }
 }
 
-/// Where a frame begins whose objects have become offsets.
-#[derive(Clone, Copy)]
-pub(super) enum FrameStart {
-    Zero,
-    StackPointer,
-}
-
 pub(super) struct Code<T> {
     pub places: Places,
     pub steps: Vec<Step<T>>,
@@ -215,11 +208,9 @@ impl<T> Code<T> {
             code.reaches_idle_lanes = true;
             code.steps.iter_mut().for_each(|step| step.is_whole_wave = whole_wave.contains(&step.inst));
         }
-        if func.frame.size > 0 && code.stack_operands.is_empty() {
-            let mut named = func.all_insts().flat_map(|inst| func.operands(inst)).filter_map(|operand| operand.phys());
-            let is_relative = code.stack_pointer.is_some_and(|(pointer, _)| named.any(|register| register == pointer));
-            code.laid_out = Some(if is_relative { FrameStart::StackPointer } else { FrameStart::Zero });
-            code.frame_bytes = func.frame.size;
+        let is_allocated = || func.stage.selected && func.regs.indices().all(|reg| func.def(reg).is_none());
+        if code.stack_operands.is_empty() && (func.frame.size > 0 || is_allocated()) {
+            (code.laid_out, code.frame_bytes) = (processor.frame_start(), func.frame.size);
         }
         code.rank_blocks(func);
         code

@@ -10,11 +10,13 @@ use gmir::{AtomicOrdering, Block, StackSlot};
 use index_vec::IndexVec;
 
 use super::barrier::Arrival;
-use super::code::{Action, Code, FrameStart, STEP_WORDS, Step};
+use super::code::{Action, Code, STEP_WORDS, Step};
 use super::program::Routine;
 use super::races::Races;
 use super::registers::{Slot, SlotKind, VirtualFiles};
-use super::{Context, Fault, FaultKind, Flow, Host, LaneView, Memory, Processor, Program, Running, Wave, lanes};
+use super::{
+    Context, Fault, FaultKind, Flow, FrameStart, Host, LaneView, Memory, Processor, Program, Running, Wave, lanes,
+};
 use crate::{Lane, Value, Word};
 
 const MAX_CALL_DEPTH: usize = 1024;
@@ -39,6 +41,14 @@ struct Frame<'a, P: Processor> {
     is_tail_call: bool,
     /// Of its registers and those of its callers, in one lane.
     lane_bits: u64,
+}
+
+/// Why a wave has stopped.
+#[derive(Clone, Copy)]
+pub(super) enum Stop<'a> {
+    Ended,
+    At(Arrival<'a>),
+    Paused,
 }
 
 /// A wave and its calls.
@@ -99,6 +109,7 @@ impl<'a, P: Processor> Thread<'a, P> {
             slots.to_mut()[index] = Slot::constant(addresses[object]);
         }
         let top = match code.laid_out {
+            None if routine.processor.is_bare_metal() => base,
             None => top.next_multiple_of(16),
             Some(FrameStart::StackPointer) => base,
             Some(FrameStart::Zero) => {
@@ -140,14 +151,14 @@ impl<'a, P: Processor> Thread<'a, P> {
         wave.set_stack_top(top);
     }
 
-    /// Runs until the wave ends or meets a barrier.
-    pub fn run(&mut self, world: &mut World<'a, '_, P>) -> Result<Option<Arrival<'a>>, Fault> {
+    /// Runs until the wave ends or meets a barrier, for at most so many steps.
+    pub fn run(&mut self, world: &mut World<'a, '_, P>, turn: u64) -> Result<Stop<'a>, Fault> {
         if let Some(races) = &mut world.races {
             races.begin_turn(self.wave.first_item / self.wave.size);
         }
-        loop {
+        for _ in 0..turn {
             let depth = self.frames.len().saturating_sub(1);
-            let Some(frame) = self.frames.last_mut() else { return Ok(None) };
+            let Some(frame) = self.frames.last_mut() else { return Ok(Stop::Ended) };
             let (Routine { func, processor, code }, active) = (frame.routine, self.wave.active_bits());
             let block = &code.blocks[frame.block];
             if frame.next_step == block.first_terminator {
@@ -201,7 +212,7 @@ impl<'a, P: Processor> Thread<'a, P> {
             world.steps_left = context.steps_left;
             match flow {
                 Flow::Next => {}
-                Flow::Barrier => return Ok(Some(Arrival { func, barrier: step.inst, lanes: context.active })),
+                Flow::Barrier => return Ok(Stop::At(Arrival { func, barrier: step.inst, lanes: context.active })),
                 Flow::Jump(target) => self.jump(target),
                 Flow::Branch(taken, target) => self.branch(taken, target),
                 Flow::Return => self.leave(),
@@ -225,6 +236,7 @@ impl<'a, P: Processor> Thread<'a, P> {
                 }
             }
         }
+        Ok(Stop::Paused)
     }
 
     fn frame(&mut self) -> &mut Frame<'a, P> {

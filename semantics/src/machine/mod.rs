@@ -25,7 +25,7 @@ pub use fault::{Fault, FaultKind};
 pub use host::Host;
 pub(crate) use loops::loop_depths;
 pub use memory::{Access, Address, Memory, Space};
-pub use processor::{Flow, Layout, Processor};
+pub use processor::{Flow, FrameStart, Layout, Processor};
 pub use program::{Argument, Dispatch, Options, Program, Symbols};
 pub use registers::LaneView;
 pub use wave::{Wave, lanes};

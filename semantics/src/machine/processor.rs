@@ -36,6 +36,13 @@ pub enum Flow {
     Barrier,
 }
 
+/// Where a frame begins whose objects have become offsets.
+#[derive(Clone, Copy)]
+pub enum FrameStart {
+    Zero,
+    StackPointer,
+}
+
 /// A target as one function sees it.
 pub trait Processor {
     /// One of the target's instructions, with all that does not depend on values worked out.
@@ -55,6 +62,16 @@ pub trait Processor {
     /// The register that holds the top of the stack, and by how many bits the address in it is shifted left.
     fn stack_pointer(&self) -> Option<(PhysReg, u32)> {
         None
+    }
+
+    fn frame_start(&self) -> Option<FrameStart> {
+        None
+    }
+
+    /// Whether it runs machine code, which no longer says which accesses are atomic. Then the waves of a group take short
+    /// turns, where otherwise each runs to the next barrier and races are reported.
+    fn is_bare_metal(&self) -> bool {
+        false
     }
 
     /// The memory that a variable of this address space lives in.

@@ -7,7 +7,7 @@ use gmir::{Function, GlobalId, GlobalKind, IrModule, IrVariable, Operand};
 use hashbrown::HashMap;
 
 use super::code::Code;
-use super::control::{Thread, World};
+use super::control::{Stop, Thread, World};
 use super::races::Races;
 use super::registers::Registers;
 use super::{Address, Fault, FaultKind, Host, Memory, Processor, Space, Wave, barrier};
@@ -22,6 +22,8 @@ const GLOBAL_SPACING: u64 = 1 << 28;
 const OFFSET_TABLE: u64 = GLOBALS_BASE - GLOBAL_SPACING;
 
 const MAX_GROUP_ITEMS: u64 = 1024;
+/// In steps. It is odd, so that it falls out of step with loops.
+const SHORT_TURN: u64 = 37;
 
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -280,10 +282,21 @@ impl<'a, P: Processor> Program<'a, P> {
                 thread.enter(routine, false)?;
             }
             while !threads.is_empty() {
-                world.races = (threads.len() > 1).then(Races::default);
-                let stops = threads.iter_mut().map(|thread| thread.run(&mut world)).collect::<Result<Vec<_>, _>>()?;
-                if dispatch.runs_whole_groups() {
-                    barrier::check_attendance(threads.iter().map(|thread| &thread.wave).zip(stops))?;
+                let is_bare_metal = routine.processor.is_bare_metal();
+                world.races = (threads.len() > 1 && !is_bare_metal).then(Races::default);
+                let (mut stops, turn) =
+                    (vec![Stop::Paused; threads.len()], if is_bare_metal { SHORT_TURN } else { u64::MAX });
+                while stops.iter().any(|stop| matches!(stop, Stop::Paused)) {
+                    for (thread, stop) in
+                        threads.iter_mut().zip(&mut stops).filter(|(_, stop)| matches!(stop, Stop::Paused))
+                    {
+                        *stop = thread.run(&mut world, turn)?;
+                    }
+                }
+                if dispatch.runs_whole_groups() && !is_bare_metal {
+                    let arrivals =
+                        stops.iter().map(|stop| if let &Stop::At(arrival) = stop { Some(arrival) } else { None });
+                    barrier::check_attendance(threads.iter().map(|thread| &thread.wave).zip(arrivals))?;
                 }
                 threads.extract_if(.., |thread| thread.is_done()).for_each(|thread| world.host.finished(&thread.wave));
             }
@@ -330,6 +343,7 @@ fn waves<P: Processor>(routine: Routine<'_, P>, dispatch: &Dispatch, group_id: [
                 stack_floor: STACK_BASE,
                 stack_top: STACK_BASE,
                 stack_slack: 0,
+                own: None,
             };
             wave.activate(started);
             wave

@@ -1,5 +1,8 @@
 //! The state of one wave.
 
+use std::any::Any;
+use std::ops::Range;
+
 use gmir::{Isa, PhysReg};
 
 use super::registers::{Registers, Slot};
@@ -40,6 +43,7 @@ pub struct Wave {
     pub(super) stack_top: u64,
     /// How far above the top the running function may reach: for the arguments of calls, or its own frame.
     pub(super) stack_slack: u64,
+    pub(super) own: Option<Box<dyn Any>>,
 }
 
 impl Wave {
@@ -88,6 +92,16 @@ impl Wave {
     /// Writes up to 64 bits, whether or not the lane is active.
     pub fn write(&mut self, reg: PhysReg, lane: u32, offset: u32, value: Word) {
         self.registers.write(&self.slot_of(reg), lane, 0, offset, value);
+    }
+
+    /// What the target keeps for each wave. It starts as the default.
+    pub fn own<T: Any + Default>(&mut self) -> &mut T {
+        self.own.get_or_insert_with(|| Box::new(T::default())).downcast_mut().expect("a target keeps one type")
+    }
+
+    /// For code that manages its stack itself.
+    pub fn confine_stack(&mut self, addresses: Range<u64>) {
+        (self.stack_floor, self.stack_top) = (addresses.start, addresses.end);
     }
 
     pub fn stack_top(&self) -> u64 {

@@ -1,181 +1,156 @@
 //! Hazards: pairs of instructions that the hardware does not keep apart by itself.
 
-mod table;
+mod clause;
+mod gcn;
+mod kind;
+mod matrix;
+mod priority;
+mod rdna;
+mod row;
 
+use clause::Clause;
 use gmir::pass::{RuleInfo, fired};
-use gmir::{Block, Error, Function, InsertPoint, Inst, Operand, Pass, PassContext, PhysReg, Props, Result};
-use gmir_amdgpu::code::{Hazard, Unit};
+use gmir::{Function, Inst, Operand, Pass, PassContext, RegFlags, RegUse, Result, operands};
+use gmir_amdgpu::code::Family;
 use gmir_amdgpu::op::*;
-use gmir_amdgpu::{Feature, Subtarget, reg};
-use smallvec::{SmallVec, smallvec};
-use table::{ROWS, Row};
+use gmir_amdgpu::{Feature, Role, Subtarget, View, Writer, reg};
+use kind::Kind;
+pub(super) use rdna::gfx10_1;
+use row::{Cure, Pair, Row, field, look_back};
 
-use super::view::{View, is_vgpr};
+const CLAUSE: (&str, &str) =
+    ("replayed-clause", "ends a run of memory accesses that could not be run again after a page fault");
+const SHIFT: (&str, &str) =
+    ("shift-amount", "allots the register after the amount of a wide shift, which gfx90a reads too");
 
-const CLAUSE: &str = "replayed-clause";
-const TRANSCENDENTAL: &str = "transcendental-use";
-
-/// The most wait states that one `S_NOP` gives on every GPU.
-const LONGEST_NOP: u32 = 8;
-/// The operand of `S_WAITCNT_DEPCTR` that waits for all vector results.
-const VECTOR_RESULTS: i64 = 0x0fff;
-/// On gfx11, a transcendental result is there after so many other vector instructions.
-const TRANSCENDENTAL_SHADOW: u32 = 6;
+fn all_rows() -> impl Iterator<Item = &'static Row> {
+    [rdna::ROWS, gcn::ROWS, matrix::ROWS].into_iter().flatten()
+}
 
 /// The pass `post-RA-hazard-rec`.
 #[derive(Default)]
-pub struct Hazards;
+pub struct Hazards {
+    insts: Vec<(Inst, Kind)>,
+    /// The rows that can apply to the function, each with the distance since what may be its first instruction.
+    rows: Vec<(&'static Row, Option<u32>)>,
+    clause: Clause,
+}
 
 impl Pass<Subtarget> for Hazards {
     fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, Subtarget>) -> Result<()> {
-        let gpu = &context.target.gpu;
-        super::require_allocated(gpu, func)?;
-        let rows = Vec::from_iter(ROWS.iter().filter(|row| (row.gpus)(gpu)));
-        let mut clause = Clause::default();
-        for inst in Vec::from_iter(func.all_insts()) {
-            let Some(view) = View::of(func, inst).filter(|view| has_known_hazards(view)) else {
-                return Err(Error::unsupported(func, inst, "the hazards of this instruction are not yet known"));
-            };
-            let mut lacking = missing_states(func, inst, &view, &rows);
-            if gpu.has(Feature::Xnack) && !clause.admits(&view, lacking.is_some()) {
-                lacking = lacking.or(Some((1, CLAUSE)));
-            }
-            let is_early = gpu.has(Feature::Gfx11) && reads_transcendental(func, inst, &view);
-            let (at, origin) = (InsertPoint::Before(inst), func.origin(inst));
-            if let Some((states, rule)) = lacking {
-                fired(rule, func, inst);
-                for done in (0..states).step_by(LONGEST_NOP as usize) {
-                    func.insert_machine(
-                        at,
-                        S_NOP,
-                        &[],
-                        &[Operand::Imm(i64::from((states - done).min(LONGEST_NOP)) - 1)],
-                        origin,
-                    );
-                }
-            }
-            if is_early {
-                fired(TRANSCENDENTAL, func, inst);
-                func.insert_machine(at, S_WAITCNT_DEPCTR, &[], &[Operand::Imm(VECTOR_RESULTS)], origin);
-            }
+        let target = context.target;
+        super::require_allocated(func)?;
+        if target.has(Feature::ExportPriority) {
+            priority::arrange(func, target);
         }
+        let mut insts = std::mem::take(&mut self.insts);
+        insts.clear();
+        insts.extend(func.all_insts().filter_map(|inst| Some((inst, Kind::of(&View::of(func, inst)?)))));
+        let present = insts.iter().fold(Kind::empty(), |all, it| all | it.1);
+        let applies =
+            |row: &&Row| row.first.intersects(present) && row.second.intersects(present) && (row.gpus)(target);
+        self.rows.clear();
+        self.rows.extend(all_rows().filter(applies).map(|row| (row, None)));
+        self.clause.end();
+        let mut block = None;
+        for &(inst, kind) in &insts {
+            if block.replace(func.block_of(inst)) != Some(func.block_of(inst)) {
+                self.rows.iter_mut().for_each(|row| row.1 = Some(0));
+            }
+            self.visit(&mut Writer::before(func, target, inst), inst, kind);
+        }
+        self.insts = insts;
         Ok(())
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        let others = [
-            (CLAUSE, "ends a run of memory accesses that could not be run again after a page fault"),
-            (TRANSCENDENTAL, "waits for a transcendental result that a vector instruction reads soon"),
-        ];
-        ROWS.iter()
-            .map(|row| (row.name, row.summary))
-            .chain(others)
-            .map(|(name, summary)| RuleInfo::new(name, summary))
-            .collect()
+        super::described(all_rows().map(|row| (row.name, row.summary)).chain([CLAUSE, SHIFT, priority::RULE]))
     }
 }
 
-fn has_known_hazards(view: &View<'_>) -> bool {
-    use Hazard::*;
-    let is_unknown = matches!(
-        view.code.hazard,
-        Message | Interpolation | Accumulator | Dgemm | Sgemm | Xdl | Wmma | LdsDirect | Export
-    );
-    !(is_unknown || view.is_valu() && view.writes(reg::EXEC))
-}
-
-/// Visits what may run less than `reach` before an instruction, each with its least distance on some path. `length`
-/// says how far an instruction counts, or `None` if nothing before it matters.
-fn look_back(
-    func: &Function,
-    inst: Inst,
-    reach: u32,
-    length: impl Fn(&View<'_>) -> Option<u32>,
-    mut visit: impl FnMut(&View<'_>, u32),
-) {
-    let mut paths: SmallVec<[_; 4]> = smallvec![(func.block_of(inst), func.previous_inst(inst), 0)];
-    let mut entered = SmallVec::<[(Block, u32); 4]>::new();
-    'paths: while let Some((block, last, mut distance)) = paths.pop() {
-        let earlier = std::iter::successors(last, |&inst| func.previous_inst(inst));
-        for view in earlier.filter_map(|inst| View::of(func, inst)) {
-            visit(&view, distance);
-            match length(&view).map(|length| distance + length) {
-                Some(further) if further < reach => distance = further,
-                _ => continue 'paths,
+impl Hazards {
+    #[inline]
+    fn visit(&mut self, writer: &mut Writer<'_>, inst: Inst, kind: Kind) {
+        for &(row, _) in self.rows.iter().filter(|(row, since)| since.is_some() && row.second.intersects(kind)) {
+            if let shortfall @ 1.. = shortfall(writer, row, inst) {
+                fired(row.name, writer.func, inst);
+                cure(writer, inst, row.cure, shortfall);
+                self.clause.end();
             }
         }
-        for &from in func.predecessors(block) {
-            if !entered.iter().any(|&(seen, nearest)| seen == from && nearest <= distance) {
-                entered.push((from, distance));
-                paths.push((from, func.last_inst(from), distance));
-            }
+        if kind.contains(Kind::WIDE_SHIFT) && Family::of(writer.target) == Family::Gfx90a {
+            allot_neighbour(writer.func, inst);
+        }
+        let Some(view) = View::of(writer.func, inst) else { return };
+        for (row, since) in &mut self.rows {
+            *since = match *since {
+                _ if row.first.intersects(kind) => Some(0),
+                Some(since) => (row.window.length)(writer.target, &view)
+                    .map(|length| since + length)
+                    .filter(|&it| it < row.window.reach),
+                None => None,
+            };
+        }
+        if !kind.intersects(Kind::SMEM | Kind::VMEM) || !writer.target.has(Feature::Xnack) {
+            self.clause.end();
+        } else if !self.clause.admits(&view) {
+            fired(CLAUSE.0, writer.func, inst);
+            writer.run(S_NOP, &operands![0]);
         }
     }
 }
 
-/// The most wait states that any row misses before an instruction, and the name of that row.
-fn missing_states(func: &Function, inst: Inst, second: &View<'_>, rows: &[&Row]) -> Option<(u32, &'static str)> {
-    let rows = SmallVec::<[&Row; 8]>::from_iter(rows.iter().copied().filter(|row| (row.concerns)(second)));
-    let (reach, mut worst) = (rows.iter().map(|row| row.states).max()?, None);
-    let states =
-        |view: &View<'_>| Some(if view.opcode == S_NOP { 1 + (view.operands[0].imm()? & 7) as u32 } else { 1 });
-    look_back(func, inst, reach, states, |first, distance| {
-        for row in rows.iter().filter(|row| distance < row.states && (row.conflicts)(first, second)) {
-            worst = worst.max(Some((row.states - distance, row.name)));
+/// By how much the nearest first instruction is too near.
+fn shortfall(&Writer { ref func, target, .. }: &Writer<'_>, row: &Row, inst: Inst) -> u32 {
+    let (func, mut worst) = (&**func, 0);
+    let Some(second) = View::of(func, inst) else { return 0 };
+    let is_whole = look_back(target, func, inst, row.window, |place, first, distance| {
+        if Kind::of(&first).intersects(row.first) {
+            worst =
+                worst.max((row.distance)(&Pair { gpu: target, func, place, first, second }).saturating_sub(distance));
         }
     });
-    worst
+    if is_whole { worst } else { row.window.reach }
 }
 
-fn reads_transcendental(func: &Function, inst: Inst, reader: &View<'_>) -> bool {
-    let length = |view: &View<'_>| {
-        let is_wait = view.opcode == S_WAITCNT_DEPCTR && view.operands[0].imm().is_some_and(|it| it & 0xf000 == 0);
-        let drains = is_wait || matches!(view.code.unit, Unit::VectorMemory | Unit::Lds);
-        (!drains).then_some(u32::from(view.is_valu()))
-    };
-    let mut is_found = false;
-    if reader.is_valu() {
-        look_back(func, inst, TRANSCENDENTAL_SHADOW, length, |first, _| {
-            is_found |=
-                first.code.hazard == Hazard::Transcendental && reader.read().any(|it| is_vgpr(it) && first.writes(it));
-        });
+fn cure(writer: &mut Writer<'_>, inst: Inst, cure: Cure, shortfall: u32) {
+    let view = View::of(writer.func, inst).expect("it has a kind");
+    let wait_for = |fields: u16| Operand::Imm((!fields).into());
+    match cure {
+        Cure::WaitStates => {
+            let longest = row::longest_nop(writer.target);
+            for done in (0..shortfall).step_by(longest as usize) {
+                writer.run(S_NOP, &operands![i64::from((shortfall - done).min(longest)) - 1]);
+            }
+        }
+        Cure::Dependency(fields) => _ = writer.run(S_WAITCNT_DEPCTR, &[wait_for(fields)]),
+        Cure::OwnDependency => {
+            let fields = match view.is_valu() {
+                true if view.writes(reg::VCC) => field::VCC_FROM_VALU,
+                true => field::SCALARS_FROM_VALU,
+                false => field::SCALARS_FROM_SALU,
+            };
+            let at = writer.func.after(inst);
+            Writer { at, ..Writer::before(writer.func, writer.target, inst) }
+                .run(S_WAITCNT_DEPCTR, &[wait_for(fields)]);
+        }
+        Cure::WaitForStores => _ = writer.run(S_WAITCNT_VSCNT, &operands![reg::SGPR_NULL, 0]),
+        Cure::ScalarMove => _ = writer.set(S_MOV_B32, reg::SGPR_NULL, &operands![0]),
+        // The hardware drops a `V_NOP`.
+        Cure::VectorMove => {
+            let any = view.register(Role::Src0).unwrap_or(reg::vgpr(0, 1));
+            writer.set(V_MOV_B32_e32, any, &[Operand::Phys(any, RegUse::with(RegFlags::UNDEF))]);
+        }
+        Cure::VectorNop => _ = writer.run(V_NOP_e32, &[]),
     }
-    is_found
 }
 
-/// Memory accesses of one kind in a row. After a page fault the hardware runs all of them again.
-#[derive(Default)]
-struct Clause {
-    unit: Option<Unit>,
-    read: Vec<PhysReg>,
-    written: Vec<PhysReg>,
-    overwrites_inputs: bool,
-}
-
-impl Clause {
-    /// Takes in the next instruction. False if that must begin a clause of its own.
-    fn admits(&mut self, view: &View<'_>, follows_nop: bool) -> bool {
-        let unit = Some(view.code.unit).filter(|unit| matches!(unit, Unit::ScalarMemory | Unit::VectorMemory));
-        let meets = |list: &[PhysReg], register| list.iter().any(|&other| reg::overlap(other, register));
-        let overwrites_own = || view.read().any(|register| view.writes(register));
-        let continues = unit.is_some() && unit == self.unit && !follows_nop;
-        let is_spoiled = continues
-            && !self.written.is_empty()
-            && (self.overwrites_inputs
-                || view.may(Props::STORE)
-                || overwrites_own()
-                || view.read().any(|it| meets(&self.written, it))
-                || view.written().any(|it| meets(&self.read, it)));
-        if !continues || is_spoiled {
-            self.read.clear();
-            self.written.clear();
-            (self.unit, self.overwrites_inputs) = (unit, false);
-        }
-        if unit.is_some() {
-            self.read.extend(view.read());
-            self.written.extend(view.written());
-            self.overwrites_inputs |= view.written().any(|it| meets(&self.read, it));
-        }
-        !is_spoiled
+/// The shift fails if its amount is in the last of the registers that the wave has, which come in eights.
+fn allot_neighbour(func: &mut Function, inst: Inst) {
+    let amount =
+        func.inputs(inst)[0].phys().map(reg::decode).filter(|it| it.file == reg::File::Vgpr && it.index % 8 == 7);
+    if let Some(next) = amount.map(|it| it.index + 1).filter(|&next| next < reg::file_size(reg::File::Vgpr)) {
+        fired(SHIFT.0, func, inst);
+        func.push_input(inst, Operand::Phys(reg::vgpr(next, 1), RegUse::with(RegFlags::IMPLICIT | RegFlags::UNDEF)));
     }
 }

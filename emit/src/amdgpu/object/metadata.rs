@@ -2,13 +2,12 @@
 
 use gmir::{Align, GlobalKind, IrArgument, IrFunction, IrModule, Result};
 use gmir_amdgpu::abi::{CallingConvention, Inputs, Preloaded, Segment};
-use gmir_amdgpu::{Feature, space};
+use gmir_amdgpu::object::Identity;
+use gmir_amdgpu::{Feature, Os, space};
 use rmpv::Value;
 
-use super::identity::Identity;
-use super::{Routine, unsupported};
+use super::{Routine, Usage, unsupported};
 
-const NT_AMDGPU_METADATA: u32 = 32;
 const HIDDEN_BYTES: u64 = 256;
 
 #[derive(Default)]
@@ -31,24 +30,21 @@ impl From<Map> for Value {
     }
 }
 
-pub(super) fn note(identity: &Identity, module: &IrModule, routines: &[Routine]) -> Result<Vec<u8>> {
-    if module.has_printf_formats {
-        return Err(unsupported("the formats of printf cannot yet be written"));
-    }
-    let kernels = routines.iter().filter_map(|routine| Kernel::of(module, routine).transpose());
-    let kernels = kernels.map(|kernel| kernel.map(|kernel| kernel.describe(module))).collect::<Result<Vec<_>>>()?;
-    let map = Map::default().with("amdhsa.kernels", Value::from_iter(kernels)).with("amdhsa.target", &*identity.target);
-    let mut body = Vec::new();
-    rmpv::encode::write_value(&mut body, &map.with("amdhsa.version", Value::from_iter([1, 2])).into())
-        .expect("a vector takes all bytes");
-    let mut note = Vec::from_iter([7, body.len() as u32, NT_AMDGPU_METADATA].into_iter().flat_map(u32::to_le_bytes));
-    note.extend(b"AMDGPU\0\0".iter().chain(&body));
-    note.resize(note.len().next_multiple_of(4), 0);
-    Ok(note)
+pub(super) fn of_kernels(identity: &Identity, module: &IrModule, kernels: &[Kernel<'_>]) -> Value {
+    Map::default()
+        .with("amdhsa.kernels", Value::from_iter(kernels.iter().map(|kernel| kernel.describe(module))))
+        .with_any(
+            "amdhsa.printf",
+            module.printf_formats.as_ref().map(|all| Value::from_iter(all.iter().map(String::as_str))),
+        )
+        .with("amdhsa.target", identity.target())
+        .with("amdhsa.version", Value::from_iter([1, 2]))
+        .into()
 }
 
 pub(super) struct Kernel<'a> {
     routine: &'a Routine,
+    usage: &'a Usage,
     source: &'a IrFunction,
     /// Of each argument.
     offsets: Vec<u64>,
@@ -57,51 +53,56 @@ pub(super) struct Kernel<'a> {
 }
 
 impl<'a> Kernel<'a> {
-    /// `None` for a function that is called.
-    pub fn of(module: &'a IrModule, routine: &'a Routine) -> Result<Option<Kernel<'a>>> {
-        let refuse = |message| Err(unsupported(message).in_function(&routine.name));
-        let source = match (routine.target.abi.convention, module.function(&routine.name)) {
-            (_, None) => return refuse("a code object needs the function's declaration in the IR module"),
-            (CallingConvention::Ordinary, _) => return Ok(None),
-            (CallingConvention::Kernel, Some(source)) => source,
-            _ => return refuse("code objects cannot yet be written for this calling convention"),
+    /// `None` for a shader, or a function that is called.
+    pub fn of(module: &'a IrModule, routine: &'a Routine, usage: &'a Usage) -> Result<Option<Kernel<'a>>> {
+        let (target, refuse) = (&routine.target, |message| Err(unsupported(message)));
+        let Some(source) =
+            module.function(&routine.name).filter(|_| target.abi.convention == CallingConvention::Kernel)
+        else {
+            return Ok(None);
         };
-        if ["runtime-handle", "device-init", "device-fini"].iter().any(|key| source.attribute(key).is_some()) {
-            return refuse("a kernel that the device or the loader launches cannot yet be written");
+        if target.os() != Os::AmdHsa {
+            return refuse("a kernel can be written only for amdhsa");
+        } else if ["runtime-handle", "device-init", "device-fini"].iter().any(|key| source.attribute(key).is_some()) {
+            return refuse("a kernel that the device or the loader launches cannot be written");
+        } else if target.abi.kernel_argument_sgprs > 0 && target.has(Feature::Gfx90a) {
+            return refuse("kernel arguments cannot be preloaded");
         }
         let mut kernarg = Segment { size: 0, align: Align::of(4) };
         let offsets = source.arguments.iter().map(|argument| kernarg.place(argument.size, argument.align)).collect();
         let stated = source.attribute("amdgpu-implicitarg-num-bytes").and_then(|bytes| bytes.parse().ok());
         let size =
             if Inputs::of(source).contains(Inputs::HIDDEN_ARGUMENTS) { stated.unwrap_or(HIDDEN_BYTES) } else { 0 };
-        let start = if size > 0 { kernarg.place(size, routine.target.hidden_kernarg_align()) } else { 0 };
-        kernarg.place(0, Align::of(4));
-        Ok(Some(Kernel { routine, source, offsets, hidden: start..start.saturating_add(size), kernarg }))
+        let start = if size > 0 { kernarg.place(size, target.hidden_kernarg_align()) } else { 0 };
+        if kernarg.place(0, Align::of(4)) > u32::MAX.into() {
+            return refuse("the arguments take more than 4 GiB");
+        }
+        Ok(Some(Kernel { routine, usage, source, offsets, hidden: start..start.saturating_add(size), kernarg }))
     }
 
     fn describe(&self, module: &IrModule) -> Map {
-        let (Kernel { routine, source, .. }, target) = (self, &self.routine.target);
+        let (Kernel { usage, source, .. }, target) = (self, &self.routine.target);
         let arguments = Vec::from_iter(self.arguments().chain(self.hidden_arguments(module)).map(Value::from));
         Map::default()
-            .with_any(".agpr_count", target.has(Feature::Mai).then_some(0))
+            .with_any(".agpr_count", target.has(Feature::Mai).then_some(usage.agprs))
             .with(".args", arguments)
-            .with(".group_segment_fixed_size", routine.lds_size)
+            .with(".group_segment_fixed_size", usage.lds_bytes)
             .with(".kernarg_segment_align", self.kernarg.align.bytes())
             .with(".kernarg_segment_size", self.kernarg.size)
             .with(".max_flat_workgroup_size", target.max_group_size)
-            .with(".name", &*routine.name)
-            .with(".private_segment_fixed_size", routine.scratch_size)
+            .with(".name", &*usage.name)
+            .with(".private_segment_fixed_size", usage.scratch_bytes)
             .with_any(".reqd_workgroup_size", target.required_group_size.map(Value::from_iter))
-            .with(".sgpr_count", routine.allotted_sgprs())
-            .with(".sgpr_spill_count", 0)
-            .with(".symbol", format!("{}.kd", routine.name))
+            .with(".sgpr_count", usage.sgprs)
+            .with(".sgpr_spill_count", usage.sgpr_spills)
+            .with(".symbol", format!("{}.kd", usage.name))
             .with_any(
                 ".uniform_work_group_size",
                 (source.attribute("uniform-work-group-size") == Some("true")).then_some(1),
             )
-            .with(".uses_dynamic_stack", false)
-            .with(".vgpr_count", routine.vgprs)
-            .with(".vgpr_spill_count", 0)
+            .with(".uses_dynamic_stack", usage.has_dynamic_stack)
+            .with(".vgpr_count", target.vectors_taken(usage.vgprs, usage.agprs))
+            .with(".vgpr_spill_count", usage.vgpr_spills)
             .with(".wavefront_size", target.wave_size())
             .with_any(
                 ".workgroup_processor_mode",
@@ -156,6 +157,7 @@ impl<'a> Kernel<'a> {
         });
         let others = [
             ("grid_dims", 64, 2, true),
+            ("printf_buffer", 72, 8, module.printf_formats.is_some()),
             ("hostcall_buffer", 80, 8, inputs.contains(Inputs::HOSTCALL_PTR)),
             ("multigrid_sync_arg", 88, 8, inputs.contains(Inputs::MULTIGRID_SYNC)),
             ("heap_v1", 96, 8, inputs.contains(Inputs::HEAP_PTR)),

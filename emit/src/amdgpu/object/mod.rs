@@ -2,34 +2,75 @@
 
 mod descriptor;
 mod elf;
-mod identity;
 mod image;
+mod link;
+mod listing;
 mod metadata;
 mod routine;
+mod usage;
 
 use gmir::{Error, ErrorKind, IrModule, Result};
 use gmir_amdgpu::Gpu;
+use gmir_amdgpu::object::{CodeObject, Identity};
+pub use listing::listing;
 pub use routine::Routine;
+pub use usage::Usage;
 
+/// What a compiled program is written as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    /// For a linker.
+#[non_exhaustive]
+pub enum FileType {
+    /// Text for people, and for LLVM's assembler.
+    Assembly,
+    /// An object for a linker.
     Relocatable,
-    /// For the runtime's loader.
+    /// A code object for the runtime's loader.
     Loadable,
 }
 
-/// Writes the routines of a module with its variables. `gpu` serves where there is no routine to say it.
-pub fn write(gpu: &Gpu, module: &IrModule, routines: &[Routine], format: Format) -> Result<Vec<u8>> {
-    let gpu = routines.first().map_or(gpu, |first| &first.target.gpu);
-    let identity = identity::Identity::of(gpu, module)?;
-    for routine in routines {
-        if identity::Identity::of(&routine.target, module)? != identity {
-            return Err(unsupported("the functions of one code object must be for one GPU").in_function(&routine.name));
+/// The machine code and the data of a program.
+pub struct Binary {
+    object: CodeObject,
+    usages: Vec<Usage>,
+}
+
+impl Binary {
+    /// Joins the routines of a module with its variables. `gpu` serves where there is no routine to say it.
+    #[doc(hidden)]
+    pub fn of(gpu: &Gpu, module: &IrModule, routines: &[Routine]) -> Result<Binary> {
+        let identity = Identity::of(routines.first().map_or(gpu, |first| &first.target.gpu), module)?;
+        for routine in routines {
+            let own = Identity::of(&routine.target, module)?;
+            let refuse = |message| Err(unsupported(message).in_function(&routine.name));
+            if (own.flags(), own.gpu.wave_size()) != (identity.flags(), identity.gpu.wave_size()) {
+                return refuse("the functions of one code object must be for one GPU and one size of wave");
+            } else if module.function(&routine.name).is_none() {
+                return refuse("a code object needs the function's declaration in the IR module");
+            }
+        }
+        let usages = usage::of_all(module, routines)?;
+        Ok(Binary { object: image::build(identity, module, routines, &usages)?, usages })
+    }
+
+    /// What each function takes, in the order of the program.
+    pub fn usages(&self) -> &[Usage] {
+        &self.usages
+    }
+
+    /// The contents of a file of this type.
+    pub fn to_bytes(&self, file_type: FileType) -> Result<Vec<u8>> {
+        match file_type {
+            FileType::Assembly => Ok(listing(&self.object, &self.usages).into_bytes()),
+            FileType::Relocatable => elf::write(self.object.clone(), false),
+            FileType::Loadable => elf::write(link::resolve(self.object.clone())?, true),
         }
     }
-    let note = metadata::note(&identity, module, routines)?;
-    elf::write(&identity, image::Image::of(gpu, module, routines)?, &note, format)
+}
+
+impl std::fmt::Debug for Binary {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_list().entries(&self.usages).finish()
+    }
 }
 
 fn unsupported(message: impl Into<String>) -> Error {

@@ -1,10 +1,16 @@
 //! The machine code of one function.
 
-use gmir::{Error, ErrorKind, Function, GlobalId, Operand, Result};
+use gmir::{Error, ErrorKind, Function, GlobalId, Inst, IrModule, Operand, PhysReg, Props, Result};
 use gmir_amdgpu::abi::{FunctionInfo, Preloaded};
-use gmir_amdgpu::code::encode;
+use gmir_amdgpu::code::Encoder;
 use gmir_amdgpu::field::relocation;
-use gmir_amdgpu::{Subtarget, reg};
+use gmir_amdgpu::object::FixupKind;
+use gmir_amdgpu::op::SI_RETURN_TO_EPILOG;
+use gmir_amdgpu::{Budget, Subtarget, View, reg};
+
+pub(super) const S_NOP: u32 = 0xbf80_0000;
+/// gfx1010 and its like lose their way on a branch of this distance.
+const FAULTY_DISTANCE: i16 = 0x3f;
 
 /// A function as bytes, with all that its code object must know of it.
 pub struct Routine {
@@ -12,88 +18,125 @@ pub struct Routine {
     pub(super) target: Subtarget,
     pub(super) code: Vec<u8>,
     pub(super) references: Vec<Reference>,
-    /// One more than the highest that it names or is given.
-    pub(super) sgprs: u32,
-    pub(super) vgprs: u32,
+    /// For SGPRs, VGPRs and AGPRs, one more than the highest that it names or is given.
+    pub(super) registers: [u32; 3],
+    pub(super) budget: Budget,
+    /// `None` stands for one that is not known.
+    pub(super) callees: Vec<Option<GlobalId>>,
     pub(super) lds_size: u64,
-    pub(super) scratch_size: u64,
+    pub(super) frame_size: u64,
+    pub(super) is_dynamic: bool,
+    pub(super) spills: [u32; 2],
 }
 
-/// A literal that is one word of the distance from itself to a global.
+/// A literal that depends on where a global is.
 pub(super) struct Reference {
     pub at: u64,
     pub global: GlobalId,
     pub addend: i64,
-    pub is_high: bool,
+    pub kind: FixupKind,
 }
 
 impl Routine {
     /// The function must have been through all passes.
-    pub fn assemble(target: &Subtarget, func: &Function) -> Result<Routine> {
-        crate::amdgpu::require_allocated(target, func)?;
-        let (mut code, mut references, mut branches) = (Vec::new(), Vec::new(), Vec::new());
-        let mut starts = vec![0; func.blocks.len()];
+    pub fn assemble(target: &Subtarget, module: &IrModule, func: &Function, encoder: &mut Encoder) -> Result<Routine> {
+        crate::amdgpu::require_allocated(func)?;
+        let info = FunctionInfo::of(func);
+        let mut routine = Routine {
+            name: func.name.clone(),
+            target: target.clone(),
+            code: Vec::new(),
+            references: Vec::new(),
+            registers: [0; 3],
+            budget: target.budget(func, module),
+            callees: Vec::new(),
+            lds_size: info.shared.lds_size,
+            frame_size: func.frame.size,
+            is_dynamic: func.frame.is_dynamic,
+            spills: info.spills,
+        };
+        let given = Preloaded::all()
+            .filter(|_| target.abi.convention.is_entry())
+            .filter_map(|value| target.argument(value)?.register());
+        given.chain(func.live_ins.iter().map(|live_in| live_in.phys)).for_each(|register| routine.count(register));
+        let mut padded = Vec::new();
+        while routine.encode(func, encoder, &mut padded)? {}
+        Ok(routine)
+    }
+
+    #[inline]
+    fn count(&mut self, register: PhysReg) {
+        let reg::Place { file, index, bits, .. } = reg::decode(register);
+        if let Some(count) = self.registers.get_mut(file as usize) {
+            *count = (*count).max(index + bits.div_ceil(32));
+        }
+    }
+
+    /// Tells whether it has found more branches that need padding after them.
+    fn encode(&mut self, func: &Function, encoder: &mut Encoder, padded: &mut Vec<Inst>) -> Result<bool> {
+        let (mut starts, mut branches) = (vec![0; func.blocks.len()], Vec::new());
+        self.code.clear();
+        self.references.clear();
+        self.callees.clear();
         for block in func.layout() {
-            starts[block.index()] = code.len();
+            starts[block.index()] = self.code.len();
             for inst in func.insts(block) {
-                let encoded = encode(target, func.opcode(inst), func.operands(inst));
-                let encoded = encoded.map_err(|cause| Error::unsupported(func, inst, cause.to_string()))?;
-                encoded.words().iter().for_each(|word| code.extend(word.to_le_bytes()));
-                let at = code.len() - 4;
-                match encoded.unresolved.map(|position| func.operands(inst)[position]) {
-                    None => {}
-                    Some(Operand::Block(to)) => branches.push((inst, at, to)),
-                    Some(Operand::Global {
-                        target_flags: kind @ (relocation::REL32_LO | relocation::REL32_HI),
-                        id,
-                        offset,
-                    }) => {
-                        references.push(Reference {
-                            at: at as u64,
-                            global: id,
-                            addend: offset,
-                            is_high: kind == relocation::REL32_HI,
-                        });
-                    }
-                    Some(_) => {
-                        return Err(Error::unsupported(
-                            func,
-                            inst,
-                            "only what lies in the same code object can be referred to",
-                        ));
-                    }
+                if let Some(to) = self.append(func, inst, encoder)? {
+                    branches.push((inst, self.code.len(), to));
+                    self.code.extend(padded.binary_search(&inst).iter().flat_map(|_| S_NOP.to_le_bytes()));
                 }
             }
         }
-        for (inst, at, to) in branches {
-            let words = i16::try_from((starts[to.index()] as i64 - (at as i64 + 4)) / 4);
-            let words = words.map_err(|_| {
-                Error::new(ErrorKind::LimitExceeded, "a branch goes further than 128 KiB").at_inst(func, inst)
-            })?;
-            code[at..at + 2].copy_from_slice(&words.to_le_bytes());
+        let known = padded.len();
+        for (inst, end, to) in branches {
+            let too_far =
+                |_| Error::new(ErrorKind::LimitExceeded, "a branch goes further than 128 KiB").at_inst(func, inst);
+            let words = i16::try_from((starts[to.index()] as i64 - end as i64) / 4).map_err(too_far)?;
+            padded.extend((words == FAULTY_DISTANCE && crate::amdgpu::hazards::gfx10_1(&self.target)).then_some(inst));
+            self.code[end - 4..end - 2].copy_from_slice(&words.to_le_bytes());
         }
-        let given = Preloaded::all().filter_map(|value| target.argument(value)?.register());
-        let named = func.all_insts().flat_map(|inst| func.operands(inst)).filter_map(|operand| operand.phys());
-        let (mut sgprs, mut vgprs) = (0, 0);
-        for place in given.chain(named).map(reg::decode) {
-            let end = place.index + place.bits.div_ceil(32);
-            match place.file {
-                reg::File::Sgpr => sgprs = sgprs.max(end),
-                reg::File::Vgpr => vgprs = vgprs.max(end),
-                reg::File::Agpr => return Err(super::unsupported("AGPRs cannot yet be counted")),
-                _ => {}
-            }
-        }
-        let (lds_size, scratch_size) = (FunctionInfo::of(func).shared.lds_size, func.frame.size);
-        Ok(Routine {
-            name: func.name.clone(),
-            target: target.clone(),
-            code,
-            references,
-            sgprs,
-            vgprs,
-            lds_size,
-            scratch_size,
-        })
+        padded.sort_unstable();
+        Ok(padded.len() > known)
     }
+
+    /// Gives the target of a branch.
+    #[inline]
+    fn append(&mut self, func: &Function, inst: Inst, encoder: &mut Encoder) -> Result<Option<gmir::Block>> {
+        let operands = func.operands(inst);
+        operands.iter().filter_map(|operand| operand.phys()).for_each(|register| self.count(register));
+        let mut opcode = func.opcode(inst);
+        if func.has(inst, Props::CALL) {
+            self.callees.push(
+                operands.iter().find_map(|it| if let Operand::Global { id, .. } = *it { Some(id) } else { None }),
+            );
+            opcode = View::of(func, inst).map_or(opcode, |view| view.opcode);
+        } else if opcode == SI_RETURN_TO_EPILOG {
+            return Ok(None);
+        }
+        let encoded = encoder
+            .encode(&self.target, opcode, operands)
+            .map_err(|cause| Error::unsupported(func, inst, cause.to_string()))?;
+        encoded.words().iter().for_each(|word| self.code.extend_from_slice(&word.to_le_bytes()));
+        match encoded.unresolved.map(|position| operands[position]) {
+            None => {}
+            Some(Operand::Block(to)) => return Ok(Some(to)),
+            Some(Operand::Global { target_flags, id, offset }) if let Some(kind) = fixup_kind(target_flags) => {
+                self.references.push(Reference { at: self.code.len() as u64 - 4, global: id, addend: offset, kind });
+            }
+            Some(_) => return Err(Error::unsupported(func, inst, "there is no relocation for this operand")),
+        }
+        Ok(None)
+    }
+}
+
+fn fixup_kind(target_flags: u8) -> Option<FixupKind> {
+    Some(match target_flags {
+        relocation::REL32_LO => FixupKind::DistanceLow,
+        relocation::REL32_HI => FixupKind::DistanceHigh,
+        relocation::GOTPREL32_LO => FixupKind::TableLow,
+        relocation::GOTPREL32_HI => FixupKind::TableHigh,
+        relocation::ABS32_LO => FixupKind::AddressLow,
+        relocation::ABS32_HI => FixupKind::AddressHigh,
+        _ => return None,
+    })
 }

@@ -37,6 +37,8 @@ struct Definitions<'a> {
     /// Those that start with a string, from there to the end of their line.
     string_lists: HashMap<u32, &'a str>,
     attribute_groups: HashMap<u64, Cursor<'a>>,
+    /// The list of their nodes.
+    printf_formats: Option<&'a str>,
 }
 
 pub(super) fn read(cursor: Cursor<'_>, isa: &Isa) -> Result<IrModule> {
@@ -47,6 +49,7 @@ pub(super) fn read(cursor: Cursor<'_>, isa: &Isa) -> Result<IrModule> {
         reader.statement(&mut module, &mut definitions)?;
     }
     notes::gather_fenced_spaces(&mut module.fenced_spaces, &definitions.node_lists);
+    module.printf_formats = definitions.printf_formats.map(|list| notes::strings_in(list, &module.name_nodes));
     let [branches, fences] = ["br i1 ", "fence syncscope(\""].map(memchr::memmem::Finder::new);
     for &(global, definition) in &definitions.globals {
         reader.cursor = global;
@@ -199,7 +202,9 @@ impl<'a> IrReader<'a> {
     fn metadata_node(&mut self, module: &mut IrModule, definitions: &mut Definitions<'a>) -> Option<()> {
         let mut node = self.cursor;
         let name = node.name();
-        module.has_printf_formats |= name == "llvm.printf.fmts";
+        if name == "llvm.printf.fmts" {
+            definitions.printf_formats = Some({ node }.rest_of_line());
+        }
         let number = name.parse().ok()?;
         (node.eat_mark(b'=') && node.eat_text("!{")).then_some(())?;
         node.skip_spaces();

@@ -64,3 +64,9 @@ pub(super) fn fence_scopes(definition: &str, fences: &memchr::memmem::Finder<'_>
     let names = std::collections::BTreeSet::from_iter(starts.filter_map(|start| definition[start..].split('"').next()));
     names.into_iter().map(str::to_owned).collect()
 }
+
+/// The strings of the nodes that a list such as `!{!0, !1}` names.
+pub(super) fn strings_in(list: &str, nodes: &HashMap<u32, String>) -> Vec<String> {
+    let numbers = list.split([',', '{', '}']).filter_map(|item| item.trim().strip_prefix('!')?.parse::<u32>().ok());
+    numbers.filter_map(|number| Some(names::unescaped(nodes.get(&number)?).into_owned())).collect()
+}

@@ -146,6 +146,7 @@ impl<'a> Reader<'a> {
         frame.size = of_frame.take("stackSize")?.unwrap_or(0);
         frame.adjusts_stack = flag(of_frame, "adjustsStack")?;
         frame.has_calls = flag(of_frame, "hasCalls")?;
+        frame.is_dynamic = flag(of_frame, "hasOpaqueSPAdjustment")?;
         if let Some(read) = isa.read_info {
             header.target_info = Some(read(&mut top.within("machineFunctionInfo")?, self.module.function(name))?);
         }

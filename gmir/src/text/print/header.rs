@@ -23,6 +23,7 @@ impl<'a> Writer<'a> {
             fields.put("stackSize", frame.size, frame.size > 0);
             fields.put("adjustsStack", frame.adjusts_stack, frame.adjusts_stack);
             fields.put("hasCalls", frame.has_calls, frame.has_calls);
+            fields.put("hasOpaqueSPAdjustment", frame.is_dynamic, frame.is_dynamic);
         });
         self.list(&mut top, "fixedStack", |writer| writer.stack_objects(true));
         self.list(&mut top, "stack", |writer| writer.stack_objects(false));

@@ -122,7 +122,7 @@ fn shader_cycles(cx: &mut Cx, _: Inst) -> Selected {
 
 /// Only a function that was called knows one, and only its own.
 fn return_address(cx: &mut Cx, _: Inst) -> Selected {
-    const RETURN_ADDRESS: gmir::PhysReg = reg::sgpr(30, 2);
+    const RETURN_ADDRESS: gmir::PhysReg = gmir_amdgpu::abi::RETURN_ADDRESS;
     let result = cx.result();
     if cx.immediate(0)? != 0 || cx.target.abi.convention.is_entry() {
         cx.move_constant(result, 0);

@@ -1,78 +1,102 @@
-//! How a kernel comes by the registers through which scratch memory is reached.
+//! All that needs to know which registers the allocator has used.
 
-use gmir::{Operand, PhysReg, Reg, RegClass, RegUse};
-use gmir_amdgpu::abi::Preloaded;
+use gmir::pass::RuleInfo;
+use gmir::{Error, ErrorKind, Function, InsertPoint, Pass, PassContext, PhysReg, Result, operands};
 use gmir_amdgpu::op::*;
-use gmir_amdgpu::{Desc, Encoding, Feature, Generation, class, reg, sub};
+use gmir_amdgpu::reg::{self, File};
+use gmir_amdgpu::{Subtarget, Writer};
 
-use super::Layout;
+use super::survey::Survey;
+use super::{entry, saves, spills, switches};
 
-/// The operands of `S_SETREG_B32` for the two words of `$flat_scr`.
-const FLAT_SCRATCH_FIELDS: [u16; 2] = [20 | 31 << 11, 21 | 31 << 11];
+/// The pass `prologepilog`.
+#[derive(Default)]
+pub struct Prologue;
 
-impl Layout<'_> {
-    /// Moves the bases that the runtime gives to this wave's part of scratch memory. Gives the buffer resource, if any.
-    pub(super) fn prologue(&mut self) -> Option<Option<Reg>> {
-        if self.target.has(Feature::ArchitectedFlatScratch) {
-            return Some(None);
+impl Pass<Subtarget> for Prologue {
+    fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, Subtarget>) -> Result<()> {
+        let (target, Some(entry)) = (context.target, func.entry()) else { return Ok(()) };
+        let survey = Survey::of(func, target, context.module)?;
+        // The registers that are claimed here are live in ways that the lists of the blocks cannot tell.
+        func.header.tracks_liveness = false;
+        func.blocks.iter_mut_enumerated().filter(|it| it.0 != entry).for_each(|(_, block)| block.live_ins.clear());
+        let writer = Writer::at(func, target, InsertPoint::End(entry));
+        let mut frame = Frame { writer, survey, spares: [None; _], lanes: Vec::new() };
+        frame.switch_lanes()?;
+        let saved = frame.registers_to_save();
+        frame.lower_spills(saved.scalars.len() as u32)?;
+        match target.abi.convention.is_entry() {
+            true => frame.set_up_stack(entry)?,
+            false => frame.save_and_restore(entry, saved)?,
         }
-        let wave = self.receive(Preloaded::PrivateSegmentWaveByteOffset, class::SGPR_32)?;
-        let is_flat = |inst| {
-            Desc::of(self.func.opcode(inst))
-                .is_some_and(|desc| matches!(desc.encoding, Encoding::Flat | Encoding::Scratch))
+        match func.frame.size {
+            size if size <= 1 << target.private_address_bits() => Ok(()),
+            size => Err(Error::new(ErrorKind::LimitExceeded, format!("a stack frame of {size} bytes is too large"))),
+        }
+    }
+
+    fn rules(&self) -> Vec<RuleInfo> {
+        crate::amdgpu::described([&switches::RULES[..], &spills::RULES, &saves::RULES, &entry::RULES].concat())
+    }
+}
+
+/// The registers that serve this pass throughout a function.
+#[derive(Clone, Copy)]
+pub(super) enum Spare {
+    SavedExec,
+    LiveMask,
+    /// A word for an address, and one for `$scc`.
+    Scalars,
+    /// On gfx908, all that goes to an AGPR or between one and memory passes through it.
+    Vector,
+}
+
+pub(super) struct Frame<'a> {
+    pub writer: Writer<'a>,
+    pub survey: Survey,
+    spares: [Option<PhysReg>; 4],
+    /// The VGPRs in whose lanes scalars wait.
+    pub lanes: Vec<PhysReg>,
+}
+
+impl Frame<'_> {
+    pub fn spare(&mut self, spare: Spare) -> Result<PhysReg> {
+        let mask_words = self.writer.target.wave_size() / 32;
+        let register = match (self.spares[spare as usize], spare) {
+            (Some(known), _) => known,
+            (_, Spare::SavedExec) => self.survey.claim(File::Sgpr, mask_words, false)?,
+            (_, Spare::LiveMask) => self.survey.claim(File::Sgpr, mask_words, self.writer.func.frame.has_calls)?,
+            (_, Spare::Scalars) => self.survey.claim(File::Sgpr, 2, false)?,
+            (_, Spare::Vector) => self.survey.claim(File::Vgpr, 1, false)?,
         };
-        if self.func.all_insts().any(is_flat) && self.target.argument(Preloaded::FlatScratchInit).is_some() {
-            self.set_flat_scratch(wave)?;
-        }
-        if self.target.has(Feature::FlatScratch) {
-            return Some(None);
-        }
-        let given = self.receive(Preloaded::PrivateSegmentBuffer, class::SGPR_128)?;
-        let [low, high] = self.add_to_pair(given, wave);
-        let parts = [
-            (low.into(), sub::SUB0),
-            (high.into(), sub::SUB1),
-            (Operand::part(given, sub::SUB2), sub::SUB2),
-            (Operand::part(given, sub::SUB3), sub::SUB3),
-        ];
-        let inputs = Vec::from_iter(parts.into_iter().flat_map(|(value, place)| [value, Operand::SubReg(place)]));
-        Some(Some(self.compute(REG_SEQUENCE, class::SGPR_128, &inputs)))
+        Ok(*self.spares[spare as usize].insert(register))
     }
 
-    fn set_flat_scratch(&mut self, wave: Reg) -> Option<()> {
-        let given = self.receive(Preloaded::FlatScratchInit, class::SGPR_64)?;
-        let words = match self.target.generation() {
-            // There it is a size and an offset in units of 256 bytes.
-            Generation::Gfx8 => {
-                let offset = self.compute(S_ADD_I32, class::SGPR_32, &[Operand::part(given, sub::SUB0), wave.into()]);
-                [
-                    Operand::part(given, sub::SUB1),
-                    self.compute(S_LSHR_B32, class::SGPR_32, &[offset.into(), Operand::Imm(8)]).into(),
-                ]
-            }
-            _ => self.add_to_pair(given, wave).map(Operand::from),
-        };
-        for ((word, register), field) in
-            words.into_iter().zip([reg::FLAT_SCR_LO, reg::FLAT_SCR_HI]).zip(FLAT_SCRATCH_FIELDS)
-        {
-            match self.target.has(Feature::Gfx10) {
-                true => self.emit(S_SETREG_B32, &[], &[word, Operand::Imm((field as i16).into())]),
-                false => self.emit(S_MOV_B32, &[Operand::Phys(register, RegUse::DEF)], &[word]),
-            }
-        }
-        Some(())
+    /// Room in the frame for so many words.
+    pub fn allot(&mut self, words: u32) -> i64 {
+        let size = &mut self.writer.func.frame.size;
+        std::mem::replace(size, size.saturating_add(4 * u64::from(words))).min(1 << 31) as i64
     }
 
-    fn add_to_pair(&mut self, base: Reg, offset: Reg) -> [Reg; 2] {
-        let low = self.compute(S_ADD_U32, class::SGPR_32, &[Operand::part(base, sub::SUB0), offset.into()]);
-        [low, self.compute(S_ADDC_U32, class::SGPR_32, &[Operand::part(base, sub::SUB1), Operand::Imm(0)])]
+    /// Writes instructions that change `$scc`, and makes up for that if it is needed.
+    pub fn keeping_scc(&mut self, write: impl FnOnce(&mut Writer<'_>)) -> Result<()> {
+        let keeper = self.is_scc_live().then(|| self.spare(Spare::Scalars)).transpose()?.map(|pair| reg::word(pair, 1));
+        keeper.into_iter().for_each(|keeper| _ = self.writer.set(S_CSELECT_B32, keeper, &operands![1, 0]));
+        write(&mut self.writer);
+        keeper.into_iter().for_each(|keeper| _ = self.writer.run(S_CMP_LG_U32, &operands![keeper, 0]));
+        Ok(())
     }
 
-    fn receive(&mut self, input: Preloaded, class: RegClass) -> Option<Reg> {
-        let (register, entry): (PhysReg, _) = (self.target.argument(input)?.register()?, self.func.entry()?);
-        if !self.func.blocks[entry].live_ins.contains(&register) {
-            self.func.blocks[entry].live_ins.push(register);
-        }
-        Some(self.compute(COPY, class, &[register.into()]))
+    /// It looks only so far, and takes it for live if it finds no answer.
+    fn is_scc_live(&self) -> bool {
+        const FARTHEST: usize = 64;
+        let (func, InsertPoint::Before(first)) = (&*self.writer.func, self.writer.at) else { return false };
+        let ahead = std::iter::successors(Some(first), |&inst| func.next_inst(inst));
+        let mut verdicts = ahead.enumerate().filter_map(|(distance, inst)| {
+            let named = func.operands(inst).iter().filter(|it| it.phys() == Some(reg::SCC));
+            let is_read = named.filter_map(|it| it.reg_use()).map(|how| !how.is_def()).max();
+            is_read.or((distance == FARTHEST).then_some(true))
+        });
+        verdicts.next().unwrap_or(false)
     }
 }

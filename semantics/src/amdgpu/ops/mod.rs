@@ -49,6 +49,11 @@ impl Op {
         gives_float.then(|| if formula.is_approximate() { Precision::Approximate } else { Precision::Exact })
     }
 
+    /// The position of the lane mask that it writes.
+    pub fn mask_result(&self) -> Option<usize> {
+        if let Flag::Mask(operand) = self.flag_out? { Some(operand.into()) } else { None }
+    }
+
     pub fn apply<L: Lane>(&self, lane: &mut L) {
         let (mut value, flag) = self.compute(lane, 0);
         if self.computation.packing == Packing::Packed {

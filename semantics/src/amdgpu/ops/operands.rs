@@ -1,9 +1,9 @@
 //! Where a machine instruction's operands are, and what its modifiers do to them.
 
-use gmir::{FloatFormat, Function, Inst, Opcode, Operand};
+use gmir::{FloatFormat, Function, Inst, Operand};
 use gmir_amdgpu::field::modifier::*;
 use gmir_amdgpu::meaning::{Computation, Formula, IntegerFormula, Meaning, Number, Options, Packing};
-use gmir_amdgpu::{Desc, Encoding, Feature, Form, Mark, Role, Subtarget, reg};
+use gmir_amdgpu::{Desc, Encoding, Feature, Mark, Role, Subtarget, reg};
 
 use super::Op;
 use super::types::{gives_half, gives_only_flag, source_type};
@@ -152,19 +152,28 @@ impl Flag {
 
 pub(super) fn decode(subtarget: &Subtarget, func: &Function, inst: Inst) -> Option<Op> {
     let (desc, operands) = (Desc::of(func.opcode(inst))?, func.operands(inst));
-    let mut computation = computation_of(func.opcode(inst)).filter(|_| operands.len() >= desc.operands().len())?;
+    let meaning = Meaning::of(func.opcode(inst)).filter(|_| operands.len() >= desc.operands().len())?;
+    let Meaning::Compute(mut computation) = meaning else { return None };
     let is_scalar = desc.encoding == Encoding::Salu;
     let option = |role| desc.position(role).and_then(|at| operands[at].imm());
     let implicit_flag = |def: bool| {
-        let wanted = if is_scalar { reg::SCC } else { reg::VCC };
+        let is_flag = |phys| {
+            if is_scalar {
+                phys == reg::SCC
+            } else {
+                reg::overlap(phys, reg::VCC) || def && reg::overlap(phys, reg::EXEC)
+            }
+        };
         let position = operands.iter().position(|operand| {
-            matches!(*operand, Operand::Phys(phys, how) if how.is_implicit() && how.is_def() == def && reg::overlap(phys, wanted))
+            matches!(*operand, Operand::Phys(phys, how) if how.is_implicit() && how.is_def() == def && is_flag(phys))
         });
         position.map(|at| if is_scalar { Flag::Bit(at as u8) } else { Flag::Mask(at as u8) })
     };
 
     let role = |at: usize| desc.operands()[at].role;
-    let is_input = |&at: &usize| matches!(role(at), Role::Src0 | Role::Src1 | Role::Src2 | Role::Imm | Role::VdstIn);
+    let is_input = |&at: &usize| {
+        matches!(role(at), Role::Src0 | Role::Src1 | Role::Src2 | Role::Imm) || role(at) == Role::VdstIn && is_scalar
+    };
     let mut inputs = (func.num_results(inst)..desc.operands().len()).filter(is_input);
     let (mut sources, mut modifiers) = ([Source::default(); 3], [0; 3]);
     for index in 0..computation.arity.into() {
@@ -185,7 +194,7 @@ pub(super) fn decode(subtarget: &Subtarget, func: &Function, inst: Inst) -> Opti
             sources[index].shape = Shape::Field { bits, signed: modifiers[index] & SEXT != 0 };
         }
     }
-    let flag_in = inputs.find(|&at| role(at) != Role::VdstIn).map(|at| Flag::Mask(at as u8)).or(implicit_flag(false));
+    let flag_in = inputs.next().map(|at| Flag::Mask(at as u8)).or(implicit_flag(false));
 
     let options = computation.options;
     match &mut computation.formula {
@@ -210,7 +219,7 @@ pub(super) fn decode(subtarget: &Subtarget, func: &Function, inst: Inst) -> Opti
         let (offset, bits) = *SDWA_FIELDS.get(selector as usize)?;
         match option(Role::DstUnused)? {
             SDWA_PRESERVE => {
-                let kept = operands.iter().rposition(|operand| operand.used_reg().is_some())?;
+                let kept = operands.iter().rposition(|operand| operand.used_reg().is_some()).unwrap_or(0);
                 Destination::Merged { offset, bits, operand: kept as u8 }
             }
             unused => Destination::Extended { offset, bits, signed: unused == SDWA_SIGN_EXTEND },
@@ -236,12 +245,6 @@ pub(super) fn decode(subtarget: &Subtarget, func: &Function, inst: Inst) -> Opti
     let scale = *[0, 1, 2, -1].get(option(Role::Omod).unwrap_or(0) as usize)?;
     let clamp = option(Role::Clamp).is_some_and(|clamp| clamp != 0);
     Some(Op { computation, sources, destination, flag_in, flag_out, clamp, scale })
-}
-
-/// A DPP form reads other lanes.
-fn computation_of(opcode: Opcode) -> Option<Computation> {
-    let Meaning::Compute(computation) = Meaning::of(opcode)? else { return None };
-    (!Desc::of(opcode)?.form.contains(Form::DPP)).then_some(computation)
 }
 
 /// gfx8 clears the half of a register above a 16-bit result, and gfx10 keeps it. In between, it is kept by the

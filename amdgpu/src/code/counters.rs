@@ -1,14 +1,14 @@
 //! The operand of `S_WAITCNT`.
 
-use gmir_amdgpu::code::Counters;
-use gmir_amdgpu::{Generation, Gpu};
+use super::Counters;
+use crate::{Generation, Gpu};
 
 /// The counters that `S_WAITCNT` names.
-pub(super) const WAITED: [Counters; 3] = [Counters::VECTOR_MEMORY, Counters::LGKM, Counters::EXPORTS];
+pub const WAITED: [Counters; 3] = [Counters::VECTOR_MEMORY, Counters::LGKM, Counters::EXPORTS];
 
 /// For each of [`WAITED`], how many requests may stay open.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Limits(pub [u8; 3]);
+pub struct Limits(pub [u8; 3]);
 
 /// For each of [`WAITED`], the bits that hold it. A full field waits for nothing.
 fn fields(gpu: &Gpu) -> [u16; 3] {
@@ -42,6 +42,11 @@ impl Limits {
             true => Limits::UNLIMITED,
             false => places(field).map(|(bit, place)| (operand >> place & 1) << bit).sum::<i64>() as u8,
         }))
+    }
+
+    /// For each of [`WAITED`], the greatest number that its field holds.
+    pub fn largest(gpu: &Gpu) -> [u8; 3] {
+        fields(gpu).map(|field| (1 << field.count_ones()) - 1)
     }
 
     pub fn encode(self, gpu: &Gpu) -> i64 {

@@ -8,16 +8,21 @@ use crate::code::Word;
 use crate::{File, RegSet};
 
 /// What a register costs a search, in halves of a move.
-pub(crate) mod cost {
+pub(super) mod cost {
     /// Another word may then have to be moved, later.
     pub const AWAITED: u32 = 1;
     pub const MOVE: u32 = 2;
     /// The function then has more registers than it ever needs at once.
     pub const GROWTH: u32 = 3;
+    /// The function must then save and restore it.
+    pub const SAVING: u32 = 8;
 }
 
-pub(crate) struct RegisterFile {
+pub(super) struct RegisterFile {
     pub usable: RegSet,
+    /// Those that must be saved if they are used, and those of them that nothing has had yet.
+    pub saved: RegSet,
+    pub costly: RegSet,
     /// The registers from here on are not used unless that pays.
     limit: u32,
     holders: [Packed<Word>; File::SIZE as usize],
@@ -29,19 +34,24 @@ pub(crate) struct RegisterFile {
     pub locked: RegSet,
     /// Those that it writes.
     pub claimed: RegSet,
+    /// Those in which it cannot read a word, unless it names them.
+    pub barred: RegSet,
 }
 
 impl RegisterFile {
-    pub fn new(usable: RegSet, expected: u32) -> RegisterFile {
-        let (limit, none) = (usable.iter().nth(expected as usize).unwrap_or(File::SIZE), RegSet::default());
+    pub fn new(usable: RegSet, costly: RegSet, expected: u32) -> RegisterFile {
+        let (limit, none) = ((usable - costly).iter().nth(expected as usize).unwrap_or(File::SIZE), RegSet::default());
         RegisterFile {
             usable,
+            saved: costly,
+            costly,
             limit,
             holders: [Packed::NONE; _],
             taken: none,
             awaited: none,
             locked: none,
             claimed: none,
+            barred: none,
         }
     }
 
@@ -51,16 +61,19 @@ impl RegisterFile {
     }
 
     pub fn unlock(&mut self) {
-        (self.locked, self.claimed) = Default::default();
+        (self.locked, self.claimed, self.barred) = Default::default();
     }
 
+    #[inline]
     pub fn holder(&self, index: u32) -> Option<Word> {
         self.holders[index as usize].get().filter(|_| self.taken.contains(index))
     }
 
+    #[inline]
     pub fn take(&mut self, index: u32, holder: Option<Word>) {
         self.holders[index as usize] = holder.into();
         self.taken.insert(index);
+        self.costly.remove(index);
         self.limit = self.limit.max(index + 1);
     }
 
@@ -70,9 +83,20 @@ impl RegisterFile {
     }
 
     /// The best register that is free, and none of `avoided`.
+    #[inline]
     pub fn spare(&self, avoided: RegSet) -> Option<u32> {
-        let free = self.usable - self.taken - avoided;
-        (free - self.awaited).first().filter(|&index| index < self.limit).or_else(|| free.first())
+        let free = self.free(avoided);
+        let cheap = free - self.costly;
+        (cheap - self.awaited)
+            .first()
+            .filter(|&index| index < self.limit)
+            .or_else(|| cheap.first())
+            .or_else(|| free.first())
+    }
+
+    #[inline]
+    pub fn free(&self, avoided: RegSet) -> RegSet {
+        self.usable - self.taken - avoided
     }
 
     /// The start of the cheapest run of registers. `price` gets a position in the run and its register, and says `None`
@@ -93,6 +117,10 @@ impl RegisterFile {
     }
 
     pub fn price_of(&self, run: Range<u32>, price: impl Fn(u32, u32) -> Option<u32>) -> Option<u32> {
-        (0..).zip(run).map(|(offset, index)| self.usable.contains(index).then(|| price(offset, index))?).sum()
+        let full_price = |(offset, index)| {
+            let saving = cost::SAVING * u32::from(self.costly.contains(index));
+            Some(saving + self.usable.contains(index).then(|| price(offset, index))??)
+        };
+        (0..).zip(run).map(full_price).sum()
     }
 }

@@ -1,26 +1,39 @@
 //! A machine instruction beside its rows in the tables.
 
+#![allow(non_upper_case_globals)]
+
 use gmir::{Function, Inst, Opcode, Operand, PhysReg, Props};
-use gmir_amdgpu::code::{Code, Unit};
-use gmir_amdgpu::{Desc, Role, reg};
+
+use crate::code::{Code, Unit};
+use crate::op::*;
+use crate::{Desc, Role, reg};
 
 #[derive(Clone, Copy)]
-pub(super) struct View<'a> {
+pub struct View<'a> {
     pub opcode: Opcode,
     pub desc: &'static Desc,
-    pub code: Code,
+    pub code: &'static Code,
     pub operands: &'a [Operand],
 }
 
 impl<'a> View<'a> {
-    /// `None` for what has no machine code.
+    /// `None` for what has no machine code. A call shows as the jump that it is.
+    #[inline]
     pub fn of(func: &'a Function, inst: Inst) -> Option<View<'a>> {
-        let opcode = func.opcode(inst);
+        let opcode = match func.opcode(inst) {
+            SI_CALL => S_SWAPPC_B64,
+            SI_TCRETURN | SI_TCRETURN_GFX => S_SETPC_B64,
+            opcode => opcode,
+        };
         Some(View { opcode, desc: Desc::of(opcode)?, code: Code::of(opcode)?, operands: func.operands(inst) })
     }
 
     pub fn operand(&self, role: Role) -> Option<Operand> {
         self.operands.get(self.desc.position(role)?).copied()
+    }
+
+    pub fn register(&self, role: Role) -> Option<PhysReg> {
+        self.operand(role)?.phys()
     }
 
     pub fn immediate(&self, role: Role) -> i64 {
@@ -39,8 +52,9 @@ impl<'a> View<'a> {
         self.desc.info().has(access)
     }
 
+    /// Like the next two, it gives the whole register for a half. Waits and hazards do not tell halves apart.
     pub fn registers(&self) -> impl Iterator<Item = PhysReg> + Clone + use<'a> {
-        self.operands.iter().filter_map(|operand| operand.phys())
+        self.operands.iter().filter_map(|operand| operand.phys()).map(reg::whole_words)
     }
 
     pub fn written(&self) -> impl Iterator<Item = PhysReg> + Clone + use<'a> {
@@ -55,23 +69,14 @@ impl<'a> View<'a> {
         self.written().any(|written| reg::overlap(written, register))
     }
 
+    pub fn reads(&self, register: PhysReg) -> bool {
+        self.read().any(|read| reg::overlap(read, register))
+    }
+
     fn touched(&self, is_written: bool) -> impl Iterator<Item = PhysReg> + Clone + use<'a> {
         self.operands.iter().filter_map(move |operand| match *operand {
-            Operand::Phys(register, how) if how.is_def() == is_written => Some(whole_words(register)),
+            Operand::Phys(register, how) if how.is_def() == is_written => Some(reg::whole_words(register)),
             _ => None,
         })
     }
-}
-
-/// Waits and hazards do not tell the halves of a register apart.
-pub(super) fn whole_words(register: PhysReg) -> PhysReg {
-    match reg::decode(register) {
-        reg::Place { file: reg::File::Vgpr, bits: 16, index, .. } => reg::vgpr(index, 1),
-        reg::Place { file: reg::File::Sgpr, bits: 16, index, .. } => reg::sgpr(index, 1),
-        _ => register,
-    }
-}
-
-pub(super) fn is_vgpr(register: PhysReg) -> bool {
-    reg::file(register) == reg::File::Vgpr
 }

@@ -3,20 +3,20 @@
 
 use gmir::{Block, Error, ErrorKind, InsertPoint, OriginId, Result};
 
-use crate::assign::Assignment;
+use super::Assignment;
 use crate::code::Word;
-use crate::{File, RegSet, RegisterTarget, Span};
+use crate::{File, Files, RegSet, RegisterTarget, Span};
 
 /// Words, each with its register.
 type Layout = Vec<(Word, u32)>;
 
 #[derive(Default)]
-pub(crate) struct Border {
+pub(super) struct Border {
     /// The words that are live into the block, and then its phis.
     entry: Layout,
     exit: Layout,
     /// By file, the registers that a move before the terminators must leave alone.
-    busy: [RegSet; 2],
+    busy: Files<RegSet>,
     is_finished: bool,
     /// The header whose registers it has already at its end.
     closed: Option<Block>,
@@ -57,9 +57,9 @@ impl<T: RegisterTarget> Assignment<'_, T> {
         border.exit.iter().for_each(|&(word, index)| self.homes[word] = index);
     }
 
-    pub fn enter(&mut self, block: Block) -> Result<()> {
+    pub(super) fn enter(&mut self, block: Block) -> Result<()> {
         let (code, liveness) = (self.code, self.liveness);
-        File::BOTH.into_iter().for_each(|file| self.file_mut(file).clear());
+        File::ALL.into_iter().for_each(|file| self.files[file].clear());
         let is_finished =
             |&from: &Block| self.borders.get(from).and_then(Option::as_ref).is_some_and(|it| it.is_finished);
         let mut earlier = Vec::from_iter(self.func.predecessors(block).iter().copied().filter(is_finished));
@@ -75,10 +75,11 @@ impl<T: RegisterTarget> Assignment<'_, T> {
             };
         };
         self.recall_exit(anchor);
-        liveness.live_in[block].iter().for_each(|&word| self.settle(word, self.homes[word]));
+        let held = liveness.live_in[block].iter().filter(|&&word| !self.spills.is_parked(word));
+        let mut entry = Layout::from_iter(held.map(|&word| (word, self.homes[word])));
+        entry.iter().for_each(|&(word, index)| self.settle(word, index));
         self.place_phis(block, anchor)?;
-        let words = liveness.live_in[block].iter().copied().chain(code.blocks[block].phis.iter().map(|phi| phi.word));
-        let entry = Layout::from_iter(words.map(|word| (word, self.homes[word])));
+        entry.extend(code.blocks[block].phis.iter().map(|phi| (phi.word, self.homes[phi.word])));
         self.list_live_ins(block, &entry);
         self.border_mut(block).entry = entry;
         earlier.into_iter().try_for_each(|from| self.connect(from, block))?;
@@ -93,16 +94,16 @@ impl<T: RegisterTarget> Assignment<'_, T> {
         let sources = Vec::from_iter(phis.iter().map(|phi| phi.input_from(anchor).map(|word| self.homes[word])));
         let mut others = Vec::new();
         for (phi, source) in phis.iter().zip(sources) {
-            match source.filter(|&index| !self.file(self.file_of(phi.word)).taken.contains(index)) {
+            match source.filter(|&index| !self.files[self.file_of(phi.word)].taken.contains(index)) {
                 Some(index) => self.define(phi.word, index),
                 None => others.push((phi.word, source.is_some())),
             }
         }
         for (word, needs_move) in others {
             let is_tight = needs_move && self.has_choice(anchor);
-            let avoided =
-                if is_tight { self.border(anchor).busy[self.file_of(word) as usize] } else { RegSet::default() };
-            self.define(word, self.choose(word, 1, 1, None, avoided)?);
+            let (file, busy) = (self.file_of(word), self.border(anchor).busy);
+            let avoided = self.files[file].taken | if is_tight { busy[file] } else { RegSet::default() };
+            self.define(word, self.choose(word, 1, 1, None, avoided).ok_or_else(|| self.out_of_registers(file))?);
         }
         for phi in phis {
             phi.inputs.iter().for_each(|&(_, input)| self.await_in(input, self.homes[phi.word]));
@@ -111,7 +112,7 @@ impl<T: RegisterTarget> Assignment<'_, T> {
     }
 
     fn list_live_ins(&mut self, block: Block, layout: &[(Word, u32)]) {
-        let usable = File::BOTH.map(|file| self.file(file).usable);
+        let usable = Files::from_fn(|file| self.files[file].usable);
         let mut own =
             Vec::from_iter(layout.iter().map(|&(word, index)| T::register_at(Span::word(self.file_of(word), index))));
         own.sort_unstable();
@@ -134,27 +135,27 @@ impl<T: RegisterTarget> Assignment<'_, T> {
 
     /// At the end of a latch, gives the live words the registers of its header. The lanes that leave the loop take
     /// them along, so the back edge needs no block of its own.
-    pub fn close_loop(&mut self, block: Block) -> Result<()> {
+    pub(super) fn close_loop(&mut self, block: Block) -> Result<()> {
         let Some(header) = self.func.successors(block).find(|&next| self.borders[next].is_some()) else {
             return Ok(());
         };
         let mut layout = self.expected(block, header);
         let wanted = self.moves_to(&layout);
-        for file in File::BOTH {
+        for file in File::ALL {
             let (targets, mut avoided) = (targets(&wanted, file), targets(&wanted, file));
             let sources = RegSet::from_iter(wanted.iter().filter(|it| it.file == file).map(|it| it.from));
-            for (word, _) in self.file(file).contents().filter(|&(_, index)| (targets - sources).contains(index)) {
-                let spare = self.file(file).spare(avoided).ok_or_else(|| self.out_of_registers(file))?;
+            for (word, _) in self.files[file].contents().filter(|&(_, index)| (targets - sources).contains(index)) {
+                let spare = self.files[file].spare(avoided).ok_or_else(|| self.out_of_registers(file))?;
                 avoided.insert(spare);
                 layout.push((word, spare));
             }
-            self.file_mut(file).locked = targets;
+            self.files[file].locked = targets;
         }
         layout.iter().for_each(|&(word, _)| self.release(word));
-        self.emit_parallel(self.moves_to(&layout), File::BOTH.map(|file| self.file(file).taken))?;
+        self.emit_parallel(self.moves_to(&layout), Files::from_fn(|file| self.files[file].taken))?;
         for (word, index) in layout {
             // A word that is wanted twice has one home. Its other register is locked.
-            if self.file(self.file_of(word)).holder(self.homes[word]) != Some(word) {
+            if self.home(word).is_none() {
                 self.settle(word, index);
             }
         }
@@ -162,9 +163,9 @@ impl<T: RegisterTarget> Assignment<'_, T> {
         Ok(())
     }
 
-    pub fn leave(&mut self, block: Block) -> Result<()> {
-        let exit = File::BOTH.into_iter().flat_map(|file| self.file(file).contents()).collect();
-        let busy = File::BOTH.map(|file| self.file(file).taken | self.file(file).locked);
+    pub(super) fn leave(&mut self, block: Block) -> Result<()> {
+        let exit = File::ALL.into_iter().flat_map(|file| self.files[file].contents()).collect();
+        let busy = Files::from_fn(|file| self.files[file].taken | self.files[file].locked);
         let is_header = |&next: &Block| {
             self.borders[next].is_some() && self.borders[block].as_ref().and_then(|it| it.closed) != Some(next)
         };
@@ -178,14 +179,16 @@ impl<T: RegisterTarget> Assignment<'_, T> {
     fn connect(&mut self, from: Block, to: Block) -> Result<()> {
         self.recall_exit(from);
         let (mut moves, busy) = (self.moves_to(&self.expected(from, to)), self.border(from).busy);
-        let settled = File::BOTH.map(|file| targets(&moves, file));
+        if moves.iter().all(|it| it.to == it.from) {
+            return Ok(());
+        }
+        let settled = Files::from_fn(|file| targets(&moves, file));
         moves.retain(|it| it.to != it.from);
-        let written = File::BOTH.map(|file| targets(&moves, file));
-        let is_harmless = [0, 1].into_iter().all(|file| (written[file] & busy[file]).is_empty());
+        let written = Files::from_fn(|file| targets(&moves, file));
+        let is_harmless = File::ALL.into_iter().all(|file| (written[file] & busy[file]).is_empty());
         let ends_plainly =
             !self.has_choice(from) && self.func.terminators(from).all(|inst| self.func.opcode(inst) == T::JUMP);
         self.at = match () {
-            () if moves.is_empty() => return Ok(()),
             () if is_harmless || ends_plainly => self.func.before_terminators(from),
             () if !self.parts_lanes(from) => self.split(from, to),
             () => {
@@ -194,8 +197,8 @@ impl<T: RegisterTarget> Assignment<'_, T> {
                 return Err(Error::new(ErrorKind::Unsupported, message));
             }
         };
-        self.border_mut(from).busy = [0, 1].map(|file| busy[file] | written[file]);
-        self.emit_parallel(moves, [0, 1].map(|file| busy[file] | settled[file]))
+        self.border_mut(from).busy = Files::from_fn(|file| busy[file] | written[file]);
+        self.emit_parallel(moves, settled)
     }
 
     /// Gives a uniform edge a block, and returns the place for its moves.
@@ -220,17 +223,17 @@ impl<T: RegisterTarget> Assignment<'_, T> {
     }
 
     /// Emits moves that read all before they write any. A cycle goes through a register that is not `in_use`.
-    fn emit_parallel(&mut self, mut moves: Vec<Move>, in_use: [RegSet; 2]) -> Result<()> {
+    fn emit_parallel(&mut self, mut moves: Vec<Move>, in_use: Files<RegSet>) -> Result<()> {
         self.origin = OriginId::NONE;
-        let in_use = File::BOTH.map(|file| in_use[file as usize] | targets(&moves, file));
+        let in_use = Files::from_fn(|file| in_use[file] | targets(&moves, file));
         moves.retain(|it| it.to != it.from);
         while let Some(&Move { file, from, .. }) = moves.first() {
-            let mut read = [RegSet::default(); 2];
-            moves.iter().for_each(|it| read[it.file as usize].insert(it.from));
-            let ready = Vec::from_iter(moves.extract_if(.., |it| !read[it.file as usize].contains(it.to)));
+            let mut read = Files::<RegSet>::default();
+            moves.iter().for_each(|it| read[it.file].insert(it.from));
+            let ready = Vec::from_iter(moves.extract_if(.., |it| !read[it.file].contains(it.to)));
             ready.iter().for_each(|it| self.emit_move(it.file, it.to, it.from));
             if ready.is_empty() {
-                let spare = (self.file(file).usable - in_use[file as usize] - read[file as usize])
+                let spare = (self.files[file].usable - in_use[file] - read[file])
                     .first()
                     .ok_or_else(|| self.out_of_registers(file))?;
                 self.emit_move(file, spare, from);

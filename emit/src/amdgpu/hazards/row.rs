@@ -1,0 +1,176 @@
+//! What a hazard is: a first instruction, a second that follows too closely, and what to put between them.
+
+use gmir::{Block, Function, Inst, Operand, PhysReg};
+use gmir_amdgpu::op::S_NOP;
+use gmir_amdgpu::{Gpu, Role, View, reg};
+use smallvec::{SmallVec, smallvec};
+
+use super::kind::Kind;
+
+pub(super) struct Row {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub gpus: fn(&Gpu) -> bool,
+    /// Each of the two has one of these.
+    pub first: Kind,
+    pub second: Kind,
+    pub window: Window,
+    /// How far apart the two must be.
+    pub distance: fn(&Pair<'_>) -> u32,
+    pub cure: Cure,
+}
+
+/// How distance is measured.
+#[derive(Clone, Copy)]
+pub(super) struct Window {
+    /// The row asks for no more.
+    pub reach: u32,
+    /// How far an instruction counts, or `None` if nothing before it matters.
+    pub length: fn(&Gpu, &View<'_>) -> Option<u32>,
+}
+
+pub(super) const fn states(reach: u32) -> Window {
+    Window {
+        reach,
+        length: |gpu, view| {
+            Some(if view.opcode == S_NOP { 1 + view.immediate(Role::Imm) as u32 % longest_nop(gpu) } else { 1 })
+        },
+    }
+}
+
+/// No distance is enough, unless an instruction between ends the hazard.
+pub(super) const fn until(length: fn(&Gpu, &View<'_>) -> Option<u32>) -> Window {
+    Window { reach: 1, length }
+}
+
+/// The most wait states that one `S_NOP` gives.
+pub(super) fn longest_nop(gpu: &Gpu) -> u32 {
+    if gpu.has(gmir_amdgpu::Feature::Gfx9) { 16 } else { 8 }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Cure {
+    WaitStates,
+    /// `S_WAITCNT_DEPCTR` with these bits clear.
+    Dependency(u16),
+    /// The same after the second instruction, for what that writes.
+    OwnDependency,
+    WaitForStores,
+    ScalarMove,
+    VectorMove,
+    VectorNop,
+}
+
+/// The fields of `S_WAITCNT_DEPCTR`.
+pub(super) mod field {
+    pub const VECTOR_RESULTS: u16 = 0xf000;
+    pub const SCALARS_FROM_VALU: u16 = 0x0e00;
+    pub const MEMORY_SOURCES: u16 = 0x001c;
+    pub const VCC_FROM_VALU: u16 = 0x0002;
+    pub const SCALARS_FROM_SALU: u16 = 0x0001;
+}
+
+macro_rules! rows {
+    ($($(#[doc = $summary:literal])+ $name:literal $gpus:ident: $($first:ident)|+, $($second:ident)|+, $window:expr, $cure:expr, $distance:expr;)*) => {
+        pub(super) const ROWS: &[Row] = &[$(Row {
+            name: $name,
+            summary: concat!($($summary),+).trim_ascii(),
+            gpus: $gpus,
+            first: Kind::empty()$(.union(Kind::$first))+,
+            second: Kind::empty()$(.union(Kind::$second))+,
+            window: $window,
+            distance: $distance,
+            cure: $cure,
+        },)*];
+    };
+}
+pub(super) use rows;
+
+pub(super) struct Pair<'a> {
+    pub gpu: &'a Gpu,
+    pub func: &'a Function,
+    /// Where the first is.
+    pub place: Inst,
+    pub first: View<'a>,
+    pub second: View<'a>,
+}
+
+impl Pair<'_> {
+    pub fn passes_scalar(&self) -> bool {
+        self.first.written().any(|it| !reg::is_vector(it) && self.second.reads(it))
+    }
+
+    pub fn passes_vector(&self) -> bool {
+        self.first.written().any(|it| reg::is_vector(it) && self.second.reads(it))
+    }
+
+    pub fn overwrites_vector(&self) -> bool {
+        self.first.written().any(|it| reg::is_vector(it) && self.second.writes(it))
+    }
+
+    pub fn touches_result(&self) -> bool {
+        self.passes_vector() || self.overwrites_vector()
+    }
+
+    /// Whether the first writes this operand of the second.
+    pub fn feeds(&self, role: Role) -> bool {
+        self.second.register(role).is_some_and(|it| self.first.writes(it))
+    }
+
+    /// Whether the second writes a scalar that the first reads.
+    pub fn overwrites_scalar_input(&self) -> bool {
+        let is_scalar = |it: PhysReg| {
+            !reg::is_vector(it) && !matches!(it, reg::SCC | reg::MODE | reg::SGPR_NULL | reg::SGPR_NULL64)
+        };
+        self.second.written().any(|it| is_scalar(it) && self.first.reads(it))
+    }
+
+    /// Whether any instruction in a window before the first passes a test.
+    pub fn follows(&self, window: Window, test: impl Fn(&View<'_>) -> bool) -> bool {
+        let mut is_found = false;
+        let is_whole = look_back(self.gpu, self.func, self.place, window, |_, view, _| is_found |= test(&view));
+        is_found || !is_whole
+    }
+}
+
+pub(super) fn when(holds: bool, distance: u32) -> u32 {
+    if holds { distance } else { 0 }
+}
+
+/// The immediate of an instruction that has only that.
+pub(super) fn only_immediate(view: &View<'_>) -> i64 {
+    view.operands.iter().find_map(|it| Operand::imm(*it)).unwrap_or(0)
+}
+
+/// Visits what may run within a window before an instruction, each with its least distance on some path. False if it
+/// has given up on a window that stays open for very long.
+pub(super) fn look_back<'f>(
+    gpu: &Gpu,
+    func: &'f Function,
+    inst: Inst,
+    window: Window,
+    mut visit: impl FnMut(Inst, View<'f>, u32),
+) -> bool {
+    const PATIENCE: u32 = 1024;
+    let mut paths: SmallVec<[_; 4]> = smallvec![(func.block_of(inst), func.previous_inst(inst), 0)];
+    let (mut entered, mut steps) = (SmallVec::<[(Block, u32); 4]>::new(), 0);
+    'paths: while let Some((block, last, mut distance)) = paths.pop() {
+        for earlier in std::iter::successors(last, |&inst| func.previous_inst(inst)) {
+            let Some(view) = View::of(func, earlier) else { continue };
+            visit(earlier, view, distance);
+            steps += 1;
+            match (window.length)(gpu, &view).map(|length| distance + length) {
+                Some(_) if steps > PATIENCE => return false,
+                Some(further) if further < window.reach => distance = further,
+                _ => continue 'paths,
+            }
+        }
+        for &from in func.predecessors(block) {
+            if !entered.iter().any(|&(seen, nearest)| seen == from && nearest <= distance) {
+                entered.push((from, distance));
+                paths.push((from, func.last_inst(from), distance));
+            }
+        }
+    }
+    true
+}

@@ -1,0 +1,125 @@
+//! Waits for the results of memory accesses, as late as possible and for no more requests than must be.
+
+mod open;
+
+use gmir::pass::{RuleInfo, fired};
+use gmir::{Block, Function, InsertPoint, Inst, Pass, PassContext, Props, Result, operands};
+use gmir_amdgpu::code::{Counters, Family, Limits, WAITED};
+use gmir_amdgpu::op::*;
+use gmir_amdgpu::{Feature, Gpu, Subtarget, View, Writer, reg};
+use open::Open;
+
+const RULE: &str = "wait";
+
+/// The pass `si-insert-waitcnts`.
+#[derive(Default)]
+pub struct Waits {
+    /// For each block, what must change there: an instruction, the wait before it, and whether it stays.
+    edits: Vec<Vec<(Inst, Limits, bool)>>,
+}
+
+impl Pass<Subtarget> for Waits {
+    fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, Subtarget>) -> Result<()> {
+        let (target, order) = (context.target, context.analyses.cfg(func).order());
+        super::require_allocated(func)?;
+        let mut entries = vec![Open::NOTHING; func.blocks.len()];
+        if let Some(entry) = func.entry().filter(|_| !target.abi.convention.is_entry()) {
+            // A caller waits for nothing, not even for the arguments.
+            let start = func.start_of(entry);
+            Writer::at(func, target, start).run(S_WAITCNT, &operands![0]);
+            entries[entry.index()] = Open::after_call();
+        }
+        self.edits.resize_with(func.blocks.len(), Vec::new);
+        // What may be open as a block begins only grows, so the rounds end.
+        let mut is_due = vec![true; entries.len()];
+        while order.iter().any(|block| is_due[block.index()]) {
+            for &block in order {
+                if std::mem::take(&mut is_due[block.index()]) {
+                    let open =
+                        plan(target, func, block, entries[block.index()].clone(), &mut self.edits[block.index()]);
+                    func.successors(block).for_each(|next| is_due[next.index()] |= entries[next.index()].join(&open));
+                }
+            }
+        }
+        for &(inst, limits, stays) in order.iter().flat_map(|block| &self.edits[block.index()]) {
+            if limits != Limits::NONE {
+                fired(RULE, func, inst);
+                let at = if func.has(inst, Props::TERMINATOR) {
+                    func.before_terminators(func.block_of(inst))
+                } else {
+                    InsertPoint::Before(inst)
+                };
+                Writer { at, ..Writer::before(func, target, inst) }.run(S_WAITCNT, &[limits.encode(target).into()]);
+            }
+            if !stays {
+                func.erase(inst);
+            }
+        }
+        Ok(())
+    }
+
+    fn rules(&self) -> Vec<RuleInfo> {
+        super::described([(RULE, "waits for a register that a request is not done with, or as an ordering asks")])
+    }
+}
+
+/// Finds the edits of a block, and gives what is open at its end.
+fn plan(gpu: &Gpu, func: &Function, block: Block, mut open: Open, edits: &mut Vec<(Inst, Limits, bool)>) -> Open {
+    edits.clear();
+    // A soft wait joins that of the next instruction.
+    let (family, mut due) = (Family::of(gpu), Limits::NONE);
+    for inst in func.insts(block) {
+        let (limits, stays) = step(gpu, family, func, inst, &mut open);
+        if limits != Limits::NONE || !stays || due != Limits::NONE {
+            due = due.and(limits);
+            let is_last = stays || func.next_inst(inst).is_none();
+            edits.push((inst, if is_last { std::mem::replace(&mut due, Limits::NONE) } else { Limits::NONE }, stays));
+        }
+    }
+    open
+}
+
+/// Steps over an instruction, and gives the wait to put before it and whether it stays.
+#[inline]
+fn step(gpu: &Gpu, family: Family, func: &Function, inst: Inst, open: &mut Open) -> (Limits, bool) {
+    let (opcode, view) = (func.opcode(inst), View::of(func, inst));
+    let limits = match (opcode, &view) {
+        (S_WAITCNT, _) => {
+            open.wait(Limits::decode(gpu, func.input_imm(inst, 0)));
+            return (Limits::NONE, true);
+        }
+        (S_WAITCNT_VSCNT, _) if func.inputs(inst)[0].phys() == Some(reg::SGPR_NULL) && func.input_imm(inst, 1) == 0 => {
+            let stays = open.raised.contains(Counters::STORES);
+            open.raised -= Counters::STORES;
+            return (Limits::NONE, stays);
+        }
+        (S_WAITCNT_soft, _) => {
+            let Limits(asked) = Limits::decode(gpu, func.input_imm(inst, 0));
+            let raised = Limits(
+                [0, 1, 2].map(|it| if open.raised.contains(WAITED[it]) { asked[it] } else { Limits::UNLIMITED }),
+            );
+            raised.and(open.needed_for_lds())
+        }
+        (S_SETPC_B64_return | SI_RETURN_TO_EPILOG, _) => Limits::draining(open.raised),
+        // Older GPUs cannot back off from a barrier to serve a fault.
+        (S_BARRIER, _) if !gpu.has(Feature::Gfx90a) && !gpu.has(Feature::Gfx10) => Limits::draining(open.raised),
+        // A message may tell the next stage that the stores of this one are there.
+        (S_SENDMSG | S_SENDMSGHALT, Some(view)) if !gpu.has(Feature::Gfx11) => {
+            Limits::draining(open.raised & Counters::VECTOR_MEMORY).and(open.needed_by(view, view.operands))
+        }
+        (_, Some(_)) if open.is_settled() => Limits::NONE,
+        // The callee waits for its arguments.
+        (SI_CALL | SI_TCRETURN | SI_TCRETURN_GFX, Some(view)) => open.needed_by(view, &view.operands[..2]),
+        (_, Some(view)) => open.needed_by(view, view.operands),
+        (_, None) => Limits::NONE,
+    };
+    if limits != Limits::NONE {
+        open.wait(limits);
+    }
+    match view.map(|view| (view, view.code.counters(family))) {
+        _ if opcode == SI_CALL => *open = Open::after_call(),
+        Some((view, counters)) if !counters.is_empty() => open.issue(&view, counters),
+        _ => {}
+    }
+    (limits, opcode != S_WAITCNT_soft)
+}

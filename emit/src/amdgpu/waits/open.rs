@@ -1,0 +1,175 @@
+//! The requests that may be under way at a point of the code.
+
+use gmir::{PhysReg, Props};
+use gmir_amdgpu::code::{Counters, Hazard, Limits, Unit, WAITED};
+use gmir_amdgpu::reg::{self, File};
+use gmir_amdgpu::{Encoding, Mark, Role, View};
+
+/// No counter tells more requests apart.
+const MOST_COUNTED: u8 = 63;
+/// It stands for all of LDS, which a load can fill as it does a register.
+const LDS: PhysReg = reg::LDS_DIRECT;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Claim {
+    Fills,
+    /// It fills the register before any later plain load from memory does.
+    FillsInTurn,
+    /// It has yet to read the register.
+    Reads,
+}
+
+/// A register that a request is not done with.
+#[derive(Clone, Copy)]
+struct Promise {
+    register: PhysReg,
+    claim: Claim,
+    /// In [`WAITED`].
+    counter: u8,
+    /// The fewest requests that have raised the counter since, on any path.
+    later: u8,
+}
+
+#[derive(Clone)]
+pub(super) struct Open {
+    promises: Vec<Promise>,
+    /// For scalars and for vectors, the [`footprint`] of the promises. It spares most instructions the search.
+    summary: [u128; 2],
+    pub raised: Counters,
+    /// Those whose requests may end in any order, so that only a wait for zero says anything.
+    disordered: Counters,
+}
+
+/// A bit for each word of a register. Some registers share theirs.
+#[inline]
+fn footprint(register: PhysReg) -> (usize, u128) {
+    let reg::Place { file, index, bits, .. } = reg::decode(register);
+    let (half, first) = match file {
+        File::Vgpr | File::Agpr => (1, index),
+        File::Special => (0, index + 110),
+        _ => (0, index),
+    };
+    (half, u128::from(u64::MAX >> (64 - bits.div_ceil(32))).rotate_left(first))
+}
+
+impl Open {
+    pub const NOTHING: Open =
+        Open { promises: Vec::new(), summary: [0; 2], raised: Counters::empty(), disordered: Counters::empty() };
+
+    /// On either side of a call, only stores may be left.
+    pub fn after_call() -> Open {
+        Open { raised: Counters::STORES, ..Open::NOTHING }
+    }
+
+    /// Adds what another path leaves open, and tells whether that is news.
+    pub fn join(&mut self, other: &Open) -> bool {
+        let mut grew = !self.raised.contains(other.raised) || !self.disordered.contains(other.disordered);
+        (self.raised, self.disordered) = (self.raised | other.raised, self.disordered | other.disordered);
+        for new in &other.promises {
+            let is_same =
+                |old: &&mut Promise| (old.register, old.counter, old.claim) == (new.register, new.counter, new.claim);
+            match self.promises.iter_mut().find(is_same) {
+                Some(old) if old.later <= new.later => continue,
+                Some(old) => *old = *new,
+                None => self.promise(*new),
+            }
+            grew = true;
+        }
+        grew
+    }
+
+    fn promise(&mut self, promise: Promise) {
+        let (half, bits) = footprint(promise.register);
+        self.summary[half] |= bits;
+        self.promises.push(promise);
+    }
+
+    pub fn is_settled(&self) -> bool {
+        self.promises.is_empty()
+    }
+
+    /// The wait before a register can be read, or written by a claim of this kind.
+    #[inline]
+    fn needed_for(&self, register: PhysReg, write: Option<Claim>, limits: &mut Limits) {
+        let (half, bits) = footprint(register);
+        if self.summary[half] & bits == 0 {
+            return;
+        }
+        for promise in self.promises.iter().filter(|it| reg::overlap(it.register, reg::whole_words(register))) {
+            let counter = usize::from(promise.counter);
+            if !matches!((promise.claim, write), (Claim::Reads, None) | (Claim::FillsInTurn, Some(Claim::FillsInTurn)))
+            {
+                let limit = if self.disordered.contains(WAITED[counter]) { 0 } else { promise.later };
+                limits.0[counter] = limits.0[counter].min(limit);
+            }
+        }
+    }
+
+    /// The wait before an instruction can touch these operands.
+    #[inline]
+    pub fn needed_by(&self, view: &View<'_>, operands: &[gmir::Operand]) -> Limits {
+        let mut limits = Limits::NONE;
+        for operand in operands {
+            if let gmir::Operand::Phys(register, how) = *operand {
+                self.needed_for(register, how.is_def().then(|| claim_of(view)), &mut limits);
+            }
+        }
+        if matches!(view.code.hazard, Hazard::Lds | Hazard::Flat) {
+            self.needed_for(LDS, None, &mut limits);
+        }
+        limits
+    }
+
+    /// The wait for the loads that write LDS.
+    pub fn needed_for_lds(&self) -> Limits {
+        let mut limits = Limits::NONE;
+        self.needed_for(LDS, None, &mut limits);
+        limits
+    }
+
+    pub fn wait(&mut self, Limits(limits): Limits) {
+        self.promises.retain(|it| {
+            let counter = usize::from(it.counter);
+            limits[counter] > 0 && (it.later < limits[counter] || self.disordered.contains(WAITED[counter]))
+        });
+        self.summary = [0; 2];
+        self.promises.iter().map(|it| footprint(it.register)).for_each(|(half, bits)| self.summary[half] |= bits);
+        let drained = Counters::from_iter(WAITED.into_iter().zip(limits).filter(|it| it.1 == 0).map(|it| it.0));
+        (self.raised, self.disordered) = (self.raised - drained, self.disordered - drained);
+    }
+
+    pub fn issue(&mut self, view: &View<'_>, mut counters: Counters) {
+        let is_gds = view.desc.has(Mark::GDS) || view.immediate(Role::Gds) != 0;
+        if is_gds {
+            counters |= Counters::EXPORTS;
+        }
+        self.raised |= counters;
+        if is_gds || !matches!(view.code.hazard, Hazard::VectorMemory | Hazard::Lds) {
+            self.disordered |= counters;
+        }
+        // To count too few requests only makes a wait stricter, so cache operations are left out.
+        let counts = view.may(Props::LOAD | Props::STORE) || view.written().next().is_some();
+        for counter in (0..).zip(WAITED).filter(|it| counts && counters.contains(it.1)).map(|it| it.0) {
+            let earlier = self.promises.iter_mut().filter(|it| it.counter == counter);
+            earlier.for_each(|it| it.later = (it.later + 1).min(MOST_COUNTED));
+            let mut promise = |register, claim| {
+                self.promises.retain(|it| (it.register, it.counter) != (register, counter));
+                self.promise(Promise { register, claim, counter, later: 0 });
+            };
+            if WAITED[usize::from(counter)] == Counters::EXPORTS && (is_gds || view.code.unit == Unit::Export) {
+                view.read().filter(|&it| reg::is_vector(it)).for_each(|register| promise(register, Claim::Reads));
+            } else {
+                view.written()
+                    .chain(view.desc.has(Mark::TO_LDS).then_some(LDS))
+                    .for_each(|register| promise(register, claim_of(view)));
+            }
+        }
+    }
+}
+
+#[inline]
+fn claim_of(view: &View<'_>) -> Claim {
+    let is_plain =
+        view.code.hazard == Hazard::VectorMemory && view.desc.encoding != Encoding::Image && !view.may(Props::STORE);
+    if is_plain { Claim::FillsInTurn } else { Claim::Fills }
+}

@@ -1,0 +1,82 @@
+//! What holds an instruction of an AMD GPU in its place.
+
+use gmir::{Function, Inst, MemFlags, MemOperand, Operand, Props};
+use gmir_amdgpu::op::*;
+use gmir_amdgpu::{Desc, Encoding, Feature, Subtarget, reg, space};
+
+use crate::words::BLANK;
+use crate::{Effects, Files, RegSet, RegisterTarget};
+
+/// Every instruction reads this: the lanes, the mode, and the registers that the allocator leaves alone.
+const STATE: u8 = 1 << 0;
+const M0: u8 = 1 << 1;
+const GLOBAL: u8 = 1 << 2;
+const SHARED: u8 = 1 << 3;
+const PRIVATE: u8 = 1 << 4;
+const MEMORY: u8 = GLOBAL | SHARED | PRIVATE;
+
+#[inline]
+pub(super) fn of(target: &Subtarget, func: &Function, inst: Inst, managed: &Files<RegSet>) -> Effects {
+    let mut effects = Effects { reads: STATE, ..Effects::default() };
+    for operand in func.operands(inst) {
+        let &Operand::Phys(register, how) = operand else { continue };
+        let (flags, state) = match register {
+            reg::SCC => (0b001, 0),
+            reg::VCC_LO => (0b010, 0),
+            reg::VCC_HI => (0b100, 0),
+            reg::VCC => (target.by_wave_size(0b010, 0b110), 0),
+            reg::M0 => (0, M0),
+            _ if !how.is_def()
+                || register == BLANK
+                || Subtarget::span_of(register).is_some_and(|it| it.is_among(managed)) =>
+            {
+                continue;
+            }
+            _ => (0, STATE),
+        };
+        match how.is_def() {
+            true => (effects.flags_written, effects.writes) = (effects.flags_written | flags, effects.writes | state),
+            false => (effects.flags_read, effects.reads) = (effects.flags_read | flags, effects.reads | state),
+        }
+    }
+    if func.has(inst, Props::CALL | Props::TERMINATOR)
+        || matches!(func.opcode(inst), INLINEASM | SCHED_BARRIER | S_SETPRIO | S_MEMTIME | S_MEMREALTIME)
+    {
+        effects.writes = !0;
+    } else if func.has(inst, Props::SIDE_EFFECTS) {
+        effects.writes |= MEMORY;
+    } else if func.has(inst, Props::LOAD | Props::STORE) {
+        access(target, func, inst, &mut effects);
+    }
+    effects
+}
+
+fn access(target: &Subtarget, func: &Function, inst: Inst, effects: &mut Effects) {
+    let memory = func.memory_operands(inst);
+    let spaces = memory.iter().fold(0, |spaces, it| spaces | space_of(it));
+    if memory.is_empty() || !memory.iter().all(MemOperand::is_simple) {
+        effects.writes |= MEMORY;
+    } else if func.has(inst, Props::STORE) {
+        effects.writes |= spaces;
+    } else {
+        effects.reads |= if memory.iter().all(|it| it.flags.contains(MemFlags::INVARIANT)) { 0 } else { spaces };
+        // Since gfx10 a wave issues four times as often.
+        let pace = if target.has(Feature::Gfx10) { 2 } else { 1 };
+        effects.reach = pace
+            * match Desc::of(func.opcode(inst)).map(|desc| desc.encoding) {
+                Some(Encoding::Ds) => 32,
+                Some(Encoding::Smem) => 48,
+                _ => 96,
+            };
+    }
+}
+
+fn space_of(memory: &MemOperand) -> u8 {
+    match memory.address_space {
+        space::LOCAL | space::REGION => SHARED,
+        space::PRIVATE => PRIVATE,
+        space::CONSTANT | space::CONSTANT_32BIT => 0,
+        space::FLAT => MEMORY,
+        _ => GLOBAL,
+    }
+}

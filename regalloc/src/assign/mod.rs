@@ -1,0 +1,248 @@
+//! The walk that gives out registers, and what it remembers of each word.
+
+mod edges;
+mod file;
+mod operands;
+mod spills;
+
+use edges::Border;
+use file::{RegisterFile, cost};
+use gmir::{Block, Error, ErrorKind, Function, InsertPoint, Inst, Opcode, Operand, OriginId, RegUse, Result, op};
+use index_vec::{IndexVec, index_vec};
+pub(crate) use spills::RULES;
+use spills::Spills;
+
+use crate::code::{Code, Word};
+use crate::liveness::Liveness;
+use crate::parking::Parked;
+use crate::{File, Files, RegSet, RegisterTarget, Span, Supply};
+
+/// Vector registers are handed to a wave in groups of at least so many, so the rest of a group is free of charge.
+const GRANULE: u32 = 4;
+
+pub(crate) struct Assignment<'a, T> {
+    func: &'a mut Function,
+    target: &'a T,
+    code: &'a Code,
+    liveness: &'a Liveness,
+    files: Files<RegisterFile>,
+    /// Where each live word is, unless another holds that register.
+    homes: IndexVec<Word, u32>,
+    plans: IndexVec<Word, Plan>,
+    /// By the root of a web, the register that its last member got, or that one of them must come to.
+    web_homes: IndexVec<Word, Option<u8>>,
+    /// For the blocks that have been visited.
+    borders: IndexVec<Block, Option<Border>>,
+    spills: Spills,
+    block: Block,
+    /// The position of the current step in the block.
+    position: u32,
+    /// Where moves go.
+    at: InsertPoint,
+    origin: OriginId,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Plan {
+    Open,
+    /// This register is kept for it, as long as others can be found for other words.
+    Awaited(u8),
+    Written,
+}
+
+impl<'a, T: RegisterTarget> Assignment<'a, T> {
+    pub fn new(
+        func: &'a mut Function,
+        target: &'a T,
+        code: &'a Code,
+        liveness: &'a Liveness,
+        supply: &Supply,
+        parked: Parked,
+    ) -> Self {
+        // Scalar registers seldom decide how many waves fit.
+        let demand = liveness.demand();
+        let expected = |file| if file == File::Scalar { File::SIZE } else { demand[file].next_multiple_of(GRANULE) };
+        let mut web_homes = index_vec![None; code.words.len()];
+        for (port, first) in code.ports.iter().filter_map(|port| Some((port, port.fixed?))) {
+            code.defined(port.words)
+                .for_each(|(offset, word)| web_homes[code.words[word].web] = Some(first + offset as u8));
+        }
+        Assignment {
+            files: Files::from_fn(|file| RegisterFile::new(supply.usable[file], supply.costly[file], expected(file))),
+            homes: index_vec![0; code.words.len()],
+            plans: index_vec![Plan::Open; code.words.len()],
+            web_homes,
+            borders: func.blocks.iter().map(|_| None).collect(),
+            spills: Spills::new(parked),
+            block: Block::new(0),
+            position: 0,
+            at: InsertPoint::End(Block::new(0)),
+            origin: OriginId::NONE,
+            func,
+            target,
+            code,
+            liveness,
+        }
+    }
+
+    pub fn run(mut self, order: &[Block]) -> Result<()> {
+        for &block in order {
+            (self.block, self.position) = (block, 0);
+            self.spills.enter_block(self.code.words.len());
+            self.enter(block)?;
+            let steps = &self.code.blocks[block].steps;
+            let (body, last) = steps.split_at(steps.len() - self.func.terminators(block).count());
+            for step in body {
+                self.at = InsertPoint::Before(step.inst);
+                if !self.plain_step(step) {
+                    self.step(step)?;
+                    self.files.0.iter_mut().for_each(RegisterFile::unlock);
+                }
+                self.position += 1;
+            }
+            // All moves come before the first terminator, so what one of them needs stays locked.
+            self.at = self.func.before_terminators(block);
+            self.prepare_exit(last)?;
+            self.close_loop(block)?;
+            last.iter().try_for_each(|step| self.step(step))?;
+            self.leave(block)?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn file_of(&self, word: Word) -> File {
+        self.code.words[word].file
+    }
+
+    /// The register of a live word, unless it is in memory.
+    #[inline]
+    fn home(&self, word: Word) -> Option<u32> {
+        Some(self.homes[word]).filter(|&index| self.files[self.file_of(word)].holder(index) == Some(word))
+    }
+
+    #[cold]
+    fn out_of_registers(&self, file: File) -> Error {
+        let message = format!(
+            "{} {} registers are too few, even with all else spilled",
+            self.files[file].usable.len(),
+            file.name()
+        );
+        Error::new(ErrorKind::LimitExceeded, message)
+    }
+
+    /// An instruction of the allocator's own, which writes the register `to` of a file if it writes any.
+    fn emit(&mut self, opcode: Opcode, file: File, to: Option<u32>, inputs: &[Operand]) -> Inst {
+        let result = to.map(|index| Operand::Phys(T::register_at(Span::word(file, index)), RegUse::DEF));
+        let inst = self.func.insert_machine(self.at, opcode, result.as_slice(), inputs, self.origin);
+        if file == File::WholeWave {
+            self.func.push_input(inst, T::ALL_LANES);
+        }
+        inst
+    }
+
+    fn emit_move(&mut self, file: File, to: u32, from: u32) {
+        self.emit(op::COPY, file, Some(to), &[T::register_at(Span::word(file, from)).into()]);
+    }
+
+    /// Notes that a live word is in a register.
+    #[inline]
+    fn settle(&mut self, word: Word, index: u32) {
+        self.homes[word] = index;
+        self.files[self.code.words[word].file].take(index, Some(word));
+    }
+
+    #[inline]
+    fn release(&mut self, word: Word) {
+        if let Some(index) = self.home(word) {
+            self.files[self.code.words[word].file].taken.remove(index);
+        }
+    }
+
+    /// Moves the word in a register, if there is one, out of the way.
+    fn evict(&mut self, file: File, index: u32) -> Result<()> {
+        let Some(word) = self.files[file].holder(index) else { return Ok(()) };
+        match self.files[file].spare(self.files[file].locked) {
+            Some(spare) => {
+                self.relocate(word, spare);
+                Ok(())
+            }
+            None => self.spill(word, spills::CROWDED),
+        }
+    }
+
+    fn relocate(&mut self, word: Word, to: u32) {
+        self.emit_move(self.file_of(word), to, self.homes[word]);
+        self.release(word);
+        self.settle(word, to);
+    }
+
+    /// Gives a word its first register, and keeps those beside it for the rest of its tuple.
+    #[inline]
+    fn define(&mut self, word: Word, index: u32) {
+        let (code, data) = (self.code, &self.code.words[word]);
+        let plan = std::mem::replace(&mut self.plans[word], Plan::Written);
+        if let Plan::Awaited(awaited) = plan {
+            self.files[data.file].awaited.remove(awaited.into());
+        } else if let Some((tuple, offset)) = data.tuple
+            && let Some(first) =
+                index.checked_sub(offset.into()).filter(|first| first.is_multiple_of(code.tuples[tuple].align))
+        {
+            code.members(tuple).for_each(|(offset, member)| self.await_in(member, first + offset));
+        }
+        self.web_homes[data.web] = Some(index as u8);
+        self.spills.note_write(word);
+        self.settle(word, index);
+    }
+
+    fn await_in(&mut self, word: Word, index: u32) {
+        let file = &mut self.files[self.code.words[word].file];
+        if self.plans[word] == Plan::Open && file.usable.contains(index) {
+            self.plans[word] = Plan::Awaited(index as u8);
+            file.awaited.insert(index);
+        }
+    }
+
+    /// The first register for a run of new words that starts with `word`. It has none of `avoided`, and may have some that
+    /// are taken. `suggested` would save a move.
+    fn choose(&self, word: Word, words: u32, align: u32, suggested: Option<u32>, avoided: RegSet) -> Option<u32> {
+        let (data, file) = (&self.code.words[word], &self.files[self.file_of(word)]);
+        let safe = self.code.preserved.filter(|_| self.code.words[data.web].outlives_call).and_then(|preserved| {
+            let unsafe_or_taken = (file.usable - preserved[data.file]) | file.taken | avoided;
+            self.choose_among(word, words, align, suggested, unsafe_or_taken)
+        });
+        safe.or_else(|| self.choose_among(word, words, align, suggested, avoided))
+    }
+
+    fn choose_among(&self, word: Word, words: u32, align: u32, suggested: Option<u32>, avoided: RegSet) -> Option<u32> {
+        let (data, file) = (&self.code.words[word], &self.files[self.file_of(word)]);
+        let free = file.free(avoided);
+        let if_free = |_, index| free.contains(index).then(|| cost::AWAITED * u32::from(file.awaited.contains(index)));
+        let is_free = |&first: &u32| first.is_multiple_of(align) && (first..first + words).all(|it| free.contains(it));
+        let (offset, whole) =
+            data.tuple.map_or((0, None), |(tuple, offset)| (offset.into(), Some(&self.code.tuples[tuple])));
+        let suits_tuple = |&first: &u32| {
+            whole.is_none_or(|tuple| first.checked_sub(offset).is_some_and(|start| start.is_multiple_of(tuple.align)))
+        };
+        let awaited = if let Plan::Awaited(index) = self.plans[word] { Some(index.into()) } else { None };
+        let hints = [self.web_homes[data.web].map(u32::from), suggested].into_iter().flatten().filter(suits_tuple);
+        if let Some(first) = awaited.into_iter().chain(hints).find(is_free) {
+            return Some(first);
+        }
+        let larger = whole.filter(|tuple| tuple.words.len > words && awaited.is_none() && tuple.align < File::SIZE);
+        let in_tuple = larger.and_then(|tuple| {
+            let (start, price) = file.cheapest(tuple.words.len, tuple.align, if_free)?;
+            // Gathering the words later would cost no more than this.
+            (price <= cost::MOVE * tuple.words.len).then_some(start + offset)
+        });
+        let with_evictions = |offset, index| {
+            if file.taken.contains(index) && !avoided.contains(index) {
+                Some(cost::MOVE)
+            } else {
+                if_free(offset, index)
+            }
+        };
+        let single = || ((words, align) == (1, 1)).then(|| file.spare(avoided))?;
+        in_tuple.filter(is_free).or_else(single).or_else(|| Some(file.cheapest(words, align, with_evictions)?.0))
+    }
+}

@@ -1,0 +1,239 @@
+//! One instruction: bringing what it reads into place, and making room for what it writes.
+
+use gmir::{Inst, Operand, Props, RegFlags, RegUse, Result, SubReg, op};
+use smallvec::SmallVec;
+
+use super::Assignment;
+use super::file::cost;
+use crate::code::{Access, Port, Step, Word};
+use crate::{File, RegSet, RegisterTarget, Span};
+
+/// Registers that hold a second copy of a word, for one instruction.
+type Passing = SmallVec<[(File, u32); 8]>;
+
+impl<T: RegisterTarget> Assignment<'_, T> {
+    /// Deals with the commonest step, which finds its inputs in place and a free register for its one word of result.
+    #[inline]
+    pub(super) fn plain_step(&mut self, step: &Step) -> bool {
+        let Some((result, reads)) = self.code.ports_of(step).split_last() else {
+            return !self.func.has(step.inst, Props::CALL);
+        };
+        let is_single = |port: &Port, access| {
+            port.access == access && port.words.len == 1 && port.align == 1 && port.fixed.is_none()
+        };
+        let is_in_place = |port: &Port| {
+            is_single(port, Access::Read) && self.word_at(port, 0).is_some_and(|it| self.home(it).is_some())
+        };
+        let has_room = is_single(result, Access::Write) && !self.files[result.file].free(RegSet::default()).is_empty();
+        let is_special = self.func.opcode(step.inst) == op::COPY || self.func.has(step.inst, Props::CALL);
+        let Some(word) = self.word_at(result, 0).filter(|_| has_room && !is_special && reads.iter().all(is_in_place))
+        else {
+            return false;
+        };
+        for port in reads {
+            self.rewrite(step.inst, port, self.word_at(port, 0).map_or(0, |word| self.homes[word]));
+            self.release_dead(port);
+        }
+        let index = self.choose(word, 1, 1, None, RegSet::default()).expect("a register is free");
+        self.rewrite(step.inst, result, index);
+        self.define(word, index);
+        self.release_dead(result);
+        true
+    }
+
+    pub(super) fn step(&mut self, step: &Step) -> Result<()> {
+        let (ports, inst) = (self.code.ports_of(step), step.inst);
+        self.origin = self.func.origin(inst);
+        let (mut firsts, mut passing) = (SmallVec::<[u32; 8]>::new(), Passing::new());
+        let (reads, writes) = ports.split_at(ports.partition_point(|port| port.access.is_read()));
+        let (early, late) = writes.split_at(writes.partition_point(|port| port.access == Access::EarlyWrite));
+        self.bar_fixed(early);
+        for port in reads {
+            let within = |(whole, first): (&Port, &u32)| match port.access {
+                Access::Within(position, offset) if whole.position == position.into() => {
+                    Some(first + u32::from(offset))
+                }
+                _ => None,
+            };
+            let first =
+                reads.iter().zip(&firsts).find_map(within).map_or_else(|| self.gather(inst, port, &mut passing), Ok);
+            firsts.push(first?);
+        }
+        let tied_to = |firsts: &[u32], port: &Port| {
+            Some(firsts[reads.iter().position(|read| read.access == Access::Tied(port.position as u8))?])
+        };
+        for port in early {
+            // The hardware does not know that a word of an input is undefined.
+            for (read, &first) in reads.iter().zip(&firsts) {
+                self.files[read.file].locked |= (first..first + read.words.len).collect();
+            }
+            firsts.push(self.make_room(port, tied_to(&firsts, port), None)?);
+        }
+        reads.iter().for_each(|port| self.release_dead(port));
+        passing.into_iter().for_each(|(file, index)| self.files[file].taken.remove(index));
+        if self.func.has(inst, Props::CALL) && !self.func.has(inst, Props::RETURN) {
+            self.clear_for_call(self.target.preserved_by(self.func, inst)?)?;
+        }
+        let is_copy = self.func.opcode(inst) == op::COPY;
+        for port in late {
+            let source = reads.first().filter(|read| is_copy && read.file == port.file).map(|_| firsts[0]);
+            firsts.push(self.make_room(port, tied_to(&firsts, port), source)?);
+        }
+        for (port, &first) in ports.iter().zip(&firsts) {
+            self.rewrite(inst, port, first);
+            if !port.access.is_read() {
+                self.code.defined(port.words).for_each(|(offset, word)| self.define(word, first + offset));
+                self.release_dead(port);
+            }
+        }
+        if is_copy && self.func.results(inst)[0].phys() == self.func.inputs(inst)[0].phys() {
+            self.func.erase(inst);
+        }
+        Ok(())
+    }
+
+    /// No input may lie where inline assembly writes early.
+    fn bar_fixed(&mut self, early: &[Port]) {
+        for (port, first) in early.iter().filter_map(|port| Some((port, u32::from(port.fixed?)))) {
+            self.files[port.file].barred |= (first..first + port.words.len).collect();
+        }
+    }
+
+    #[inline]
+    fn is_last(&self, port: &Port, offset: u32) -> bool {
+        self.liveness.is_last[port.words.at(offset)]
+    }
+
+    #[inline]
+    fn word_at(&self, port: &Port, offset: u32) -> Option<Word> {
+        self.code.lists[port.words.at(offset)].get()
+    }
+
+    #[inline]
+    fn release_dead(&mut self, port: &Port) {
+        for (offset, word) in self.code.defined(port.words) {
+            if self.is_last(port, offset) {
+                self.release(word);
+                self.spills.note_death(port.file, word);
+            }
+        }
+    }
+
+    /// What it costs to have a word of a port in a register.
+    fn price(&self, port: &Port, offset: u32, index: u32) -> Option<u32> {
+        let (file, is_tied) = (&self.files[port.file], matches!(port.access, Access::Tied(_)));
+        let (word, holder) = (self.word_at(port, offset), file.holder(index));
+        let is_there = word.is_some() && word == holder;
+        match () {
+            () if is_tied && file.claimed.contains(index) || port.fixed.is_none() && file.barred.contains(index) => {
+                None
+            }
+            () if is_there && (!is_tied || self.is_last(port, offset)) || word.is_none() && !is_tied => Some(0),
+            () if file.locked.contains(index) => None,
+            () => {
+                let moves = u32::from(holder.is_some()) + u32::from(word.is_some() && !is_there);
+                Some(cost::MOVE * moves + cost::AWAITED * u32::from(file.awaited.contains(index)))
+            }
+        }
+    }
+
+    /// The first register of the best place for the words that a port reads.
+    fn place_for(&mut self, port: &Port) -> Result<u32> {
+        let (words, align) = (port.words.len, u32::from(port.align));
+        let present =
+            self.code.defined(port.words).next().and_then(|(offset, word)| self.home(word)?.checked_sub(offset));
+        let is_ready = |&first: &u32| {
+            first.is_multiple_of(align)
+                && self.files[port.file].price_of(first..first + words, |offset, index| self.price(port, offset, index))
+                    == Some(0)
+        };
+        if let Some(first) = present.filter(|it| port.fixed.is_none() && is_ready(it)) {
+            return Ok(first);
+        }
+        let is_tied = matches!(port.access, Access::Tied(_));
+        let needs_another =
+            |&(offset, word): &(u32, Word)| self.home(word).is_none() || is_tied && !self.is_last(port, offset);
+        let missing = self.code.defined(port.words).filter(needs_another).count() as u32;
+        self.make_space(port.file, missing, self.files[port.file].locked)?;
+        let (file, price) = (&self.files[port.file], |offset, index| self.price(port, offset, index));
+        let first = match port.fixed.map(u32::from) {
+            Some(first) => file.price_of(first..first + words, price).map(|_| first),
+            None => file.cheapest(words, align, price).map(|(first, _)| first),
+        };
+        first.ok_or_else(|| self.out_of_registers(port.file))
+    }
+
+    /// Brings the words that a port reads side by side, and gives the first register.
+    fn gather(&mut self, inst: Inst, port: &Port, passing: &mut Passing) -> Result<u32> {
+        let is_call = self.func.has(inst, Props::CALL);
+        if is_call && self.func.has(inst, Props::RETURN) {
+            // What has been saved is restored before a tail call jumps.
+            self.files[port.file].barred = self.files[port.file].saved;
+        }
+        let (first, is_tied) = (self.place_for(port)?, matches!(port.access, Access::Tied(_)));
+
+        // Each has its word, or else must be emptied and filled.
+        let (mut to_empty, mut to_fill) = (SmallVec::<[u32; 8]>::new(), SmallVec::<[(u32, Word); 8]>::new());
+        for (offset, index) in (0..port.words.len).zip(first..) {
+            let word = self.word_at(port, offset);
+            let is_there = word.is_some() && word == self.files[port.file].holder(index);
+            if word.is_none() && !is_tied {
+                continue;
+            } else if !is_there || is_tied && !self.is_last(port, offset) {
+                to_empty.push(index);
+                to_fill.extend(word.filter(|_| !is_there).map(|word| (offset, word)));
+            }
+            self.files[port.file].locked.insert(index);
+            if is_tied {
+                self.files[port.file].claimed.insert(index);
+            }
+        }
+        to_empty.into_iter().try_for_each(|index| self.evict(port.file, index))?;
+        for (offset, word) in to_fill {
+            let index = first + offset;
+            self.fetch(word, index);
+            let is_overwritten = (is_tied || is_call) && !self.is_last(port, offset);
+            if is_overwritten || self.home(word).is_some_and(|home| self.files[port.file].locked.contains(home)) {
+                self.files[port.file].take(index, None);
+                passing.push((port.file, index));
+            } else {
+                self.release(word);
+                self.settle(word, index);
+            }
+        }
+        Ok(first)
+    }
+
+    /// Empties the registers that a port will write, and gives the first. A tied operand has done that.
+    fn make_room(&mut self, port: &Port, tied: Option<u32>, source: Option<u32>) -> Result<u32> {
+        if let Some(first) = tied {
+            return Ok(first);
+        }
+        let (file, words) = (&self.files[port.file], port.words.len);
+        let avoided = if port.access == Access::EarlyWrite { file.locked } else { file.claimed };
+        self.make_space(port.file, words, avoided)?;
+        let first = match (port.fixed.map(u32::from), self.word_at(port, 0)) {
+            (None, Some(word)) => self.choose(word, words, port.align.into(), source, avoided),
+            (fixed, _) => fixed.filter(|&first| (first..first + words).all(|index| !avoided.contains(index))),
+        };
+        let first = first.ok_or_else(|| self.out_of_registers(port.file))?;
+        let (run, file) = ((first..first + words).collect(), &mut self.files[port.file]);
+        file.locked |= run;
+        file.claimed |= run;
+        (first..first + words).try_for_each(|index| self.evict(port.file, index))?;
+        Ok(first)
+    }
+
+    #[inline]
+    fn rewrite(&mut self, inst: Inst, port: &Port, first: u32) {
+        let mut how = self.func.operands(inst)[usize::from(port.position)].reg_use().unwrap_or(RegUse::READ);
+        let mut words = self.code.defined(port.words);
+        (how.sub, how.flags) = (SubReg::WHOLE, how.flags - RegFlags::KILLED);
+        match port.access.is_read() {
+            true => how.flags.set(RegFlags::UNDEF, words.next().is_none()),
+            false => how.flags.set(RegFlags::DEAD, words.all(|(offset, _)| self.is_last(port, offset))),
+        }
+        let span = Span { file: port.file, first, words: port.words.len, half: port.half };
+        self.func.set_operand(inst, port.position.into(), Operand::Phys(T::register_at(span), how));
+    }
+}

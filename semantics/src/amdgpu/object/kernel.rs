@@ -1,0 +1,130 @@
+//! A kernel as its descriptor and its metadata tell of it.
+
+use gmir::{Align, PhysReg, Result};
+use gmir_amdgpu::abi::Preloaded;
+use gmir_amdgpu::object::descriptor::{self, Descriptor, SYSTEM_INPUTS, USER_INPUTS};
+use gmir_amdgpu::object::{CodeObject, Metadata};
+use gmir_amdgpu::{Feature, Gpu, reg};
+
+use super::{BASE, Watch, invalid, scratch};
+use crate::amdgpu::KERNARG_ADDRESS;
+use crate::amdgpu::abi::Input;
+use crate::amdgpu::simulator::Parameter;
+use crate::float::{Denormals, FloatMode};
+use crate::machine::{Address, Memory, Space, Wave, lanes};
+use crate::{Value, Word};
+
+/// What the runtime adds for a stack whose size is not known.
+const DYNAMIC_STACK_BYTES: u64 = 64 << 10;
+
+pub(in crate::amdgpu) struct Kernel {
+    pub name: String,
+    gpu: Gpu,
+    descriptor: Descriptor,
+    entry: u64,
+    pub parameters: Vec<Parameter>,
+}
+
+impl Kernel {
+    pub fn of(object: &CodeObject, facts: &Metadata) -> Result<Kernel> {
+        let name = facts[".name"].as_str().unwrap_or("").to_owned();
+        let symbol = facts[".symbol"].as_str().and_then(|symbol| object.symbol(symbol));
+        let found = symbol.and_then(|symbol| object.descriptor(symbol).zip(object.address_of(symbol)));
+        let (descriptor, address) = found.ok_or_else(|| invalid("the kernel has no descriptor").in_function(&name))?;
+        let is_explicit =
+            |argument: &&Metadata| !argument[".value_kind"].as_str().is_some_and(|kind| kind.starts_with("hidden_"));
+        let parameter = |argument: &Metadata| {
+            let number = |key: &str| argument[key].as_u64().filter(|&it| it <= u32::MAX.into());
+            Some(Parameter {
+                offset: number(".offset")?,
+                size: number(".size")?,
+                pointee_align: number(".pointee_align").map(Align::of),
+            })
+        };
+        let parameters =
+            facts[".args"].as_array().into_iter().flatten().filter(is_explicit).map(parameter).collect::<Option<_>>();
+        let parameters = parameters.ok_or_else(|| invalid("an argument has no place or no size").in_function(&name))?;
+        let entry = BASE.wrapping_add(address).wrapping_add_signed(descriptor.distance_to_code());
+        Ok(Kernel { name, gpu: object.identity.gpu, descriptor, entry, parameters })
+    }
+
+    fn field(&self, field: descriptor::Field) -> u32 {
+        self.descriptor.get(&self.gpu, field)
+    }
+
+    pub fn shared_bytes(&self) -> u64 {
+        self.field(descriptor::LDS_SIZE).into()
+    }
+
+    /// The arguments that the hardware loads into registers itself.
+    pub fn preloaded_words(&self, memory: &Memory) -> Vec<Word> {
+        let first = self.field(descriptor::PRELOAD_OFFSET);
+        let word = |index: u32| memory.read(Address::new(Space::Global, KERNARG_ADDRESS + 4 * u64::from(index)), 4);
+        (first..first + self.field(descriptor::PRELOAD_LENGTH)).map(word).collect()
+    }
+
+    /// Gives a wave what the hardware does.
+    pub fn start(&self, wave: &mut Wave, arguments: &[Word]) {
+        const PRELOAD_PROLOGUE_BYTES: u64 = 256;
+        let mut next = 0;
+        for (input, _, words) in USER_INPUTS.into_iter().filter(|it| self.field(it.1) != 0) {
+            self.give(wave, input, reg::sgpr(next, words));
+            next += words;
+        }
+        (next..)
+            .zip(arguments)
+            .take_while(|it| it.0 < 32)
+            .for_each(|(index, &word)| wave.write(reg::sgpr(index, 1), 0, 0, word));
+        let system = SYSTEM_INPUTS.into_iter().filter(|it| self.field(it.1) != 0);
+        (self.field(descriptor::USER_SGPRS)..)
+            .zip(system)
+            .for_each(|(index, (input, _))| self.give(wave, input, reg::sgpr(index, 1)));
+        self.give_item_ids(wave);
+        let entry = self.entry.wrapping_add(if arguments.is_empty() { 0 } else { PRELOAD_PROLOGUE_BYTES });
+        wave.write(reg::PC_REG, 0, 0, Word::constant(64, entry));
+        wave.float_mode = self.float_mode();
+        let has_scratch = self.field(descriptor::SCRATCH) | self.field(descriptor::WAVE_OFFSET) != 0;
+        let stack = u64::from(self.field(descriptor::SCRATCH_SIZE))
+            + DYNAMIC_STACK_BYTES * u64::from(self.field(descriptor::DYNAMIC_STACK));
+        wave.confine_stack(0..if has_scratch { stack } else { 0 });
+        let descriptor = &self.descriptor;
+        wave.own::<Watch>().registers =
+            [descriptor.sgprs(&self.gpu), descriptor.vgprs(&self.gpu), descriptor.agprs(&self.gpu)];
+    }
+
+    fn give(&self, wave: &mut Wave, input: Preloaded, register: PhysReg) {
+        let words = match input {
+            Preloaded::PrivateSegmentSize => [self.field(descriptor::SCRATCH_SIZE).into(), 0],
+            _ if let Some(words) = scratch::input(&self.gpu, wave, input) => words,
+            _ if let Some(input) = Input::preloaded_as(input) => [input.value(wave, 0), 0],
+            _ => return,
+        };
+        [0, 64]
+            .into_iter()
+            .zip(words)
+            .for_each(|(offset, word)| wave.write(register, 0, offset, Word::constant(64, word)));
+    }
+
+    fn give_item_ids(&self, wave: &mut Wave) {
+        let axes = 1 + self.field(descriptor::LAST_ITEM_ID).min(2) as usize;
+        for lane in lanes(wave.started) {
+            let ids = wave.item_id(lane);
+            let packed = [(0..axes).map(|axis| ids[axis] << (10 * axis)).sum()];
+            let words = if self.gpu.has(Feature::PackedTid) { &packed[..] } else { &ids[..axes] };
+            (0..)
+                .zip(words)
+                .for_each(|(index, &word)| wave.write(reg::vgpr(index, 1), lane, 0, Word::constant(32, word.into())));
+        }
+    }
+
+    fn float_mode(&self) -> FloatMode {
+        let denormals =
+            |field| Denormals { flush_inputs: self.field(field) & 1 == 0, flush_outputs: self.field(field) & 2 == 0 };
+        FloatMode {
+            ieee: self.field(descriptor::IEEE) != 0,
+            dx10_clamp: self.field(descriptor::DX10_CLAMP) != 0,
+            single: denormals(descriptor::F32_DENORMALS),
+            other: denormals(descriptor::F64_F16_DENORMALS),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! What a GPU lets pass without a word, and gets right only by luck: a register that the wave does not have, and a
+//! result that has not been waited for.
+
+use gmir::{Function, Inst, Operand, PhysReg};
+use gmir_amdgpu::code::{Family, Hazard, Limits, WAITED};
+use gmir_amdgpu::meaning::{Access, Half, Meaning};
+use gmir_amdgpu::{Gpu, Role, View, op, reg};
+
+use crate::machine::{Fault, FaultKind};
+
+#[derive(Default)]
+pub(in crate::amdgpu) struct Watch {
+    /// How many SGPRs, VGPRs and AGPRs the descriptor gives.
+    pub registers: [u32; 3],
+    results: Vec<Outstanding>,
+}
+
+struct Outstanding {
+    register: PhysReg,
+    /// In [`WAITED`].
+    counter: usize,
+    /// How many requests must end after it. `None` if it may be overtaken by any.
+    later: Option<u8>,
+}
+
+impl Watch {
+    /// Comes before the instruction runs.
+    pub fn step(&mut self, gpu: &Gpu, func: &Function, inst: Inst) -> Result<(), Fault> {
+        let Some(view) = View::of(func, inst) else { return Ok(()) };
+        let counters = view.code.counters(Family::of(gpu));
+        let is_in_order = matches!(view.code.hazard, Hazard::VectorMemory | Hazard::Lds | Hazard::Flat);
+        for (position, operand) in view.operands.iter().enumerate() {
+            let Operand::Phys(register, how) = *operand else { continue };
+            let reg::Place { file, index, bits, .. } = reg::decode(register);
+            let refuse =
+                |cause| Err(Fault::new(FaultKind::Undefined, format!("{} {cause}", func.isa.phys_reg_name(register))));
+            if self.registers.get(file as usize).is_some_and(|&count| index + bits.div_ceil(32) > count) {
+                return refuse("is past the registers that the descriptor asks for");
+            }
+            // One load may follow another of its queue into a register.
+            let only_writes = how.is_def() || view.desc.position(Role::VdstIn) == Some(position);
+            let follows = |it: &Outstanding| {
+                only_writes && is_in_order && it.later.is_some() && counters.contains(WAITED[it.counter])
+            };
+            let touched = if only_writes && is_in_order { filled(&view, register) } else { register };
+            if self.results.iter().any(|it| reg::overlap(it.register, touched) && !follows(it)) {
+                return refuse("is still being loaded: no wait protects it");
+            }
+        }
+        if view.opcode == op::S_WAITCNT {
+            let Limits(limits) = Limits::decode(gpu, view.immediate(Role::Imm));
+            self.results.retain(|it| limits[it.counter] > it.later.unwrap_or(0));
+        }
+        for counter in (0..WAITED.len()).filter(|&counter| counters.contains(WAITED[counter])) {
+            let earlier = self
+                .results
+                .iter_mut()
+                .filter(|it| is_in_order && it.counter == counter)
+                .filter_map(|it| it.later.as_mut());
+            earlier.for_each(|later| *later = (*later + 1).min(Limits::UNLIMITED - 1));
+            // A counter cannot hold more, so the wave stalls until the oldest has come.
+            self.results.retain(|it| it.later.is_none_or(|later| later < Limits::largest(gpu)[it.counter]));
+            let results = func.results(inst).iter().filter_map(|it| it.phys()).map(|it| filled(&view, it));
+            self.results.extend(results.map(|register| Outstanding {
+                register,
+                counter,
+                later: is_in_order.then_some(0),
+            }));
+        }
+        Ok(())
+    }
+}
+
+/// The part of its result that a load writes.
+fn filled(view: &View<'_>, result: PhysReg) -> PhysReg {
+    match Meaning::of(view.opcode) {
+        Some(Meaning::Access(Access::Plain(_, Some(Half::Lower)))) => reg::lo16(result),
+        Some(Meaning::Access(Access::Plain(_, Some(Half::Upper)))) => reg::hi16(result),
+        _ => result,
+    }
+}
