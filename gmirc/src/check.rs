@@ -27,7 +27,7 @@ pub use gmir_semantics::prove::Proof;
 use gmir_semantics::prove::{self, Provable, Solver};
 
 use crate::target::Gpu;
-use crate::{Context, Observer, Pipeline, Target, ir};
+use crate::{Context, Observer, Pipeline, Program, Target, ir, simulate};
 
 /// Compares functions by running them. The same settings always give the same report.
 #[derive(Clone, Copy, Debug, Default)]
@@ -58,6 +58,20 @@ impl Checker {
     /// Whether `after` has the effects of `before`, wherever those are defined.
     pub fn compare(&self, target: &Target, before: ir::Function<'_>, after: ir::Function<'_>) -> Result<Report> {
         judge(self, target, before, after)
+    }
+
+    /// Whether a kernel of a loadable code object leaves the same bits in its buffers as it does in the selected
+    /// `program`, and on how many launches. Each has whole groups, so that waves meet at barriers.
+    pub fn compare_object(
+        &self,
+        target: &Target,
+        program: &Program,
+        object: &[u8],
+        kernel: &str,
+    ) -> Result<(Verdict, u32)> {
+        let (subtargets, object) = (simulate::subtargets(target, program)?, simulate::load(object)?);
+        let functions = program.functions.iter().zip(&subtargets);
+        Ok(gmir_semantics::amdgpu::agreement::compare(&program.module, functions, &object, kernel, self.options))
     }
 
     /// The first pass of the pipeline after which the function no longer computes what it did.

@@ -62,7 +62,12 @@ impl Program {
     /// # Ok::<(), gmirc::Error>(())
     /// ```
     pub fn to_binary(&self, target: &Target) -> Result<Binary> {
-        let (pipeline, mut context) = (Pipeline::complete(), Context::new());
+        self.to_binary_with(target, &Pipeline::complete())
+    }
+
+    #[doc(hidden)]
+    pub fn to_binary_with(&self, target: &Target, pipeline: &Pipeline) -> Result<Binary> {
+        let mut context = Context::new();
         let routines = self.functions.iter().cloned().map(|mut function| {
             pipeline.run(target, &self.module, &mut function, &mut context)?;
             target.assemble(&self.module, &function, &mut context)

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use gmir::Function;
+use gmir_amdgpu::abi::CallingConvention;
 
 use super::parallel::Threads;
 use super::{Console, Failure, PassFlags, Source, TargetFlags};
 use crate::check::{self, Checker, Proof, Prover, Verdict};
-use crate::{Context, Pipeline, Program, Target, ir};
+use crate::{Context, FileType, Pipeline, Program, Target, ir};
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -24,6 +25,9 @@ pub struct Flags {
     /// Prove loop-free integer code equal for all inputs, with the solver z3
     #[arg(long, conflicts_with_all = ["seed", "effort"])]
     prove: bool,
+    /// Go on to a code object, and launch its kernels beside the selected ones, in groups of several waves
+    #[arg(long, conflicts_with_all = ["after", "prove", "run_pass", "start_before", "start_after", "stop_before", "stop_after"])]
+    object: bool,
     /// The time that the solver may take for each function
     #[arg(long, value_name = "SECONDS", default_value_t = 30, requires = "prove", value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
@@ -138,6 +142,40 @@ impl Judge {
     }
 }
 
+/// A program as it is selected, and as it is finished.
+struct Object {
+    selected: Program,
+    bytes: Vec<u8>,
+}
+
+impl Object {
+    fn of(flags: &Flags, target: &Target, program: &Program, source: &Source) -> Result<Object, Failure> {
+        let (pipeline, mut selected) = (flags.passes.pipeline_for_object()?.verify_each(true), program.clone());
+        let early = flags.passes.pipeline()?;
+        let bytes = program.to_binary_with(target, &pipeline).and_then(|binary| {
+            early.compile(target, &mut selected)?;
+            binary.to_bytes(FileType::Loadable)
+        });
+        Ok(Object { bytes: bytes.map_err(|error| source.failure(&error))?, selected })
+    }
+
+    /// Adds to what has been found of the passes up to the selector. Other functions run as the kernels call them.
+    fn judge(&self, checker: &Checker, target: &Target, function: &Function, so_far: Finding) -> gmir::Result<Finding> {
+        let convention = target.subtarget(&self.selected.module, function)?.abi.convention;
+        if so_far.kind != Kind::Agrees || convention != CallingConvention::Kernel {
+            return Ok(so_far);
+        }
+        let finding = match checker.compare_object(target, &self.selected, &self.bytes, &function.name)? {
+            (Verdict::Agree, launches) => {
+                Finding::new(Kind::Agrees, format!("{}, and in {launches} launches of the object", so_far.text))
+            }
+            (Verdict::Differ(text), _) => Finding::difference(Kind::Differs, None, &format!("in the object, {text}")),
+            (Verdict::Unknown(reason), _) => Finding::new(Kind::NotCompared, format!(": for the object, {reason}")),
+        };
+        Ok(Finding { coverage: so_far.coverage, ..finding })
+    }
+}
+
 fn reaching((reached, all): (usize, usize)) -> String {
     format!("reaching {reached} of {all} instructions ({} %)", (100 * reached).checked_div(all).unwrap_or(100))
 }
@@ -156,15 +194,21 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
     let functions = chosen(&before, &flags.function, &source.name)?;
 
     let in_first = |error| source.failure(&error);
+    let object = flags.object.then(|| Object::of(flags, &target, &before, &source)).transpose()?;
     let examine = |context: &mut Context, index: usize| {
         let (module, function) = (&before.module, functions[index]);
         let before = ir::Function::new(module, function);
         let (Some(second), Some((_, after))) = (&second, &after) else {
             let mut compiled = function.clone();
             pipeline.run(&target, module, &mut compiled, context).map_err(in_first)?;
-            return judge
-                .judge(&target, before, ir::Function::new(module, &compiled), Some(&pipeline))
-                .map_err(in_first);
+            let finding = judge.judge(&target, before, ir::Function::new(module, &compiled), Some(&pipeline));
+            return match (&object, &judge) {
+                (Some(object), Judge::Runs(checker)) => {
+                    finding.and_then(|it| object.judge(checker, &target, function, it))
+                }
+                _ => finding,
+            }
+            .map_err(in_first);
         };
         let Some(other) = after.function(&function.name) else {
             let missing = gmir::Error::new(gmir::ErrorKind::Invalid, "the second file has no such function");

@@ -26,8 +26,11 @@ pub struct Flags {
 }
 
 pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
-    let subject = flags.subject.load(console)?;
-    flags.rule.as_deref().map_or(Ok(()), check_rule_name)?;
+    let mut subject = flags.subject.load(console)?;
+    if let Some(rule) = &flags.rule {
+        check_rule_name(rule)?;
+        subject.pipeline = flags.subject.passes.pipeline_for_rule(rule)?;
+    }
     let rules = subject.pipeline.rules(&subject.target);
     if let Some(rule) = &flags.rule {
         if subject.pipeline.disabled_rules.contains(rule) {

@@ -44,9 +44,18 @@ type Cut = fn(Pipeline, &str) -> gmir::Result<Pipeline>;
 impl PassFlags {
     /// It ends with the selector, unless a flag names a later pass.
     pub fn pipeline(&self) -> Result<Pipeline, Failure> {
-        let is_late = |pass| Slot::LATE.iter().any(|slot| slot.name() == pass);
         let goes_on = self.cuts().into_iter().any(|(_, pass, _)| pass.is_some_and(is_late));
         self.part_of(if goes_on { Pipeline::complete() } else { Pipeline::standard() })
+    }
+
+    /// As [`pipeline`](Self::pipeline), but it goes on to a later pass that has the rule, unless a flag ends it.
+    pub fn pipeline_for_rule(&self, rule: &str) -> Result<Pipeline, Failure> {
+        match all_rules().into_iter().find(|(.., known)| known.name == rule) {
+            Some((_, pass, _)) if is_late(pass) && !self.stops_early() => {
+                self.part_of(Pipeline::complete().stop_after(pass)?)
+            }
+            _ => self.pipeline(),
+        }
     }
 
     pub fn stops_early(&self) -> bool {
@@ -107,6 +116,10 @@ impl PassFlags {
         }
         Ok(pipeline)
     }
+}
+
+fn is_late(pass: &str) -> bool {
+    Slot::LATE.iter().any(|slot| slot.name() == pass)
 }
 
 /// The passes that a flag lists.

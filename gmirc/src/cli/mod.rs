@@ -3,6 +3,7 @@
 mod check;
 mod compile;
 mod console;
+mod dis;
 mod explain;
 mod files;
 mod flags;
@@ -30,7 +31,7 @@ use clap::{Args, CommandFactory, FromArgMatches, Subcommand};
 
 pub use console::{Console, Failure};
 use flags::PassFlags;
-use source::Source;
+use source::{Input, Source};
 use target_flags::TargetFlags;
 
 /// Compiles generic machine IR to AMD GPU instructions. A flag takes one dash or two, as in llc.
@@ -53,6 +54,8 @@ struct Cli {
 enum Command {
     /// Execute a kernel or a function, at any stage, on a simulated GPU
     Run(run::Flags),
+    /// Print a code object as assembly
+    Dis(dis::Flags),
     /// Compare what functions compute before and after the passes, or in two files
     Check(check::Flags),
     /// Run fixtures: .mir files with RUN and CHECK lines
@@ -108,6 +111,7 @@ fn execute(arguments: &[OsString], console: &mut Console) -> Result<u8, Failure>
         Ok(cli) => match &cli.command {
             None => compile::main(&cli.compile, console),
             Some(Command::Run(flags)) => run::main(flags, console),
+            Some(Command::Dis(flags)) => dis::main(flags, console),
             Some(Command::Check(flags)) => check::main(flags, console),
             Some(Command::Test(flags)) => test::main(flags, console),
             Some(Command::Explain(flags)) => explain::main(flags, console),

@@ -18,7 +18,7 @@ pub struct Flags {
 }
 
 pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
-    let pipeline = if flags.pass.is_empty() { Pipeline::standard() } else { pipeline_of(&flags.pass)? };
+    let pipeline = if flags.pass.is_empty() { Pipeline::complete() } else { pipeline_of(&flags.pass)? };
     let mut rules = pipeline.rules(&Target::new(&flags.mcpu)?);
     rules.retain(|(_, rule)| {
         let text = format!("{} {}", rule.name, rule.summary).to_lowercase();

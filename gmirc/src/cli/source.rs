@@ -6,6 +6,7 @@ use std::path::Path;
 
 use gmir::text::{self, MirFile};
 use gmir::{Error, IrModule};
+use gmir_amdgpu::object::is_elf;
 
 use super::{Console, Failure, TargetFlags};
 use crate::{Program, Target, program};
@@ -19,23 +20,51 @@ pub struct Source {
     pub text: String,
 }
 
-impl Source {
+/// The contents of a file of any kind.
+pub struct Input {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+impl Input {
     /// Reads a file, or standard input for `-`.
-    pub fn load(path: &Path, console: &mut Console) -> Result<Source, Failure> {
+    pub fn load(path: &Path, console: &mut Console) -> Result<Input, Failure> {
         if path.extension().is_some_and(|extension| extension == "ll" || extension == "bc") {
             let advice = "bring it to MIR with `llc -global-isel -stop-before=legalizer`";
             return Err(Failure::new(format!("{} is LLVM IR; {advice}", path.display())));
         }
-        if path == "-" { Source::new("<stdin>".to_owned(), read_limited(console.stdin, 0)) } else { Source::read(path) }
+        if path == "-" { Input::new("<stdin>".to_owned(), read_limited(console.stdin, 0)) } else { Input::read(path) }
+    }
+
+    fn read(path: &Path) -> Result<Input, Failure> {
+        let bytes = File::open(path).and_then(|file| read_limited(&mut &file, file.metadata()?.len()));
+        Input::new(path.display().to_string(), bytes)
+    }
+
+    fn new(name: String, bytes: io::Result<Vec<u8>>) -> Result<Input, Failure> {
+        Ok(Input { bytes: bytes.map_err(|error| Failure::new(format!("cannot read {name}: {error}")))?, name })
+    }
+
+    /// An error about a code object, whose offset is an address.
+    pub fn failure(&self, error: &Error) -> Failure {
+        let place = error.offset().map_or(String::new(), |address| format!(":{address:#x}"));
+        Failure::verbatim(format!("{}{place}: error: {error}\n", self.name))
+    }
+}
+
+impl Source {
+    pub fn load(path: &Path, console: &mut Console) -> Result<Source, Failure> {
+        Source::new(Input::load(path, console)?)
     }
 
     pub fn read(path: &Path) -> Result<Source, Failure> {
-        let bytes = File::open(path).and_then(|file| read_limited(&mut &file, file.metadata()?.len()));
-        Source::new(path.display().to_string(), bytes)
+        Source::new(Input::read(path)?)
     }
 
-    fn new(name: String, bytes: io::Result<Vec<u8>>) -> Result<Source, Failure> {
-        let bytes = bytes.map_err(|error| Failure::new(format!("cannot read {name}: {error}")))?;
+    pub fn new(Input { name, bytes }: Input) -> Result<Source, Failure> {
+        if is_elf(&bytes) {
+            return Err(Failure::new(format!("{name} is a code object, which only `gmirc run` and `gmirc dis` take")));
+        }
         match String::from_utf8(bytes) {
             Ok(text) => {
                 let source = Source { name, text };

@@ -1,4 +1,4 @@
-//! Runs programs without a GPU, at any stage from generic to selected instructions.
+//! Runs programs without a GPU, at any stage from generic instructions to a code object.
 //!
 //! The simulator models waves, work-groups and memory bit for bit. An access out of bounds, undefined bits that
 //! reach memory or a branch, a race in shared memory, and a barrier that only some work-items reach are each an
@@ -25,10 +25,11 @@
 mod signature;
 
 use gmir::{Error, ErrorKind, Result};
+use gmir_amdgpu::object::CodeObject;
 use gmir_amdgpu::{Subtarget, reg};
 use gmir_semantics::Word;
-use gmir_semantics::amdgpu::{Argument, Simulator};
-use gmir_semantics::machine::{Dispatch, Options};
+use gmir_semantics::amdgpu::{Argument, Loaded, Simulator};
+use gmir_semantics::machine::{Dispatch, Fault, Options};
 
 use self::signature::Type;
 use crate::build::Scalar;
@@ -98,6 +99,23 @@ impl<'a> Launch<'a> {
                     .launch(kernel, dispatch, arguments)
             }
         };
+        self.write_back(buffers)
+    }
+
+    /// Runs the kernel of a loadable code object, from any compiler. Only the sizes of the arguments are checked.
+    ///
+    /// It is also an error to use a result that has not been waited for, or more registers or memory than the kernel's
+    /// descriptor asks for.
+    pub fn run_object(self, object: &[u8]) -> Result<()> {
+        let buffers = Simulator::of_object(&load(object)?, Options::default()).launch(
+            self.kernel,
+            &self.dispatch,
+            &self.arguments,
+        );
+        self.write_back(buffers)
+    }
+
+    fn write_back(self, buffers: std::result::Result<Vec<Option<Vec<u8>>>, Fault>) -> Result<()> {
         let buffers = buffers.map_err(|fault| fault.error)?.into_iter().flatten();
         self.write_backs.into_iter().zip(buffers).for_each(|(write_back, bytes)| write_back(&bytes));
         Ok(())
@@ -170,7 +188,11 @@ fn check_target(target: &Target, program: &Program) -> Result<()> {
     program.functions.iter().try_for_each(|function| target.check_owns(&program.module, function))
 }
 
-fn subtargets(target: &Target, program: &Program) -> Result<Vec<Subtarget>> {
+pub(crate) fn load(object: &[u8]) -> Result<Loaded> {
+    Loaded::new(&CodeObject::read(object)?)
+}
+
+pub(crate) fn subtargets(target: &Target, program: &Program) -> Result<Vec<Subtarget>> {
     program.functions.iter().map(|function| target.subtarget(&program.module, function)).collect()
 }
 

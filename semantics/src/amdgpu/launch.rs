@@ -59,7 +59,7 @@ impl Simulator<'_> {
         Ok(caller.results)
     }
 
-    fn index_of(&self, name: &str) -> Result<usize, Fault> {
+    pub(super) fn index_of(&self, name: &str) -> Result<usize, Fault> {
         let missing = || Fault::new(FaultKind::BadLaunch, format!("the file has no function '{name}'"));
         self.object
             .map_or_else(|| self.program().find(name), |object| object.kernels().position(|own| own == name))

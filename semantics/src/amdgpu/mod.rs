@@ -5,6 +5,7 @@
 
 mod abi;
 mod addressing;
+pub mod agreement;
 mod assembly;
 mod buffer;
 mod control;
@@ -26,7 +27,7 @@ pub use abi::{KERNARG_ADDRESS, PRIVATE_APERTURE, SHARED_APERTURE};
 pub use launch::RegisterValues;
 pub use object::Loaded;
 pub use processor::ComputeUnit;
-pub use simulator::Simulator;
+pub use simulator::{Outline, Simulator};
 
 pub use crate::machine::Argument;
 pub use subject::Side;

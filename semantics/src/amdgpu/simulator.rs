@@ -22,6 +22,14 @@ pub(super) struct Parameter {
     pub pointee_align: Option<Align>,
 }
 
+/// What a launch of a kernel must go by.
+pub struct Outline {
+    /// The bytes that each explicit argument takes.
+    pub sizes: Vec<u64>,
+    pub max_group_size: u32,
+    pub required_group_size: Option<[u32; 3]>,
+}
+
 /// The functions of a file or the kernels of a code object, ready to run.
 pub struct Simulator<'a> {
     program: Program<'a, ComputeUnit<'a>>,
@@ -55,6 +63,19 @@ impl<'a> Simulator<'a> {
     /// Where the buffer that is argument `position` lies.
     pub fn buffer_address(position: usize) -> Address {
         Address::new(Space::Global, BUFFERS_BASE + position as u64 * BUFFER_SPACING)
+    }
+
+    pub fn outline(&self, kernel: &str) -> Result<Outline, Fault> {
+        let index = self.index_of(kernel)?;
+        let sizes = self.parameters(index).iter().flatten().map(|parameter| parameter.size).collect();
+        let (max_group_size, required_group_size) = match self.object.map(|object| &object.kernels[index]) {
+            Some(kernel) => (kernel.max_group_size, kernel.required_group_size),
+            None => {
+                let subtarget = self.program.function(index).1.subtarget;
+                (subtarget.max_group_size, subtarget.required_group_size)
+            }
+        };
+        Ok(Outline { sizes, max_group_size, required_group_size })
     }
 
     pub(super) fn parameters(&self, index: usize) -> Option<Vec<Parameter>> {

@@ -34,11 +34,13 @@ pub struct Options {
     /// The most steps that all waves of a run may take together. An instruction is one step, and more if it
     /// works on wide integers, long vectors or blocks of memory.
     pub step_limit: u64,
+    /// Whether the waves of a code object take short turns. If not, they run in the order that those of MIR do.
+    pub interleaves: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Options { checks_promises: false, step_limit: 50_000_000 }
+        Options { checks_promises: false, step_limit: 50_000_000, interleaves: true }
     }
 }
 
@@ -284,8 +286,10 @@ impl<'a, P: Processor> Program<'a, P> {
             while !threads.is_empty() {
                 let is_bare_metal = routine.processor.is_bare_metal();
                 world.races = (threads.len() > 1 && !is_bare_metal).then(Races::default);
-                let (mut stops, turn) =
-                    (vec![Stop::Paused; threads.len()], if is_bare_metal { SHORT_TURN } else { u64::MAX });
+                let (mut stops, turn) = (
+                    vec![Stop::Paused; threads.len()],
+                    if is_bare_metal && self.options.interleaves { SHORT_TURN } else { u64::MAX },
+                );
                 while stops.iter().any(|stop| matches!(stop, Stop::Paused)) {
                     for (thread, stop) in
                         threads.iter_mut().zip(&mut stops).filter(|(_, stop)| matches!(stop, Stop::Paused))

@@ -7,7 +7,7 @@ use gmir_semantics::machine::{Dispatch, Fault};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Extent;
+use super::{Extent, Subject};
 use crate::cli::{Failure, Source};
 
 /// Other keys are allowed, so that a launch can carry its name and its expected results.
@@ -47,7 +47,7 @@ impl TryFrom<ArgumentKeys> for JsonArgument {
 }
 
 /// A list with the buffers or the error of each launch, one to a line.
-pub fn run(simulator: &Simulator, program: &Source, launches: &Source) -> Result<String, Failure> {
+pub fn run(simulator: &Simulator, subject: &Subject<'_>, launches: &Source) -> Result<String, Failure> {
     let list: Vec<Launch> = serde_json::from_str(launches.text.trim_start_matches('\u{feff}'))
         .map_err(|error| Failure::verbatim(format!("{}: error: {error}\n", launches.name)))?;
     let reply = |launch: Launch| {
@@ -57,17 +57,17 @@ pub fn run(simulator: &Simulator, program: &Source, launches: &Source) -> Result
             Ok(buffers) => {
                 json!({ "buffers": Vec::from_iter(buffers.iter().map(|bytes| bytes.as_deref().map(to_hex))) })
             }
-            Err(fault) => json!({ "error": one_line(&fault, program) }),
+            Err(fault) => json!({ "error": one_line(&fault, subject) }),
         }
         .to_string()
     };
     Ok(format!("[{}]\n", list.into_iter().map(reply).collect::<Vec<_>>().join(",\n ")))
 }
 
-fn one_line(fault: &Fault, program: &Source) -> String {
+fn one_line(fault: &Fault, subject: &Subject<'_>) -> String {
     let message = fault.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
     match fault.error.offset() {
-        Some(offset) => format!("line {}: {message}", gmir::text::locate(&program.text, offset).line),
+        Some(offset) => format!("{}: {message}", subject.place(offset)),
         None => message,
     }
 }

@@ -7,14 +7,18 @@ mod short_form;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use gmir_semantics::amdgpu::Simulator;
+use gmir::Error;
+use gmir_amdgpu::Subtarget;
+use gmir_amdgpu::object::is_elf;
+use gmir_semantics::amdgpu::{Loaded, Simulator};
 use gmir_semantics::machine::{Dispatch, Options};
 
-use super::{Console, Failure, Source, TargetFlags};
+use super::{Console, Failure, Input, Source, TargetFlags};
+use crate::{Program, simulate};
 
 #[derive(clap::Args)]
 pub struct Flags {
-    /// The .mir file, at any stage; - reads standard input
+    /// The .mir file, at any stage, or the code object; - reads standard input
     #[arg(value_name = "FILE")]
     input: PathBuf,
     #[command(flatten)]
@@ -66,17 +70,53 @@ impl FromStr for Extent {
     }
 }
 
+/// The file that is run.
+enum Subject<'a> {
+    Mir(&'a Source, &'a Program, &'a [Subtarget]),
+    Object(&'a Input, &'a Loaded),
+}
+
+impl Subject<'_> {
+    fn failure(&self, error: &Error) -> Failure {
+        match self {
+            Subject::Mir(source, ..) => source.failure(error),
+            Subject::Object(input, _) => input.failure(error),
+        }
+    }
+
+    /// Where in the file an error's offset lies.
+    fn place(&self, offset: usize) -> String {
+        match self {
+            Subject::Mir(source, ..) => format!("line {}", gmir::text::locate(&source.text, offset).line),
+            Subject::Object(..) => format!("at {offset:#x}"),
+        }
+    }
+}
+
 pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
-    let source = Source::load(&flags.input, console)?;
+    let input = Input::load(&flags.input, console)?;
+    if is_elf(&input.bytes) {
+        let object = simulate::load(&input.bytes).map_err(|error| input.failure(&error))?;
+        return run(&Subject::Object(&input, &object), flags, console);
+    }
+    let source = Source::new(input)?;
     let (target, program) = source.program(&flags.target, console)?;
-    let subtargets = program.functions.iter().map(|function| target.subtarget(&program.module, function));
-    let subtargets = subtargets.collect::<Result<Vec<_>, _>>().map_err(|error| source.failure(&error))?;
+    let subtargets = simulate::subtargets(&target, &program).map_err(|error| source.failure(&error))?;
+    run(&Subject::Mir(&source, &program, &subtargets), flags, console)
+}
+
+fn run(subject: &Subject<'_>, flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
     let mut options = Options::default();
     (options.step_limit, options.checks_promises) = (flags.step_limit, flags.strict);
-    let simulator = Simulator::new(&program.module, program.functions.iter().zip(&subtargets), options);
+    let simulator = match *subject {
+        Subject::Mir(_, program, subtargets) => {
+            Simulator::new(&program.module, program.functions.iter().zip(subtargets), options)
+        }
+        Subject::Object(_, object) => Simulator::of_object(object, options),
+    };
     let report = match &flags.launch {
-        Some(path) => launches::run(&simulator, &source, &Source::load(path, console)?)?,
-        None => short_form::run(&simulator, &source, &program, &subtargets, &flags.short_form)?,
+        Some(path) => launches::run(&simulator, subject, &Source::load(path, console)?)?,
+        None => short_form::run(&simulator, subject, &flags.short_form)?,
     };
     console.print(report).map(|()| 0)
 }

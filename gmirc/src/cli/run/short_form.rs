@@ -6,10 +6,9 @@ use gmir_amdgpu::{Feature, Subtarget, reg};
 use gmir_semantics::amdgpu::{Argument, RegisterValues, Simulator};
 use gmir_semantics::{Value, Word};
 
-use super::Extent;
 use super::numbers::NumberType;
-use crate::Program;
-use crate::cli::{Failure, Source};
+use super::{Extent, Subject};
+use crate::cli::Failure;
 
 const MAX_BUFFER_ELEMENTS: usize = 1 << 24;
 /// In all buffers of a launch together.
@@ -72,33 +71,33 @@ impl List {
 
 struct Run<'a> {
     simulator: &'a Simulator<'a>,
-    source: &'a Source,
+    subject: &'a Subject<'a>,
     name: &'a str,
-    parameters: &'a [IrArgument],
-    subtarget: &'a Subtarget,
     flags: &'a Flags,
 }
 
-pub fn run<'a>(
-    simulator: &'a Simulator<'a>,
-    source: &'a Source,
-    program: &'a Program,
-    subtargets: &'a [Subtarget],
-    flags: &'a Flags,
-) -> Result<String, Failure> {
-    let names: Vec<&str> = program.functions.iter().map(|function| function.name.as_str()).collect();
+pub fn run<'a>(simulator: &'a Simulator<'a>, subject: &'a Subject<'a>, flags: &'a Flags) -> Result<String, Failure> {
+    let (file, names): (_, Vec<&str>) = match subject {
+        Subject::Mir(source, program, _) => {
+            (&source.name, program.functions.iter().map(|it| it.name.as_str()).collect())
+        }
+        Subject::Object(input, object) => (&input.name, object.kernels().collect()),
+    };
     let index = match &flags.function {
         Some(wanted) => names.iter().position(|name| name == wanted),
         None => (names.len() == 1).then_some(0),
     };
     let index = index.ok_or_else(|| match names.len() {
-        0 => Failure::new(format!("{} has no functions", source.name)),
+        0 => Failure::new(format!("{file} has no functions to run")),
         _ => Failure::new(format!("choose a function with --function: {}", names.join(", "))),
     })?;
-    let (name, subtarget) = (names[index], &subtargets[index]);
-    let parameters = program.module.function(name).map_or(&[][..], |function| &function.arguments);
-    let run = Run { simulator, source, name, parameters, subtarget, flags };
-    if subtarget.abi.convention == CallingConvention::Kernel { run.kernel() } else { run.function() }
+    let run = Run { simulator, subject, name: names[index], flags };
+    match subject {
+        Subject::Mir(_, program, subtargets) if subtargets[index].abi.convention != CallingConvention::Kernel => {
+            run.function(program.module.function(run.name).map_or(&[], |it| &it.arguments), &subtargets[index])
+        }
+        _ => run.kernel(),
+    }
 }
 
 fn bad_argument(position: usize) -> impl Fn(String) -> Failure {
@@ -107,6 +106,7 @@ fn bad_argument(position: usize) -> impl Fn(String) -> Failure {
 
 impl Run<'_> {
     fn kernel(&self) -> Result<String, Failure> {
+        let outline = self.simulator.outline(self.name).map_err(|fault| self.subject.failure(&fault.error))?;
         let (mut arguments, mut buffers, mut elements) = (Vec::new(), Vec::new(), 0);
         for (position, text) in self.flags.arguments.iter().enumerate() {
             if let Some(size) = text.strip_prefix("local:") {
@@ -114,7 +114,7 @@ impl Run<'_> {
                 arguments.push(Argument::Local(size.map_err(bad_argument(position))?));
                 continue;
             }
-            let element = |count: usize| Some(self.parameters.get(position)?.size / count.next_power_of_two() as u64);
+            let element = |count: usize| Some(outline.sizes.get(position)? / count.next_power_of_two() as u64);
             let list = List::parse(text, element).map_err(bad_argument(position))?;
             elements += if list.is_buffer { list.len() } else { 0 };
             if elements > MAX_ELEMENTS {
@@ -127,10 +127,10 @@ impl Run<'_> {
         }
         let along_x = |size| Extent { sizes: [size, 1, 1], dimensions: 1 };
         let grid = self.flags.grid.unwrap_or(along_x(buffers.first().map_or(1, |(_, list)| list.len() as u32)));
-        let widest = along_x(grid.sizes[0].clamp(1, self.subtarget.max_group_size));
-        let group = self.flags.group.map(|group| group.sizes).or(self.subtarget.required_group_size);
+        let widest = along_x(grid.sizes[0].clamp(1, outline.max_group_size));
+        let group = self.flags.group.map(|group| group.sizes).or(outline.required_group_size);
         let results = self.simulator.launch(self.name, &grid.dispatch(group.unwrap_or(widest.sizes)), &arguments);
-        let results = results.map_err(|fault| self.source.failure(&fault.error))?;
+        let results = results.map_err(|fault| self.subject.failure(&fault.error))?;
         let line = |(&(position, ref list), bytes): (&(usize, List), &Vec<u8>)| {
             let ty = self.flags.print.unwrap_or(list.ty);
             let number = |bytes: &[u8]| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
@@ -140,11 +140,11 @@ impl Run<'_> {
         Ok(buffers.iter().zip(results.iter().flatten()).map(line).collect())
     }
 
-    fn function(&self) -> Result<String, Failure> {
+    fn function(&self, parameters: &[IrArgument], subtarget: &Subtarget) -> Result<String, Failure> {
         let (mut inputs, mut first_ty) = (Vec::new(), None);
         // Arguments pass over the scratch descriptor, if there is one, and over the ABI's inputs after it.
-        let first_taken = if self.subtarget.has(Feature::FlatScratch) { 4 } else { 0 };
-        let taken = match self.subtarget.abi.convention {
+        let first_taken = if subtarget.has(Feature::FlatScratch) { 4 } else { 0 };
+        let taken = match subtarget.abi.convention {
             CallingConvention::Ordinary => first_taken..16,
             CallingConvention::Graphics => 0..4,
             _ => 0..0,
@@ -152,7 +152,7 @@ impl Run<'_> {
         let mut scalars =
             (0..reg::file_size(reg::File::Sgpr)).filter(|index| !taken.contains(index)).map(|it| reg::sgpr(it, 1));
         let mut vectors = (0..reg::file_size(reg::File::Vgpr)).map(|index| reg::vgpr(index, 1));
-        let mut parameters = self.parameters.iter();
+        let mut parameters = parameters.iter();
         for (position, text) in self.flags.arguments.iter().enumerate() {
             let (named, text) = text.split_once('=').map_or((None, text.as_str()), |(name, rest)| (Some(name), rest));
             let place = |name: &str| reg::find(name.trim_start_matches('$')).ok_or(format!("'{name}' is no register"));
@@ -182,7 +182,7 @@ impl Run<'_> {
         let longest = inputs.iter().map(|(_, values)| values.len() as u32).max().unwrap_or(1);
         let lanes = self.flags.grid.map_or(longest, |grid| grid.sizes.into_iter().fold(1, u32::saturating_mul));
         let results =
-            self.simulator.call(self.name, lanes, &inputs).map_err(|fault| self.source.failure(&fault.error))?;
+            self.simulator.call(self.name, lanes, &inputs).map_err(|fault| self.subject.failure(&fault.error))?;
         let ty = self.flags.print.or(first_ty).unwrap_or(NumberType::Signed(32));
         Ok(results.chunks(ty.bits().div_ceil(32) as usize).map(|words| result_line(ty, words)).collect())
     }

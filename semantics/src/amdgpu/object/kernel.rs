@@ -23,6 +23,8 @@ pub(in crate::amdgpu) struct Kernel {
     descriptor: Descriptor,
     entry: u64,
     pub parameters: Vec<Parameter>,
+    pub max_group_size: u32,
+    pub required_group_size: Option<[u32; 3]>,
 }
 
 impl Kernel {
@@ -45,7 +47,19 @@ impl Kernel {
             facts[".args"].as_array().into_iter().flatten().filter(is_explicit).map(parameter).collect::<Option<_>>();
         let parameters = parameters.ok_or_else(|| invalid("an argument has no place or no size").in_function(&name))?;
         let entry = BASE.wrapping_add(address).wrapping_add_signed(descriptor.distance_to_code());
-        Ok(Kernel { name, gpu: object.identity.gpu, descriptor, entry, parameters })
+        let size = |fact: &Metadata| u32::try_from(fact.as_u64()?).ok().filter(|&size| size > 0);
+        let max_group_size = size(&facts[".max_flat_workgroup_size"]).unwrap_or(1024);
+        let required = facts[".reqd_workgroup_size"].as_array().into_iter().flatten().filter_map(size);
+        let required_group_size = Vec::from_iter(required).try_into().ok();
+        Ok(Kernel {
+            name,
+            gpu: object.identity.gpu,
+            descriptor,
+            entry,
+            parameters,
+            max_group_size,
+            required_group_size,
+        })
     }
 
     fn field(&self, field: descriptor::Field) -> u32 {
