@@ -159,7 +159,7 @@ impl Sampler {
         if is_atomic {
             change(operands, Role::Cpol, &|policy| policy & !GLC | i64::from(desc.info().num_defs));
         }
-        if opcode == op::S_WAITCNT_VSCNT {
+        if matches!(opcode, op::S_WAITCNT_VSCNT | op::S_WAITCNT_EXPCNT) {
             operands[0] = Operand::Phys(reg::SGPR_NULL, RegUse::READ);
         }
         if matches!(opcode, op::V_DIV_SCALE_F32_e64 | op::V_DIV_SCALE_F64_e64) {
@@ -287,6 +287,8 @@ impl Sampler {
             Imm if desc.encoding == Encoding::Export => return self.one_of(&[0, 3, 7, 8, 12, 15]),
             Imm if opcode == op::V_INTERP_MOV_F32 => return self.below(3),
             Imm if matches!(opcode, op::S_SENDMSG_RTN_B32 | op::S_SENDMSG_RTN_B64) => 8,
+            Imm if desc.operands().iter().any(|it| it.ty == ValueType::F16) && desc.encoding == Encoding::Vop => 16,
+            Imm if opcode == op::S_SET_GPR_IDX_ON => 4,
             Imm | ImmY if desc.encoding == Encoding::Vop => return self.one_of(&[0x4228_0000, 0x1234_5678]),
             // Assembly spells only the bits of these that mean something.
             Imm if matches!(opcode, op::S_WAITCNT | op::S_SENDMSG | op::S_SENDMSGHALT | op::S_DELAY_ALU) => 3,
@@ -335,6 +337,14 @@ impl Sampler {
         let allowed = match desc.encoding {
             Encoding::Vop3p | Encoding::Matrix if self.is_plain && !has(Role::Scale0) => return OP_SEL_1,
             _ if self.is_plain => 0,
+            // These pick no halves. Their two bits stand for `fi` and `bound_ctrl`.
+            _ if has(Role::OpSel)
+                && !has(Role::RowMask)
+                && !has(Role::DppCtrl)
+                && desc.info().has(Props::CONVERGENT) =>
+            {
+                i64::from(source != Role::Src2) * OP_SEL_0
+            }
             _ if has(Role::Scale0) => OP_SEL_0 | OP_SEL_1,
             _ if desc.form == Form::SDWA && !is_float && slot.is_some_and(|slot| slot.tied_to.is_none()) => SEXT,
             Encoding::Vop3p | Encoding::Matrix if has(Role::OpSel) => of_floats | OP_SEL_0 | OP_SEL_1,

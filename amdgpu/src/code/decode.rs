@@ -12,7 +12,7 @@ use super::format::{Format, MOST_OPERANDS};
 use super::{Code, source};
 use crate::field::cpol;
 use crate::image::{ImageLayout, ImageOpcode};
-use crate::{Feature, Form, Gpu, ISA, Mark, OperandDesc, Role, ValueType, inline, reg};
+use crate::{Feature, Form, Gpu, ISA, Mark, OperandDesc, Role, ValueType, bank, class, inline, reg};
 
 /// An instruction with its explicit operands. The target of a branch is a distance in words from its end.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -93,7 +93,10 @@ fn decode_as(opcode: Opcode, format: &Format, words: &[u32]) -> Option<Decoded> 
             }
             Some(class) => {
                 let number = if format.implies_vcc && slot.role == Role::Sdst { value & 0x7f } else { value };
-                Operand::Phys(source::register(format.family, number, format.bits(class))?, how)
+                let register = source::register(format.family, number, format.bits(class))?;
+                // Twin opcodes differ only in the file of their accumulator.
+                let is_of_twin = class::has_bank(class, bank::AGPR) && !class::has_bank(class, reg::bank(register));
+                (!is_of_twin).then_some(Operand::Phys(register, how))?
             }
         });
     }
@@ -129,6 +132,11 @@ pub(super) fn agrees_in_size(opcode: Opcode, format: &Format, operands: &[Operan
     let field = |role| format.desc.position(role).and_then(|position| operands[position].imm()).unwrap_or(0);
     if let Some(image) = ImageOpcode::of(opcode) {
         return image.is_sized_for(format.features, field);
+    }
+    if format.has(Role::A16) {
+        // A ray takes 11 or 12 words, and 8 or 9 with its direction in halves.
+        let bits: u32 = format.positions(Role::Vaddr).filter_map(|it| operands[it].phys()).map(reg::bits).sum();
+        return (bits <= 9 * 32) == (field(Role::A16) != 0);
     }
     if format.has(Role::Cpol) && format.has(Role::Vdata) && format.desc.info().has(Props::LOAD) {
         return format.desc.form.contains(Form::RTN) == (field(Role::Cpol) & cpol::GLC != 0);

@@ -292,7 +292,7 @@ impl Processor for ComputeUnit<'_> {
     fn execute(&self, op: &Op, cx: &mut Context<'_>) -> Result<Flow, Fault> {
         let (func, inst, active) = (cx.func, cx.inst, cx.active);
         if self.object.is_some() {
-            cx.wave.own::<Watch>().step(self.gpu(), func, inst)?;
+            Watch::step(cx.wave, self.gpu(), func, inst)?;
         }
         match &op.0 {
             // A vector instruction clears the bits of the lanes that are off, even if all are.

@@ -45,7 +45,7 @@ impl Assembler {
             let (left, fault) = match Syntax::of(*opcode, format).and_then(|syntax| reader.read(&syntax)) {
                 None if reader.text.is_at_end() => (0, "an operand is missing".to_owned()),
                 None => (reader.text.0.len(), format!("'{name}' cannot take '{}'", reader.text.0.trim())),
-                Some(()) if !agrees_in_size(*opcode, format, &reader.operands) => {
+                Some(()) if !reader.agrees_in_size(*opcode) => {
                     (0, "the registers do not suit what follows them".to_owned())
                 }
                 Some(()) => match Filling::new(format, reader.literals).encode(&reader.operands) {
@@ -92,6 +92,17 @@ impl Reader<'_> {
         Some(())
     }
 
+    /// A sample without a result may be written with any mask.
+    fn agrees_in_size(&self, opcode: Opcode) -> bool {
+        let (format, mut operands) = (self.format, self.operands.clone());
+        if let Some(mask) =
+            format.desc.position(Role::Dmask).filter(|_| !format.has(Role::Vdata) && !format.has(Role::Vdst))
+        {
+            operands[mask] = Operand::Imm(0);
+        }
+        agrees_in_size(opcode, format, &operands)
+    }
+
     fn add_bits(&mut self, position: usize, bits: i64) {
         self.operands[position] = Operand::Imm(self.operands[position].imm().unwrap_or(0) | bits);
     }
@@ -135,10 +146,10 @@ impl Reader<'_> {
     /// Gives the modifiers.
     fn modified(&mut self, position: usize) -> Option<i64> {
         let (mut bits, mut closers) = (0, Vec::new());
-        let is_number = { self.text }.integer().is_some();
         for (opener, closer, bit) in
             [("sext(", ")", SEXT), ("neg(", ")", NEG), ("-", "", NEG), ("abs(", ")", ABS), ("|", "|", ABS)]
         {
+            let is_number = { self.text }.integer().is_some();
             if !is_number && self.text.skip(opener) {
                 bits |= bit;
                 closers.push(closer);

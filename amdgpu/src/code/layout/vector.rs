@@ -109,7 +109,9 @@ fn long_sources(f: &mut Format, count: usize) {
         } else {
             f.put(32 + 9 * at..41 + 9 * at, *source);
         }
-        f.flag(61 + at, *modifiers, NEG);
+        if !f.has(Bitop3) {
+            f.flag(61 + at, *modifiers, NEG);
+        }
     }
     f.takes_literal = f.features.has(Feature::Vop3Literal) && !f.has(RowMask);
 }
@@ -150,8 +152,8 @@ pub fn vop3(f: &mut Format, number: u32) {
     }
     // A comparison without a result names `$exec`.
     f.put_or(0..8, Sdst, if f.has(Vdst) { 0 } else { source::EXEC });
-    for (at, &(_, modifiers)) in (8..).zip(&SOURCES[..count]) {
-        f.flag(at, modifiers, ABS);
+    if !f.has(Bitop3) {
+        (8..).zip(&SOURCES[..count]).for_each(|(at, &(_, modifiers))| f.flag(at, modifiers, ABS));
     }
     if f.has(OpSel) {
         halves(f, count);

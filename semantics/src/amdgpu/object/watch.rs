@@ -2,11 +2,12 @@
 //! result that has not been waited for.
 
 use gmir::{Function, Inst, Operand, PhysReg};
-use gmir_amdgpu::code::{Family, Hazard, Limits, WAITED};
+use gmir_amdgpu::code::{Counters, Family, Hazard, Limits, WAITED};
 use gmir_amdgpu::meaning::{Access, Half, Meaning};
 use gmir_amdgpu::{Gpu, Role, View, op, reg};
 
-use crate::machine::{Fault, FaultKind};
+use crate::amdgpu::SHARED_APERTURE;
+use crate::machine::{Fault, FaultKind, Wave, lanes};
 
 #[derive(Default)]
 pub(in crate::amdgpu) struct Watch {
@@ -25,9 +26,20 @@ struct Outstanding {
 
 impl Watch {
     /// Comes before the instruction runs.
-    pub fn step(&mut self, gpu: &Gpu, func: &Function, inst: Inst) -> Result<(), Fault> {
+    pub fn step(wave: &mut Wave, gpu: &Gpu, func: &Function, inst: Inst) -> Result<(), Fault> {
         let Some(view) = View::of(func, inst) else { return Ok(()) };
-        let counters = view.code.counters(Family::of(gpu));
+        let counters = counters(wave, gpu, &view);
+        wave.own::<Watch>().note(gpu, func, inst, view, counters)
+    }
+
+    fn note(
+        &mut self,
+        gpu: &Gpu,
+        func: &Function,
+        inst: Inst,
+        view: View<'_>,
+        counters: Counters,
+    ) -> Result<(), Fault> {
         let is_in_order = matches!(view.code.hazard, Hazard::VectorMemory | Hazard::Lds | Hazard::Flat);
         for (position, operand) in view.operands.iter().enumerate() {
             let Operand::Phys(register, how) = *operand else { continue };
@@ -69,6 +81,18 @@ impl Watch {
         }
         Ok(())
     }
+}
+
+/// A flat access raises two counters. That of a memory which none of its lanes goes to falls at once.
+fn counters(wave: &Wave, gpu: &Gpu, view: &View<'_>) -> Counters {
+    let all = view.code.counters(Family::of(gpu));
+    let is_flat = view.code.hazard == Hazard::Flat && all.contains(Counters::LGKM);
+    let Some(address) = view.register(Role::Vaddr).filter(|_| is_flat && wave.active() != 0) else { return all };
+    let reached = |lane| match wave.read(address, lane, 32, 32).known() == Some(SHARED_APERTURE >> 32) {
+        true => Counters::LGKM,
+        false => all - Counters::LGKM,
+    };
+    lanes(wave.active()).map(reached).collect()
 }
 
 /// The part of its result that a load writes.

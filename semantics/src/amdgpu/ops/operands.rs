@@ -170,6 +170,8 @@ pub(super) fn decode(subtarget: &Subtarget, func: &Function, inst: Inst) -> Opti
         position.map(|at| if is_scalar { Flag::Bit(at as u8) } else { Flag::Mask(at as u8) })
     };
 
+    // Machine code picks the half of such a register twice, by its name and by a modifier.
+    let names_half = |at: usize| operands[at].phys().is_some_and(|register| reg::bits(register) == 16);
     let role = |at: usize| desc.operands()[at].role;
     let is_input = |&at: &usize| {
         matches!(role(at), Role::Src0 | Role::Src1 | Role::Src2 | Role::Imm) || role(at) == Role::VdstIn && is_scalar
@@ -181,7 +183,7 @@ pub(super) fn decode(subtarget: &Subtarget, func: &Function, inst: Inst) -> Opti
         sources[index] = match at.checked_sub(1).map(role) {
             Some(Role::Src0Modifiers | Role::Src1Modifiers | Role::Src2Modifiers) => {
                 modifiers[index] = operands[at - 1].imm()?;
-                Source::modified(at, index, &computation, modifiers[index])
+                Source::modified(at, index, &computation, modifiers[index] & !if names_half(at) { OP_SEL_0 } else { 0 })
             }
             _ => Source::plain(at, source_type(&computation, index)),
         };
@@ -227,7 +229,7 @@ pub(super) fn decode(subtarget: &Subtarget, func: &Function, inst: Inst) -> Opti
     } else if let Some(kept) = desc.position(Role::VdstIn).filter(|_| computation.packing == Packing::Mixed) {
         let offset = if options.contains(Options::UPPER_RESULT) { 16 } else { 0 };
         Destination::Merged { offset, bits: 16, operand: kept as u8 }
-    } else if !gives_half(&computation) || desc.encoding == Encoding::Vop3p {
+    } else if !gives_half(&computation) || desc.encoding == Encoding::Vop3p || names_half(0) {
         Destination::At(0)
     } else if modifiers[0] & DST_OP_SEL != 0 {
         Destination::At(16)
