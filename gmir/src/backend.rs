@@ -15,11 +15,13 @@ pub enum Slot {
     Selector,
     Finalization,
     FrameLayout,
+    Cleanup,
     LaneModes,
     ExecLowering,
     Allocator,
     Prologue,
     Expansion,
+    Placement,
     Peephole,
     Shortening,
     MemoryModel,
@@ -34,16 +36,18 @@ impl Slot {
     pub const COUNT: usize = Slot::Scheduler as usize + 1;
 
     /// Those from selected instructions to machine code, in order.
-    pub const LATE: [Slot; 13] = {
+    pub const LATE: [Slot; 15] = {
         use Slot::*;
         [
             Finalization,
             FrameLayout,
+            Cleanup,
             LaneModes,
             ExecLowering,
             Allocator,
             Prologue,
             Expansion,
+            Placement,
             Peephole,
             Shortening,
             MemoryModel,
@@ -80,6 +84,8 @@ impl Slot {
             Slot::BankCombiner => "amdgpu-regbank-combiner",
             Slot::Selector => "instruction-select",
             Slot::Finalization => "finalize-isel",
+            Slot::Cleanup => "machine-cleanup",
+            Slot::Placement => "block-placement",
             Slot::LaneModes => "si-wqm",
             Slot::Scheduler => "machine-scheduler",
             Slot::Prologue => "prologepilog",

@@ -51,6 +51,8 @@ pub(crate) struct WordData {
     pub tuple: Option<(Tuple, u8)>,
     /// Phis and tied operands join words into webs, which would best share one register. This leads to a web's root.
     pub web: Word,
+    /// The word of a tuple that takes its register over through tied operands, or else the word itself.
+    pub heir: Word,
     pub reads: u32,
     /// Its value, if one instruction can make that again.
     pub constant: Option<i32>,
@@ -63,6 +65,8 @@ pub(crate) struct TupleData {
     /// In [`Code::lists`]. A word there is a member only if it says so itself.
     pub words: Run,
     pub align: u32,
+    /// A read in [`Code::lists`] that is copied into it, and to which position. Around that word the copy is for nothing.
+    pub seed: Option<(u32, u8)>,
 }
 
 /// An operand that is one of the allocator's registers.
@@ -158,6 +162,7 @@ impl Code {
             origin,
             tuple: None,
             web,
+            heir: web,
             reads: 0,
             constant: None,
             outlives_call: false,
@@ -178,13 +183,14 @@ impl Code {
     }
 
     /// Makes the words of a list the members of a new tuple, whatever they have been before.
-    pub fn form_tuple(&mut self, list: Run, align: u32) {
-        let tuple = self.tuples.push(TupleData { words: list, align });
+    pub fn form_tuple(&mut self, list: Run, align: u32) -> &mut TupleData {
+        let tuple = self.tuples.push(TupleData { words: list, align, seed: None });
         for (offset, index) in list.range().enumerate() {
             if let Some(word) = self.lists[index].get() {
                 self.words[word].tuple = Some((tuple, offset as u8));
             }
         }
+        &mut self.tuples[tuple]
     }
 
     pub fn members(&self, tuple: Tuple) -> impl Iterator<Item = (u32, Word)> + Clone {
@@ -205,10 +211,15 @@ impl Code {
         word
     }
 
-    /// Makes each word lead straight to the root of its web, which is older.
+    /// Makes each word lead straight to the root of its web, which is older, and to its heir, which is younger.
     pub fn flatten_webs(&mut self) {
         for word in self.words.indices() {
             self.words[word].web = self.words[self.words[word].web].web;
+        }
+        for word in self.words.indices().rev() {
+            let last = self.words[self.words[word].heir].heir;
+            self.words[word].heir =
+                if self.words[word].tuple.is_none() && self.words[last].tuple.is_some() { last } else { word };
         }
     }
 

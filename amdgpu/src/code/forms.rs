@@ -1,9 +1,10 @@
 //! The other opcodes for what a vector instruction does.
 
-use gmir::Opcode;
+use gmir::{Opcode, Operand, Props, RegClass};
+use smallvec::SmallVec;
 
 use super::NONE;
-use crate::{Desc, Gpu};
+use crate::{Desc, Form, Gpu, Role};
 
 /// The forms of one operation in one spelling, as far as a GPU has them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,9 +28,41 @@ impl Forms {
         Forms { long, short, sdwa, dpp, long_dpp }
     }
 
+    /// The short opcode for a long one with these explicit operands, whose own are left in `shortened`. `suits` says
+    /// whether a register may stand in a slot. A carry that is `NoReg` may go to `$vcc`.
     #[inline]
-    pub fn short_of(gpu: &Gpu, opcode: Opcode) -> Option<Opcode> {
-        available(gpu, GROUPS.get(usize::from(*GROUP_OF.get(number_of(opcode))?))?[1])
+    pub fn shorten(
+        gpu: &Gpu,
+        opcode: Opcode,
+        operands: &[Operand],
+        suits: impl Fn(RegClass, Operand) -> bool,
+        shortened: &mut SmallVec<[Operand; 8]>,
+    ) -> Option<Opcode> {
+        let long = Desc::of(opcode).filter(|long| long.form.contains(Form::E64))?;
+        let opcode = available(gpu, GROUPS.get(usize::from(*GROUP_OF.get(number_of(opcode))?))?[1])?;
+        let short = Desc::of(opcode)?;
+        shortened.clear();
+        let (mut slots, mut swapped) = (short.operands().iter().peekable(), None);
+        for (slot, &operand) in long.operands().iter().zip(operands) {
+            if slots.next_if(|own| own.role == slot.role).is_some() {
+                swapped = swapped.or((slot.role == Role::Src1).then_some(shortened.len()));
+                shortened.push(operand);
+            } else if operand != if slot.class.is_some() { Operand::NoReg } else { Operand::Imm(0) } {
+                return None;
+            }
+        }
+        let fits = |operands: &[Operand]| {
+            short.operands().iter().zip(operands).all(|(slot, &operand)| match slot.class {
+                Some(class) if operand.reg_use().is_some() => suits(class, operand),
+                _ => slot.takes_constant,
+            })
+        };
+        if slots.next().is_none() && !fits(shortened) {
+            let second = swapped.filter(|_| long.info().has(Props::COMMUTATIVE))?;
+            shortened.swap(second - 1, second);
+            return fits(shortened).then_some(opcode);
+        }
+        (shortened.len() == short.operands().len()).then_some(opcode)
     }
 }
 

@@ -9,6 +9,7 @@ mod inline_assembly;
 mod memory_model;
 pub mod object;
 mod peephole;
+mod placement;
 mod shorten;
 mod waits;
 
@@ -19,6 +20,7 @@ use gmir::{Error, ErrorKind, Function, Result};
 pub use hazards::Hazards;
 pub use memory_model::MemoryModel;
 pub use peephole::Peephole;
+pub use placement::Placement;
 pub use shorten::Shortening;
 pub use waits::Waits;
 

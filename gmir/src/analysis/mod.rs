@@ -88,6 +88,13 @@ impl Analyses {
         (cfg, self.cycles.get(func, |cycles| cycles.compute(func, cfg)))
     }
 
+    /// Both of the above.
+    pub fn nesting(&mut self, func: &Function) -> (&Cfg, &Dominators, &Cycles) {
+        let cfg = self.cfg.get(func, |cfg| cfg.compute(func));
+        let dominators = self.dominators.get(func, |dominators| dominators.compute(func, cfg));
+        (cfg, dominators, self.cycles.get(func, |cycles| cycles.compute(func, cfg)))
+    }
+
     /// Computes uniformity, in one walk over the function, unless the pass before has [kept](Self::keep_uniformity) it.
     /// So a pass asks before it edits. The function must have no pending [replacements](Function::replace_reg).
     pub fn uniformity(&mut self, func: &Function, target: &impl Target) -> LaneFacts<'_> {

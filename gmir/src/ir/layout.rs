@@ -261,6 +261,16 @@ impl Function {
     /// Takes a block that has no instructions and no edges out of the layout.
     pub fn remove_block(&mut self, block: Block) {
         debug_assert!(self.first_inst(block).is_none() && self.edges(block).is_empty());
+        self.unlink_block(block);
+    }
+
+    /// Gives a block another place. What fell into it or out of it no longer does.
+    pub fn move_block_after(&mut self, block: Block, previous: Block) {
+        self.unlink_block(block);
+        self.place_block_after(block, previous);
+    }
+
+    fn unlink_block(&mut self, block: Block) {
         let BlockData { previous, next, .. } = self.blocks[block];
         *previous.get().map_or(&mut self.first_block, |previous| &mut self.blocks[previous].next) = next;
         *next.get().map_or(&mut self.last_block, |next| &mut self.blocks[next].previous) = previous;

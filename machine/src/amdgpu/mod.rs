@@ -2,11 +2,13 @@
 
 #![allow(non_upper_case_globals)]
 
+mod cleanup;
 mod exec;
 mod frame;
 mod modes;
 mod pseudos;
 
+pub use cleanup::Cleanup;
 pub use exec::ExecLowering;
 pub use frame::{FrameLayout, Prologue};
 use gmir::pass::RuleInfo;

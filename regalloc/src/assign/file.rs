@@ -29,7 +29,10 @@ pub(super) struct RegisterFile {
     /// Those that have a holder, or a passing copy for the current instruction.
     pub taken: RegSet,
     /// Those that a word which is yet to be written would like to have.
-    pub awaited: RegSet,
+    awaited: RegSet,
+    awaiters: [Packed<Word>; File::SIZE as usize],
+    /// Those that a load of this block fills for nothing. To write one may take a wait.
+    pub cooling: RegSet,
     /// Those that the current instruction reads or writes. No move before it may write them.
     pub locked: RegSet,
     /// Those that it writes.
@@ -49,6 +52,8 @@ impl RegisterFile {
             holders: [Packed::NONE; _],
             taken: none,
             awaited: none,
+            awaiters: [Packed::NONE; _],
+            cooling: none,
             locked: none,
             claimed: none,
             barred: none,
@@ -56,7 +61,7 @@ impl RegisterFile {
     }
 
     pub fn clear(&mut self) {
-        self.taken = RegSet::default();
+        (self.taken, self.cooling) = Default::default();
         self.unlock();
     }
 
@@ -77,6 +82,22 @@ impl RegisterFile {
         self.limit = self.limit.max(index + 1);
     }
 
+    pub fn keep_for(&mut self, index: u32, word: Word) {
+        self.awaited.insert(index);
+        self.awaiters[index as usize] = Packed::some(word);
+    }
+
+    #[inline]
+    pub fn stop_keeping(&mut self, index: u32) {
+        self.awaited.remove(index);
+    }
+
+    /// What it costs to take a free register.
+    #[inline]
+    pub fn toll(&self, index: u32) -> u32 {
+        cost::AWAITED * u32::from(self.awaited.contains(index) || self.cooling.contains(index))
+    }
+
     /// The words that it holds, each with its register.
     pub fn contents(&self) -> impl Iterator<Item = (Word, u32)> {
         self.taken.iter().filter_map(|index| Some((self.holder(index)?, index)))
@@ -87,11 +108,13 @@ impl RegisterFile {
     pub fn spare(&self, avoided: RegSet) -> Option<u32> {
         let free = self.free(avoided);
         let cheap = free - self.costly;
-        (cheap - self.awaited)
-            .first()
-            .filter(|&index| index < self.limit)
-            .or_else(|| cheap.first())
-            .or_else(|| free.first())
+        let within_limit = |set: RegSet| set.first().filter(|&index| index < self.limit);
+        // Words are numbered in the order in which they are written, so this one has the most time to come free again.
+        let awaited_last =
+            || cheap.iter().take_while(|&it| it < self.limit).max_by_key(|&it| self.awaiters[it as usize].get());
+        (within_limit(cheap - self.awaited - self.cooling).or_else(|| within_limit(cheap - self.awaited)))
+            .or_else(awaited_last)
+            .or_else(|| cheap.first().or(free.first()))
     }
 
     #[inline]

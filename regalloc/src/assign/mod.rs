@@ -12,7 +12,7 @@ use index_vec::{IndexVec, index_vec};
 pub(crate) use spills::RULES;
 use spills::Spills;
 
-use crate::code::{Code, Word};
+use crate::code::{Code, Step, TupleData, Word};
 use crate::liveness::Liveness;
 use crate::parking::Parked;
 use crate::{File, Files, RegSet, RegisterTarget, Span, Supply};
@@ -92,6 +92,7 @@ impl<'a, T: RegisterTarget> Assignment<'a, T> {
             self.enter(block)?;
             let steps = &self.code.blocks[block].steps;
             let (body, last) = steps.split_at(steps.len() - self.func.terminators(block).count());
+            last.iter().for_each(|step| self.await_results(step));
             for step in body {
                 self.at = InsertPoint::Before(step.inst);
                 if !self.plain_step(step) {
@@ -183,8 +184,10 @@ impl<'a, T: RegisterTarget> Assignment<'a, T> {
         let (code, data) = (self.code, &self.code.words[word]);
         let plan = std::mem::replace(&mut self.plans[word], Plan::Written);
         if let Plan::Awaited(awaited) = plan {
-            self.files[data.file].awaited.remove(awaited.into());
-        } else if let Some((tuple, offset)) = data.tuple
+            self.files[data.file].stop_keeping(awaited.into());
+        } else if let Some((tuple, offset)) =
+            code.words[data.heir].tuple.filter(|_| self.plans[data.heir] != Plan::Written || data.heir == word)
+            && !matches!(self.plans[data.heir], Plan::Awaited(_))
             && let Some(first) =
                 index.checked_sub(offset.into()).filter(|first| first.is_multiple_of(code.tuples[tuple].align))
         {
@@ -199,7 +202,7 @@ impl<'a, T: RegisterTarget> Assignment<'a, T> {
         let file = &mut self.files[self.code.words[word].file];
         if self.plans[word] == Plan::Open && file.usable.contains(index) {
             self.plans[word] = Plan::Awaited(index as u8);
-            file.awaited.insert(index);
+            file.keep_for(index, word);
         }
     }
 
@@ -214,19 +217,45 @@ impl<'a, T: RegisterTarget> Assignment<'a, T> {
         safe.or_else(|| self.choose_among(word, words, align, suggested, avoided))
     }
 
+    /// The start that leaves a tuple's seed where it is, if the other registers are free.
+    fn beside_seed(&self, tuple: &TupleData, free: RegSet) -> Option<u32> {
+        let (read, offset) = tuple.seed.filter(|&(read, _)| self.liveness.is_last[read as usize])?;
+        let home = self.home(self.code.lists[read as usize].get()?)?;
+        let start = home.checked_sub(offset.into())?;
+        (start..start + tuple.words.len).all(|index| index == home || free.contains(index)).then_some(start)
+    }
+
+    /// Keeps the registers of a return for the results that the block is yet to write.
+    fn await_results(&mut self, last: &Step) {
+        for (port, first) in self.code.ports_of(last).iter().filter_map(|port| Some((port, u32::from(port.fixed?)))) {
+            self.code.defined(port.words).for_each(|(offset, word)| self.await_in(word, first + offset));
+        }
+    }
+
     fn choose_among(&self, word: Word, words: u32, align: u32, suggested: Option<u32>, avoided: RegSet) -> Option<u32> {
-        let (data, file) = (&self.code.words[word], &self.files[self.file_of(word)]);
-        let free = file.free(avoided);
-        let if_free = |_, index| free.contains(index).then(|| cost::AWAITED * u32::from(file.awaited.contains(index)));
+        let (heir, file) = (self.code.words[word].heir, &self.files[self.file_of(word)]);
+        let (data, free) = (&self.code.words[heir], file.free(avoided));
+        let if_free = |_, index| free.contains(index).then(|| file.toll(index));
         let is_free = |&first: &u32| first.is_multiple_of(align) && (first..first + words).all(|it| free.contains(it));
         let (offset, whole) =
             data.tuple.map_or((0, None), |(tuple, offset)| (offset.into(), Some(&self.code.tuples[tuple])));
         let suits_tuple = |&first: &u32| {
             whole.is_none_or(|tuple| first.checked_sub(offset).is_some_and(|start| start.is_multiple_of(tuple.align)))
         };
-        let awaited = if let Plan::Awaited(index) = self.plans[word] { Some(index.into()) } else { None };
-        let hints = [self.web_homes[data.web].map(u32::from), suggested].into_iter().flatten().filter(suits_tuple);
+        let awaited = if let Plan::Awaited(index) = self.plans[heir] { Some(index.into()) } else { None };
+        let beside_seed = whole.and_then(|tuple| self.beside_seed(tuple, free)).map(|start| start + offset);
+        let hints =
+            [self.web_homes[data.web].map(u32::from), suggested, beside_seed].into_iter().flatten().filter(suits_tuple);
         if let Some(first) = awaited.into_iter().chain(hints).find(is_free) {
+            return Some(first);
+        }
+        // To move some words out of the way is less than to move all of these later.
+        let open = file.usable - avoided;
+        let is_nearly_free = |&first: &u32| {
+            let mut run = first..first + words;
+            first.is_multiple_of(align) && run.clone().all(|it| open.contains(it)) && run.any(|it| free.contains(it))
+        };
+        if let Some(first) = awaited.filter(is_nearly_free) {
             return Some(first);
         }
         let larger = whole.filter(|tuple| tuple.words.len > words && awaited.is_none() && tuple.align < File::SIZE);

@@ -48,6 +48,7 @@ impl<T: RegisterTarget> Assignment<'_, T> {
         let (reads, writes) = ports.split_at(ports.partition_point(|port| port.access.is_read()));
         let (early, late) = writes.split_at(writes.partition_point(|port| port.access == Access::EarlyWrite));
         self.bar_fixed(early);
+        self.move_to_fixed(reads);
         for port in reads {
             let within = |(whole, first): (&Port, &u32)| match port.access {
                 Access::Within(position, offset) if whole.position == position.into() => {
@@ -84,12 +85,37 @@ impl<T: RegisterTarget> Assignment<'_, T> {
             if !port.access.is_read() {
                 self.code.defined(port.words).for_each(|(offset, word)| self.define(word, first + offset));
                 self.release_dead(port);
+                if port.words.len > 1 && self.func.has(inst, Props::LOAD) {
+                    let file = &mut self.files[port.file];
+                    file.cooling |= RegSet::from_iter(first..first + port.words.len) - file.taken;
+                }
             }
         }
         if is_copy && self.func.results(inst)[0].phys() == self.func.inputs(inst)[0].phys() {
             self.func.erase(inst);
         }
         Ok(())
+    }
+
+    /// Takes the words that end in a call or a return to their registers, in an order in which none is in the way.
+    fn move_to_fixed(&mut self, reads: &[Port]) {
+        let (code, mut pending) = (self.code, SmallVec::<[(File, Word, u32); 16]>::new());
+        for (port, first) in reads.iter().filter_map(|port| Some((port, u32::from(port.fixed?)))) {
+            let ending = code.defined(port.words).filter(|&(offset, _)| self.is_last(port, offset));
+            pending.extend(ending.map(|(offset, word)| (port.file, word, first + offset)));
+        }
+        while !pending.is_empty() {
+            let placed = pending.iter().position(|&(_, word, index)| self.home(word) == Some(index));
+            let is_open = |&(file, word, index): &(File, Word, u32)| {
+                self.home(word).is_some() && self.files[file].free(self.files[file].barred).contains(index)
+            };
+            let Some(next) = placed.or_else(|| pending.iter().position(is_open)) else { return };
+            let (_, word, index) = pending[next];
+            if placed.is_none() {
+                self.relocate(word, index);
+            }
+            pending.retain(|it| it.1 != word);
+        }
     }
 
     /// No input may lie where inline assembly writes early.
@@ -132,7 +158,7 @@ impl<T: RegisterTarget> Assignment<'_, T> {
             () if file.locked.contains(index) => None,
             () => {
                 let moves = u32::from(holder.is_some()) + u32::from(word.is_some() && !is_there);
-                Some(cost::MOVE * moves + cost::AWAITED * u32::from(file.awaited.contains(index)))
+                Some(cost::MOVE * moves + file.toll(index))
             }
         }
     }

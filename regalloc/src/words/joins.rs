@@ -70,6 +70,10 @@ impl<T: RegisterTarget> Translator<'_, T> {
             *slot = match (value.get(), halves) {
                 (None, _) if keeps_other_half => *slot,
                 (None, _) => Packed::NONE,
+                // A constant is best made in the register that is asked for.
+                (Some(value), None) if whole.is_fixed && self.code.words[value].constant.is_some() => {
+                    self.copy_word(value, file)?
+                }
                 (_, None | Some([Half::Low, Half::Low])) if from.span.file == file && !keeps_other_half => value,
                 (Some(value), None | Some([Half::Low, Half::Low])) if !keeps_other_half => {
                     self.copy_word(value, file)?
@@ -114,10 +118,13 @@ impl<T: RegisterTarget> Translator<'_, T> {
                     && code.defined(list).all(|(earlier, other)| earlier >= offset || other != word)
             }
         };
+        let mut seed = None;
         for (offset, word) in SmallVec::<[(u32, Word); 8]>::from_iter(code.defined(list).filter(|it| !can_join(it))) {
             self.code.lists[list.at(offset)] = self.copy_word(word, span.file)?;
+            let step = self.code.blocks[self.block].steps.last();
+            seed = seed.or_else(|| Some((self.code.words_of(step?, true).next()?.0 as u32, offset as u8)));
         }
-        self.code.form_tuple(list, align);
+        self.code.form_tuple(list, align).seed = seed;
         Ok(())
     }
 

@@ -227,6 +227,7 @@ impl<T: RegisterTarget> Translator<'_, T> {
         for (read, written) in read.words.range().zip(result.words.range()) {
             if let Some((read, written)) = self.code.lists[read].get().zip(self.code.lists[written].get()) {
                 self.code.join_webs(read, written);
+                self.code.words[read].heir = written;
             }
         }
         Ok(())
