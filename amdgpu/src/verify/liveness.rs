@@ -5,7 +5,7 @@ use hashbrown::HashSet;
 
 use super::{Verdict, require};
 use crate::Subtarget;
-use crate::abi::Abi;
+use crate::abi::{Abi, FunctionInfo};
 use crate::reg::{self, File};
 
 pub(super) fn check(target: &Subtarget, func: &Function) -> Result<()> {
@@ -110,11 +110,13 @@ impl Live<'_> {
 
     /// Whether the register always holds what it should.
     fn is_reserved(&self, register: PhysReg) -> bool {
-        let Abi { scratch_resource, stack_pointer, frame_pointer, .. } = self.target.abi;
+        // A pass may have named these since the target was made.
+        let of_stack = |abi: &Abi| [abi.scratch_resource, abi.stack_pointer, abi.frame_pointer];
+        let named = [&self.target.abi, &FunctionInfo::of(self.func).abi].map(of_stack);
         match reg::file(register) {
             File::Special => register != reg::SCC && !reg::overlap(register, self.target.vcc()),
             File::Ttmp => true,
-            _ => [scratch_resource, stack_pointer, frame_pointer].into_iter().any(|it| reg::overlap(it, register)),
+            _ => named.into_iter().flatten().any(|it| reg::overlap(it, register)),
         }
     }
 }

@@ -219,7 +219,14 @@ fn element(writer: &mut Writer<'_>, inst: Inst) -> Option<()> {
             writer.set(V_MOV_B32_e32, base, &[second, written, read, uses_index]);
             writer.run(S_SET_GPR_IDX_OFF, &[])
         }
-        _ if is_vector(tuple) => writer.run(V_MOVRELD_B32_e32, &[undefined, second, written, read]),
+        // llc wants the two tied, and after those that the opcode always has.
+        _ if is_vector(tuple) => {
+            let write = writer.run(V_MOVRELD_B32_e32, &[undefined, second]);
+            let position = writer.func.operands(write).len() as u8;
+            writer.func.push_input(write, written);
+            writer.func.push_input(write, Operand::Phys(tuple, RegUse::IMPLICIT.or_tied_to(Some(position))));
+            write
+        }
         _ if desc.operands()[2].ty == ValueType::I64 => {
             let base = Operand::Phys(reg::sgpr(reg::decode(base).index, 2), RegUse::with(RegFlags::UNDEF));
             writer.run(S_MOVRELD_B64, &[base, second, written, read])

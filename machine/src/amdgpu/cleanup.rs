@@ -192,8 +192,7 @@ fn read_resource(func: &mut Function, target: &Subtarget, inst: Inst, position: 
     if !func.def_with(copy, COPY).is_some_and(|def| func.inputs(def)[0].phys() == Some(abi::SCRATCH_RESOURCE)) {
         return;
     }
-    let is_direct = Desc::of(func.opcode(inst)).is_some_and(|desc| desc.position(Role::Srsrc) == Some(position))
-        || func.opcode(inst) == COPY && func.results(inst)[0].phys() == Some(abi::SCRATCH_RESOURCE);
+    let is_direct = Desc::of(func.opcode(inst)).is_some_and(|desc| desc.position(Role::Srsrc) == Some(position));
     if is_direct && !target.has(Feature::FlatScratch) && !target.abi.convention.is_shader() {
         fired(RESOURCE, func, inst);
         func.set_operand(inst, position, abi::SCRATCH_RESOURCE.into());

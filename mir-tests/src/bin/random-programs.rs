@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread;
 
 use clap::Parser;
-use gmir_mir_tests::random::{Gpu, Program, Tester};
+use gmir_mir_tests::random::{Frame, Gpu, Program, Tester};
 use gmirc::Pipeline;
 
 /// Compiles random programs and compares each with what it was. A failure is cut down and printed as a fixture.
@@ -27,9 +27,12 @@ struct Flags {
     /// Leave out the combiners, so that the other passes see each instruction as it was written
     #[arg(long)]
     no_combiners: bool,
-    /// Go on to machine code. The programs that those passes decline are counted apart
+    /// Go on to the last pass, and compare the machine code as MIR
     #[arg(long)]
     complete: bool,
+    /// Put each program into a kernel, and launch its code object
+    #[arg(long, conflicts_with_all = ["complete", "stop_after", "no_combiners"])]
+    object: bool,
     /// Stop after this many failures
     #[arg(long, value_name = "COUNT", default_value_t = 10)]
     max_failures: u64,
@@ -58,7 +61,13 @@ fn main() -> ExitCode {
     let flags = Flags::parse();
     let seeds = flags.seed..flags.seed.saturating_add(flags.count);
     if flags.print {
-        seeds.for_each(|seed| print!("# {}\n{}", flags.gpu(seed), Program::generate(seed, flags.gpu(seed).wave_size)));
+        for (seed, gpu) in seeds.map(|seed| (seed, flags.gpu(seed))) {
+            let program = Program::generate(seed, gpu.wave_size);
+            print!(
+                "# {gpu}\n{}",
+                if flags.object { Frame::of_seed(seed).around(&program, gpu) } else { program.to_string() }
+            );
+        }
         return ExitCode::SUCCESS;
     }
     let pipeline = match flags.pipeline() {
@@ -68,15 +77,11 @@ fn main() -> ExitCode {
             return ExitCode::from(2);
         }
     };
-    let [next, passed, failed, declined] = [seeds.start, 0, 0, 0].map(AtomicU64::new);
+    let [next, passed, failed] = [seeds.start, 0, 0].map(AtomicU64::new);
     let work = || {
-        let mut tester = Tester::new(pipeline.clone());
+        let mut tester = if flags.object { Tester::of_objects() } else { Tester::new(pipeline.clone()) };
         let own_seeds = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
         for seed in own_seeds.take_while(|seed| seeds.contains(seed) && failed.load(Relaxed) < flags.max_failures) {
-            if flags.complete && tester.is_declined(seed, flags.gpu(seed)) {
-                declined.fetch_add(1, Relaxed);
-                continue;
-            }
             let outcome = tester.test(seed, flags.gpu(seed)).inspect_err(|failure| println!("{failure}"));
             if outcome.is_ok() { &passed } else { &failed }.fetch_add(1, Relaxed);
         }
@@ -85,8 +90,5 @@ fn main() -> ExitCode {
     thread::scope(|scope| (0..threads).for_each(|_| _ = scope.spawn(work)));
     let (passed, failed) = (passed.into_inner(), failed.into_inner());
     println!("{passed} passed, {failed} failed");
-    if flags.complete {
-        println!("{} were declined", declined.into_inner());
-    }
     ExitCode::from(u8::from(failed > 0))
 }

@@ -3,6 +3,7 @@
 mod floats;
 mod generate;
 mod intrinsics;
+mod kernel;
 mod memory;
 mod print;
 mod program;
@@ -11,10 +12,11 @@ mod shrink;
 
 use std::fmt;
 
-use gmir::backend::Slot;
 use gmirc::check::{Checker, Verdict};
-use gmirc::{Context, ErrorKind, Pipeline, Target};
+use gmirc::{Context, FileType, Pipeline, Target};
 
+use kernel::Buffers;
+pub use kernel::Frame;
 pub use program::Program;
 
 /// A GPU with its options.
@@ -76,6 +78,7 @@ impl fmt::Display for Gpu {
 pub struct Failure {
     pub seed: u64,
     pub gpu: Gpu,
+    pub frame: Option<Frame>,
     pub program: Program,
     /// Its first line says what kind of fault it is.
     pub report: String,
@@ -83,9 +86,15 @@ pub struct Failure {
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "# RUN: gmirc check {} --seed {} %s", self.gpu, self.seed)?;
+        writeln!(
+            f,
+            "# RUN: gmirc check {}{} --seed {} %s",
+            self.gpu,
+            self.frame.map_or("", |_| " --object"),
+            self.seed
+        )?;
         self.report.lines().try_for_each(|line| writeln!(f, "# {line}"))?;
-        self.program.fmt(f)
+        f.write_str(&self.frame.map_or_else(|| self.program.to_string(), |frame| frame.around(&self.program, self.gpu)))
     }
 }
 
@@ -96,12 +105,36 @@ const EFFORT: u32 = 16;
 pub struct Tester {
     pipeline: Pipeline,
     context: Context,
+    makes_objects: bool,
 }
 
 enum Fault {
     Refused(gmirc::Error),
     Differs(String),
     NotCompared(String),
+    ObjectDiffers,
+}
+
+/// With what the buffers of a code object agree, bit for bit.
+enum Agreement {
+    WithGeneric,
+    WithSelected,
+    None,
+}
+
+fn launch(program: &Program, gpu: Gpu) -> gmirc::Result<Agreement> {
+    let target = gpu.target()?;
+    let mut kernel = gmirc::Program::parse(&Frame::of_seed(program.seed).around(program, gpu), &target)?;
+    let object =
+        kernel.to_binary_with(&target, &Pipeline::complete().verify_each(true))?.to_bytes(FileType::Loadable)?;
+    let [mut found, mut generic, mut selected] = std::array::repeat(Buffers::random(program.seed, gpu.wave_size));
+    found.launch().run_object(&object)?;
+    if generic.launch().run(&target, &kernel).is_ok() && generic == found {
+        return Ok(Agreement::WithGeneric);
+    }
+    Pipeline::standard().compile(&target, &mut kernel)?;
+    selected.launch().run(&target, &kernel)?;
+    Ok(if selected == found { Agreement::WithSelected } else { Agreement::None })
 }
 
 /// A message without its numbers, which change as a program is cut down.
@@ -111,17 +144,12 @@ fn gist(error: &gmirc::Error) -> String {
 
 impl Tester {
     pub fn new(pipeline: Pipeline) -> Tester {
-        Tester { pipeline: pipeline.verify_each(true), context: Context::new() }
+        Tester { pipeline: pipeline.verify_each(true), context: Context::new(), makes_objects: false }
     }
 
-    /// Whether a pass after the selector says that the program needs too many registers, or what it cannot yet do.
-    pub fn is_declined(&mut self, seed: u64, gpu: Gpu) -> bool {
-        let text = Program::generate(seed, gpu.wave_size).to_string();
-        let compile = |target| self.pipeline.compile(&target, &mut gmirc::Program::parse(&text, &target)?);
-        gpu.target().and_then(compile).is_err_and(|error| {
-            let is_late = Slot::LATE.iter().any(|slot| error.pass() == Some(slot.name()));
-            is_late && matches!(error.kind(), ErrorKind::LimitExceeded | ErrorKind::Unsupported)
-        })
+    /// Also puts each program into a kernel, and launches that beside its code object.
+    pub fn of_objects() -> Tester {
+        Tester { makes_objects: true, ..Tester::new(Pipeline::standard()) }
     }
 
     pub fn test(&mut self, seed: u64, gpu: Gpu) -> Result<(), Box<Failure>> {
@@ -139,15 +167,25 @@ impl Tester {
         let report = match fault {
             Fault::Refused(error) => error.to_string(),
             Fault::NotCompared(reason) => format!("not compared: {reason}"),
+            Fault::ObjectDiffers => "its code object leaves other buffers".to_owned(),
             Fault::Differs(report) => {
                 let pass = self.first_differing_pass(&program, gpu, checker).ok().flatten();
                 format!("it differs after {}\n{report}", pass.unwrap_or("a pass that kept state from other programs"))
             }
         };
-        Err(Box::new(Failure { seed, gpu, program, report }))
+        Err(Box::new(Failure { seed, gpu, frame: self.makes_objects.then(|| Frame::of_seed(seed)), program, report }))
     }
 
     fn examine(&mut self, program: &Program, gpu: Gpu, checker: Checker) -> Result<(), Fault> {
+        match self.makes_objects.then(|| launch(program, gpu)).transpose().map_err(Fault::Refused)? {
+            Some(Agreement::WithGeneric) => Ok(()),
+            Some(Agreement::None) => Err(Fault::ObjectDiffers),
+            // The checker knows how far the selector may move a float.
+            Some(Agreement::WithSelected) | None => self.compare(program, gpu, checker),
+        }
+    }
+
+    fn compare(&mut self, program: &Program, gpu: Gpu, checker: Checker) -> Result<(), Fault> {
         let mut verdict = || {
             let target = gpu.target()?;
             let gmirc::Program { module, functions, .. } = &gmirc::Program::parse(&program.to_string(), &target)?;

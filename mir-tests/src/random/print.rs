@@ -14,6 +14,7 @@ const OUTPUT_VGPRS: u32 = 32;
 
 struct Printer<'a> {
     program: &'a Program,
+    interlude: &'a [String],
     /// The copies from argument registers, which belong at the top of the entry block.
     arguments: BTreeMap<String, String>,
     /// Each block's number and lines, in layout order.
@@ -26,10 +27,21 @@ struct Printer<'a> {
     windows: BTreeMap<Space, String>,
 }
 
-impl fmt::Display for Program {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+/// The code of a program, without what brings its arguments and takes its results.
+pub(super) struct Body {
+    /// For each argument register, the definition of the value that stands for it, as in `%vgpr0:_(s32)`.
+    pub arguments: BTreeMap<String, String>,
+    blocks: Vec<(u32, Vec<String>)>,
+    pub results: Vec<String>,
+    has_stack: bool,
+}
+
+impl Program {
+    /// The lines of `interlude` come after some statements.
+    pub(super) fn print(&self, interlude: &[String]) -> Body {
         let mut printer = Printer {
             program: self,
+            interlude,
             arguments: BTreeMap::new(),
             blocks: vec![(0, Vec::new())],
             next_block: 1,
@@ -40,29 +52,54 @@ impl fmt::Display for Program {
         };
         printer.open_windows();
         printer.statements(&self.body);
-        printer.finish();
+        let results = printer.results();
+        let Printer { arguments, blocks, windows, .. } = printer;
+        Body { arguments, blocks, results, has_stack: windows.contains_key(&Space::Private) }
+    }
+}
 
-        writeln!(f, "---\nname: random_{}\ntracksRegLiveness: true", self.seed)?;
+impl Body {
+    pub fn of_lines(lines: Vec<String>) -> Body {
+        Body { arguments: BTreeMap::new(), blocks: vec![(0, lines)], results: Vec::new(), has_stack: false }
+    }
+
+    /// A whole function, with `header` among its keys and these lines at its start and its end.
+    pub fn between(&self, name: &str, header: &str, [first, last]: [&[String]; 2]) -> String {
+        let mut text = format!("---\nname: {name}\ntracksRegLiveness: true\n{header}");
+        if self.has_stack {
+            text += &format!("stack:\n  - {{ id: 0, size: {}, alignment: 16 }}\n", Space::WINDOW_BYTES);
+        }
+        text += "body: |\n";
+        for (number, lines) in &self.blocks {
+            text += &format!("  bb.{number}:\n");
+            text.extend(first.iter().filter(|_| *number == 0).chain(lines).map(|line| format!("    {line}\n")));
+        }
+        text.extend(last.iter().map(|line| format!("    {line}\n")));
+        text + "...\n"
+    }
+
+    /// As a function under the ordinary convention.
+    pub fn as_function(&self, name: &str) -> String {
         // Without these, llc cannot spill.
-        writeln!(f, "machineFunctionInfo:\n  scratchRSrcReg: '$sgpr0_sgpr1_sgpr2_sgpr3'")?;
-        writeln!(f, "  frameOffsetReg: '$sgpr33'\n  stackPtrOffsetReg: '$sgpr32'")?;
-        if printer.windows.contains_key(&Space::Private) {
-            writeln!(f, "stack:\n  - {{ id: 0, size: {}, alignment: 16 }}", Space::WINDOW_BYTES)?;
-        }
-        writeln!(f, "body: |")?;
-        for (number, lines) in &printer.blocks {
-            writeln!(f, "  bb.{number}:")?;
-            if *number == 0 && !printer.arguments.is_empty() {
-                writeln!(
-                    f,
-                    "    liveins: {}",
-                    Vec::from_iter(printer.arguments.keys().map(String::as_str)).join(", ")
-                )?;
-                printer.arguments.iter().try_for_each(|(phys, reg)| writeln!(f, "    {reg} = COPY {phys}"))?;
-            }
-            lines.iter().try_for_each(|line| writeln!(f, "    {line}"))?;
-        }
-        writeln!(f, "...")
+        const HEADER: &str = "machineFunctionInfo:
+  scratchRSrcReg: '$sgpr0_sgpr1_sgpr2_sgpr3'
+  frameOffsetReg: '$sgpr33'
+  stackPtrOffsetReg: '$sgpr32'
+";
+        let registers = Vec::from_iter(self.arguments.keys().map(String::as_str));
+        let mut first = Vec::from_iter((!registers.is_empty()).then(|| format!("liveins: {}", registers.join(", "))));
+        first.extend(self.arguments.iter().map(|(phys, reg)| format!("{reg} = COPY {phys}")));
+        let mut last =
+            Vec::from_iter(self.results.iter().enumerate().map(|(index, word)| format!("$vgpr{index} = COPY {word}")));
+        let reads = Vec::from_iter((0..self.results.len()).map(|index| format!(" implicit $vgpr{index}")));
+        last.push(format!("SI_RETURN{}", reads.join(",")));
+        self.between(name, HEADER, [&first, &last])
+    }
+}
+
+impl fmt::Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.print(&[]).as_function(&format!("random_{}", self.seed)))
     }
 }
 
@@ -124,6 +161,11 @@ impl Printer<'_> {
                 Stmt::If { condition, arms, joins } => self.divergent_if(*condition, arms, joins),
                 Stmt::Loop(inner) => self.repeat(inner),
             }
+            if stmt.results().first().is_some_and(|value| value.index() % 5 == 2) {
+                let label = self.blocks.last().map_or(0, |block| block.1.len());
+                let own = format!("%i{}_{label}_", self.current());
+                self.interlude.iter().for_each(|line| self.line(line.replace("%", &own)));
+            }
         }
     }
 }
@@ -184,18 +226,14 @@ impl Printer<'_> {
         }
     }
 
-    fn finish(&mut self) {
+    fn results(&mut self) -> Vec<String> {
         let mut words = std::mem::take(&mut self.output_words);
         // What does not fit the result registers is mixed into them, so that it still counts.
         for (index, extra) in words.split_off(words.len().min(OUTPUT_VGPRS as usize)).into_iter().enumerate() {
             let slot = index % words.len();
             words[slot] = self.emit(Ty::S32, format!("G_ADD {}, {extra}", words[slot]));
         }
-        for (index, word) in words.iter().enumerate() {
-            self.line(format!("$vgpr{index} = COPY {word}"));
-        }
-        let reads = Vec::from_iter((0..words.len()).map(|index| format!(" implicit $vgpr{index}")));
-        self.line(format!("SI_RETURN{}", reads.join(",")));
+        words
     }
 }
 

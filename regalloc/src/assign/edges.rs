@@ -145,7 +145,8 @@ impl<T: RegisterTarget> Assignment<'_, T> {
             let (targets, mut avoided) = (targets(&wanted, file), targets(&wanted, file));
             let sources = RegSet::from_iter(wanted.iter().filter(|it| it.file == file).map(|it| it.from));
             for (word, _) in self.files[file].contents().filter(|&(_, index)| (targets - sources).contains(index)) {
-                let spare = self.files[file].spare(avoided).ok_or_else(|| self.out_of_registers(file))?;
+                let spare = self.files[file].spare(avoided).or((sources - avoided).first());
+                let spare = spare.ok_or_else(|| self.out_of_registers(file))?;
                 avoided.insert(spare);
                 layout.push((word, spare));
             }

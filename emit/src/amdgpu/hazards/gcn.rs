@@ -28,7 +28,8 @@ rows! {
     /// a vector instruction overwrites the data of a store of more than 64 bits
     "store-data" gcn: WIDE_STORE, VALU, states(2), WaitStates, store_data;
     /// a vector instruction reads a scalar that another has written
-    "scalar-for-vector" cdna3: VALU_TO_SCALAR, VALU, states(2), WaitStates, |it| when(it.passes_scalar(), 2);
+    "scalar-for-vector" cdna3: VALU_TO_SCALAR, VALU, states(2), WaitStates,
+        |it| when(it.passes_scalar() || it.first.writes(reg::VCC) && it.second.reads(reg::VCC), 2);
     /// a lane is read from a register that has just been written
     "lane-source" cdna3: VALU, LANE_ACCESS, states(1), WaitStates, |it| when(it.second.opcode != V_WRITELANE_B32 && it.passes_vector(), 1);
     /// one lane is reached, or lanes are swapped, after a vector instruction has switched lanes

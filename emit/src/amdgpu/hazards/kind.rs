@@ -81,7 +81,8 @@ impl Kind {
                         && view.register(Role::Vdata).is_some_and(|it| reg::bits(it) > 64);
                     Kind::VMEM
                         | when(is_wide && view.may(Props::STORE), Kind::WIDE_STORE)
-                        | when(view.desc.has(Mark::TO_LDS), Kind::INDEXED)
+                        // llc counts a direct load to LDS among the vector instructions too.
+| when(view.desc.has(Mark::TO_LDS), Kind::INDEXED | Kind::VALU)
                 }
                 Unit::Lds => {
                     Kind::LDS | when(view.desc.has(Mark::GDS) || view.immediate(Role::Gds) != 0, Kind::SENDS_M0)

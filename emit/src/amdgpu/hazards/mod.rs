@@ -3,6 +3,7 @@
 mod clause;
 mod gcn;
 mod kind;
+mod masks;
 mod matrix;
 mod priority;
 mod rdna;
@@ -16,7 +17,7 @@ use gmir_amdgpu::op::*;
 use gmir_amdgpu::{Feature, Role, Subtarget, View, Writer, reg};
 use kind::Kind;
 pub(super) use rdna::gfx10_1;
-use row::{Cure, Pair, Row, field, look_back};
+use row::{Cure, Pair, Row, look_back};
 
 const CLAUSE: (&str, &str) =
     ("replayed-clause", "ends a run of memory accesses that could not be run again after a page fault");
@@ -43,6 +44,10 @@ impl Pass<Subtarget> for Hazards {
         if target.has(Feature::ExportPriority) {
             priority::arrange(func, target);
         }
+        let first_cure = func.num_inst_ids();
+        if rdna::gfx11_wave64(target) {
+            masks::separate(func, target);
+        }
         let mut insts = std::mem::take(&mut self.insts);
         insts.clear();
         insts.extend(func.all_insts().filter_map(|inst| Some((inst, Kind::of(&View::of(func, inst)?)))));
@@ -59,12 +64,24 @@ impl Pass<Subtarget> for Hazards {
             }
             self.visit(&mut Writer::before(func, target, inst), inst, kind);
         }
+        if func.num_inst_ids() > first_cure {
+            for &(inst, _) in &insts {
+                if func.opcode(inst) == S_GETPC_B64 {
+                    keep_distances(func, inst, first_cure);
+                }
+            }
+        }
         self.insts = insts;
         Ok(())
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        super::described(all_rows().map(|row| (row.name, row.summary)).chain([CLAUSE, SHIFT, priority::RULE]))
+        super::described(all_rows().map(|row| (row.name, row.summary)).chain([
+            CLAUSE,
+            SHIFT,
+            masks::RULE,
+            priority::RULE,
+        ]))
     }
 }
 
@@ -115,7 +132,6 @@ fn shortfall(&Writer { ref func, target, .. }: &Writer<'_>, row: &Row, inst: Ins
 
 fn cure(writer: &mut Writer<'_>, inst: Inst, cure: Cure, shortfall: u32) {
     let view = View::of(writer.func, inst).expect("it has a kind");
-    let wait_for = |fields: u16| Operand::Imm((!fields).into());
     match cure {
         Cure::WaitStates => {
             let longest = row::longest_nop(writer.target);
@@ -123,17 +139,7 @@ fn cure(writer: &mut Writer<'_>, inst: Inst, cure: Cure, shortfall: u32) {
                 writer.run(S_NOP, &operands![i64::from((shortfall - done).min(longest)) - 1]);
             }
         }
-        Cure::Dependency(fields) => _ = writer.run(S_WAITCNT_DEPCTR, &[wait_for(fields)]),
-        Cure::OwnDependency => {
-            let fields = match view.is_valu() {
-                true if view.writes(reg::VCC) => field::VCC_FROM_VALU,
-                true => field::SCALARS_FROM_VALU,
-                false => field::SCALARS_FROM_SALU,
-            };
-            let at = writer.func.after(inst);
-            Writer { at, ..Writer::before(writer.func, writer.target, inst) }
-                .run(S_WAITCNT_DEPCTR, &[wait_for(fields)]);
-        }
+        Cure::Dependency(fields) => _ = writer.run(S_WAITCNT_DEPCTR, &[row::wait_for(writer.target, fields)]),
         Cure::WaitForStores => _ = writer.run(S_WAITCNT_VSCNT, &operands![reg::SGPR_NULL, 0]),
         Cure::ScalarMove => _ = writer.set(S_MOV_B32, reg::SGPR_NULL, &operands![0]),
         // The hardware drops a `V_NOP`.
@@ -142,6 +148,21 @@ fn cure(writer: &mut Writer<'_>, inst: Inst, cure: Cure, shortfall: u32) {
             writer.set(V_MOV_B32_e32, any, &[Operand::Phys(any, RegUse::with(RegFlags::UNDEF))]);
         }
         Cure::VectorNop => _ = writer.run(V_NOP_e32, &[]),
+    }
+}
+
+/// A relocation after `S_GETPC_B64` counts from its own literal, which each cure in between moves on by a word.
+fn keep_distances(func: &mut Function, start: Inst, first_cure: usize) {
+    let (mut inst, mut moved) = (start, 0);
+    while let Some(next) = func.next_inst(inst) {
+        inst = next;
+        match (func.opcode(inst), func.inputs(inst).get(1)) {
+            _ if inst.index() >= first_cure => moved += 4,
+            (S_ADD_U32 | S_ADDC_U32, Some(&Operand::Global { target_flags, id, offset })) => {
+                func.set_input(inst, 1, Operand::Global { target_flags, id, offset: offset.wrapping_add(moved) })
+            }
+            _ => break,
+        }
     }
 }
 

@@ -19,7 +19,7 @@ pub(super) fn arrange(func: &mut Function, target: &Subtarget) {
     }
     let is_export =
         |func: &Function, inst: Inst| View::of(func, inst).is_some_and(|view| view.code.unit == Unit::Export);
-    let mut must_raise = func.frame.has_calls;
+    let mut must_raise = func.frame.has_calls && convention.is_entry();
     for inst in Vec::from_iter(func.all_insts()) {
         let next = func.next_inst(inst);
         if func.opcode(inst) == S_SETPRIO && func.input_imm(inst, 0) < USUAL {
@@ -35,7 +35,7 @@ pub(super) fn arrange(func: &mut Function, target: &Subtarget) {
             must_raise = true;
         }
     }
-    if must_raise && convention.is_entry() {
+    if must_raise && convention != CallingConvention::Graphics {
         let start = func.start_of(entry);
         Writer::at(func, target, start).run(S_SETPRIO, &operands![USUAL]);
     }

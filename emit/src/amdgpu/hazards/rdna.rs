@@ -4,7 +4,7 @@
 use gmir::Props;
 use gmir_amdgpu::code::{Limits, Unit};
 use gmir_amdgpu::op::*;
-use gmir_amdgpu::{Encoding, Feature, Form, Generation, Gpu, Role, ValueType, View, reg};
+use gmir_amdgpu::{Encoding, Feature, Generation, Gpu, Role, View, reg};
 
 use super::kind::Kind;
 use super::row::Cure::*;
@@ -16,18 +16,18 @@ rows! {
     "mode-after-atomic" gfx10: VMEM, DENORM_MODE, states(3), WaitStates, |it| when(it.first.may(Props::LOAD) && it.first.may(Props::STORE), 3);
     /// a buffer access with an odd offset follows a long image instruction
     "offset-after-image" gfx10_1: VMEM, VMEM, states(1), WaitStates,
-        |it| when(it.first.desc.form.contains(Form::NSA) && it.second.operand(Role::Srsrc).is_some() && it.second.immediate(Role::Offset) & 6 != 0, 1);
+        |it| when(has_scattered_address(&it.first) && it.second.operand(Role::Srsrc).is_some() && it.second.immediate(Role::Offset) & 6 != 0, 1);
     /// a scalar that an access has yet to read is overwritten
     "memory-input" gfx10_1: MEMORY, SALU | SMEM, until(sources_are_read), Dependency(MEMORY_SOURCES), |it| it.overwrites_scalar_input().into();
     /// the vector unit overwrites a scalar that a scalar load has yet to read
     "scalar-load-input" gfx10_1: SMEM, VALU_TO_SCALAR, until(scalar_load_is_issued), ScalarMove, |it| it.overwrites_scalar_input().into();
     /// a compare switches the lanes that another unit has yet to read
-    "lanes-being-read" gfx10_1: SALU | MEMORY | EXPORT | BRANCH | SENDS_M0, VALU_TO_EXEC, until(scalars_are_read), Dependency(SCALARS_FROM_SALU),
+    "lanes-being-read" gfx10_1: SALU | SMEM | MEMORY | EXPORT | BRANCH | SENDS_M0, VALU_TO_EXEC, until(scalars_are_read), Dependency(SCALARS_FROM_SALU),
         |it| it.first.reads(reg::EXEC).into();
     /// a branch lies between accesses to LDS and to memory
     "branch-between-memories" gfx10_1: BRANCH, MEMORY, until(|gpu, view| stores_are_done(gpu, view).filter(|_| space(view).is_none())), WaitForStores, changes_space;
     /// lanes are permuted just after a compare has switched them
-    "permute-after-switch" rdna: VALU_TO_EXEC, PERMLANE, until(|_, view| goes_on(!view.is_valu() || view.opcode == V_NOP_e32)), VectorMove, |_| 1;
+    "permute-after-switch" all_but_gfx10_3: VALU_TO_EXEC, PERMLANE, until(|_, view| goes_on(!view.is_valu() || view.opcode == V_NOP_e32)), VectorMove, |_| 1;
     /// a transcendental result is read before it is there
     "transcendental-use" has_slow_transcendentals: TRANSCENDENTAL, VALU, vector_instructions(6), Dependency(VECTOR_RESULTS), |it| when(it.passes_vector(), 6);
     /// a product reads the result of the one before it as a factor
@@ -37,8 +37,6 @@ rows! {
         |it| it.second.written().any(|own| it.first.reads(own) || it.first.writes(own)).into();
     /// the sources of an instruction have been written for different lanes
     "mixed-forwarding" gfx11_wave64: SALU_TO_EXEC, VALU, vector_instructions(8), Dependency(VECTOR_RESULTS), mixes_lanes;
-    /// a scalar that has served as a lane mask is overwritten
-    "mask-overwritten" gfx11_wave64: READS_MASK, SALU | VALU_TO_SCALAR, until(|_, _| Some(0)), OwnDependency, overwrites_mask;
 }
 
 fn rdna(gpu: &Gpu) -> bool {
@@ -57,12 +55,20 @@ fn gfx11(gpu: &Gpu) -> bool {
     gpu.has(Feature::Gfx11)
 }
 
-fn gfx11_wave64(gpu: &Gpu) -> bool {
+pub(super) fn gfx11_wave64(gpu: &Gpu) -> bool {
     gfx11(gpu) && gpu.has(Feature::Wave64)
 }
 
 fn has_slow_transcendentals(gpu: &Gpu) -> bool {
     gpu.has(Feature::TransUseHazard)
+}
+
+fn all_but_gfx10_3(gpu: &Gpu) -> bool {
+    gfx10_1(gpu) || gfx11(gpu)
+}
+
+fn has_scattered_address(view: &View<'_>) -> bool {
+    view.desc.operands().iter().filter(|slot| slot.role == Role::Vaddr).count() > 1
 }
 
 fn goes_on(is_open: bool) -> Option<u32> {
@@ -99,7 +105,8 @@ fn scalar_load_is_issued(gpu: &Gpu, view: &View<'_>) -> Option<u32> {
 
 fn scalars_are_read(_: &Gpu, view: &View<'_>) -> Option<u32> {
     let writes_mask = view.is_valu()
-        && (view.operand(Role::Sdst).is_some_and(|_| !view.may(Props::CONVERGENT)) || view.writes(reg::VCC));
+        && !Kind::of(view).contains(Kind::LANE_ACCESS)
+        && (view.operand(Role::Sdst).is_some() || view.writes(reg::VCC));
     goes_on(!(writes_mask || waits_for(view, SCALARS_FROM_SALU)))
 }
 
@@ -128,11 +135,4 @@ fn mixes_lanes(pair: &Pair<'_>) -> u32 {
     let sources = pair.second.read().filter(|&it| reg::is_vector(it));
     let is_source = |view: &View<'_>| view.is_valu() && sources.clone().any(|it| view.writes(it));
     when(sources.clone().count() > 1 && pair.follows(vector_instructions(3), is_source), 8)
-}
-
-fn overwrites_mask(pair: &Pair<'_>) -> u32 {
-    let slots = pair.first.desc.operands().iter().zip(pair.first.operands).skip(pair.first.desc.info().num_defs.into());
-    let masks = slots.filter(|(slot, _)| slot.ty == ValueType::LaneMask).filter_map(|(_, operand)| operand.phys());
-    let mut masks = masks.chain(pair.first.reads(reg::VCC).then_some(reg::VCC));
-    masks.any(|mask| !reg::overlap(mask, reg::EXEC) && pair.second.writes(mask)).into()
 }

@@ -2,7 +2,7 @@
 
 use gmir::{Block, Function, Inst, Operand, PhysReg};
 use gmir_amdgpu::op::S_NOP;
-use gmir_amdgpu::{Gpu, Role, View, reg};
+use gmir_amdgpu::{Feature, Gpu, Role, View, reg};
 use smallvec::{SmallVec, smallvec};
 
 use super::kind::Kind;
@@ -45,7 +45,7 @@ pub(super) const fn until(length: fn(&Gpu, &View<'_>) -> Option<u32>) -> Window 
 
 /// The most wait states that one `S_NOP` gives.
 pub(super) fn longest_nop(gpu: &Gpu) -> u32 {
-    if gpu.has(gmir_amdgpu::Feature::Gfx9) { 16 } else { 8 }
+    if gpu.has(Feature::Gfx9) { 16 } else { 8 }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,8 +53,6 @@ pub(super) enum Cure {
     WaitStates,
     /// `S_WAITCNT_DEPCTR` with these bits clear.
     Dependency(u16),
-    /// The same after the second instruction, for what that writes.
-    OwnDependency,
     WaitForStores,
     ScalarMove,
     VectorMove,
@@ -68,6 +66,11 @@ pub(super) mod field {
     pub const MEMORY_SOURCES: u16 = 0x001c;
     pub const VCC_FROM_VALU: u16 = 0x0002;
     pub const SCALARS_FROM_SALU: u16 = 0x0001;
+}
+
+/// The operand of an `S_WAITCNT_DEPCTR` that waits for these fields alone. Bits that mean nothing are clear, as llc has them.
+pub(super) fn wait_for(gpu: &Gpu, fields: u16) -> Operand {
+    Operand::Imm((if gpu.has(Feature::Gfx10_3) { 0xff9f } else { 0xff1f } & !fields).into())
 }
 
 macro_rules! rows {

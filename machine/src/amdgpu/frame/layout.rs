@@ -50,6 +50,9 @@ impl Pass<Subtarget> for FrameLayout {
             let info = FunctionInfo::of_mut(func);
             (info.stated, info.abi.stack_pointer) = (info.stated | Stated::STACK_REGISTERS, STACK_POINTER);
         }
+        if !target.has(Feature::FlatScratch) {
+            FunctionInfo::of_mut(func).abi.scratch_resource = SCRATCH_RESOURCE;
+        }
         place_objects(func, target);
         let (base, addresses) = (super::base(func, target), vec![None; func.frame.objects.len()]);
         let mut layout =
