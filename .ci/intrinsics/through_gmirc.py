@@ -10,6 +10,8 @@ from pathlib import Path
 
 # llc never ends on some inputs.
 LLC = ["prlimit", "--cpu=60", "--core=0", "llc-22", "-global-isel"]
+# What docs/code-objects.md lists as having no code object.
+NO_OBJECT = re.compile("only a shader can kill|WHOLE_WAVE_FUNC|CS_CHAIN|RELOC_NONE|@abs32|given no registers|preloaded")
 Functions = dict[str, str]
 """Text by the name of its function."""
 
@@ -103,8 +105,19 @@ class Route:
 
         return by_module(step, functions, causes)
 
+    def make_object(self, some: Functions) -> Functions:
+        flags = ["-j1", "-verify-machineinstrs", "-filetype=obj", "-o", os.devnull]
+        succeed(self.tool, *self.target, *flags, stdin=joined(some))
+        return some
+
     def finish(self, functions: Functions, causes: dict[str, str]) -> Functions:
+        """llc's assembly. gmirc must make an object too."""
+
         def step(some: Functions) -> Functions:
+            survivors(self.make_object, some, refusals := dict[str, str]())
+            for name, cause in refusals.items():
+                if not NO_OBJECT.search(cause):
+                    raise Failure(cause, name)
             code = succeed(
                 *LLC,
                 *self.target,

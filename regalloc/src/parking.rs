@@ -52,8 +52,15 @@ pub(crate) fn plan<T: RegisterTarget>(
     liveness: &mut Liveness,
 ) -> Parked {
     let (demand, room) = (liveness.demand(), Files::from_fn(|file| supply.usable[file].len()));
-    let is_tight =
-        |file: File| demand[file] > 0 && (demand[file] + margin(file) > room[file] || code.preserved.is_some());
+    // Before a branch, the phis of one way need their registers beside all that the other way needs.
+    let phis = |file| {
+        order
+            .iter()
+            .map(|&it| code.blocks[it].phis.iter().filter(|phi| code.words[phi.word].file == file).count())
+            .max()
+    };
+    let most = |file: File| demand[file] + margin(file) + 2 * phis(file).unwrap_or(0) as u32;
+    let is_tight = |file: File| demand[file] > 0 && (most(file) > room[file] || code.preserved.is_some());
     let files = Vec::from_iter(File::ALL.into_iter().filter(|&file| is_tight(file)));
     if files.is_empty() || order.len() == 1 {
         return Parked::default();

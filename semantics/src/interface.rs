@@ -56,14 +56,23 @@ impl Outlet {
 /// What a return, a call or a fixture's implicit operand hands on, with the positions of those operands.
 pub(crate) fn outlets(func: &Function, inst: Inst) -> Vec<(Outlet, usize)> {
     let (info, first_input) = (func.info(inst), func.num_results(inst));
-    let computes = first_input > 0 || info.has(Props::LOAD | Props::STORE | Props::BRANCH | Props::DEBUG);
+    // A write by an index names its base among its inputs.
+    let writes_by_index = func
+        .inputs(inst)
+        .iter()
+        .any(|it| it.is_implicit() && it.reg_use().is_some_and(|how| how.is_def()))
+        && func.inputs(inst).first().and_then(|it| it.reg_use()).is_some_and(|how| how.flags.contains(RegFlags::UNDEF));
+    let computes =
+        first_input > 0 || writes_by_index || info.has(Props::LOAD | Props::STORE | Props::BRANCH | Props::DEBUG);
     if computes && !info.has(Props::CALL | Props::RETURN) {
         return Vec::new();
     }
     let mut virtuals = 0..;
     let outlet = |(position, operand): (usize, &Operand)| match *operand {
         Operand::Reg(_, how) | Operand::Phys(_, how) if how.flags.intersects(RegFlags::DEF | RegFlags::UNDEF) => None,
-        Operand::Reg(..) if position == first_input && info.has(Props::CALL) => Some((Outlet::Callee, position)),
+        Operand::Reg(..) | Operand::Phys(..) if position == first_input && info.has(Props::CALL) => {
+            Some((Outlet::Callee, position))
+        }
         Operand::Reg(_, how) if how.is_implicit() => Some((Outlet::Virtual(virtuals.next()?), position)),
         Operand::Phys(phys, how) if how.is_implicit() && !info.implicit_uses.contains(&phys) => {
             Some((Outlet::Physical(phys), position))

@@ -7,7 +7,7 @@ use hashbrown::hash_map::{Entry, HashMap};
 
 use super::format::{Format, MOST_OPERANDS, MOST_WORDS};
 use super::{Code, Family, source};
-use crate::field::modifier;
+use crate::field::{cpol, modifier};
 use crate::{Desc, Encoding, Feature, Features, Gpu, Mark, OperandDesc, Role, ValueType, inline, reg};
 
 /// The machine code of one instruction.
@@ -213,7 +213,8 @@ impl<'a> Filling<'a> {
             }
             // Selection sets it on every packed source, whether the instruction has the choice or not.
             Src0Modifiers | Src1Modifiers | Src2Modifiers => value & !i64::from(held) & !modifier::OP_SEL_1 == 0,
-            Cpol => value & !i64::from(held) & !self.format.idle_policy == 0,
+            // An intrinsic may ask for bits of another GPU.
+            Cpol => value & !i64::from(held) & !(cpol::DLC | cpol::SCC) == 0,
             _ if held == 0 => value == 0,
             Target => (-0x8000..0x8000).contains(&value),
             Offset if self.format.has_signed_offset => matches!(value >> (bits - 1), 0 | -1),

@@ -61,8 +61,6 @@ pub struct Format {
     pub has_signed_offset: bool,
     /// A literal may follow.
     pub takes_literal: bool,
-    /// The bits of a cache policy that mean nothing for the opcode.
-    pub idle_policy: i64,
     /// A mask that is `$vcc` leaves its field empty.
     pub implies_vcc: bool,
 }
@@ -79,7 +77,6 @@ impl Format {
             held: [0; _],
             has_signed_offset: false,
             takes_literal: false,
-            idle_policy: 0,
             implies_vcc: false,
         };
         code.layout.fill(&mut format, code.number(family)?.into());

@@ -79,7 +79,7 @@ impl Frame {
         };
         let (sgprs, vgprs) = match self {
             Frame::Starved(sgprs, vgprs) => (sgprs, vgprs),
-            Frame::Calling => (1, 1),
+            Frame::Calling => (48, 48),
             Frame::Plain | Frame::Callee => (0, 0),
         };
         format!(

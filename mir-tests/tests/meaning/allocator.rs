@@ -8,10 +8,7 @@ use gmir_regalloc::check::check;
 use gmirc::check::{Checker, Verdict};
 use gmirc::{Context, Pipeline, Program, Target};
 
-fn assert_passes(pipeline: Pipeline, seeds: std::ops::Range<u64>, least: usize) {
-    let mut tester = Tester::new(pipeline);
-    let seeds = Vec::from_iter(seeds.filter(|&seed| !tester.is_declined(seed, Gpu::of_seed(seed))));
-    assert!(seeds.len() >= least, "only {} compile", seeds.len());
+fn assert_passes(mut tester: Tester, seeds: std::ops::Range<u64>) {
     for seed in seeds {
         tester.test(seed, Gpu::of_seed(seed)).unwrap_or_else(|failure| panic!("\n{failure}"));
     }
@@ -19,12 +16,15 @@ fn assert_passes(pipeline: Pipeline, seeds: std::ops::Range<u64>, least: usize) 
 
 #[test]
 fn random_programs_keep_their_meaning_in_registers() {
-    assert_passes(Pipeline::complete().stop_after("regalloc").unwrap(), 0..96, 90);
+    assert_passes(Tester::new(Pipeline::complete().stop_after("regalloc").unwrap()), 0..64);
 }
 
+/// The last seeds need waits within an address, all registers at the end of a loop, and phis beside a full other way.
 #[test]
-fn random_programs_keep_their_meaning_as_machine_code() {
-    assert_passes(Pipeline::complete(), 96..192, 60);
+fn random_programs_keep_their_meaning_as_code_objects() {
+    for seeds in [0..72, 222..223, 1830..1831, 3216..3217, 4392..4393] {
+        assert_passes(Tester::of_objects(), seeds);
+    }
 }
 
 /// Copies of the function, in each of which one operand names the next VGPR.
@@ -52,7 +52,7 @@ fn the_checker_refuses_each_wrong_register_that_the_simulator_notices() {
         let mut after = before.clone();
         Pipeline::of(["regalloc"]).unwrap().run(&target, module, &mut after, &mut Context::new()).unwrap();
         let subtarget = Subtarget::new(&gpu, before, module).unwrap();
-        let verdict_on = |after: &Function| check(before, after, &subtarget, subtarget.usable(before, module));
+        let verdict_on = |after: &Function| check(before, after, &subtarget, subtarget.managed(before, module));
         assert_eq!(verdict_on(&after), Ok(()));
         for wrong in spoiled(&after).step_by(13).take(6) {
             let [good, bad] = [before, &wrong].map(|body| gmirc::ir::Function::new(module, body));

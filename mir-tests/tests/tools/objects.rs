@@ -1,7 +1,8 @@
 //! Code objects, as a loader reads them. `.ci/objects` holds them against LLVM's tools.
 
 use gmirc::build::{Axis, ProgramBuilder};
-use gmirc::{ErrorKind, Program, Target};
+use gmirc::simulate::Launch;
+use gmirc::{ErrorKind, FileType, Program, Target};
 use object::{Object, ObjectSection, ObjectSymbol};
 
 fn squares(target: &Target) -> Program {
@@ -12,6 +13,10 @@ fn squares(target: &Target) -> Program {
     });
     kernel.unwrap();
     builder.finish().unwrap()
+}
+
+fn loadable(program: &Program, target: &Target) -> Vec<u8> {
+    program.to_binary(target).unwrap().to_bytes(FileType::Loadable).unwrap()
 }
 
 /// The address of a symbol, and its bytes.
@@ -29,7 +34,7 @@ fn metadata(file: &object::File<'_>) -> rmpv::Value {
 fn the_exported_descriptor_leads_to_the_code() {
     for (gpu, end) in [("gfx803", 0xbf81_0000_u32), ("gfx950", 0xbf81_0000), ("gfx1101", 0xbfb0_0000)] {
         let target = Target::new(gpu).unwrap();
-        let bytes = squares(&target).to_code_object(&target).unwrap();
+        let bytes = loadable(&squares(&target), &target);
         let file = object::File::parse(&*bytes).unwrap();
         assert!(file.dynamic_symbols().any(|symbol| symbol.name() == Ok("squares.kd")));
         let ((head, descriptor), (start, code)) = (symbol(&file, "squares.kd"), symbol(&file, "squares"));
@@ -46,7 +51,7 @@ fn the_exported_descriptor_leads_to_the_code() {
 #[test]
 fn the_target_names_the_modes_that_were_chosen() {
     let target = Target::new("gfx942").unwrap().with_features("-xnack,+sramecc").unwrap();
-    let bytes = squares(&target).to_code_object(&target).unwrap();
+    let bytes = loadable(&squares(&target), &target);
     let file = object::File::parse(&*bytes).unwrap();
     assert_eq!(metadata(&file)["amdhsa.target"].as_str(), Some("amdgcn-amd-amdhsa--gfx942:sramecc+:xnack-"));
     assert!(matches!(file.flags(), object::FileFlags::Elf { e_flags: 0xe4c, abi_version: 4, .. }));
@@ -68,7 +73,7 @@ body: |
     $vgpr0_vgpr1 = COPY %address
     SI_RETURN implicit $vgpr0_vgpr1
 ";
-    let bytes = Program::parse(text, &target).unwrap().to_code_object(&target).unwrap();
+    let bytes = loadable(&Program::parse(text, &target).unwrap(), &target);
     let file = object::File::parse(&*bytes).unwrap();
     let ((start, code), (table, contents)) = (symbol(&file, "f"), symbol(&file, "table"));
     // A wait, `S_GETPC_B64`, and two additions with their literals.
@@ -76,13 +81,92 @@ body: |
     assert_eq!(((start + 8).wrapping_add_signed(distance), contents), (table, &[2, 1, 4, 3][..]));
 }
 
+fn run_squares(object: &[u8]) -> gmirc::Result<[u32; 130]> {
+    let mut out = [0; 130];
+    Launch::new("squares", [130, 1, 1], [65, 1, 1]).buffer(&mut out).run_object(object).map(|()| out)
+}
+
 #[test]
-fn a_gpu_whose_hazards_are_not_known_is_refused() {
-    for (gpu, features) in
-        [("gfx908", ""), ("gfx90a", ""), ("gfx1010", ""), ("gfx1100", "+wavefrontsize64"), ("gfx1150", "")]
-    {
-        let target = Target::new(gpu).unwrap().with_features(features).unwrap();
-        let error = squares(&target).to_code_object(&target).unwrap_err();
-        assert!(error.kind() == ErrorKind::Unsupported && error.message().contains(gpu), "{error}");
+fn the_object_of_each_gpu_runs() {
+    for gpu in Target::gpus().filter(|gpu| gpu.starts_with("gfx")) {
+        let target = Target::new(gpu).unwrap();
+        let out = run_squares(&loadable(&squares(&target), &target)).unwrap_or_else(|error| panic!("{gpu}: {error}"));
+        assert_eq!(out, std::array::from_fn(|i| (i * i) as u32), "{gpu}");
     }
+}
+
+#[test]
+fn a_result_that_is_not_waited_for_is_reported() {
+    const WAIT: [u8; 2] = [0x8c, 0xbf];
+    const NOP: [u8; 4] = [0, 0, 0x80, 0xbf];
+    let target = Target::new("gfx900").unwrap();
+    let mut bytes = loadable(&squares(&target), &target);
+    bytes.chunks_exact_mut(4).filter(|word| word.ends_with(&WAIT)).for_each(|word| word.copy_from_slice(&NOP));
+    let error = run_squares(&bytes).unwrap_err();
+    assert!(error.message().contains("no wait protects it"), "{error}");
+}
+
+/// A kernel that keeps 40 words of each work-item at once, in as many VGPRs as it is allowed.
+fn crowded(target: &Target, vgprs: u32) -> Program {
+    let mut builder = ProgramBuilder::new(target);
+    let kernel = builder.kernel("reverse", |k| {
+        let (words, first) = (k.buffer::<u32>("words"), k.global_id(Axis::X) * 40);
+        let loaded = Vec::from_iter((0..40u32).map(|index| words.load(first + index)));
+        (0..40u32).zip(loaded.into_iter().rev()).for_each(|(index, word)| words.store(first + index, word + 1));
+    });
+    kernel.unwrap();
+    let limit = format!("\"amdgpu-num-vgpr\"=\"{vgprs}\" \"target-cpu\"");
+    Program::parse(&builder.finish().unwrap().to_string().replace("\"target-cpu\"", &limit), target).unwrap()
+}
+
+fn run_crowded(object: &[u8]) -> gmirc::Result<[u32; 80]> {
+    let mut words = std::array::from_fn(|index| index as u32);
+    Launch::new("reverse", [2, 1, 1], [2, 1, 1]).buffer(&mut words).run_object(object).map(|()| words)
+}
+
+#[test]
+fn what_does_not_fit_is_spilled_and_counted() {
+    let target = Target::new("gfx900").unwrap();
+    let binary = crowded(&target, 16).to_binary(&target).unwrap();
+    let usage = &binary.usages()[0];
+    assert!(usage.vgprs <= 16 && usage.scratch_bytes >= 4 * 24, "{usage:?}");
+    let words = run_crowded(&binary.to_bytes(FileType::Loadable).unwrap()).unwrap();
+    assert_eq!(words, std::array::from_fn(|index| (index / 40 * 40 + 40 - index % 40) as u32));
+}
+
+#[test]
+fn a_kernel_that_cannot_fit_is_refused() {
+    let target = Target::new("gfx900").unwrap();
+    let error = crowded(&target, 2).to_binary(&target).unwrap_err();
+    assert!(error.kind() == ErrorKind::LimitExceeded && error.message().contains("too few"), "{error}");
+}
+
+#[test]
+fn a_wave_has_only_what_its_descriptor_asks_for() {
+    const SCRATCH_SIZE: usize = 4;
+    const VGPR_BLOCKS: usize = 48;
+    let target = Target::new("gfx900").unwrap();
+    let bytes = loadable(&crowded(&target, 16), &target);
+    let descriptor =
+        symbol(&object::File::parse(&*bytes).unwrap(), "reverse.kd").1.as_ptr().addr() - bytes.as_ptr().addr();
+    for (field, less, cause) in [(SCRATCH_SIZE, 4, "out of bounds"), (VGPR_BLOCKS, 1, "past the registers")] {
+        let mut spoiled = bytes.clone();
+        spoiled[descriptor + field] -= less;
+        let error = run_crowded(&spoiled).unwrap_err();
+        assert!(error.message().contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn no_damage_to_an_object_makes_its_readers_panic() {
+    let target = Target::new("gfx1101").unwrap();
+    let (bytes, mut rng) = (loadable(&squares(&target), &target), gmir_semantics::check::Rng::new(1));
+    let filled = Vec::from_iter((0..bytes.len()).filter(|&index| bytes[index] != 0));
+    let mut refused = 0;
+    for _ in 0..60 {
+        let mut damaged = bytes.clone();
+        (0..4).for_each(|_| damaged[rng.pick(&filled)] = rng.edge_integer(8) as u8);
+        refused += usize::from(run_squares(&damaged).is_err());
+    }
+    assert!(refused > 10, "only {refused} are refused");
 }

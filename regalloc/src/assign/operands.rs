@@ -47,7 +47,7 @@ impl<T: RegisterTarget> Assignment<'_, T> {
         let (mut firsts, mut passing) = (SmallVec::<[u32; 8]>::new(), Passing::new());
         let (reads, writes) = ports.split_at(ports.partition_point(|port| port.access.is_read()));
         let (early, late) = writes.split_at(writes.partition_point(|port| port.access == Access::EarlyWrite));
-        self.bar_fixed(early);
+        self.bar_early(early);
         self.move_to_fixed(reads);
         for port in reads {
             let within = |(whole, first): (&Port, &u32)| match port.access {
@@ -118,10 +118,15 @@ impl<T: RegisterTarget> Assignment<'_, T> {
         }
     }
 
-    /// No input may lie where inline assembly writes early.
-    fn bar_fixed(&mut self, early: &[Port]) {
-        for (port, first) in early.iter().filter_map(|port| Some((port, u32::from(port.fixed?)))) {
-            self.files[port.file].barred |= (first..first + port.words.len).collect();
+    /// No input may lie where inline assembly writes early, nor in the only room that a wide early result has.
+    fn bar_early(&mut self, early: &[Port]) {
+        for port in early {
+            let (file, words) = (&mut self.files[port.file], port.words.len);
+            let is_cramped = file.usable.len() < 2 * words + 8;
+            let lowest = || Some(file.cheapest(words, port.align.into(), |_, _| Some(0))?.0);
+            if let Some(first) = port.fixed.map(u32::from).or_else(|| is_cramped.then(lowest)?) {
+                file.barred |= (first..first + words).collect();
+            }
         }
     }
 

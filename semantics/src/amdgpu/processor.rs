@@ -232,6 +232,10 @@ impl Processor for ComputeUnit<'_> {
         if !opcode.is_target() && !opcode.is_intrinsic() {
             return State::decode_generic(&self.site(func, inst)).map(|state| Op(Kind::State(state)));
         }
+        // Only `prologepilog` gives these a meaning.
+        if func.operands(inst).iter().filter_map(|it| it.phys()).any(reg::is_stand_in) {
+            return None;
+        }
         let site = self.site(func, inst);
         let arithmetic = || {
             let op = ops::Op::decode(self.subtarget, func, inst)?;

@@ -12,13 +12,13 @@ use crate::{Encoding, Form, Mark};
 fn cache_policy(f: &mut Format, bits: &[(u8, i64)]) {
     let atomic_data = f.slot(Vdata).filter(|_| f.desc.info().has(Props::LOAD));
     // LLVM leaves these bits clear.
-    f.idle_policy = match (f.family, atomic_data) {
+    let idle = match (f.family, atomic_data) {
         (Family::Gfx90a, Some(data)) if data.ty.is_float() => SCC,
         (Family::Gfx10, Some(_)) if f.desc.encoding == Encoding::Mubuf => DLC,
         _ => 0,
     };
     for &(at, flag) in bits {
-        if flag & f.idle_policy == 0 && (flag != SCC || f.family.has_unified_registers()) {
+        if flag & idle == 0 && (flag != SCC || f.family.has_unified_registers()) {
             f.flag(at, Cpol, flag);
         }
     }

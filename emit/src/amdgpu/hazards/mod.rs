@@ -134,7 +134,15 @@ fn cure(writer: &mut Writer<'_>, inst: Inst, cure: Cure, shortfall: u32) {
     let view = View::of(writer.func, inst).expect("it has a kind");
     match cure {
         Cure::WaitStates => {
-            let longest = row::longest_nop(writer.target);
+            let (longest, mut shortfall) = (row::longest_nop(writer.target), shortfall);
+            let earlier = writer.func.previous_inst(inst).filter(|&it| writer.func.opcode(it) == S_NOP);
+            if let Some((nop, states @ ..16)) =
+                earlier.and_then(|it| Some((it, u32::try_from(writer.func.input_imm(it, 0)).ok()?)))
+            {
+                let more = shortfall.min((longest - 1).saturating_sub(states));
+                writer.func.set_input(nop, 0, i64::from(states + more));
+                shortfall -= more;
+            }
             for done in (0..shortfall).step_by(longest as usize) {
                 writer.run(S_NOP, &operands![i64::from((shortfall - done).min(longest)) - 1]);
             }

@@ -70,8 +70,9 @@ fn assert_results(gpu: &str, cases: &[(&str, &str)]) {
 
 #[test]
 fn every_arithmetic_opcode_has_a_formula() {
-    // These act on the wave or across its lanes, and are the machine's. A pair is two instructions.
-    let others = "LANE DPP dpp8 MOVRELS SET_INACTIVE INTERP PC_ GETREG RTN FP8 BF8 SCALEF32 _SR_ sideeffects DUAL";
+    // These act on the wave or across its lanes, and are the machine's. A pair or a swap is two instructions.
+    let others =
+        "LANE DPP dpp8 MOVRELS SET_INACTIVE INTERP PC_ GETREG RTN FP8 BF8 SCALEF32 _SR_ sideeffects DUAL V_SWAP";
     let descs = (Opcode::FIRST_TARGET..).map_while(|number| Some((Opcode(number), Desc::of(Opcode(number))?)));
     let missing: Vec<_> = descs
         .filter(|(_, desc)| matches!(desc.encoding, Encoding::Salu | Encoding::Vop | Encoding::Vop3 | Encoding::Vop3p))
