@@ -43,6 +43,8 @@ features! {
     UnalignedAccessMode "unaligned-access-mode"
     Ds128 "enable-ds128"
     CuMode "cumode"
+    /// The waves of a group may run on different compute units.
+    SplitGroups "tgsplit"
     /// A load may be replayed after a page fault, so it must not overwrite its address.
     Xnack "xnack"
     /// A D16 load clears the other half of its register.

@@ -11,7 +11,19 @@ type Gpus = BTreeSet<&'static str>;
 /// Ours that are no features of a GPU in LLVM: options, and what it infers from the generation.
 const OWN: [Feature; 10] = {
     use Feature::*;
-    [FlatScratch, UnalignedAccessMode, Ds128, CuMode, Xnack, SramEcc, TrapHandler, ScratchSt, ScratchSvs, FmaLiteral]
+    [
+        FlatScratch,
+        UnalignedAccessMode,
+        Ds128,
+        CuMode,
+        SplitGroups,
+        Xnack,
+        SramEcc,
+        TrapHandler,
+        ScratchSt,
+        ScratchSvs,
+        FmaLiteral,
+    ]
 };
 
 /// LLVM gives a GPU only the second of these. We give it the first too, whose instructions it has.

@@ -54,6 +54,7 @@ struct Policies {
 
 const GCN: Policies =
     Policies { load: [0, 0, GLC, GLC], store: [0; 4], update: [0; 4], volatile: [GLC, 0], streaming: [GLC | SLC; 2] };
+const SPLIT: Policies = Policies { load: [0, GLC, GLC, GLC], ..GCN };
 /// On gfx942 and gfx950, two bits spell the scope.
 const SCOPES: [i64; 4] = [0, GLC, SCC, GLC | SCC];
 const CDNA3: Policies =
@@ -136,6 +137,7 @@ impl Site<'_> {
         let memory = self.func.memory(self.inst).copied().unwrap_or(unknown);
         let policies = match Family::of(self.gpu) {
             Family::Gfx942 | Family::Gfx950 => &CDNA3,
+            _ if self.splits_groups() => &SPLIT,
             Family::Gfx10 => &GFX10,
             Family::Gfx11 => &GFX11,
             _ => &GCN,
@@ -184,21 +186,25 @@ impl Site<'_> {
         }
     }
 
+    fn splits_groups(&self) -> bool {
+        self.gpu.has(Feature::Gfx90a) && self.gpu.has(Feature::SplitGroups)
+    }
+
     /// Before gfx10, the waves of a group reach memory through one queue, in order.
     fn counters_seen_in(&self, scope: Scope) -> Counters {
         match scope {
             Scope::Wave => Counters::empty(),
             _ if self.gpu.has(Feature::Gfx10) => Counters::LGKM | Counters::VECTOR_MEMORY | Counters::STORES,
-            Scope::Group => Counters::LGKM,
+            Scope::Group if !self.splits_groups() => Counters::LGKM,
             _ => Counters::LGKM | Counters::VECTOR_MEMORY,
         }
     }
 
     fn write_back(&mut self, scope: Scope) {
-        if self.gpu.has(Feature::Gfx940) && scope >= Scope::Agent {
+        if self.gpu.has(Feature::Gfx940) && scope >= Scope::Agent
+            || self.gpu.has(Feature::Gfx90a) && scope == Scope::System
+        {
             self.emit(BUFFER_WBL2, &[Operand::Imm(SCOPES[scope as usize])]);
-        } else if self.gpu.has(Feature::Gfx90a) && scope == Scope::System {
-            self.emit(BUFFER_WBL2, &[Operand::Imm(SCC)]);
         }
     }
 
@@ -209,7 +215,8 @@ impl Site<'_> {
         }
         match scope {
             Scope::Group if is_rdna && !self.gpu.has(Feature::CuMode) => self.emit(BUFFER_GL0_INV, &[]),
-            Scope::Wave | Scope::Group => {}
+            Scope::Wave => {}
+            Scope::Group if !self.splits_groups() => {}
             _ if is_rdna => [BUFFER_GL1_INV, BUFFER_GL0_INV].into_iter().for_each(|opcode| self.emit(opcode, &[])),
             _ if self.gpu.has(Feature::Gfx940) => self.emit(BUFFER_INV, &[Operand::Imm(SCOPES[scope as usize])]),
             _ if matches!(self.gpu.os(), Os::AmdPal | Os::Mesa3d) => self.emit(BUFFER_WBINVL1, &[]),

@@ -23,6 +23,7 @@ pub(super) fn of(target: &Subtarget, usage: &Usage, kernarg_size: u32) -> Descri
         (F64_F16_DENORMALS, mode.f64_f16_denormals.bits()),
         (DX10_CLAMP, mode.dx10_clamp.into()),
         (IEEE, mode.ieee.into()),
+        (SPLIT_GROUPS, target.has(Feature::SplitGroups).into()),
         (WGP_MODE, (!target.has(Feature::CuMode)).into()),
         (MEMORY_ORDERED, 1),
         (FORWARD_PROGRESS, 1),
