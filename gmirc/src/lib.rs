@@ -1,4 +1,4 @@
-//! Compiles generic machine IR to selected instructions for AMD GPUs, as LLVM's GlobalISel does.
+//! Compiles generic machine IR to selected instructions for AMD GPUs, as LLVM's GlobalISel does, and on to code objects.
 //!
 //! This program builds a kernel, compiles it, runs it on the simulator, and prints it as `llc` takes it:
 //!
@@ -26,7 +26,7 @@
 //! ```
 //!
 //! A [`Program`] comes from the typed builder in [`build`], or from `.mir` text. A [`Pipeline`] compiles it for a
-//! [`Target`], with any passes of your own from [`pass`], and [`ir`] reads the result. With the feature `simulate`,
+//! [`Target`], with any passes of your own from [`pass`], and [`ir`] reads the result. [`Program::to_binary`] gives machine code. With the feature `simulate`,
 //! the modules `simulate` and `check` test it without a GPU.
 //!
 //! All threads can share a target and a pipeline. Each keeps one [`Context`], whose buffers serve function after

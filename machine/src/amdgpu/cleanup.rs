@@ -189,7 +189,7 @@ fn fold(func: &mut Function, target: &Subtarget, inst: Inst, position: usize, va
 
 /// In a shader those registers may hold anything.
 fn read_resource(func: &mut Function, target: &Subtarget, inst: Inst, position: usize, copy: Reg) {
-    if !func.def_with(copy, COPY).is_some_and(|def| func.inputs(def)[0].phys() == Some(abi::SCRATCH_RESOURCE)) {
+    if func.def_with(copy, COPY).is_none_or(|def| func.inputs(def)[0].phys() != Some(abi::SCRATCH_RESOURCE)) {
         return;
     }
     let is_direct = Desc::of(func.opcode(inst)).is_some_and(|desc| desc.position(Role::Srsrc) == Some(position));

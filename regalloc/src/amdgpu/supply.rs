@@ -84,8 +84,8 @@ fn split_vector_file(target: &Subtarget, budget: Budget, demand: Files<u32>) -> 
 fn whole_wave_registers(open: RegSet, demand: Files<u32>) -> RegSet {
     let count = (demand[WholeWave] + demand[WholeWave] / 2 + 1).min(open.len() / 2).next_multiple_of(2);
     let fits = |&first: &u32| (first..first + count).all(|index| open.contains(index));
-    let starts = (0..File::SIZE).step_by(2).filter(fits);
-    let first = starts.clone().find(|&first| first >= demand[Vector]).or(starts.last());
+    let mut starts = (0..File::SIZE).step_by(2).filter(fits);
+    let first = starts.clone().find(|&first| first >= demand[Vector]).or(starts.next_back());
     first.map_or(RegSet::default(), |first| (first..first + count).collect())
 }
 

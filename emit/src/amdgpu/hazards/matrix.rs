@@ -88,7 +88,7 @@ fn input(pair: &Pair<'_>) -> u32 {
         [pair.first, pair.second].iter().all(|it| it.opcode == V_ACCVGPR_WRITE_B32_e64) && pair.overwrites_vector();
     match () {
         () if is_written_twice && !is_cdna2(pair.gpu) => 3,
-        () if is_mfma(&pair.first) || !pair.passes_vector() && !(is_cdna2(pair.gpu) && pair.passes_scalar()) => 0,
+        () if is_mfma(&pair.first) || !(pair.passes_vector() || is_cdna2(pair.gpu) && pair.passes_scalar()) => 0,
         () if is_cdna2(pair.gpu) => when(is_mfma(&pair.second), 2),
         () if !writes_agpr => 2,
         () if is_mfma(&pair.second) && !pair.feeds(Role::Src0) && !pair.feeds(Role::Src1) => 1,
