@@ -16,6 +16,7 @@ index_vec::define_index_type! {
 index_vec::define_index_type! {
     /// Words that would best lie side by side.
     pub(crate) struct Tuple = u32;
+    DISABLE_MAX_INDEX_CHECK = true;
 }
 
 /// Neighbouring entries of one of the arrays of [`Code`].

@@ -208,8 +208,20 @@ impl<'a, T: RegisterTarget> Assignment<'a, T> {
 
     /// The first register for a run of new words that starts with `word`. It has none of `avoided`, and may have some that
     /// are taken. `suggested` would save a move.
+    #[inline]
     fn choose(&self, word: Word, words: u32, align: u32, suggested: Option<u32>, avoided: RegSet) -> Option<u32> {
         let (data, file) = (&self.code.words[word], &self.files[self.file_of(word)]);
+        let is_loner = data.tuple.is_none()
+            && data.heir == word
+            && self.plans[word] == Plan::Open
+            && self.web_homes[data.web].is_none();
+        if is_loner
+            && (words, align, suggested) == (1, 1, None)
+            && !self.code.words[data.web].outlives_call
+            && let Some(spare) = file.spare(avoided)
+        {
+            return Some(spare);
+        }
         let safe = self.code.preserved.filter(|_| self.code.words[data.web].outlives_call).and_then(|preserved| {
             let unsafe_or_taken = (file.usable - preserved[data.file]) | file.taken | avoided;
             self.choose_among(word, words, align, suggested, unsafe_or_taken)

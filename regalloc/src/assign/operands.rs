@@ -12,33 +12,43 @@ use crate::{File, RegSet, RegisterTarget, Span};
 type Passing = SmallVec<[(File, u32); 8]>;
 
 impl<T: RegisterTarget> Assignment<'_, T> {
-    /// Deals with the commonest step, which finds its inputs in place and a free register for its one word of result.
+    /// Deals with the commonest step, which finds its inputs in place and a free register for its word of result, if any.
     #[inline]
     pub(super) fn plain_step(&mut self, step: &Step) -> bool {
-        let Some((result, reads)) = self.code.ports_of(step).split_last() else {
-            return !self.func.has(step.inst, Props::CALL);
+        let ports = self.code.ports_of(step);
+        let (reads, result) = match ports.split_last() {
+            Some((last, reads)) if !last.access.is_read() => (reads, Some(last)),
+            _ => (ports, None),
         };
-        let is_single = |port: &Port, access| {
-            port.access == access && port.words.len == 1 && port.align == 1 && port.fixed.is_none()
+        let has_room = |port: &Port| {
+            (port.access, port.words.len, port.align, port.fixed) == (Access::Write, 1, 1, None)
+                && !self.files[port.file].free(RegSet::default()).is_empty()
         };
-        let is_in_place = |port: &Port| {
-            is_single(port, Access::Read) && self.word_at(port, 0).is_some_and(|it| self.home(it).is_some())
-        };
-        let has_room = is_single(result, Access::Write) && !self.files[result.file].free(RegSet::default()).is_empty();
         let is_special = self.func.opcode(step.inst) == op::COPY || self.func.has(step.inst, Props::CALL);
-        let Some(word) = self.word_at(result, 0).filter(|_| has_room && !is_special && reads.iter().all(is_in_place))
-        else {
+        if is_special || !result.is_none_or(has_room) || !reads.iter().all(|port| self.is_in_place(port)) {
             return false;
-        };
+        }
         for port in reads {
             self.rewrite(step.inst, port, self.word_at(port, 0).map_or(0, |word| self.homes[word]));
             self.release_dead(port);
         }
-        let index = self.choose(word, 1, 1, None, RegSet::default()).expect("a register is free");
-        self.rewrite(step.inst, result, index);
-        self.define(word, index);
-        self.release_dead(result);
+        if let Some((port, word)) = result.and_then(|port| Some((port, self.word_at(port, 0)?))) {
+            let index = self.choose(word, 1, 1, None, RegSet::default()).expect("a register is free");
+            self.rewrite(step.inst, port, index);
+            self.define(word, index);
+            self.release_dead(port);
+        }
         true
+    }
+
+    #[inline]
+    fn is_in_place(&self, port: &Port) -> bool {
+        let home_at = |offset| self.home(self.word_at(port, offset)?);
+        (port.access, port.fixed) == (Access::Read, None)
+            && home_at(0).is_some_and(|first| {
+                first & (u32::from(port.align) - 1) == 0
+                    && (1..port.words.len).all(|offset| home_at(offset) == Some(first + offset))
+            })
     }
 
     pub(super) fn step(&mut self, step: &Step) -> Result<()> {
@@ -99,6 +109,9 @@ impl<T: RegisterTarget> Assignment<'_, T> {
 
     /// Takes the words that end in a call or a return to their registers, in an order in which none is in the way.
     fn move_to_fixed(&mut self, reads: &[Port]) {
+        if reads.iter().all(|port| port.fixed.is_none()) {
+            return;
+        }
         let (code, mut pending) = (self.code, SmallVec::<[(File, Word, u32); 16]>::new());
         for (port, first) in reads.iter().filter_map(|port| Some((port, u32::from(port.fixed?)))) {
             let ending = code.defined(port.words).filter(|&(offset, _)| self.is_last(port, offset));

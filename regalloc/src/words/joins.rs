@@ -12,9 +12,11 @@ impl<T: RegisterTarget> Translator<'_, T> {
     pub(super) fn rename(&mut self) -> Result<()> {
         let (inst, result) = (self.inst, self.func.results(self.inst)[0]);
         let inputs = SmallVec::<[Operand; 8]>::from_slice(self.func.inputs(inst));
-        let is_foreign =
-            |input: &Operand| input.phys().is_some() && !input.is_implicit() && matches!(self.shape(*input), Ok(None));
-        let shape = self.shape(result)?.filter(|_| !(self.func.opcode(inst) == COPY && inputs.iter().any(is_foreign)));
+        let is_foreign = |input: &Operand| {
+            input.phys().is_some() && !input.is_implicit() && matches!(self.work_out_shape(*input), Ok(None))
+        };
+        let is_real = self.func.opcode(inst) == COPY && inputs.iter().any(is_foreign);
+        let shape = self.shape(result)?.filter(|_| !is_real);
         let is_whole = |shape: &Shape| {
             result.reg_use().is_some_and(|how| how.sub == SubReg::WHOLE)
                 && !(shape.is_fixed && shape.span.half.is_some())

@@ -23,12 +23,16 @@ pub(crate) fn translate<T: RegisterTarget>(
     managed: Files<RegSet>,
 ) -> Result<Code> {
     let mut code = Code { blocks: index_vec![Default::default(); func.blocks.len()], ..Code::default() };
-    code.words.reserve(func.regs.len());
-    code.lists.reserve(2 * func.regs.len());
-    code.ports.reserve(2 * func.regs.len());
+    let sizes = Vec::from_iter(order.iter().map(|&block| func.insts(block).count()));
+    order.iter().zip(&sizes).for_each(|(&block, &size)| code.blocks[block].steps.reserve(size));
+    let size: usize = sizes.iter().sum();
+    code.words.reserve(size + size / 4);
+    code.lists.reserve(4 * size);
+    code.ports.reserve(3 * size);
+    let wholes = vec![None; func.isa.classes.len()];
     let (names, bound, inst) = (index_vec![Run::default(); func.regs.len()], Vec::new(), Inst::new(0));
     let Some(&block) = order.first() else { return Ok(code) };
-    let mut translator = Translator { func, target, managed, code, names, bound, block, inst };
+    let mut translator = Translator { func, target, managed, code, names, wholes, bound, block, inst };
     translator.receive_arguments();
     for &block in order {
         translator.block(block)?;
@@ -47,6 +51,8 @@ struct Translator<'a, T> {
     code: Code,
     /// The words of each virtual register, in [`Code::lists`].
     names: IndexVec<Reg, Run>,
+    /// By class, the shape of a whole register, once one has been met.
+    wholes: Vec<Option<Shape>>,
     /// What the block has so far put into the physical registers that it names, latest last.
     bound: Vec<(File, u32, Packed<Word>)>,
     block: Block,
@@ -241,8 +247,23 @@ impl<T: RegisterTarget> Translator<'_, T> {
     }
 
     /// `None` for what is not one of the allocator's registers.
-    #[inline]
-    fn shape(&self, operand: Operand) -> Result<Option<Shape>> {
+    #[inline(always)]
+    fn shape(&mut self, operand: Operand) -> Result<Option<Shape>> {
+        match operand {
+            Operand::Reg(reg, RegUse { sub: SubReg::WHOLE, .. })
+                if let Constraint::Class(class) = self.func.constraint(reg) =>
+            {
+                if self.wholes[class.index()].is_none() {
+                    self.wholes[class.index()] = self.work_out_shape(operand)?;
+                }
+                Ok(self.wholes[class.index()])
+            }
+            Operand::Phys(register, _) if T::span_of(register).is_none() => Ok(None),
+            _ => self.work_out_shape(operand),
+        }
+    }
+
+    fn work_out_shape(&self, operand: Operand) -> Result<Option<Shape>> {
         match operand {
             Operand::Reg(reg, how) => {
                 let class = if let Constraint::Class(class) = self.func.constraint(reg) { Some(class) } else { None };
@@ -268,7 +289,7 @@ impl<T: RegisterTarget> Translator<'_, T> {
         }
     }
 
-    fn required_shape(&self, operand: Operand) -> Result<Shape> {
+    fn required_shape(&mut self, operand: Operand) -> Result<Shape> {
         self.shape(operand)?.ok_or_else(|| self.refuse("a reserved register must be copied before it is joined"))
     }
 

@@ -52,8 +52,10 @@ impl Pass<Subtarget> for Hazards {
         insts.clear();
         insts.extend(func.all_insts().filter_map(|inst| Some((inst, Kind::of(&View::of(func, inst)?)))));
         let present = insts.iter().fold(Kind::empty(), |all, it| all | it.1);
-        let applies =
-            |row: &&Row| row.first.intersects(present) && row.second.intersects(present) && (row.gpus)(target);
+        let applies = |row: &&Row| {
+            let has_both_memories = row.cure != Cure::WaitForStores || present.contains(Kind::MEMORY);
+            row.first.intersects(present) && row.second.intersects(present) && has_both_memories && (row.gpus)(target)
+        };
         self.rows.clear();
         self.rows.extend(all_rows().filter(applies).map(|row| (row, None)));
         self.clause.end();
@@ -126,6 +128,7 @@ fn shortfall(&Writer { ref func, target, .. }: &Writer<'_>, row: &Row, inst: Ins
             worst =
                 worst.max((row.distance)(&Pair { gpu: target, func, place, first, second }).saturating_sub(distance));
         }
+        worst < row.window.reach
     });
     if is_whole { worst } else { row.window.reach }
 }

@@ -130,9 +130,7 @@ impl Pair<'_> {
 
     /// Whether any instruction in a window before the first passes a test.
     pub fn follows(&self, window: Window, test: impl Fn(&View<'_>) -> bool) -> bool {
-        let mut is_found = false;
-        let is_whole = look_back(self.gpu, self.func, self.place, window, |_, view, _| is_found |= test(&view));
-        is_found || !is_whole
+        !look_back(self.gpu, self.func, self.place, window, |_, view, _| !test(&view))
     }
 }
 
@@ -145,22 +143,24 @@ pub(super) fn only_immediate(view: &View<'_>) -> i64 {
     view.operands.iter().find_map(|it| Operand::imm(*it)).unwrap_or(0)
 }
 
-/// Visits what may run within a window before an instruction, each with its least distance on some path. False if it
-/// has given up on a window that stays open for very long.
+/// Visits what may run within a window before an instruction, each with its least distance on some path. False if
+/// `visit` has said so, or if a window stays open for very long. So time grows with the function, and doubt gets a cure.
 pub(super) fn look_back<'f>(
     gpu: &Gpu,
     func: &'f Function,
     inst: Inst,
     window: Window,
-    mut visit: impl FnMut(Inst, View<'f>, u32),
+    mut visit: impl FnMut(Inst, View<'f>, u32) -> bool,
 ) -> bool {
-    const PATIENCE: u32 = 1024;
+    const PATIENCE: u32 = 256;
     let mut paths: SmallVec<[_; 4]> = smallvec![(func.block_of(inst), func.previous_inst(inst), 0)];
     let (mut entered, mut steps) = (SmallVec::<[(Block, u32); 4]>::new(), 0);
     'paths: while let Some((block, last, mut distance)) = paths.pop() {
         for earlier in std::iter::successors(last, |&inst| func.previous_inst(inst)) {
             let Some(view) = View::of(func, earlier) else { continue };
-            visit(earlier, view, distance);
+            if !visit(earlier, view, distance) {
+                return false;
+            }
             steps += 1;
             match (window.length)(gpu, &view).map(|length| distance + length) {
                 Some(_) if steps > PATIENCE => return false,
