@@ -79,7 +79,7 @@ impl Liveness {
         (code.blocks[block].steps, self.loads[block], self.live) = (steps, load, live);
     }
 
-    #[inline]
+    #[inline(always)]
     fn step_back(&mut self, code: &mut Code, step: &Step, is_call: bool, live: &mut LiveSet, load: &mut Load) {
         let (mut after, mut early) = (live.counts, Files::<u32>::default());
         let mut ports = step.ports.range();

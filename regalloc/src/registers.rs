@@ -127,6 +127,17 @@ impl RegSet {
         *self == RegSet::default()
     }
 
+    /// The first multiple of `align` at which so many registers in a row are in the set.
+    #[inline]
+    pub fn first_run(self, words: u32, align: u32) -> Option<u32> {
+        // Each bit is replaced by the next.
+        let lowered = |RegSet(bits): RegSet| {
+            RegSet(std::array::from_fn(|group| bits[group] >> 1 | bits.get(group + 1).map_or(0, |next| next << 63)))
+        };
+        let aligned = RegSet([u64::MAX / (u64::MAX >> (64 - align.min(64))); _]);
+        ((1..words).fold(self, |starts, _| starts & lowered(starts)) & aligned).first()
+    }
+
     /// In rising order.
     pub fn iter(mut self) -> impl Iterator<Item = u32> {
         std::iter::from_fn(move || self.first().inspect(|&index| self.remove(index)))

@@ -116,6 +116,7 @@ impl<'a> Filling<'a> {
         let (format, mut values) = (self.format, [0; MOST_OPERANDS]);
         for (position, (slot, &operand)) in format.desc.operands().iter().zip(operands).enumerate() {
             values[position] = match (slot.class, operand) {
+                (None, Operand::Imm(0)) if !format.has_own_literal() => continue,
                 (None, Operand::Imm(value)) => self.immediate(position, slot, value)?,
                 (None, Operand::Block(_)) if slot.role == Role::Target => {
                     self.unresolved = Some(position);

@@ -26,6 +26,19 @@ const RULES: [(&str, &str); 4] = [
     (RESOURCE, "reads the descriptor of scratch memory where it lies"),
 ];
 
+const MOVES: [Opcode; 5] = [S_MOV_B32, S_MOV_B64, S_MOV_B64_IMM_PSEUDO, V_MOV_B32_e32, V_MOV_B64_PSEUDO];
+
+/// By the tag of a register's definition, whether that may be one of [`MOVES`] or a copy.
+const IS_OF_INTEREST: [bool; 256] = {
+    let (mut table, mut index) = ([false; 256], 0);
+    table[COPY.tag() as usize] = true;
+    while index < MOVES.len() {
+        table[MOVES[index].tag() as usize] = true;
+        index += 1;
+    }
+    table
+};
+
 /// For scalar and for vector constants: for how many instructions one waits, and how many may leave a loop.
 const PATIENCE: [u32; 2] = [256, 48];
 const MOST_HOISTED: [u32; 2] = [12, 3];
@@ -66,8 +79,19 @@ impl Pass<Subtarget> for Cleanup {
             let mut next = func.first_inst(block);
             while let Some(inst) = next {
                 (next, position) = (func.next_inst(inst), position + 1);
-                let place = Place { flow: flow.map(|(_, dominators, cycles)| (dominators, cycles)), block, position };
-                self.visit(func, target, inst, place, &mut is_vcc_free);
+                let is_of_interest = |operand: &Operand| match *operand {
+                    Operand::Reg(reg, how) => !how.is_def() && IS_OF_INTEREST[usize::from(func.def_tag(reg))],
+                    Operand::Phys(register, _) => reg::overlap(register, reg::VCC),
+                    _ => false,
+                };
+                if let Some(first) = func.operands(inst).iter().position(is_of_interest) {
+                    let place =
+                        Place { flow: flow.map(|(_, dominators, cycles)| (dominators, cycles)), block, position };
+                    self.visit(func, target, (inst, first), place, &mut is_vcc_free);
+                }
+                if func.has(inst, Props::CALL) {
+                    self.constants.clear();
+                }
             }
         }
         func.erase_dead_code();
@@ -80,11 +104,18 @@ impl Pass<Subtarget> for Cleanup {
 }
 
 impl Cleanup {
-    #[inline]
-    fn visit(&mut self, func: &mut Function, target: &Subtarget, inst: Inst, place: Place<'_>, is_vcc_free: &mut bool) {
-        for position in 0..func.operands(inst).len() {
+    /// Goes through the operands from the `first` on.
+    fn visit(
+        &mut self,
+        func: &mut Function,
+        target: &Subtarget,
+        (inst, first): (Inst, usize),
+        place: Place<'_>,
+        is_vcc_free: &mut bool,
+    ) {
+        for position in first..func.operands(inst).len() {
             let (reg, how) = match func.operands(inst)[position] {
-                Operand::Reg(reg, how) if !how.is_def() => (reg, how),
+                Operand::Reg(reg, how) if !how.is_def() && IS_OF_INTEREST[usize::from(func.def_tag(reg))] => (reg, how),
                 Operand::Phys(reg::VCC | reg::VCC_LO | reg::VCC_HI, how) if !how.flags.contains(RegFlags::DEAD) => {
                     *is_vcc_free = false;
                     continue;
@@ -106,9 +137,6 @@ impl Cleanup {
                 let shared = if slot.is_some() { self.share(func, inst, def, value, place) } else { reg };
                 func.set_operand(inst, position, Operand::Reg(shared, how));
             }
-        }
-        if func.has(inst, Props::CALL) {
-            self.constants.clear();
         }
     }
 
@@ -154,7 +182,6 @@ impl Cleanup {
 
 #[inline]
 fn constant(func: &Function, reg: Reg) -> Option<(Inst, i64)> {
-    const MOVES: [Opcode; 5] = [S_MOV_B32, S_MOV_B64, S_MOV_B64_IMM_PSEUDO, V_MOV_B32_e32, V_MOV_B64_PSEUDO];
     let def = MOVES.into_iter().find_map(|opcode| func.def_with(reg, opcode))?;
     Some((def, func.inputs(def)[0].imm()?))
 }

@@ -25,12 +25,12 @@ pub(super) struct RegisterFile {
     pub costly: RegSet,
     /// The registers from here on are not used unless that pays.
     limit: u32,
-    holders: [Packed<Word>; File::SIZE as usize],
+    holders: Vec<Packed<Word>>,
     /// Those that have a holder, or a passing copy for the current instruction.
     pub taken: RegSet,
     /// Those that a word which is yet to be written would like to have.
     awaited: RegSet,
-    awaiters: [Packed<Word>; File::SIZE as usize],
+    awaiters: Vec<Packed<Word>>,
     /// Those that a load of this block fills for nothing. To write one may take a wait.
     pub cooling: RegSet,
     /// Those that the current instruction reads or writes. No move before it may write them.
@@ -49,10 +49,10 @@ impl RegisterFile {
             saved: costly,
             costly,
             limit,
-            holders: [Packed::NONE; _],
+            holders: vec![Packed::NONE; File::SIZE as usize],
             taken: none,
             awaited: none,
-            awaiters: [Packed::NONE; _],
+            awaiters: vec![Packed::NONE; File::SIZE as usize],
             cooling: none,
             locked: none,
             claimed: none,
@@ -120,6 +120,14 @@ impl RegisterFile {
     #[inline]
     pub fn free(&self, avoided: RegSet) -> RegSet {
         self.usable - self.taken - avoided
+    }
+
+    /// A run that costs nothing, which is quicker to find than the [`cheapest`](Self::cheapest).
+    #[inline]
+    pub fn open_run(&self, words: u32, align: u32, free: RegSet) -> Option<u32> {
+        (free - self.costly - self.awaited - self.cooling)
+            .first_run(words, align)
+            .filter(|first| first + words <= self.limit)
     }
 
     /// The start of the cheapest run of registers. `price` gets a position in the run and its register, and says `None`

@@ -272,7 +272,8 @@ impl<'a, T: RegisterTarget> Assignment<'a, T> {
         }
         let larger = whole.filter(|tuple| tuple.words.len > words && awaited.is_none() && tuple.align < File::SIZE);
         let in_tuple = larger.and_then(|tuple| {
-            let (start, price) = file.cheapest(tuple.words.len, tuple.align, if_free)?;
+            let open = file.open_run(tuple.words.len, tuple.align, free).map(|start| (start, 0));
+            let (start, price) = open.or_else(|| file.cheapest(tuple.words.len, tuple.align, if_free))?;
             // Gathering the words later would cost no more than this.
             (price <= cost::MOVE * tuple.words.len).then_some(start + offset)
         });
@@ -283,7 +284,9 @@ impl<'a, T: RegisterTarget> Assignment<'a, T> {
                 if_free(offset, index)
             }
         };
-        let single = || ((words, align) == (1, 1)).then(|| file.spare(avoided))?;
+        let single = || {
+            ((words, align) == (1, 1)).then(|| file.spare(avoided)).unwrap_or_else(|| file.open_run(words, align, free))
+        };
         in_tuple.filter(is_free).or_else(single).or_else(|| Some(file.cheapest(words, align, with_evictions)?.0))
     }
 }

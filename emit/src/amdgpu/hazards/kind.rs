@@ -1,6 +1,6 @@
 //! What the rows of the tables need to know of an instruction at a glance.
 
-use gmir::{Operand, Props};
+use gmir::Props;
 use gmir_amdgpu::code::{Hazard, Unit};
 use gmir_amdgpu::field::modifier;
 use gmir_amdgpu::op::*;
@@ -40,8 +40,7 @@ bitflags::bitflags! {
         const WIDE_STORE = 1 << 26;
         /// It shifts its result into a part of a register.
         const PARTIAL = 1 << 27;
-        const READS_MASK = 1 << 28;
-        const WIDE_SHIFT = 1 << 29;
+        const WIDE_SHIFT = 1 << 28;
         const MEMORY = Self::VMEM.bits() | Self::LDS.bits();
         /// All that can name a VGPR.
         const VECTOR = Self::VALU.bits() | Self::MEMORY.bits() | Self::EXPORT.bits();
@@ -59,7 +58,7 @@ impl Kind {
             Hazard::Transcendental => Kind::TRANSCENDENTAL,
             Hazard::LaneAccess => Kind::LANE_ACCESS,
             Hazard::Permlane => Kind::PERMLANE,
-            Hazard::DivFmas => Kind::DIV_FMAS | Kind::READS_MASK,
+            Hazard::DivFmas => Kind::DIV_FMAS,
             Hazard::Dot => Kind::DOT,
             Hazard::Accumulator => Kind::ACCUMULATOR,
             Hazard::Dgemm | Hazard::Sgemm | Hazard::Xdl => Kind::MFMA,
@@ -96,17 +95,9 @@ impl Kind {
 
     #[inline]
     fn of_vector(view: &View<'_>) -> Kind {
-        let mut kind = Kind::VALU
-            | when(view.desc.form.contains(Form::DPP), Kind::DPP)
-            | when(view.desc.num_masks_read() > 0, Kind::READS_MASK);
-        for operand in view.operands {
-            match *operand {
-                Operand::Phys(register, how) if how.is_def() && !reg::is_vector(register) => {
-                    kind |= Kind::VALU_TO_SCALAR | when(reg::overlap(register, reg::EXEC), Kind::VALU_TO_EXEC);
-                }
-                Operand::Phys(reg::VCC, how) if how.is_implicit() => kind |= Kind::READS_MASK,
-                _ => {}
-            }
+        let mut kind = Kind::VALU | when(view.desc.form.contains(Form::DPP), Kind::DPP);
+        for register in view.written().filter(|&it| !reg::is_vector(it)) {
+            kind |= Kind::VALU_TO_SCALAR | when(reg::overlap(register, reg::EXEC), Kind::VALU_TO_EXEC);
         }
         kind | when(writes_part(view), Kind::PARTIAL)
             | when(view.opcode == V_READFIRSTLANE_B32, Kind::LANE_ACCESS)

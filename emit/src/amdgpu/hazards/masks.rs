@@ -43,10 +43,15 @@ fn step(func: &Function, inst: Inst, masks: &mut Scalars) -> Option<u16> {
     let (kind, written) = (Kind::of(&view), view.written().fold(0, |all, it| all | scalars(it)));
     let is_hazard = *masks & written != 0;
     *masks &= !written;
-    if kind.contains(Kind::READS_MASK) {
+    if view.is_valu() {
         let slots = view.desc.operands().iter().zip(view.operands).skip(func.num_results(inst));
         let named = slots.filter(|(slot, _)| slot.ty == ValueType::LaneMask).filter_map(|(_, operand)| operand.phys());
-        *masks |= named.chain(view.reads(reg::VCC).then_some(reg::VCC)).fold(0, |all, it| all | scalars(it));
+        let implicit = view
+            .operands
+            .iter()
+            .filter(|it| it.is_implicit() && it.reg_use().is_some_and(|how| !how.is_def()))
+            .filter_map(|it| it.phys());
+        *masks |= named.chain(implicit.filter(|&it| it == reg::VCC)).fold(0, |all, it| all | scalars(it));
     }
     match () {
         () if !is_hazard => None,

@@ -34,6 +34,7 @@ pub struct Hazards {
     insts: Vec<(Inst, Kind)>,
     /// The rows that can apply to the function, each with the distance since what may be its first instruction.
     rows: Vec<(&'static Row, Option<u32>)>,
+    has_open_window: bool,
     clause: Clause,
 }
 
@@ -59,12 +60,19 @@ impl Pass<Subtarget> for Hazards {
         self.rows.clear();
         self.rows.extend(all_rows().filter(applies).map(|row| (row, None)));
         self.clause.end();
+        // With no window open, only these begin one, or make a clause, or need a register allotted.
+        let of_note =
+            self.rows.iter().fold(Kind::SMEM | Kind::VMEM | Kind::WIDE_SHIFT, |all, (row, _)| all | row.first);
         let mut block = None;
         for &(inst, kind) in &insts {
             if block.replace(func.block_of(inst)) != Some(func.block_of(inst)) {
                 self.rows.iter_mut().for_each(|row| row.1 = Some(0));
+                self.has_open_window = true;
             }
-            self.visit(&mut Writer::before(func, target, inst), inst, kind);
+            match self.has_open_window || kind.intersects(of_note) {
+                true => self.visit(&mut Writer::before(func, target, inst), inst, kind),
+                false => self.clause.end(),
+            }
         }
         if func.num_inst_ids() > first_cure {
             for &(inst, _) in &insts {
@@ -110,6 +118,7 @@ impl Hazards {
                 None => None,
             };
         }
+        self.has_open_window = self.rows.iter().any(|row| row.1.is_some());
         if !kind.intersects(Kind::SMEM | Kind::VMEM) || !writer.target.has(Feature::Xnack) {
             self.clause.end();
         } else if !self.clause.admits(&view) {

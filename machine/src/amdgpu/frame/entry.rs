@@ -1,7 +1,7 @@
 //! How a kernel comes by its stack. "Kernel Prolog" in LLVM's AMDGPUUsage describes it.
 
 use gmir::pass::fired;
-use gmir::{Block, Error, ErrorKind, Inst, Operand, OriginId, PhysReg, Result, operands};
+use gmir::{Block, Inst, Operand, OriginId, PhysReg, Result, operands};
 use gmir_amdgpu::abi::{Preloaded, SCRATCH_RESOURCE, STACK_POINTER};
 use gmir_amdgpu::op::*;
 use gmir_amdgpu::{Desc, Encoding, Feature, Generation, Writer, reg};
@@ -21,9 +21,7 @@ impl Frame<'_> {
         (self.writer.at, self.writer.origin) = (self.writer.func.start_of(entry), OriginId::NONE);
         let needs_scratch = self.writer.func.frame.size > 0 || grows(self.writer.func);
         if needs_scratch && !self.writer.target.has(Feature::ArchitectedFlatScratch) {
-            let unknown =
-                || Error::new(ErrorKind::Unsupported, "the function needs a stack, and is given no registers for one");
-            let last = own_scratch(&mut self.writer).ok_or_else(unknown)?;
+            let last = own_scratch(&mut self.writer).ok_or_else(super::no_stack)?;
             fired(SET_UP, self.writer.func, last);
         }
         if grows(self.writer.func) {

@@ -4,7 +4,7 @@ use gmir::pass::{RuleInfo, fired};
 use gmir::{
     Align, Error, Function, InsertPoint, Inst, Operand, Pass, PassContext, PhysReg, Props, Result, StackSlot, operands,
 };
-use gmir_amdgpu::abi::{FRAME_POINTER, FunctionInfo, SCRATCH_RESOURCE, STACK_POINTER, Segment, Stated};
+use gmir_amdgpu::abi::{FRAME_POINTER, FunctionInfo, Preloaded, SCRATCH_RESOURCE, STACK_POINTER, Segment, Stated};
 use gmir_amdgpu::op::*;
 use gmir_amdgpu::{Desc, Encoding, Feature, Form, Role, Subtarget, Writer, bank, class, reg};
 
@@ -26,7 +26,9 @@ impl Pass<Subtarget> for FrameLayout {
             registers.extend([(abi.scratch_resource, SCRATCH_RESOURCE), (reg::PRIVATE_RSRC_REG, SCRATCH_RESOURCE)]);
         }
         let is_of_frame = |it: &Operand| match *it {
-            Operand::Phys(register, _) => register != reg::EXEC && registers.iter().any(|pair| pair.0 == register),
+            Operand::Phys(register, _) => {
+                !matches!(register, reg::EXEC | reg::MODE | reg::SCC) && registers.iter().any(|pair| pair.0 == register)
+            }
             other => matches!(other, Operand::Stack(_)),
         };
         let concerns = |&inst: &Inst| {
@@ -50,8 +52,13 @@ impl Pass<Subtarget> for FrameLayout {
             let info = FunctionInfo::of_mut(func);
             (info.stated, info.abi.stack_pointer) = (info.stated | Stated::STACK_REGISTERS, STACK_POINTER);
         }
-        if !target.has(Feature::FlatScratch) {
-            FunctionInfo::of_mut(func).abi.scratch_resource = SCRATCH_RESOURCE;
+        let given = target.argument(Preloaded::PrivateSegmentBuffer).and_then(|it| it.register());
+        let reads_resource = |&inst: &Inst| func.inputs(inst).iter().any(|it| it.phys() == Some(abi.scratch_resource));
+        let has_resource = !abi.convention.is_entry() || given == Some(SCRATCH_RESOURCE);
+        match target.has(Feature::FlatScratch) {
+            false if has_resource => FunctionInfo::of_mut(func).abi.scratch_resource = SCRATCH_RESOURCE,
+            false if users.iter().any(reads_resource) => return Err(super::no_stack()),
+            _ => {}
         }
         place_objects(func, target);
         let (base, addresses) = (super::base(func, target), vec![None; func.frame.objects.len()]);

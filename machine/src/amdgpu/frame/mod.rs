@@ -12,7 +12,7 @@ mod spills;
 mod survey;
 mod switches;
 
-use gmir::{Align, Function, PhysReg};
+use gmir::{Align, Error, ErrorKind, Function, PhysReg};
 use gmir_amdgpu::abi::{FRAME_POINTER, STACK_POINTER};
 use gmir_amdgpu::{Feature, Subtarget};
 pub use layout::FrameLayout;
@@ -21,6 +21,10 @@ pub use prologue::Prologue;
 const BUFFER_OFFSETS: std::ops::Range<i64> = 0..4096;
 /// What a caller promises of the stack pointer.
 const STACK_ALIGN: Align = Align::of(16);
+
+fn no_stack() -> Error {
+    Error::new(ErrorKind::Unsupported, "the function needs a stack, and is given no registers for one")
+}
 
 fn grows(func: &Function) -> bool {
     func.frame.has_calls || func.frame.is_dynamic
