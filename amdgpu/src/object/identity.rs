@@ -28,7 +28,7 @@ const SYSTEMS: [(Os, u8, &str); 4] = [
     (Os::AmdHsa, 64, "amdgcn-amd-amdhsa"),
     (Os::AmdPal, 65, "amdgcn-amd-amdpal"),
     (Os::Mesa3d, 66, "amdgcn-mesa-mesa3d"),
-    (Os::Unknown, 0, "amdgcn--"),
+    (Os::Unknown, 0, "amdgcn-unknown-unknown"),
 ];
 
 /// The first version of a generic GPU, in the flags.

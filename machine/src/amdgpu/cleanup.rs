@@ -6,8 +6,8 @@
 use gmir::analysis::{Cycle, Cycles, Dominators};
 use gmir::pass::{RuleInfo, fired};
 use gmir::{
-    Block, Constraint, Function, Inst, Opcode, Operand, Pass, PassContext, Props, Reg, RegClass, RegFlags, RegUse,
-    Result, SubReg,
+    Block, Constraint, Function, Inst, Opcode, Operand, Pass, PassContext, PhysReg, Props, Reg, RegClass, RegFlags,
+    RegUse, Result, SubReg,
 };
 use gmir_amdgpu::code::Forms;
 use gmir_amdgpu::op::*;
@@ -122,8 +122,8 @@ impl Cleanup {
                 }
                 _ => continue,
             };
-            if func.def_with(reg, COPY).is_some() && how.sub == SubReg::WHOLE {
-                read_resource(func, target, inst, position, reg);
+            if copied_register(func, reg) == Some(abi::SCRATCH_RESOURCE) && how.sub == SubReg::WHOLE {
+                read_resource(func, target, inst, position);
             } else if let Some((def, value)) = constant(func, reg) {
                 let how = RegUse { flags: how.flags - RegFlags::KILLED, ..how };
                 // A join or a tied operand needs a register of its own.
@@ -182,8 +182,16 @@ impl Cleanup {
 
 #[inline]
 fn constant(func: &Function, reg: Reg) -> Option<(Inst, i64)> {
+    // A shader's descriptor of scratch memory never changes either.
+    if copied_register(func, reg) == Some(reg::PRIVATE_RSRC_REG) {
+        return Some((func.def(reg)?, 0));
+    }
     let def = MOVES.into_iter().find_map(|opcode| func.def_with(reg, opcode))?;
     Some((def, func.inputs(def)[0].imm()?))
+}
+
+fn copied_register(func: &Function, reg: Reg) -> Option<PhysReg> {
+    func.inputs(func.def_with(reg, COPY)?)[0].phys()
 }
 
 fn fits_literal(ty: ValueType, value: i64) -> bool {
@@ -215,10 +223,7 @@ fn fold(func: &mut Function, target: &Subtarget, inst: Inst, position: usize, va
 }
 
 /// In a shader those registers may hold anything.
-fn read_resource(func: &mut Function, target: &Subtarget, inst: Inst, position: usize, copy: Reg) {
-    if func.def_with(copy, COPY).is_none_or(|def| func.inputs(def)[0].phys() != Some(abi::SCRATCH_RESOURCE)) {
-        return;
-    }
+fn read_resource(func: &mut Function, target: &Subtarget, inst: Inst, position: usize) {
     let is_direct = Desc::of(func.opcode(inst)).is_some_and(|desc| desc.position(Role::Srsrc) == Some(position));
     if is_direct && !target.has(Feature::FlatScratch) && !target.abi.convention.is_shader() {
         fired(RESOURCE, func, inst);

@@ -1,9 +1,12 @@
 //! Code objects, as a loader reads them. `.ci/objects` holds them against LLVM's tools.
 
 use gmirc::build::{Axis, ProgramBuilder};
+use gmirc::check::{Checker, Verdict};
 use gmirc::simulate::Launch;
-use gmirc::{ErrorKind, FileType, Program, Target};
+use gmirc::{ErrorKind, FileType, Pipeline, Program, Target};
 use object::{Object, ObjectSection, ObjectSymbol};
+
+use crate::{assert_has, gmirc, scratch_file};
 
 fn squares(target: &Target) -> Program {
     let mut builder = ProgramBuilder::new(target);
@@ -169,4 +172,35 @@ fn no_damage_to_an_object_makes_its_readers_panic() {
         refused += usize::from(run_squares(&damaged).is_err());
     }
     assert!(refused > 10, "only {refused} are refused");
+}
+
+#[test]
+fn the_commands_take_an_object() {
+    let target = Target::new("gfx942").unwrap();
+    let bytes = loadable(&squares(&target), &target);
+    assert_eq!(gmirc(&["run", "-", "[0;4]"], &bytes).stdout, "argument 0 = [0, 1, 4, 9]\n");
+    assert_has(&gmirc(&["run", "-", "[0;4]", "--grid=64"], &bytes).stderr, "<stdin>:0x");
+    assert_has(&gmirc(&["dis", "-"], &bytes).stdout, "\tv_mul_lo_u32 ");
+    assert_has(&gmirc(&["dis", "-"], b"squares:").stderr, "ELF");
+    assert_has(&gmirc(&["check", "-"], &bytes).stderr, "is a code object");
+}
+
+#[test]
+fn a_spill_is_explained_and_checked() {
+    let file = scratch_file("crowded.mir", &crowded(&Target::new("gfx900").unwrap(), 16).to_string());
+    assert_has(&gmirc(&["explain", "-rule=spill", &file], b"").stdout, "SI_SPILL_WORD $vgpr");
+    assert_has(&gmirc(&["check", "--object", "--effort=10", &file], b"").stdout, "and in 2 launches of the object");
+}
+
+#[test]
+fn the_check_of_an_object_sees_a_wrong_instruction() {
+    const PRODUCT_LOW: [u8; 2] = [0x85, 0xd2];
+    let target = Target::new("gfx900").unwrap();
+    let (mut program, checker) = (squares(&target), Checker::new().with_effort(10));
+    let mut bytes = loadable(&program, &target);
+    Pipeline::standard().compile(&target, &mut program).unwrap();
+    assert_eq!(checker.compare_object(&target, &program, &bytes, "squares").unwrap(), (Verdict::Agree, 2));
+    // The next opcode gives the high half.
+    bytes.chunks_exact_mut(4).filter(|word| word.ends_with(&PRODUCT_LOW)).for_each(|word| word[2] += 1);
+    assert!(matches!(checker.compare_object(&target, &program, &bytes, "squares").unwrap().0, Verdict::Differ(_)));
 }

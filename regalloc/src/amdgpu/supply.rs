@@ -40,7 +40,8 @@ pub(super) fn share_out(target: &Subtarget, func: &Function, budget: Budget, nee
     usable[Accumulator] = RegSet::below(agprs) | fixed[Accumulator];
 
     // `prologepilog` looks for registers that nothing names. These make sure that there are some.
-    let pairs = 2 + usize::from(target.abi.convention == abi::CallingConvention::PixelShader);
+    // A shader may need a mask of its live lanes, and a descriptor for its stack.
+    let pairs = if target.abi.convention.is_shader() { 6 } else { 2 };
     let open = usable[Scalar] - fixed[Scalar] - costly[Scalar];
     let held = (0..budget.sgprs / 2)
         .rev()

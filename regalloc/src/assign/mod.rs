@@ -285,7 +285,7 @@ impl<'a, T: RegisterTarget> Assignment<'a, T> {
             }
         };
         let single = || {
-            ((words, align) == (1, 1)).then(|| file.spare(avoided)).unwrap_or_else(|| file.open_run(words, align, free))
+            if (words, align) == (1, 1) { file.spare(avoided) } else { file.open_run(words, align, free) }
         };
         in_tuple.filter(is_free).or_else(single).or_else(|| Some(file.cheapest(words, align, with_evictions)?.0))
     }

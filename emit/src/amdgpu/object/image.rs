@@ -6,6 +6,7 @@ use gmir_amdgpu::{Feature, Os, space};
 use object::elf;
 
 use super::metadata::{self, Kernel};
+use super::routine::Referent;
 use super::routine::S_NOP;
 use super::{Routine, Usage, descriptor, unsupported};
 
@@ -47,8 +48,11 @@ pub(super) fn build(
             }
         }
     }
-    for (home, global, fixup) in std::mem::take(&mut image.references) {
-        let symbol = Some(image.symbol_for(global)?);
+    for (home, referent, fixup) in std::mem::take(&mut image.references) {
+        let symbol = Some(match referent {
+            Referent::Global(id) => image.symbol_for(id)?,
+            Referent::Outside(name) => image.symbol_named(name),
+        });
         image.object.sections[home as usize].fixups.push(Fixup { symbol, ..fixup });
     }
     let metadata = (identity.gpu.os() == Os::AmdHsa).then(|| metadata::of_kernels(&identity, module, &kernels));
@@ -61,7 +65,7 @@ struct Image<'a> {
     /// By global.
     symbols: Vec<Option<usize>>,
     /// The fixups whose global may not have its symbol yet.
-    references: Vec<(Contents, GlobalId, Fixup)>,
+    references: Vec<(Contents, Referent, Fixup)>,
 }
 
 impl Image<'_> {
@@ -81,7 +85,7 @@ impl Image<'_> {
         for it in &routine.references {
             self.references.push((
                 Contents::Code,
-                it.global,
+                it.to.clone(),
                 Fixup { at: start + it.at, symbol: None, addend: it.addend, kind: it.kind },
             ));
         }
@@ -128,7 +132,7 @@ impl Image<'_> {
             }
             self.references.push((
                 home,
-                it.target,
+                Referent::Global(it.target),
                 Fixup { at: start + it.offset, symbol: None, addend: it.addend, kind: FixupKind::Address },
             ));
         }
@@ -161,6 +165,21 @@ impl Image<'_> {
             symbols.push(undefined(global)?);
         }
         Ok(*self.symbols[id.index()].get_or_insert(symbols.len() - 1))
+    }
+
+    fn symbol_named(&mut self, name: String) -> usize {
+        let symbols = &mut self.object.symbols;
+        symbols.iter().rposition(|known| known.name == name).unwrap_or_else(|| {
+            symbols.push(Symbol {
+                name,
+                section: None,
+                offset: 0,
+                size: 0,
+                binding: elf::STB_GLOBAL,
+                visibility: elf::STV_DEFAULT,
+            });
+            symbols.len() - 1
+        })
     }
 
     fn contents(&mut self, symbol: usize) -> &mut [u8] {

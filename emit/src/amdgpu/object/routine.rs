@@ -29,12 +29,25 @@ pub struct Routine {
     pub(super) spills: [u32; 2],
 }
 
-/// A literal that depends on where a global is.
+/// A literal that depends on where a symbol is.
 pub(super) struct Reference {
     pub at: u64,
-    pub global: GlobalId,
+    pub to: Referent,
     pub addend: i64,
     pub kind: FixupKind,
+}
+
+#[derive(Clone)]
+pub(super) enum Referent {
+    Global(GlobalId),
+    /// A symbol that whoever loads the code defines.
+    Outside(String),
+}
+
+impl Referent {
+    pub fn global(&self) -> Option<GlobalId> {
+        if let &Referent::Global(id) = self { Some(id) } else { None }
+    }
 }
 
 impl Routine {
@@ -121,7 +134,16 @@ impl Routine {
             None => {}
             Some(Operand::Block(to)) => return Ok(Some(to)),
             Some(Operand::Global { target_flags, id, offset }) if let Some(kind) = fixup_kind(target_flags) => {
-                self.references.push(Reference { at: self.code.len() as u64 - 4, global: id, addend: offset, kind });
+                self.references.push(Reference {
+                    at: self.code.len() as u64 - 4,
+                    to: Referent::Global(id),
+                    addend: offset,
+                    kind,
+                });
+            }
+            Some(Operand::External { target_flags: 0, name }) => {
+                let (at, to) = (self.code.len() as u64 - 4, Referent::Outside(func.symbol(name).to_owned()));
+                self.references.push(Reference { at, to, addend: 0, kind: FixupKind::AddressLow });
             }
             Some(_) => return Err(Error::unsupported(func, inst, "there is no relocation for this operand")),
         }

@@ -60,7 +60,8 @@ pub(super) fn of_all(module: &IrModule, routines: &[Routine]) -> Result<Vec<Usag
         .zip(&totals)
         .filter(|(it, _)| !it.target.abi.convention.is_entry())
         .for_each(|(_, &total)| any.cover(total));
-    let mut named = routines.iter().flat_map(|routine| &routine.references).map(|reference| reference.global);
+    let mut named =
+        routines.iter().flat_map(|routine| &routine.references).filter_map(|reference| reference.to.global());
     let leaves_module =
         named.any(|id| numbers[id.index()].is_none() && matches!(module.globals()[id].kind, GlobalKind::Function(_)));
     let usage = |(routine, mut total): (&Routine, Total)| {

@@ -1,13 +1,13 @@
 //! How a kernel comes by its stack. "Kernel Prolog" in LLVM's AMDGPUUsage describes it.
 
 use gmir::pass::fired;
-use gmir::{Block, Inst, Operand, OriginId, PhysReg, Result, operands};
+use gmir::{Block, Inst, IrModule, Operand, OriginId, PhysReg, Result, operands};
 use gmir_amdgpu::abi::{Preloaded, SCRATCH_RESOURCE, STACK_POINTER};
 use gmir_amdgpu::op::*;
 use gmir_amdgpu::{Desc, Encoding, Feature, Generation, Writer, reg};
 
-use super::grows;
 use super::prologue::Frame;
+use super::{grows, resource};
 
 const SET_UP: &str = "own-scratch";
 pub(super) const RULES: [(&str, &str); 1] =
@@ -17,11 +17,15 @@ pub(super) const RULES: [(&str, &str); 1] =
 const FLAT_SCRATCH_FIELDS: [u16; 2] = [20 | 31 << 11, 21 | 31 << 11];
 
 impl Frame<'_> {
-    pub(super) fn set_up_stack(&mut self, entry: Block) -> Result<()> {
+    pub(super) fn set_up_stack(&mut self, entry: Block, module: &IrModule) -> Result<()> {
         (self.writer.at, self.writer.origin) = (self.writer.func.start_of(entry), OriginId::NONE);
-        let needs_scratch = self.writer.func.frame.size > 0 || grows(self.writer.func);
+        let needs_scratch = self.writer.func.frame.size > 0 || grows(self.writer.func) || self.survey.reads_resource;
         if needs_scratch && !self.writer.target.has(Feature::ArchitectedFlatScratch) {
-            let last = own_scratch(&mut self.writer).ok_or_else(super::no_stack)?;
+            let last = match resource::is_made_by_shader(self.writer.target) {
+                true => self.shader_scratch(module),
+                false => own_scratch(&mut self.writer),
+            };
+            let last = last.ok_or_else(super::no_stack)?;
             fired(SET_UP, self.writer.func, last);
         }
         if grows(self.writer.func) {
@@ -29,6 +33,14 @@ impl Frame<'_> {
             self.writer.set(S_MOV_B32, STACK_POINTER, &operands![size]);
         }
         Ok(())
+    }
+
+    fn shader_scratch(&mut self, module: &IrModule) -> Option<Inst> {
+        let wave = self.writer.target.argument(Preloaded::PrivateSegmentWaveByteOffset)?.register()?;
+        // The stack pointer must not take the place of an input.
+        let is_taken = self.writer.func.live_ins.iter().any(|input| reg::overlap(input.phys, STACK_POINTER));
+        (!(is_taken && grows(self.writer.func))).then(|| self.make_resource(module))?;
+        Some(add_to_pair(&mut self.writer, self.resource, self.resource, wave))
     }
 }
 

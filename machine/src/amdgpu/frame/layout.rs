@@ -8,7 +8,7 @@ use gmir_amdgpu::abi::{FRAME_POINTER, FunctionInfo, Preloaded, SCRATCH_RESOURCE,
 use gmir_amdgpu::op::*;
 use gmir_amdgpu::{Desc, Encoding, Feature, Form, Role, Subtarget, Writer, bank, class, reg};
 
-use super::{BUFFER_OFFSETS, STACK_ALIGN};
+use super::{BUFFER_OFFSETS, STACK_ALIGN, resource};
 
 const FOLDED: &str = "object-offset";
 const COMPUTED: &str = "object-address";
@@ -22,7 +22,7 @@ impl Pass<Subtarget> for FrameLayout {
         let (target, abi) = (context.target, context.target.abi);
         let mut registers =
             vec![(abi.stack_pointer, STACK_POINTER), (reg::SP_REG, STACK_POINTER), (reg::FP_REG, FRAME_POINTER)];
-        if !target.has(Feature::FlatScratch) {
+        if !target.has(Feature::FlatScratch) && !resource::is_made_by_shader(target) {
             registers.extend([(abi.scratch_resource, SCRATCH_RESOURCE), (reg::PRIVATE_RSRC_REG, SCRATCH_RESOURCE)]);
         }
         let is_of_frame = |it: &Operand| match *it {
@@ -55,7 +55,7 @@ impl Pass<Subtarget> for FrameLayout {
         let given = target.argument(Preloaded::PrivateSegmentBuffer).and_then(|it| it.register());
         let reads_resource = |&inst: &Inst| func.inputs(inst).iter().any(|it| it.phys() == Some(abi.scratch_resource));
         let has_resource = !abi.convention.is_entry() || given == Some(SCRATCH_RESOURCE);
-        match target.has(Feature::FlatScratch) {
+        match target.has(Feature::FlatScratch) || resource::is_made_by_shader(target) {
             false if has_resource => FunctionInfo::of_mut(func).abi.scratch_resource = SCRATCH_RESOURCE,
             false if users.iter().any(reads_resource) => return Err(super::no_stack()),
             _ => {}

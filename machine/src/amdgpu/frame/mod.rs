@@ -7,6 +7,7 @@
 mod entry;
 mod layout;
 mod prologue;
+mod resource;
 mod saves;
 mod spills;
 mod survey;

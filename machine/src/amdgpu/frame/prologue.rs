@@ -1,13 +1,14 @@
 //! All that needs to know which registers the allocator has used.
 
 use gmir::pass::RuleInfo;
-use gmir::{Error, ErrorKind, Function, InsertPoint, Pass, PassContext, PhysReg, Result, operands};
+use gmir::{Error, ErrorKind, Function, InsertPoint, Inst, Pass, PassContext, PhysReg, Result, operands};
+use gmir_amdgpu::abi::SCRATCH_RESOURCE;
 use gmir_amdgpu::op::*;
 use gmir_amdgpu::reg::{self, File};
 use gmir_amdgpu::{Subtarget, Writer};
 
 use super::survey::Survey;
-use super::{entry, saves, spills, switches};
+use super::{entry, resource, saves, spills, switches};
 
 /// The pass `prologepilog`.
 #[derive(Default)]
@@ -21,12 +22,15 @@ impl Pass<Subtarget> for Prologue {
         func.header.tracks_liveness = false;
         func.blocks.iter_mut_enumerated().filter(|it| it.0 != entry).for_each(|(_, block)| block.live_ins.clear());
         let writer = Writer::at(func, target, InsertPoint::End(entry));
-        let mut frame = Frame { writer, survey, spares: [None; _], lanes: Vec::new() };
+        let mut frame = Frame { writer, survey, spares: [None; _], lanes: Vec::new(), resource: SCRATCH_RESOURCE };
+        if resource::is_made_by_shader(target) && frame.may_use_scratch() {
+            frame.claim_resource(context.module)?;
+        }
         frame.switch_lanes()?;
         let saved = frame.registers_to_save();
         frame.lower_spills(saved.scalars.len() as u32)?;
         match target.abi.convention.is_entry() {
-            true => frame.set_up_stack(entry)?,
+            true => frame.set_up_stack(entry, context.module)?,
             false => frame.save_and_restore(entry, saved)?,
         }
         match func.frame.size {
@@ -57,6 +61,8 @@ pub(super) struct Frame<'a> {
     spares: [Option<PhysReg>; 4],
     /// The VGPRs in whose lanes scalars wait.
     pub lanes: Vec<PhysReg>,
+    /// The descriptor of scratch memory.
+    pub resource: PhysReg,
 }
 
 impl Frame<'_> {
@@ -70,6 +76,15 @@ impl Frame<'_> {
             (_, Spare::Vector) => self.survey.claim(File::Vgpr, 1, false)?,
         };
         Ok(*self.spares[spare as usize].insert(register))
+    }
+
+    fn may_use_scratch(&self) -> bool {
+        let func = &*self.writer.func;
+        let is_vector = |&spill: &Inst| func.operands(spill)[0].phys().is_some_and(reg::is_vector);
+        func.frame.size > 0
+            || super::grows(func)
+            || self.survey.reads_resource
+            || self.survey.spills.iter().any(is_vector)
     }
 
     /// Room in the frame for so many words.

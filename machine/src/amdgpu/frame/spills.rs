@@ -2,7 +2,7 @@
 
 use gmir::pass::fired;
 use gmir::{Align, Function, InsertPoint, Inst, MemFlags, MemOperand, Operand, PhysReg, RegUse, Result, Ty, operands};
-use gmir_amdgpu::abi::{FunctionInfo, SCRATCH_RESOURCE};
+use gmir_amdgpu::abi::FunctionInfo;
 use gmir_amdgpu::op::*;
 use gmir_amdgpu::reg::{self, File};
 use gmir_amdgpu::{Feature, space};
@@ -143,7 +143,7 @@ impl Frame<'_> {
                 let wave_offset = base.map_or(Operand::Imm(0), Operand::from);
                 (
                     [BUFFER_STORE_DWORD_OFFSET, BUFFER_LOAD_DWORD_OFFSET],
-                    operands![SCRATCH_RESOURCE, wave_offset, offset, 0, 0].to_vec(),
+                    operands![self.resource, wave_offset, offset, 0, 0].to_vec(),
                 )
             }
             Some(base) => ([SCRATCH_STORE_DWORD_SADDR, SCRATCH_LOAD_DWORD_SADDR], operands![base, offset, 0].to_vec()),

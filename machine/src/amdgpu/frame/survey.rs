@@ -33,6 +33,8 @@ pub(super) struct Survey {
     /// Those that name a stand-in or a marker.
     pub unfinished: Vec<Inst>,
     pub accumulator_copies: Vec<Inst>,
+    /// Whether any names `$private_rsrc_reg`.
+    pub reads_resource: bool,
 }
 
 impl Survey {
@@ -46,6 +48,7 @@ impl Survey {
             exits: Vec::new(),
             unfinished: Vec::new(),
             accumulator_copies: Vec::new(),
+            reads_resource: false,
         };
         func.all_insts().try_for_each(|inst| survey.visit(func, inst))?;
         let is_entry = target.abi.convention.is_entry();
@@ -76,6 +79,7 @@ impl Survey {
                 Operand::Phys(register, _) if reg::is_stand_in(register) && self.unfinished.last() != Some(&inst) => {
                     self.unfinished.push(inst)
                 }
+                Operand::Phys(reg::PRIVATE_RSRC_REG, _) => self.reads_resource = true,
                 Operand::Phys(register, how) => {
                     self.note(register, Usage::NAMED | if how.is_def() { Usage::WRITTEN | wide } else { returned })
                 }
