@@ -9,7 +9,7 @@ use gmir_amdgpu::{Feature, Gpu};
 type Gpus = BTreeSet<&'static str>;
 
 /// Ours that are no features of a GPU in LLVM: options, and what it infers from the generation.
-const OWN: [Feature; 10] = {
+const OWN: [Feature; 11] = {
     use Feature::*;
     [
         FlatScratch,
