@@ -181,7 +181,7 @@ fn the_commands_take_an_object() {
     assert_eq!(gmirc(&["run", "-", "[0;4]"], &bytes).stdout, "argument 0 = [0, 1, 4, 9]\n");
     assert_has(&gmirc(&["run", "-", "[0;4]", "--grid=64"], &bytes).stderr, "<stdin>:0x");
     assert_has(&gmirc(&["dis", "-"], &bytes).stdout, "\tv_mul_lo_u32 ");
-    assert_has(&gmirc(&["dis", "-"], b"squares:").stderr, "ELF");
+    assert_has(&gmirc(&["dis", "-"], b"squares:").stderr, "is no code object");
     assert_has(&gmirc(&["check", "-"], &bytes).stderr, "is a code object");
 }
 
