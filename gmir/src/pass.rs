@@ -44,6 +44,11 @@ impl RuleInfo {
     pub fn new(name: &'static str, summary: impl Into<String>) -> RuleInfo {
         RuleInfo { name, summary: summary.into(), forms: Vec::new() }
     }
+
+    /// Such rules, from their names and summaries.
+    pub fn list(rules: impl IntoIterator<Item = (&'static str, &'static str)>) -> Vec<RuleInfo> {
+        rules.into_iter().map(|(name, summary)| RuleInfo::new(name, summary)).collect()
+    }
 }
 
 /// The `tracing` target of the events that [`fired`] sends.

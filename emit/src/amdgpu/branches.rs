@@ -83,7 +83,7 @@ impl Pass<Subtarget> for BranchReach {
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        super::described([(RULE, "leads a long branch through jumps on its way")])
+        RuleInfo::list([(RULE, "leads a long branch through jumps on its way")])
     }
 }
 

@@ -83,7 +83,7 @@ impl Pass<Subtarget> for Expansion {
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        super::described(RULES.iter().map(|&(_, name, summary, _)| (name, summary)).chain([inline_assembly::RULE]))
+        RuleInfo::list(RULES.iter().map(|&(_, name, summary, _)| (name, summary)).chain([inline_assembly::RULE]))
     }
 }
 

@@ -88,7 +88,7 @@ impl Pass<Subtarget> for MemoryModel {
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        super::described(RULES)
+        RuleInfo::list(RULES)
     }
 }
 

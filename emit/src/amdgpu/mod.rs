@@ -15,7 +15,6 @@ mod waits;
 
 pub use branches::BranchReach;
 pub use expand::Expansion;
-use gmir::pass::RuleInfo;
 use gmir::{Error, ErrorKind, Function, Result};
 pub use hazards::Hazards;
 pub use memory_model::MemoryModel;
@@ -30,8 +29,4 @@ fn require_allocated(func: &Function) -> Result<()> {
         true => Err(Error::new(ErrorKind::Invalid, "the function still has virtual registers")),
         false => Ok(()),
     }
-}
-
-fn described(rules: impl IntoIterator<Item = (&'static str, &'static str)>) -> Vec<RuleInfo> {
-    rules.into_iter().map(|(name, summary)| RuleInfo::new(name, summary)).collect()
 }

@@ -52,7 +52,7 @@ impl Pass<Subtarget> for Peephole {
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        super::described(RULES)
+        RuleInfo::list(RULES)
     }
 }
 

@@ -42,7 +42,7 @@ impl Pass<Subtarget> for Placement {
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        super::described([(RULE, "moves a block to where control can run into it")])
+        RuleInfo::list([(RULE, "moves a block to where control can run into it")])
     }
 }
 

@@ -30,6 +30,6 @@ impl Pass<Subtarget> for Shortening {
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        super::described([(RULE, "drops modifiers that do nothing, for the form of one word")])
+        RuleInfo::list([(RULE, "drops modifiers that do nothing, for the form of one word")])
     }
 }

@@ -99,7 +99,7 @@ impl Pass<Subtarget> for Cleanup {
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        super::described(RULES)
+        RuleInfo::list(RULES)
     }
 }
 

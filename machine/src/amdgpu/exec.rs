@@ -59,7 +59,7 @@ impl Pass<Subtarget> for ExecLowering {
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        super::described(RULES.map(|(_, name, summary, _)| (name, summary)))
+        RuleInfo::list(RULES.map(|(_, name, summary, _)| (name, summary)))
     }
 }
 

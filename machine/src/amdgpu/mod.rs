@@ -11,15 +11,10 @@ mod pseudos;
 pub use cleanup::Cleanup;
 pub use exec::ExecLowering;
 pub use frame::{FrameLayout, Prologue};
-use gmir::pass::RuleInfo;
 use gmir::{Block, Error, Function, InsertPoint, Inst, Result};
 use gmir_amdgpu::op::SI_ELSE;
 pub use modes::LaneModes;
 pub use pseudos::Finalization;
-
-fn described(rules: impl IntoIterator<Item = (&'static str, &'static str)>) -> Vec<RuleInfo> {
-    rules.into_iter().map(|(name, summary)| RuleInfo::new(name, summary)).collect()
-}
 
 /// Moves an instruction and all after it to a new block. Gives the old block and the new one, with no edge between.
 fn split_before(func: &mut Function, inst: Inst) -> Result<[Block; 2]> {

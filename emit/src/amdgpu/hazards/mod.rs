@@ -86,7 +86,7 @@ impl Pass<Subtarget> for Hazards {
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        super::described(all_rows().map(|row| (row.name, row.summary)).chain([
+        RuleInfo::list(all_rows().map(|row| (row.name, row.summary)).chain([
             CLAUSE,
             SHIFT,
             masks::RULE,

@@ -59,7 +59,7 @@ impl Pass<Subtarget> for Waits {
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        super::described([(RULE, "waits for a register that a request is not done with, or as an ordering asks")])
+        RuleInfo::list([(RULE, "waits for a register that a request is not done with, or as an ordering asks")])
     }
 }
 

@@ -70,7 +70,7 @@ impl Pass<Subtarget> for FrameLayout {
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        crate::amdgpu::described([
+        RuleInfo::list([
             (FOLDED, "makes the place of a stack object the offset of its access"),
             (COMPUTED, "puts the address of a stack object in a register"),
         ])

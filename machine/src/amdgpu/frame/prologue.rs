@@ -40,7 +40,7 @@ impl Pass<Subtarget> for Prologue {
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        crate::amdgpu::described([&switches::RULES[..], &spills::RULES, &saves::RULES, &entry::RULES].concat())
+        RuleInfo::list([&switches::RULES[..], &spills::RULES, &saves::RULES, &entry::RULES].concat())
     }
 }
 

@@ -32,7 +32,7 @@ impl Pass<Subtarget> for LaneModes {
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        super::described(strict::RULES.into_iter().chain(shader::RULES))
+        RuleInfo::list(strict::RULES.into_iter().chain(shader::RULES))
     }
 }
 

@@ -76,7 +76,7 @@ impl Pass<Subtarget> for Finalization {
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        super::described(RULES.iter().map(|rule| (rule.name, rule.summary)))
+        RuleInfo::list(RULES.iter().map(|rule| (rule.name, rule.summary)))
     }
 }
 
