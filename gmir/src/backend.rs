@@ -5,6 +5,12 @@ use crate::{Function, IrModule, Opcode, Pass, PhysReg, Result, Ty};
 /// A place in the pipeline, which each target fills with a pass of its own or leaves empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Slot {
+    Promotion,
+    AddressSpaces,
+    Addresses,
+    Vectorizer,
+    Annotation,
+    Structurizer,
     PreLegalizerCombiner,
     Legalizer,
     PostLegalizerCombiner,
@@ -34,6 +40,12 @@ pub enum Slot {
 
 impl Slot {
     pub const COUNT: usize = Slot::Scheduler as usize + 1;
+
+    /// Those that follow the translation of LLVM IR, in order. LLVM runs their like before it makes any MIR.
+    pub const FRONT: [Slot; 5] = {
+        use Slot::*;
+        [Promotion, AddressSpaces, Addresses, Vectorizer, Annotation]
+    };
 
     /// Those from selected instructions to machine code, in order.
     pub const LATE: [Slot; 15] = {
@@ -75,6 +87,12 @@ impl Slot {
     /// LLVM's name for the pass, where it has one such.
     pub const fn name(self) -> &'static str {
         match self {
+            Slot::Promotion => "amdgpu-promote-alloca",
+            Slot::AddressSpaces => "infer-address-spaces",
+            Slot::Addresses => "separate-const-offset-from-gep",
+            Slot::Vectorizer => "load-store-vectorizer",
+            Slot::Annotation => "amdgpu-annotate-uniform",
+            Slot::Structurizer => "structurizecfg",
             Slot::PreLegalizerCombiner => "amdgpu-prelegalizer-combiner",
             Slot::Legalizer => "legalizer",
             Slot::PostLegalizerCombiner => "amdgpu-postlegalizer-combiner",

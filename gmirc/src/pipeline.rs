@@ -35,7 +35,7 @@ impl Step {
     fn of(slot: Slot) -> Step {
         let latest_entry = match slot {
             _ if slot.is_late() => Stage::Selected,
-            Slot::PreLegalizerCombiner | Slot::Legalizer => Stage::Generic,
+            _ if slot <= Slot::Legalizer => Stage::Generic,
             Slot::BankCombiner | Slot::Selector => Stage::Banked,
             _ => Stage::Legalized,
         };
@@ -107,6 +107,7 @@ impl Pipeline {
     /// A list to choose from, and no order in which to run them.
     pub(crate) fn every_pass() -> Pipeline {
         let mut pipeline = Pipeline::complete().start_at(0);
+        pipeline.steps.splice(..0, Slot::FRONT.map(Step::of));
         pipeline.steps.push(Step::of(Slot::Scheduler));
         pipeline.steps.extend(Optional::NAMED.map(|(name, pass)| Step {
             name,
