@@ -1,5 +1,7 @@
 //! Attributes and calling conventions, as far as a back end heeds them.
 
+pub mod keywords;
+
 use std::sync::Arc;
 
 use crate::{AttributesId, Type};
