@@ -8,6 +8,8 @@ use crate::{Feature, Gpu, Os, reg};
 
 /// With [`Feature::UserSgprInit16Bug`], a wave32 kernel must have so many scalar registers initialized.
 const INITIALIZED_SGPRS: u32 = 16;
+/// The dispatch can fill so many scalar registers.
+const MOST_USER_SGPRS: u32 = 16;
 /// The bits of each work-item id, where they share a register.
 const ID_BITS: u32 = 10;
 
@@ -79,9 +81,15 @@ impl Abi {
 
     /// That of a kernel with these arguments, which reads these inputs.
     pub fn of_kernel(gpu: &Gpu, arguments: Segment, inputs: Inputs) -> Abi {
+        Abi::of_kernel_preloading(gpu, arguments, inputs, &[])
+    }
+
+    /// That of a kernel which asks for its first arguments in registers. `ends` are the offsets at which those end. It
+    /// gets as many whole ones as the free user SGPRs hold, word for word as they lie in memory.
+    pub fn of_kernel_preloading(gpu: &Gpu, arguments: Segment, inputs: Inputs, ends: &[u64]) -> Abi {
         let kernel_arguments = Segment { align: arguments.align.max(gpu.hidden_kernarg_align()), ..arguments };
         let mut abi = Abi { kernel_arguments, ..Abi::of_convention(CallingConvention::Kernel) };
-        abi.place_scalar_inputs(gpu, inputs);
+        abi.place_scalar_inputs(gpu, inputs, if gpu.has(Feature::Gfx90a) { ends } else { &[] });
         abi.place_work_item_ids(gpu, inputs);
         abi
     }
@@ -101,17 +109,20 @@ impl Abi {
         values.into_iter().filter_map(|value| Some(reg::decode(self.argument(value)?.register()?)))
     }
 
-    fn place_scalar_inputs(&mut self, gpu: &Gpu, inputs: Inputs) {
+    fn place_scalar_inputs(&mut self, gpu: &Gpu, inputs: Inputs, preloaded_ends: &[u64]) {
         let (has_flat_scratch, sets_up_scratch) =
             (gpu.has(Feature::FlatScratch), !gpu.has(Feature::ArchitectedFlatScratch));
         let runtime_gives_scratch = matches!(gpu.os(), Os::AmdHsa | Os::Mesa3d);
         let needs_flat_scratch =
             has_flat_scratch || (runtime_gives_scratch && inputs.contains(Inputs::FLAT_SCRATCH_INIT));
+        // Old firmware preloads nothing, so the kernel must be able to load its arguments after all.
+        let reads_arguments =
+            inputs.intersects(Inputs::ARGUMENTS | Inputs::HIDDEN_ARGUMENTS) || !preloaded_ends.is_empty();
         let user = [
             (Preloaded::PrivateSegmentBuffer, 4, runtime_gives_scratch && !has_flat_scratch),
             (Preloaded::DispatchPtr, 2, inputs.contains(Inputs::DISPATCH_PTR)),
             (Preloaded::QueuePtr, 2, inputs.contains(Inputs::QUEUE_PTR)),
-            (Preloaded::KernargSegmentPtr, 2, inputs.intersects(Inputs::ARGUMENTS | Inputs::HIDDEN_ARGUMENTS)),
+            (Preloaded::KernargSegmentPtr, 2, reads_arguments),
             (Preloaded::DispatchId, 2, inputs.contains(Inputs::DISPATCH_ID)),
             (Preloaded::FlatScratchInit, 2, sets_up_scratch && needs_flat_scratch),
         ];
@@ -122,11 +133,23 @@ impl Abi {
             (Preloaded::WorkGroupIdZ, 1, inputs.intersects(Inputs::WORK_GROUP_ID_Z | Inputs::CLUSTER_ID_Z)),
         ];
         let mut next = self.place_in_sgprs(0, &user);
+        next += self.place_kernel_arguments(next, preloaded_ends);
         if gpu.has(Feature::UserSgprInit16Bug) && gpu.wave_size() == 32 {
             next = next.max(INITIALIZED_SGPRS - ids.iter().filter(|(.., is_loaded)| *is_loaded).count() as u32);
         }
         next = self.place_in_sgprs(next, &ids);
         self.place_in_sgprs(next, &[(Preloaded::PrivateSegmentWaveByteOffset, 1, sets_up_scratch)]);
+    }
+
+    /// Gives the number of registers that they take.
+    fn place_kernel_arguments(&mut self, first: u32, ends: &[u64]) -> u32 {
+        let free = u64::from(MOST_USER_SGPRS - first);
+        let words = ends.iter().map(|end| end.div_ceil(4)).take_while(|&words| words <= free).last();
+        self.kernel_argument_sgprs = words.unwrap_or(0) as u32;
+        if self.kernel_argument_sgprs > 0 {
+            self.set_argument(Preloaded::FirstKernelArgument, Argument::whole(reg::sgpr(first, 1)));
+        }
+        self.kernel_argument_sgprs
     }
 
     /// Packs the values that are loaded, each with its number of registers, and gives the first that is left.

@@ -89,6 +89,8 @@ impl Descriptor {
     pub const SIZE: usize = 64;
     /// Where it has the distance from itself to the code.
     pub const ENTRY: usize = 16;
+    /// Firmware that preloads a kernel's arguments starts it so many bytes on. Those bytes do the loading elsewhere.
+    pub const PRELOAD_HEADER: usize = 256;
 
     /// A field that the GPU lacks is 0.
     pub fn get(&self, gpu: &Gpu, field: Field) -> u32 {

@@ -31,6 +31,18 @@ pub struct Origin {
     pub debug_location: Packed<Symbol>,
     /// Other trailing notes, such as `pcsections !3`, as the text form spells them.
     pub notes: Packed<Symbol>,
+    pub position: SourcePosition,
+}
+
+/// A place in the program that the front end read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SourcePosition {
+    /// An index into [`IrModule::source_files`].
+    pub file: u32,
+    /// From 1. With 0 there is no place.
+    pub line: u32,
+    /// From 1, or 0 for the whole line.
+    pub column: u32,
 }
 
 /// A machine function in SSA form.

@@ -28,7 +28,7 @@ pub use facts::{AccessFacts, Node};
 pub use flags::InstFlags;
 pub use float::{FloatFormat, Rounding};
 pub use frame::{Frame, StackObject};
-pub use function::{Function, LiveIn, Origin, Stage};
+pub use function::{Function, LiveIn, Origin, SourcePosition, Stage};
 pub use header::{CloneInfo, Header, TargetInfo};
 pub use ids::*;
 pub use inst::Plain;

@@ -6,7 +6,7 @@ use hashbrown::{HashMap, HashSet};
 use index_vec::IndexVec;
 
 use super::{Align, Function, GlobalId, Node, Operand};
-use crate::text::module::TypeTable;
+use crate::text::module::{Positions, TypeTable};
 
 /// The globals of a module. It is read or built once, and then shared by all functions and threads.
 #[derive(Clone, Debug, Default)]
@@ -25,7 +25,18 @@ pub struct IrModule {
     pub flags: Vec<(String, i64)>,
     /// The strings of `!llvm.printf.fmts`, if it has that.
     pub printf_formats: Option<Vec<String>>,
+    /// The files that a [`SourcePosition`](crate::SourcePosition) may be in. Without any, there is no line table.
+    pub source_files: Vec<SourceFile>,
+    pub(crate) positions: Positions,
     pub(crate) types: TypeTable,
+}
+
+/// A file from which the front end made the module.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct SourceFile {
+    /// Where `name` starts, unless that is absolute. It may be empty.
+    pub directory: String,
+    pub name: String,
 }
 
 /// A global variable or a function.

@@ -3,12 +3,14 @@
 mod globals;
 mod initializer;
 mod notes;
+mod positions;
 mod types;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
+pub(crate) use positions::Positions;
 pub(crate) use types::TypeTable;
 
 use super::cursor::{Cursor, error_at};
@@ -36,6 +38,8 @@ struct Definitions<'a> {
     node_lists: Vec<(u32, Cursor<'a>)>,
     /// Those that start with a string, from there to the end of their line.
     string_lists: HashMap<u32, &'a str>,
+    /// Those of debug information, likewise.
+    debug_nodes: Vec<(u32, &'a str)>,
     attribute_groups: HashMap<u64, Cursor<'a>>,
     /// The list of their nodes.
     printf_formats: Option<&'a str>,
@@ -50,6 +54,7 @@ pub(super) fn read(cursor: Cursor<'_>, isa: &Isa) -> Result<IrModule> {
     }
     notes::gather_fenced_spaces(&mut module.fenced_spaces, &definitions.node_lists);
     module.printf_formats = definitions.printf_formats.map(|list| notes::strings_in(list, &module.name_nodes));
+    module.positions = Positions::read(&definitions.debug_nodes, &mut module.source_files);
     let [branches, fences] = ["br i1 ", "fence syncscope(\""].map(memchr::memmem::Finder::new);
     for &(global, definition) in &definitions.globals {
         reader.cursor = global;
@@ -206,7 +211,13 @@ impl<'a> IrReader<'a> {
             definitions.printf_formats = Some({ node }.rest_of_line());
         }
         let number = name.parse().ok()?;
-        (node.eat_mark(b'=') && node.eat_text("!{")).then_some(())?;
+        node.eat_mark(b'=').then_some(())?;
+        if !node.eat_text("!{") {
+            node.eat_keyword("distinct");
+            node.skip_spaces();
+            definitions.debug_nodes.extend(node.rest().starts_with(b"!DI").then(|| (number, node.rest_of_line())));
+            return None;
+        }
         node.skip_spaces();
         if node.peek() == b'!' && node.peek_ahead(1).is_ascii_digit() {
             definitions.node_lists.push((number, node));

@@ -339,6 +339,7 @@ impl Reader<'_> {
         if self.cursor.eat_keyword("debug-location") {
             let location = self.metadata()?;
             origin.debug_location = Packed::some(location);
+            origin.position = self.module.positions.of(self.func.symbol(location)).unwrap_or_default();
             return Ok(());
         }
         let (at, note) = (self.cursor.at, self.cursor.balanced()?);
