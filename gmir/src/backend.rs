@@ -8,8 +8,8 @@ pub enum Slot {
     Promotion,
     AddressSpaces,
     Addresses,
-    Vectorizer,
     Annotation,
+    Vectorizer,
     Structurizer,
     PreLegalizerCombiner,
     Legalizer,
@@ -44,7 +44,7 @@ impl Slot {
     /// Those that follow the translation of LLVM IR, in order. LLVM runs their like before it makes any MIR.
     pub const FRONT: [Slot; 5] = {
         use Slot::*;
-        [Promotion, AddressSpaces, Addresses, Vectorizer, Annotation]
+        [Promotion, AddressSpaces, Addresses, Annotation, Vectorizer]
     };
 
     /// Those from selected instructions to machine code, in order.
@@ -90,8 +90,8 @@ impl Slot {
             Slot::Promotion => "amdgpu-promote-alloca",
             Slot::AddressSpaces => "infer-address-spaces",
             Slot::Addresses => "separate-const-offset-from-gep",
-            Slot::Vectorizer => "load-store-vectorizer",
             Slot::Annotation => "amdgpu-annotate-uniform",
+            Slot::Vectorizer => "load-store-vectorizer",
             Slot::Structurizer => "structurizecfg",
             Slot::PreLegalizerCombiner => "amdgpu-prelegalizer-combiner",
             Slot::Legalizer => "legalizer",
