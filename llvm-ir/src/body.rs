@@ -64,6 +64,33 @@ impl Body {
         self.operands_of(self.terminator(block)).iter().filter_map(|operand| operand.as_block())
     }
 
+    /// The blocks that the entry leads to, each after those that dominate it.
+    pub fn reverse_postorder(&self) -> Vec<BlockId> {
+        let mut order = Vec::with_capacity(self.block_ends.len());
+        self.depth_first(|_, _| (), |block| order.push(block));
+        order.reverse();
+        order
+    }
+
+    /// `enter` is also told the block that the walk came from.
+    pub(crate) fn depth_first(&self, mut enter: impl FnMut(BlockId, Option<BlockId>), mut leave: impl FnMut(BlockId)) {
+        let entry = BlockId::new(0);
+        let mut is_seen = vec![false; self.block_ends.len()];
+        let mut stack = vec![(entry, self.successors(entry))];
+        is_seen[0] = true;
+        enter(entry, None);
+        while let Some(&mut (block, ref mut successors)) = stack.last_mut() {
+            // From the last, so that the first successor comes first in reverse postorder.
+            if let Some(next) = successors.rfind(|next| !std::mem::replace(&mut is_seen[next.index()], true)) {
+                enter(next, Some(block));
+                stack.push((next, self.successors(next)));
+            } else {
+                leave(block);
+                stack.pop();
+            }
+        }
+    }
+
     #[inline]
     pub fn type_of(&self, module: &Module, value: Value) -> Type {
         match value.kind() {

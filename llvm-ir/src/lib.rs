@@ -14,7 +14,9 @@ pub mod limits;
 mod link;
 mod metadata;
 mod module;
+pub mod text;
 mod types;
+mod verify;
 
 pub use attributes::*;
 pub use body::*;
@@ -27,6 +29,7 @@ pub use link::{Extra, Input, Program, link};
 pub use metadata::*;
 pub use module::{BodySource, Module};
 pub use types::*;
+pub use verify::{verify, verify_globals};
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(

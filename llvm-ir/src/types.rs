@@ -208,6 +208,12 @@ impl Types {
         fmt::from_fn(move |f| self.spell(f, ty, SHOWN_LEVELS))
     }
 
+    #[cold]
+    pub(crate) fn mismatch(&self, what: impl fmt::Display, found: Type, expected: Type) -> Error {
+        let [found, expected] = [found, expected].map(|ty| self.display(ty));
+        Error::invalid(format!("{what} has the type '{found}', where '{expected}' is expected"))
+    }
+
     fn spell(&self, f: &mut fmt::Formatter<'_>, ty: Type, levels: u32) -> fmt::Result {
         const SHOWN_ITEMS: usize = 16;
         let inner = |ty| fmt::from_fn(move |f| self.spell(f, ty, levels.saturating_sub(1)));

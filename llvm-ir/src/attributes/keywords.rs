@@ -114,13 +114,19 @@ pub fn align_log2(bytes: u64) -> Result<u8> {
 }
 
 /// Gathers [`Attributes::function`](crate::Attributes::function).
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct FunctionAttributes(Vec<(String, String)>);
 
 impl FunctionAttributes {
     /// Takes a string, or a keyword that is [`Meaning::Kept`] with an empty value. The last value of a key holds.
     pub fn add(&mut self, key: impl Into<String>, value: impl Into<String>) {
         self.0.push((key.into(), value.into()));
+    }
+
+    /// Takes those of a group, and says how many bytes of memory the copy needs.
+    pub fn add_all(&mut self, group: &FunctionAttributes) -> usize {
+        self.0.extend_from_slice(&group.0);
+        size_of_val(&*group.0) + group.0.iter().map(|(key, value)| key.len() + value.len()).sum::<usize>()
     }
 
     /// Takes what `memory` says of all locations together.
