@@ -4,6 +4,7 @@
 //! [`Body`] of a function is read only when it is asked for, so a library costs little more than what is used of it.
 
 mod attributes;
+pub mod bitcode;
 mod body;
 mod constant;
 mod error;

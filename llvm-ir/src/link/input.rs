@@ -1,6 +1,6 @@
 //! Tells by its content what a file is.
 
-use crate::{BodySource, Error, Module, Result, limits};
+use crate::{BodySource, Error, Module, Result, bitcode, limits};
 
 /// A file of text or bitcode.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +28,11 @@ const OTHER_FORMATS: &[(&[u8], &str)] = &[
 ];
 
 impl<'s> Input<'s> {
-    pub(super) fn open(&self, _module: &mut Module) -> Result<Box<dyn BodySource + 's>> {
+    /// Reads all but the bodies of functions, and verifies nothing.
+    pub fn open(&self, module: &mut Module) -> Result<Box<dyn BodySource + 's>> {
+        if bitcode::is_bitcode(self.bytes) {
+            return Ok(Box::new(bitcode::Reader::open(self.bytes, module)?));
+        }
         if self.bytes.len() > limits::FILE_BYTES {
             return Err(limits::exceeded("the size of the file", format_args!("{} bytes", limits::FILE_BYTES)));
         }
