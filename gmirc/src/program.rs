@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use gmir::text::{MirFile, Parser, Printer};
-use gmir::{Error, ErrorKind, Function, IrModule, Result};
+use gmir::text::{MirFile, Parser, Printer, write_module};
+use gmir::{Error, ErrorKind, Function, IrModule, Isa, Result};
 
-use crate::{Binary, Context, Pipeline, Target, build, ir};
+use crate::{Binary, Context, Pipeline, Target, ir};
 
 /// The functions of a `.mir` file, and the LLVM IR module that they refer to. It is displayed as `.mir` text.
 #[derive(Clone)]
@@ -15,6 +15,7 @@ pub struct Program {
     pub module: IrModule,
     #[doc(hidden)]
     pub functions: Vec<Function>,
+    pub(crate) isa: &'static Isa,
     /// The first document of the file that it was read from. `None` if it was built.
     pub(crate) module_text: Option<String>,
 }
@@ -84,13 +85,13 @@ impl Program {
         check_names(file, functions.iter().map(|function| function.name.as_str()))?;
         let (verifier, mut context) = (Pipeline::of([])?, Context::new());
         functions.iter_mut().try_for_each(|function| verifier.run(target, &module, function, &mut context))?;
-        Ok(Program { module, functions, module_text: Some(file.module_text().concat()) })
+        Ok(Program { module, functions, isa: target.isa(), module_text: Some(file.module_text().concat()) })
     }
 
     fn write_module(&self, out: &mut impl fmt::Write) -> fmt::Result {
         match &self.module_text {
             Some(text) => out.write_str(text),
-            None => build::write_module(&self.module, &self.functions, out),
+            None => write_module(self.isa, &self.module, &self.functions, out),
         }
     }
 }

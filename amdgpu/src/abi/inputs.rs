@@ -48,13 +48,18 @@ impl Inputs {
 
     /// All that the declaration of a kernel does not rule out.
     pub fn of(source: &IrFunction) -> Inputs {
-        let allowed = DENIALS.iter().filter(|(_, denial)| source.attribute(denial).is_none());
-        let mut inputs: Inputs = allowed.map(|&(input, _)| input).collect();
+        let mut inputs = Inputs::allowed_by(source.attributes.iter().map(|(key, _)| key.as_str()));
         inputs.set(Inputs::ARGUMENTS, !source.arguments.is_empty());
         // Along such an axis the id is always 0.
         let sizes = source.required_group_size.into_iter().flatten();
         sizes.zip(Inputs::WORK_ITEM_ID).filter(|&(size, _)| size == 1).for_each(|(_, id)| inputs.remove(id));
         inputs
+    }
+
+    /// All that none of these attributes rules out.
+    pub fn allowed_by<'a>(attributes: impl Iterator<Item = &'a str>) -> Inputs {
+        let denied = attributes.filter_map(|key| DENIALS.iter().find(|row| row.1 == key)).map(|row| row.0);
+        Inputs::all() - Inputs::ARGUMENTS - denied.collect()
     }
 
     /// The attributes that rule out the others.

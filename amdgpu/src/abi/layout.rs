@@ -79,6 +79,20 @@ impl Abi {
         if gpu.has(Feature::FlatScratch) { Abi { scratch_resource: reg::PRIVATE_RSRC_REG, ..abi } } else { abi }
     }
 
+    /// That of a shader or a function of shaders, whose own arguments take so many scalar registers.
+    pub fn of_shader(gpu: &Gpu, convention: CallingConvention, sgprs: u32, is_merged_stage: bool) -> Abi {
+        /// Where two stages run as one, the hardware has a fixed register for it.
+        const MERGED_WAVE_OFFSET: u32 = 5;
+        let mut abi = Abi::of_convention(convention);
+        if gpu.has(Feature::FlatScratch) {
+            abi.scratch_resource = reg::PRIVATE_RSRC_REG;
+        }
+        let is_given = convention.is_shader() && !gpu.has(Feature::ArchitectedFlatScratch);
+        let register = if is_merged_stage && gpu.has(Feature::Gfx9) { MERGED_WAVE_OFFSET } else { sgprs };
+        abi.place_in_sgprs(register, &[(Preloaded::PrivateSegmentWaveByteOffset, 1, is_given)]);
+        abi
+    }
+
     /// That of a kernel with these arguments, which reads these inputs.
     pub fn of_kernel(gpu: &Gpu, arguments: Segment, inputs: Inputs) -> Abi {
         Abi::of_kernel_preloading(gpu, arguments, inputs, &[])

@@ -31,13 +31,12 @@ impl Scope {
         }
     }
 
-    /// Beyond 0 and 1, a fence has the number that its scope had in the run of llc that made it. So it gets the widest
+    /// Beyond 0 and 1, a fence of llc's has the number that its scope had in the run that made it. So it gets the widest
     /// scope that a fence of its function has in the IR.
     fn of_fence(number: i64, func: &Function, module: &IrModule) -> Scope {
         let named = module.function(&func.name).into_iter().flat_map(|source| &source.fence_scopes);
         match number {
-            0 => Scope::Wave,
-            1 => Scope::System,
+            _ if number < 2 || module.numbers_scopes_as_target() => Scope::of(SyncScope::of_fence_number(number)),
             _ => named.map(|name| scope::named(name).map_or(Scope::System, Scope::of)).max().unwrap_or(Scope::System),
         }
     }

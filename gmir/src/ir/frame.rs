@@ -33,6 +33,12 @@ pub struct StackObject {
 }
 
 impl Frame {
+    /// Adds an argument on the stack. Those come before all other objects.
+    pub fn add_fixed_object(&mut self, offset: i64, size: u64, align: Align) -> StackSlot {
+        let number = self.objects.len() as u32;
+        self.objects.push(StackObject { fixed: true, number, offset, size, align, ..StackObject::default() })
+    }
+
     /// Adds an object that a pass needs for itself.
     pub fn add_object(&mut self, size: u64, align: Align) -> StackSlot {
         let number = self.objects.iter().rev().find(|object| !object.fixed).map_or(0, |last| last.number + 1);

@@ -18,9 +18,9 @@ pub struct IrModule {
     /// The metadata nodes that are lists of integers, by their number, with each integer sign-extended.
     pub(crate) integer_nodes: HashMap<u32, Vec<i64>>,
     /// The address spaces, such as `local`, that each `mmra` node lets a fence order.
-    pub(crate) fenced_spaces: HashMap<u32, Vec<String>>,
+    pub fenced_spaces: HashMap<u32, Vec<String>>,
     /// The nodes that are one string.
-    pub(crate) name_nodes: HashMap<u32, String>,
+    pub name_nodes: HashMap<u32, String>,
     /// The integers of `!llvm.module.flags`.
     pub flags: Vec<(String, i64)>,
     /// The strings of `!llvm.printf.fmts`, if it has that.
@@ -77,8 +77,21 @@ pub struct IrVariable {
     pub absolute_address: Option<u64>,
     /// It has an initializer other than `undef` or `poison`; see [`IrModule::initializer`].
     pub is_initialized: bool,
-    /// The type and the initializer as the module spells them, or empty.
-    pub(crate) definition: String,
+    pub definition: Definition,
+}
+
+/// Where the first contents of a variable come from.
+#[derive(Clone, Debug)]
+pub enum Definition {
+    /// The type and the initializer as the module of a `.mir` file spells them. Most runs never ask for them.
+    Spelled(String),
+    Decoded(Initializer),
+}
+
+impl Default for Definition {
+    fn default() -> Self {
+        Definition::Decoded(Initializer::default())
+    }
 }
 
 /// The first contents of a variable.
@@ -144,15 +157,14 @@ pub struct IrFunction {
     pub uniform_branches: HashSet<String>,
     /// The scopes that its fences name.
     pub fence_scopes: Vec<String>,
-    /// The attached nodes that list strings, by kind, as the module spells them.
-    pub string_lists: Vec<(String, String)>,
+    /// The attached nodes that list strings, by kind.
+    pub string_lists: Vec<(String, Vec<String>)>,
 }
 
 impl IrFunction {
     /// The strings of an attached node, such as `kernel_arg_type`.
-    pub fn strings(&self, kind: &str) -> Vec<String> {
-        let node = self.string_lists.iter().find(|(name, _)| name == kind).map_or("", |(_, node)| node);
-        node.split('"').skip(1).step_by(2).map(|string| crate::text::names::unescaped(string).into_owned()).collect()
+    pub fn strings(&self, kind: &str) -> &[String] {
+        self.string_lists.iter().find(|(name, _)| name == kind).map_or(&[], |(_, strings)| strings)
     }
 
     pub fn attribute(&self, key: &str) -> Option<&str> {
@@ -161,6 +173,13 @@ impl IrFunction {
 }
 
 impl IrModule {
+    /// The flag of a module whose fences name their scopes by [`SyncScope::fence_number`](super::SyncScope).
+    pub const TARGET_SCOPES: &str = "gmir-target-scopes";
+
+    pub fn numbers_scopes_as_target(&self) -> bool {
+        self.flag(IrModule::TARGET_SCOPES).is_some()
+    }
+
     pub fn add(&mut self, global: Global) -> GlobalId {
         self.by_name.insert(global.name.clone(), self.globals.next_idx());
         self.globals.push(global)

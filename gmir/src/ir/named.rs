@@ -19,6 +19,15 @@ impl SyncScope {
     pub const fn of_target(index: u8) -> SyncScope {
         SyncScope(SHARED_SCOPES.len() as u8 + index)
     }
+
+    /// The second operand of a `G_FENCE`. LLVM has the two shared scopes the other way round.
+    pub const fn fence_number(self) -> i64 {
+        (if self.0 < 2 { self.0 ^ 1 } else { self.0 }) as i64
+    }
+
+    pub fn of_fence_number(number: i64) -> SyncScope {
+        u8::try_from(if number < 2 { number ^ 1 } else { number }).map_or(SyncScope::SYSTEM, SyncScope)
+    }
 }
 
 /// The registers that a call preserves.

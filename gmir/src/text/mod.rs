@@ -20,6 +20,6 @@ pub use fields::{FieldReader, FieldValue, FieldWriter};
 pub use file::{Location, MirFile, locate};
 pub use names::{ir_block_name, shared_array_name};
 pub use parse::Parser;
-pub use print::{Dump, Printer};
+pub use print::{Dump, Printer, write_module};
 pub(crate) use spelling::Spellings;
 pub use yaml::FlowEntries;

@@ -44,8 +44,12 @@ pub(super) fn write(name: &str, out: &mut Vec<u8>) {
     if name.starts_with(|first: char| !first.is_ascii_digit()) && name.bytes().all(is_plain) {
         return out.extend_from_slice(name.as_bytes());
     }
+    write_quoted(name.as_bytes(), out);
+}
+
+pub(super) fn write_quoted(bytes: &[u8], out: &mut Vec<u8>) {
     out.push(b'"');
-    for byte in name.bytes() {
+    for &byte in bytes {
         match byte {
             b'\\' => out.extend_from_slice(br"\\"),
             b' '..=b'~' if byte != b'"' => out.push(byte),

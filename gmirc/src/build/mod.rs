@@ -24,7 +24,6 @@
 mod abi;
 mod body;
 mod control;
-mod declarations;
 mod memory;
 pub(crate) mod provenance;
 mod r600;
@@ -38,7 +37,6 @@ use std::collections::HashSet;
 pub use abi::Axis;
 pub use body::Body;
 pub use control::Var;
-pub(crate) use declarations::write_module;
 use gmir::analysis::Analyses;
 use gmir::verify::Verifier;
 use gmir::{Error, ErrorKind, IrModule, Result};
@@ -135,6 +133,6 @@ impl<'a> ProgramBuilder<'a> {
             }
             functions.push(function);
         }
-        Ok(Program { module, functions, module_text: None })
+        Ok(Program { module, functions, isa: self.target.isa(), module_text: None })
     }
 }

@@ -67,7 +67,11 @@ impl Signature {
         let denials = self.inputs.denials().filter(|_| has_inputs).map(|denial| (denial, ""));
         let attributes = valued.into_iter().filter(|(_, value)| !value.is_empty()).chain(denials);
         let attributes = attributes.map(|(key, value)| (key.to_owned(), value.to_owned())).collect();
-        let kind = GlobalKind::Function(IrFunction { attributes, ..self.declared });
-        Global { name: name.to_owned(), is_local: self.is_kernel, kind, ..Global::default() }
+        // Only a barrier has fences.
+        let fence_scopes = vec!["workgroup".to_owned()];
+        let kind = GlobalKind::Function(IrFunction { attributes, fence_scopes, ..self.declared });
+        // The runtime finds a kernel by its symbol.
+        let visibility = if self.is_kernel { "protected" } else { "" };
+        Global { name: name.to_owned(), is_local: self.is_kernel, visibility, kind, ..Global::default() }
     }
 }

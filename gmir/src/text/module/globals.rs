@@ -109,7 +109,7 @@ impl<'a> IrReader<'a> {
         let value = statement.trim_ascii_start();
         variable.is_initialized = !global.is_declaration && !value.starts_with("undef") && !value.starts_with("poison");
         if variable.is_initialized {
-            variable.definition = self.cursor.since(start).to_owned();
+            variable.definition = Definition::Spelled(self.cursor.since(start).to_owned());
         }
         global.kind = GlobalKind::Variable(variable);
         Ok(global)
@@ -212,7 +212,8 @@ impl<'a> IrReader<'a> {
             let mut node = self.cursor;
             let number = node.eat_mark(b'!').then(|| node.name().parse::<u32>().ok()).flatten();
             let strings = number.and_then(|number| definitions.string_lists.get(&number));
-            function.string_lists.extend(strings.map(|&strings| (kind.to_owned(), strings.to_owned())));
+            let split = |list: &str| list.split('"').skip(1).step_by(2).map(|it| names::unescaped(it).into()).collect();
+            function.string_lists.extend(strings.map(|list| (kind.to_owned(), split(list))));
             let Some(integers) = self.integer_node(module)? else { return Ok(()) };
             if kind == "reqd_work_group_size" {
                 let sizes = integers.iter().map(|&size| u32::try_from(size).ok().filter(|&size| size > 0));

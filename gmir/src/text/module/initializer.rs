@@ -19,13 +19,14 @@ impl IrModule {
         if variable.size > limits::INITIALIZER_BYTES {
             return Err(refuse(ErrorKind::LimitExceeded, &format!("it has over {} bytes", limits::INITIALIZER_BYTES)));
         }
-        let cursor = Cursor::new(&variable.definition, 0);
+        let cursor = match &variable.definition {
+            Definition::Spelled(text) => Cursor::new(text, 0),
+            Definition::Decoded(contents) => return Ok(contents.clone()),
+        };
         let reader = IrReader::new(cursor, Cow::Borrowed(&self.types));
         let mut decoder = Decoder { reader, module: self, contents: Initializer::default(), words: Vec::new() };
-        if variable.is_initialized {
-            let decoded = decoder.reader.ty(0).and_then(|ty| decoder.constant(&ty, 0));
-            decoded.map_err(|error| refuse(error.kind(), error.message()))?;
-        }
+        let decoded = decoder.reader.ty(0).and_then(|ty| decoder.constant(&ty, 0));
+        decoded.map_err(|error| refuse(error.kind(), error.message()))?;
         Ok(decoder.contents)
     }
 }

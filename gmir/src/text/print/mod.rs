@@ -4,11 +4,13 @@ mod body;
 mod dump;
 mod header;
 mod memory;
+mod module;
 mod operand;
 mod out;
 mod selected;
 
 pub use dump::Dump;
+pub use module::write_module;
 pub(super) use out::Append;
 
 use crate::*;
