@@ -24,7 +24,7 @@ impl Function<'_> {
     pub fn call(&mut self, record: &mut Record<'_>) -> Result<Option<Decoded>> {
         let [list, bits] = record.padded(2)?;
         let mut flags = if bits & HAS_FAST_MATH != 0 { operations::fast_math(record.next()?) } else { Flags::empty() };
-        flags.set(Flags::TAIL, bits & (TAIL | MUST_TAIL) == TAIL);
+        flags.set(Flags::TAIL, bits & (TAIL | MUST_TAIL) != 0);
         flags.set(Flags::MUST_TAIL, bits & MUST_TAIL != 0);
         if self.callee_name(record).starts_with("llvm.dbg.") {
             return Ok(None);

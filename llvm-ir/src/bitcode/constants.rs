@@ -217,21 +217,16 @@ fn wrong_type() -> Error {
     malformed("a constant does not fit its type")
 }
 
-/// The count and the type of the elements of an array or a vector.
-fn elements(ty: Type, types: &Types) -> Option<(u64, Type)> {
-    match *types.kind(ty) {
-        TypeKind::Array { len, element } => Some((len, element)),
-        TypeKind::Vector { lanes, element } => Some((lanes.into(), element)),
-        _ => None,
-    }
-}
-
 fn data(record: Record<'_>, ty: Type, types: &Types) -> Result<ConstantKind> {
     fn pack<const N: usize>(fields: &[u64]) -> Vec<u8> {
         let elements = fields.iter().map(|field| std::array::from_fn(|index| field.to_le_bytes()[index]));
         elements.collect::<Vec<[u8; N]>>().into_flattened()
     }
-    let (count, element) = elements(ty, types).ok_or_else(wrong_type)?;
+    let (count, element) = match *types.kind(ty) {
+        TypeKind::Array { len, element } => (len, element),
+        TypeKind::Vector { lanes, element } => (lanes.into(), element),
+        _ => return Err(wrong_type()),
+    };
     let has_end = record.code == C_STRING;
     let mut data = match (record.code, element) {
         _ if count != (record.fields.len() + usize::from(has_end)) as u64 => return Err(wrong_type()),
@@ -288,23 +283,8 @@ impl Placer<'_> {
             }
             depth = depth.max(self.values.depths[part.index()] + 1);
             let placed = self.values.all[part.index()].0.as_constant();
-            *part = placed
-                .filter(|&id| !matches!(self.module.constants[id].kind, ConstantKind::Assembly(_)))
-                .ok_or_else(|| malformed("a constant holds itself, or what is no constant"))?;
+            *part = placed.ok_or_else(|| malformed("a constant holds itself, or what is no constant"))?;
         }
-        match &constant.kind {
-            _ if u32::from(depth) > limits::NESTING => Err(too_deep()),
-            ConstantKind::Aggregate(members) if !self.fit(members, constant.ty) => Err(wrong_type()),
-            _ => Ok(depth),
-        }
-    }
-
-    fn fit(&self, members: &[ConstId], ty: Type) -> bool {
-        let mut types = members.iter().map(|&member| self.module.constants[member].ty);
-        match (self.module.types.kind(ty), elements(ty, &self.module.types)) {
-            (TypeKind::Struct { fields, .. }, _) => types.eq(fields.iter().copied()),
-            (_, Some((count, element))) => count == members.len() as u64 && types.all(|ty| ty == element),
-            _ => false,
-        }
+        if u32::from(depth) > limits::NESTING { Err(too_deep()) } else { Ok(depth) }
     }
 }

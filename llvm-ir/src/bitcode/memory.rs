@@ -11,7 +11,7 @@ fn flag_if(field: u64, flag: Flags) -> Flags {
 }
 
 fn refuse_elementwise(field: u64) -> Result<()> {
-    if field != 0 { Err(refusal("an 'elementwise' atomic operation")) } else { Ok(()) }
+    if field != 0 { Err(refusal("an 'elementwise' atomic operation that is not float arithmetic")) } else { Ok(()) }
 }
 
 impl Function<'_> {
@@ -86,10 +86,14 @@ impl Function<'_> {
         self.typed_operand(record)?;
         let ty = self.typed_operand(record)?;
         let [code, volatile] = record.padded(2)?;
-        refuse_elementwise(code & ELEMENTWISE)?;
+        let modification = operations::modification(code & !ELEMENTWISE)?;
+        // Float arithmetic on a vector works on each lane as it is.
+        if self.module.types.float_kind(ty).is_none() || modification == Modification::Xchg {
+            refuse_elementwise(code & ELEMENTWISE)?;
+        }
         let (ordering, scope) = self.synchronization(record)?;
         let access = Access { align_log2: self.align_log2(record.next()?, ty)?, ordering, scope };
-        Ok((Op::Modify(operations::modification(code)?, access), ty, flag_if(volatile, Flags::VOLATILE)))
+        Ok((Op::Modify(modification, access), ty, flag_if(volatile, Flags::VOLATILE)))
     }
 
     pub fn compare_exchange(&mut self, record: &mut Record<'_>) -> Result<Decoded> {

@@ -1,6 +1,6 @@
 //! Tells by its content what a file is.
 
-use crate::{BodySource, Error, Module, Result, bitcode, limits};
+use crate::{BodySource, Error, Module, Result, bitcode, text};
 
 /// A file of text or bitcode.
 #[derive(Clone, Copy, Debug)]
@@ -33,11 +33,7 @@ impl<'s> Input<'s> {
         if bitcode::is_bitcode(self.bytes) {
             return Ok(Box::new(bitcode::Reader::open(self.bytes, module)?));
         }
-        if self.bytes.len() > limits::FILE_BYTES {
-            return Err(limits::exceeded("the size of the file", format_args!("{} bytes", limits::FILE_BYTES)));
-        }
-        self.text()?;
-        Err(Error::unsupported("there is no reader for this file"))
+        Ok(Box::new(text::Reader::open(self.text()?, module)?))
     }
 
     fn text(&self) -> Result<&'s str> {
@@ -49,7 +45,7 @@ impl<'s> Input<'s> {
         str::from_utf8(self.bytes).map_err(|error| {
             let at = error.valid_up_to();
             Error::invalid(format!("the file is no bitcode, and the byte {:#04x} is not UTF-8", self.bytes[at]))
-                .at(at as u32)
+                .at(at.try_into().unwrap_or(u32::MAX))
         })
     }
 }

@@ -46,8 +46,11 @@ pub type Extra<'a> = dyn FnMut(&Module, &Body, &mut Vec<String>) + 'a;
 
 pub fn link(inputs: &[Input<'_>], layout: DataLayout, extra: &mut Extra<'_>) -> Result<Program> {
     let mut module = Module::new(layout);
-    let opened = inputs.iter().zip(0..).map(|(input, file)| input.open(&mut module).map_err(|e| e.in_file(file)));
-    let sources = opened.collect::<Result<_>>()?;
+    let mut sources = Vec::new();
+    for (input, file) in inputs.iter().zip(0..) {
+        sources.push(input.open(&mut module).map_err(|error| error.in_file(file))?);
+        verify_globals(&module, file)?;
+    }
     let is_library: Vec<bool> = inputs.iter().map(|input| input.is_library).collect();
     let symbols = Symbols::resolve(&mut module, &is_library)?;
     let collector = Collector::new(inputs.iter().map(|input| input.bytes.len()).sum());
@@ -60,7 +63,7 @@ pub fn link(inputs: &[Input<'_>], layout: DataLayout, extra: &mut Extra<'_>) -> 
         references: Vec::new(),
         reference_ranges: Vec::new(),
     };
-    let mut linker = Linker { program, sources, symbols, collector, is_used: IndexVec::new() };
+    let mut linker = Linker { program, inputs, sources, symbols, collector, is_used: IndexVec::new() };
     linker.read_ordinary_inputs()?;
     linker.follow_references(extra)?;
     Ok(linker.finish())
@@ -68,6 +71,7 @@ pub fn link(inputs: &[Input<'_>], layout: DataLayout, extra: &mut Extra<'_>) -> 
 
 struct Linker<'s> {
     program: Program,
+    inputs: &'s [Input<'s>],
     sources: Vec<Box<dyn BodySource + 's>>,
     symbols: Symbols,
     collector: Collector,
@@ -95,9 +99,14 @@ impl Linker<'_> {
         let module = &mut self.program.module;
         let Global { kind, file, offset, .. } = module.globals[id];
         if matches!(kind, GlobalKind::Function { is_defined: true, .. }) && self.program.bodies[id].is_none() {
-            let locate = |error: Error| error.at(offset).in_file(file);
-            let body = self.sources[file as usize].read_body(module, id).map_err(locate)?;
+            let read = self.sources[file as usize].read_body(module, id);
             self.symbols.add_declarations(module);
+            let body = read.and_then(|body| verify(module, id, &body).map(|()| body)).map_err(|error| {
+                // Bitcode has no line to show.
+                let is_bitcode = bitcode::is_bitcode(self.inputs[file as usize].bytes);
+                let place = if is_bitcode { format!(" (in '@{}')", module.globals[id].name) } else { String::new() };
+                Error::new(error.kind(), format!("{error}{place}")).at(error.offset().unwrap_or(offset)).in_file(file)
+            })?;
             self.program.bodies[id] = Some(body);
             self.make_room();
         }
@@ -143,7 +152,9 @@ impl Linker<'_> {
 
     fn finish(self) -> Program {
         let mut program = self.program;
-        program.used.sort_unstable_by_key(|&id| (program.module.globals[id].file, id));
+        program
+            .used
+            .sort_unstable_by_key(|&id| (program.module.globals[id].file, program.module.globals[id].offset, id));
         program.names = symbols::name_uniquely(&mut program.module, &program.used);
         for &id in &program.used {
             let global = &mut program.module.globals[id];
