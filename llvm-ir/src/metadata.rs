@@ -21,7 +21,7 @@ pub enum Node {
         file: NodeId,
         line: u32,
     },
-    /// A `DIFile`. Both parts are strings.
+    /// A `DIFile`. Both parts are strings, but one that is empty may be [`NodeId::NULL`].
     File {
         name: NodeId,
         directory: NodeId,

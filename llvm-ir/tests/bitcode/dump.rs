@@ -179,7 +179,9 @@ impl Dump<'_> {
             Node::Tuple(items) => list(items, inner),
             Node::Location { line, column, scope } => format!("{line}:{column} in {}", inner(scope)),
             Node::Scope { file, line } => format!("line {line} of {}", inner(file)),
-            Node::File { name, directory } => format!("file {} {}", inner(name), inner(directory)),
+            Node::File { name, directory } => {
+                format!("file {:?}", [*name, *directory].map(|part| self.0.string(part).unwrap_or_default()))
+            }
         }
     }
 }
