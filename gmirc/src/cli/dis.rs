@@ -20,5 +20,5 @@ pub struct Flags {
 pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
     let input = Input::load(&flags.input, console)?;
     let object = CodeObject::read(&input.bytes).map_err(|error| input.failure(&error))?;
-    write_output(&flags.output, &[listing(&object, &[])], console).map(|()| 0)
+    write_output(&flags.output, &[listing(&object)], console).map(|()| 0)
 }

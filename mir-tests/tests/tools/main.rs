@@ -3,10 +3,12 @@
 mod bad_input;
 mod check;
 mod explain;
+mod line_table;
 mod machine_code;
 mod no_guesses;
 mod objects;
 mod opcodes;
+mod preloading;
 mod r600;
 mod reduce;
 mod run;

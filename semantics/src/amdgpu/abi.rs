@@ -81,6 +81,19 @@ impl Input {
     }
 }
 
+/// A word of the kernel's arguments.
+pub(super) fn argument_word(memory: &Memory, index: u32) -> Word {
+    memory.read(Address::new(Space::Global, KERNARG_ADDRESS + 4 * u64::from(index)), 4)
+}
+
+/// The registers in which a kernel in MIR finds its first arguments, each with its word.
+pub(super) fn preloaded_arguments(subtarget: &Subtarget, memory: &Memory) -> Vec<(PhysReg, Word)> {
+    let first = subtarget.argument(Preloaded::FirstKernelArgument).filter(|_| subtarget.has(Feature::Gfx90a));
+    let first = first.and_then(|it| it.register()).map_or(u32::MAX, |register| reg::decode(register).index);
+    let places = (first..subtarget.sgprs_for(1)).zip(0..subtarget.abi.kernel_argument_sgprs);
+    places.map(|(place, index)| (reg::sgpr(place, 1), argument_word(memory, index))).collect()
+}
+
 /// What a launch decides.
 pub(super) struct Launch {
     /// Where the explicit arguments start and end. Without an operating system, the sizes of the grid come first.

@@ -4,9 +4,9 @@ use gmir::{Align, Function, IrModule};
 use gmir_amdgpu::Subtarget;
 use gmir_amdgpu::abi::Segment;
 
-use super::abi::Launch;
+use super::abi::{Launch, preloaded_arguments};
 use super::{ComputeUnit, KERNARG_ADDRESS, Loaded};
-use crate::machine::{Address, Argument, Dispatch, Fault, FaultKind, Host, Memory, Options, Program, Space};
+use crate::machine::{Address, Argument, Dispatch, Fault, FaultKind, Host, Memory, Options, Program, Space, Wave};
 
 /// Buffers lie far apart, and each starts just below a multiple of 2^32, so that a lost carry shows.
 const BUFFERS_BASE: u64 = 0x7000_0000_0000 - 0x100;
@@ -107,8 +107,13 @@ impl<'a> Simulator<'a> {
         place_arguments(&mut launch, self.parameters(index).as_deref(), arguments, memory)?;
         launch.write(dispatch, memory);
         let Some(kernel) = self.object.map(|object| &object.kernels[index]) else {
-            let registers = Launch::registers(self.program.function(index).1.subtarget);
-            return self.program.run(index, dispatch, &|wave| launch.prepare(&registers, wave), memory, host);
+            let subtarget = self.program.function(index).1.subtarget;
+            let (registers, words) = (Launch::registers(subtarget), preloaded_arguments(subtarget, memory));
+            let start = |wave: &mut Wave| {
+                launch.prepare(&registers, wave);
+                words.iter().for_each(|&(register, word)| wave.write(register, 0, 0, word));
+            };
+            return self.program.run(index, dispatch, &start, memory, host);
         };
         let preloaded = kernel.preloaded_words(memory);
         let start = |wave: &mut _| {

@@ -4,7 +4,7 @@ use gmir_amdgpu::abi::Preloaded;
 use gmir_amdgpu::object::descriptor::*;
 use gmir_amdgpu::{Feature, Subtarget};
 
-use super::Usage;
+use super::{Usage, preload};
 
 pub(super) fn of(target: &Subtarget, usage: &Usage, kernarg_size: u32) -> Descriptor {
     let (mode, has) = (target.mode, |input| u32::from(target.argument(input).is_some()));
@@ -14,6 +14,7 @@ pub(super) fn of(target: &Subtarget, usage: &Usage, kernarg_size: u32) -> Descri
         (SCRATCH_SIZE, usage.scratch_bytes as u32),
         (KERNARG_SIZE, kernarg_size),
         (USER_SGPRS, target.abi.user_sgprs()),
+        (PRELOAD_LENGTH, preload::words(target)),
         (WAVE32, target.has(Feature::Wave32).into()),
         (DYNAMIC_STACK, usage.has_dynamic_stack.into()),
         (SCRATCH, has_scratch),

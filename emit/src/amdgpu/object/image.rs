@@ -5,6 +5,7 @@ use gmir_amdgpu::object::{CodeObject, Contents, Descriptor, Fixup, FixupKind, Id
 use gmir_amdgpu::{Feature, Os, space};
 use object::elf;
 
+use super::lines::{FunctionLines, LineTable};
 use super::metadata::{self, Kernel};
 use super::routine::Referent;
 use super::routine::S_NOP;
@@ -22,11 +23,11 @@ pub(super) fn build(
     module: &IrModule,
     routines: &[Routine],
     usages: &[Usage],
-) -> Result<CodeObject> {
+) -> Result<(CodeObject, LineTable)> {
     let object =
         CodeObject { identity, sections: SECTIONS.map(Section::new).into(), symbols: Vec::new(), metadata: None };
-    let (mut image, mut kernels) =
-        (Image { object, module, symbols: vec![None; module.globals().len()], references: Vec::new() }, Vec::new());
+    let (symbols, mut kernels) = (vec![None; module.globals().len()], Vec::new());
+    let mut image = Image { object, module, symbols, references: Vec::new(), lines: Vec::new() };
     for (routine, usage) in routines.iter().zip(usages) {
         let kernel = Kernel::of(module, routine, usage).and_then(|kernel| image.add_routine(routine, usage, kernel));
         kernels.extend(kernel.map_err(|error| error.in_function(&routine.name))?);
@@ -56,7 +57,7 @@ pub(super) fn build(
         image.object.sections[home as usize].fixups.push(Fixup { symbol, ..fixup });
     }
     let metadata = (identity.gpu.os() == Os::AmdHsa).then(|| metadata::of_kernels(&identity, module, &kernels));
-    Ok(CodeObject { metadata, ..image.object })
+    Ok((CodeObject { metadata, ..image.object }, LineTable::new(module, image.lines)))
 }
 
 struct Image<'a> {
@@ -66,6 +67,7 @@ struct Image<'a> {
     symbols: Vec<Option<usize>>,
     /// The fixups whose global may not have its symbol yet.
     references: Vec<(Contents, Referent, Fixup)>,
+    lines: Vec<FunctionLines>,
 }
 
 impl Image<'_> {
@@ -82,6 +84,9 @@ impl Image<'_> {
         let (code, start) = self.add(global, Contents::Code, routine.code.len() as u64, align)?;
         self.contents(code).copy_from_slice(&routine.code);
         self.symbols[id.index()] = Some(code);
+        if !routine.rows.is_empty() {
+            self.lines.push(FunctionLines { symbol: code, rows: routine.rows.clone() });
+        }
         for it in &routine.references {
             self.references.push((
                 Contents::Code,

@@ -6,7 +6,7 @@ use gmir_amdgpu::object::Identity;
 use gmir_amdgpu::{Feature, Os, space};
 use rmpv::Value;
 
-use super::{Routine, Usage, unsupported};
+use super::{Routine, Usage, preload, unsupported};
 
 const HIDDEN_BYTES: u64 = 256;
 
@@ -65,8 +65,9 @@ impl<'a> Kernel<'a> {
             return refuse("a kernel can be written only for amdhsa");
         } else if ["runtime-handle", "device-init", "device-fini"].iter().any(|key| source.attribute(key).is_some()) {
             return refuse("a kernel that the device or the loader launches cannot be written");
-        } else if target.abi.kernel_argument_sgprs > 0 && target.has(Feature::Gfx90a) {
-            return refuse("kernel arguments cannot be preloaded");
+        } else if preload::words(target) > 0 && source.argument_names.iter().any(|it| it.starts_with("_hidden_")) {
+            // llc has made parameters of them, which the runtime would take for the kernel's own.
+            return refuse("hidden arguments cannot be preloaded");
         }
         let mut kernarg = Segment { size: 0, align: Align::of(4) };
         let offsets = source.arguments.iter().map(|argument| kernarg.place(argument.size, argument.align)).collect();

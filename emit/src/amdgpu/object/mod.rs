@@ -3,15 +3,18 @@
 mod descriptor;
 mod elf;
 mod image;
+mod lines;
 mod link;
 mod listing;
 mod metadata;
+mod preload;
 mod routine;
 mod usage;
 
 use gmir::{Error, ErrorKind, IrModule, Result};
 use gmir_amdgpu::Gpu;
 use gmir_amdgpu::object::{CodeObject, Identity};
+use lines::LineTable;
 pub use listing::listing;
 pub use routine::Routine;
 pub use usage::Usage;
@@ -31,6 +34,7 @@ pub enum FileType {
 /// The machine code and the data of a program.
 pub struct Binary {
     object: CodeObject,
+    lines: LineTable,
     usages: Vec<Usage>,
 }
 
@@ -49,7 +53,8 @@ impl Binary {
             }
         }
         let usages = usage::of_all(module, routines)?;
-        Ok(Binary { object: image::build(identity, module, routines, &usages)?, usages })
+        let (object, lines) = image::build(identity, module, routines, &usages)?;
+        Ok(Binary { object, lines, usages })
     }
 
     /// What each function takes, in the order of the program.
@@ -60,9 +65,9 @@ impl Binary {
     /// The contents of a file of this type.
     pub fn to_bytes(&self, file_type: FileType) -> Result<Vec<u8>> {
         match file_type {
-            FileType::Assembly => Ok(listing(&self.object, &self.usages).into_bytes()),
-            FileType::Relocatable => elf::write(self.object.clone(), false),
-            FileType::Loadable => elf::write(link::resolve(self.object.clone())?, true),
+            FileType::Assembly => Ok(listing::annotated(&self.object, &self.usages, &self.lines).into_bytes()),
+            FileType::Relocatable => elf::write(self.object.clone(), &self.lines, false),
+            FileType::Loadable => elf::write(link::resolve(self.object.clone())?, &self.lines, true),
         }
     }
 }

@@ -8,6 +8,9 @@ use gmir_amdgpu::object::FixupKind;
 use gmir_amdgpu::op::SI_RETURN_TO_EPILOG;
 use gmir_amdgpu::{Budget, Subtarget, View, reg};
 
+use super::lines::{Row, Rows};
+use super::preload;
+
 pub(super) const S_NOP: u32 = 0xbf80_0000;
 /// gfx1010 and its like lose their way on a branch of this distance.
 const FAULTY_DISTANCE: i16 = 0x3f;
@@ -18,6 +21,7 @@ pub struct Routine {
     pub(super) target: Subtarget,
     pub(super) code: Vec<u8>,
     pub(super) references: Vec<Reference>,
+    pub(super) rows: Vec<Row>,
     /// For SGPRs, VGPRs and AGPRs, one more than the highest that it names or is given.
     pub(super) registers: [u32; 3],
     pub(super) budget: Budget,
@@ -60,6 +64,7 @@ impl Routine {
             target: target.clone(),
             code: Vec::new(),
             references: Vec::new(),
+            rows: Vec::new(),
             registers: [0; 3],
             budget: target.budget(func, module),
             callees: Vec::new(),
@@ -72,8 +77,12 @@ impl Routine {
             .filter(|_| target.abi.convention.is_entry())
             .filter_map(|value| target.argument(value)?.register());
         given.chain(func.live_ins.iter().map(|live_in| live_in.phys)).for_each(|register| routine.count(register));
-        let mut padded = Vec::new();
-        while routine.encode(func, encoder, &mut padded)? {}
+        let header = preload::header(target, |register| routine.count(register));
+        routine.code = header.map_err(|cause| Error::new(ErrorKind::Invalid, cause).in_function(&func.name))?;
+        let (header_size, mut padded) = (routine.code.len(), Vec::new());
+        while routine.encode(func, Rows::new(module), encoder, &mut padded)? {
+            routine.code.truncate(header_size);
+        }
         Ok(routine)
     }
 
@@ -86,20 +95,30 @@ impl Routine {
     }
 
     /// Tells whether it has found more branches that need padding after them.
-    fn encode(&mut self, func: &Function, encoder: &mut Encoder, padded: &mut Vec<Inst>) -> Result<bool> {
+    fn encode(
+        &mut self,
+        func: &Function,
+        mut rows: Rows,
+        encoder: &mut Encoder,
+        padded: &mut Vec<Inst>,
+    ) -> Result<bool> {
         let (mut starts, mut branches) = (vec![0; func.blocks.len()], Vec::new());
-        self.code.clear();
         self.references.clear();
         self.callees.clear();
         for block in func.layout() {
             starts[block.index()] = self.code.len();
+            rows.start_block(self.code.len());
             for inst in func.insts(block) {
+                if rows.are_wanted() && func.opcode(inst) != SI_RETURN_TO_EPILOG {
+                    rows.add(self.code.len(), func.origins[func.origin(inst)].position);
+                }
                 if let Some(to) = self.append(func, inst, encoder)? {
                     branches.push((inst, self.code.len(), to));
                     self.code.extend(padded.binary_search(&inst).iter().flat_map(|_| S_NOP.to_le_bytes()));
                 }
             }
         }
+        self.rows = rows.rows;
         let known = padded.len();
         for (inst, end, to) in branches {
             let too_far =

@@ -7,11 +7,10 @@ use gmir_amdgpu::object::{CodeObject, Metadata};
 use gmir_amdgpu::{Feature, Gpu, reg};
 
 use super::{BASE, Watch, invalid, scratch};
-use crate::amdgpu::KERNARG_ADDRESS;
-use crate::amdgpu::abi::Input;
+use crate::amdgpu::abi::{Input, argument_word};
 use crate::amdgpu::simulator::Parameter;
 use crate::float::{Denormals, FloatMode};
-use crate::machine::{Address, Memory, Space, Wave, lanes};
+use crate::machine::{Memory, Wave, lanes};
 use crate::{Value, Word};
 
 /// What the runtime adds for a stack whose size is not known.
@@ -73,13 +72,11 @@ impl Kernel {
     /// The arguments that the hardware loads into registers itself.
     pub fn preloaded_words(&self, memory: &Memory) -> Vec<Word> {
         let first = self.field(descriptor::PRELOAD_OFFSET);
-        let word = |index: u32| memory.read(Address::new(Space::Global, KERNARG_ADDRESS + 4 * u64::from(index)), 4);
-        (first..first + self.field(descriptor::PRELOAD_LENGTH)).map(word).collect()
+        (first..first + self.field(descriptor::PRELOAD_LENGTH)).map(|index| argument_word(memory, index)).collect()
     }
 
     /// Gives a wave what the hardware does.
     pub fn start(&self, wave: &mut Wave, arguments: &[Word]) {
-        const PRELOAD_PROLOGUE_BYTES: u64 = 256;
         let mut next = 0;
         for (input, _, words) in USER_INPUTS.into_iter().filter(|it| self.field(it.1) != 0) {
             self.give(wave, input, reg::sgpr(next, words));
@@ -94,7 +91,7 @@ impl Kernel {
             .zip(system)
             .for_each(|(index, (input, _))| self.give(wave, input, reg::sgpr(index, 1)));
         self.give_item_ids(wave);
-        let entry = self.entry.wrapping_add(if arguments.is_empty() { 0 } else { PRELOAD_PROLOGUE_BYTES });
+        let entry = self.entry.wrapping_add(if arguments.is_empty() { 0 } else { Descriptor::PRELOAD_HEADER as u64 });
         wave.write(reg::PC_REG, 0, 0, Word::constant(64, entry));
         wave.float_mode = self.float_mode();
         let has_scratch = self.field(descriptor::SCRATCH) | self.field(descriptor::WAVE_OFFSET) != 0;

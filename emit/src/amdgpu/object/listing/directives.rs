@@ -5,8 +5,8 @@ use std::fmt::{self, Write};
 use gmir_amdgpu::object::descriptor::{Descriptor, FIELDS};
 use gmir_amdgpu::{Feature, Gpu};
 
-use super::Name;
-use crate::amdgpu::object::Usage;
+use super::{Name, Quoted};
+use crate::amdgpu::object::{LineTable, Usage};
 
 /// The counts of registers are the highest that give the same descriptor.
 pub(super) fn write(gpu: &Gpu, kernel: Name<'_>, descriptor: &Descriptor, out: &mut String) -> fmt::Result {
@@ -19,6 +19,14 @@ pub(super) fn write(gpu: &Gpu, kernel: Name<'_>, descriptor: &Descriptor, out: &
         writeln!(out, "\t\t.amdhsa_{name} {value}")?;
     }
     writeln!(out, "\t.end_amdhsa_kernel")
+}
+
+/// File 0 names the table, and asks the assembler for DWARF 5.
+pub(super) fn write_files(lines: &LineTable, out: &mut String) -> fmt::Result {
+    let Some(main) = lines.main_file() else { return Ok(()) };
+    std::iter::once(main).chain(&lines.files).enumerate().try_for_each(|(number, file)| {
+        writeln!(out, "\t.file {number} {} {}", Quoted(&file.directory), Quoted(&file.name))
+    })
 }
 
 pub(super) fn write_usage(usage: &Usage, out: &mut String) -> fmt::Result {

@@ -6,19 +6,27 @@ mod yaml;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::{self, Write};
 
-use gmir::Props;
+use gmir::{Props, SourcePosition};
 use gmir_amdgpu::code::{Decoded, Decoder, print};
 use gmir_amdgpu::object::{CodeObject, Contents, Fixup, FixupKind, Section, Symbol};
 use gmir_amdgpu::{ISA, Os};
 use object::elf;
 
-use super::Usage;
+use super::{LineTable, Usage};
+
+pub fn listing(object: &CodeObject) -> String {
+    annotated(object, &[], &LineTable::default())
+}
 
 /// Each function that has a usage ends with it.
-pub fn listing(object: &CodeObject, usages: &[Usage]) -> String {
+pub(super) fn annotated(object: &CodeObject, usages: &[Usage], lines: &LineTable) -> String {
+    let rows = lines.functions.iter().flat_map(|function| {
+        function.rows.iter().map(|row| (object.symbols[function.symbol].offset + row.at, row.position))
+    });
     let usages = usages.iter().map(|usage| (&*usage.name, usage)).collect();
-    let mut listing = Listing { object, usages, decoder: Decoder::new(&object.identity.gpu), out: String::new() };
-    listing.write().expect("what has been decoded can be printed");
+    let decoder = Decoder::new(&object.identity.gpu);
+    let mut listing = Listing { object, usages, positions: rows.collect(), decoder, out: String::new() };
+    listing.write(lines).expect("what has been decoded can be printed");
     listing.out
 }
 
@@ -31,31 +39,35 @@ impl fmt::Display for Name<'_> {
             && self.0.chars().all(|it| it.is_ascii_alphanumeric() || matches!(it, '_' | '.'))
             && !["v", "s", "a", "vcc", "exec", "m", "scc", "off", "null"]
                 .contains(&self.0.trim_end_matches(|it: char| it.is_ascii_digit()));
-        match is_plain {
-            true => f.write_str(self.0),
-            false => write!(
-                f,
-                "\"{}\"",
-                self.0.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('\r', "\\r")
-            ),
-        }
+        if is_plain { f.write_str(self.0) } else { Quoted(self.0).fmt(f) }
+    }
+}
+
+struct Quoted<'a>(&'a str);
+
+impl fmt::Display for Quoted<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\"{}\"", self.0.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('\r', "\\r"))
     }
 }
 
 struct Listing<'a> {
     object: &'a CodeObject,
     usages: HashMap<&'a str, &'a Usage>,
+    /// By the offset in the code at which each begins.
+    positions: BTreeMap<u64, SourcePosition>,
     decoder: Decoder,
     out: String,
 }
 
 impl<'a> Listing<'a> {
-    fn write(&mut self) -> fmt::Result {
+    fn write(&mut self, lines: &LineTable) -> fmt::Result {
         let object = self.object;
         writeln!(self.out, "\t.amdgcn_target \"{}\"", object.identity.target())?;
         if object.identity.gpu.os() == Os::AmdHsa {
             writeln!(self.out, "\t.amdhsa_code_object_version {}", object.identity.version)?;
         }
+        directives::write_files(lines, &mut self.out)?;
         object.symbols.iter().filter(|symbol| symbol.section.is_none()).try_for_each(|symbol| self.declare(symbol))?;
         let mut sections = Vec::from_iter(object.sections.iter().enumerate().filter(|(_, section)| section.size > 0));
         sections.sort_by_key(|(_, section)| section.contents != Contents::Code);
@@ -145,6 +157,9 @@ impl<'a> Listing<'a> {
         for (at, word, decoded) in &insts {
             if labels.contains(at) {
                 writeln!(self.out, "{}:", label(*at))?;
+            }
+            if let Some(SourcePosition { file, line, column }) = self.positions.get(at) {
+                writeln!(self.out, "\t.loc {} {line} {column}", file + 1)?;
             }
             self.out.push('\t');
             match decoded {

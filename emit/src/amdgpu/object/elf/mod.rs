@@ -2,18 +2,24 @@
 //!
 //! The library's writer wants every part reserved and then written, in the same order.
 
+mod debug;
+mod dwarf;
+
+use debug::DebugSections;
 use gmir::{Error, ErrorKind, Result};
 use gmir_amdgpu::object::{CodeObject, Contents, Fixup, METADATA_NOTE, RELATIVE_ADDRESS, Section, Symbol};
 use object::write::StringId;
 use object::write::elf::{FileHeader, ProgramHeader, Rel, SectionHeader, SectionIndex, Sym, Writer};
 use object::{Endianness, elf};
 
+use super::LineTable;
 use super::image::SECTIONS;
 
 const PAGE: u64 = 0x1000;
 const SEGMENTS: u32 = 5;
 const DYNAMIC_ENTRIES: usize = 9;
 const RELOCATION_BYTES: u64 = 24;
+const CODE: usize = Contents::Code as usize;
 const DATA: usize = Contents::Data as usize;
 /// By [`Contents`], the names of a section and of its relocations, its type and its flags.
 const HEADERS: [(&str, &str, u32, u32); 4] = [
@@ -23,15 +29,18 @@ const HEADERS: [(&str, &str, u32, u32); 4] = [
     (".bss", "", elf::SHT_NOBITS, elf::SHF_ALLOC | elf::SHF_WRITE),
 ];
 
-pub(super) fn write(object: CodeObject, is_loadable: bool) -> Result<Vec<u8>> {
+pub(super) fn write(object: CodeObject, lines: &LineTable, is_loadable: bool) -> Result<Vec<u8>> {
     let (CodeObject { identity, mut sections, symbols, metadata }, mut bytes) = (object, Vec::new());
     let note = metadata.as_ref().map_or(Vec::new(), note);
-    let mut file =
-        File::plan(Writer::new(Endianness::Little, true, &mut bytes), &sections, &symbols, note.len(), is_loadable);
+    let dwarf = dwarf::write(lines, &symbols).map_err(internal)?;
+    let mut file = File::new(Writer::new(Endianness::Little, true, &mut bytes), &sections, &symbols, is_loadable);
+    file.number_sections(dwarf);
+    file.number_symbols();
+    file.give_out_offsets(&sections, note.len());
     let ([os_abi, abi_version], e_type) = (identity.abi(), if is_loadable { elf::ET_DYN } else { elf::ET_REL });
     let header =
         FileHeader { os_abi, abi_version, e_type, e_machine: elf::EM_AMDGPU, e_entry: 0, e_flags: identity.flags() };
-    file.writer.write_file_header(&header).map_err(|error| Error::new(ErrorKind::Internal, error.to_string()))?;
+    file.writer.write_file_header(&header).map_err(internal)?;
     if is_loadable {
         file.fill_in_distances(&mut sections);
         file.write_segments(&sections, note.len() as u64);
@@ -39,6 +48,10 @@ pub(super) fn write(object: CodeObject, is_loadable: bool) -> Result<Vec<u8>> {
     file.write_contents(&sections, &note);
     file.write_headers(&sections, note.len() as u64);
     Ok(bytes)
+}
+
+fn internal(error: impl ToString) -> Error {
+    Error::new(ErrorKind::Internal, error.to_string())
 }
 
 fn note(metadata: &rmpv::Value) -> Vec<u8> {
@@ -78,16 +91,11 @@ struct File<'a> {
     exported: Table,
     /// The offsets of `.dynsym`, `.hash`, `.dynstr` and `.dynamic`.
     for_loader: [u64; 4],
+    debug: DebugSections,
 }
 
 impl<'a> File<'a> {
-    fn plan(
-        mut writer: Writer<'a>,
-        sections: &[Section],
-        symbols: &'a [Symbol],
-        note_size: usize,
-        is_loadable: bool,
-    ) -> File<'a> {
+    fn new(mut writer: Writer<'a>, sections: &[Section], symbols: &'a [Symbol], is_loadable: bool) -> File<'a> {
         let (note_name, names) =
             (writer.add_section_name(b".note"), HEADERS.map(|it| writer.add_section_name(it.0.as_bytes())));
         let relocated =
@@ -97,7 +105,7 @@ impl<'a> File<'a> {
             .map(|of| Relocations { of, name: writer.add_section_name(name_of(of).as_bytes()), at: 0 })
             .collect();
         let (indices, listed, exported) = (Default::default(), Table::default(), Table::default());
-        let mut file = File {
+        File {
             writer,
             symbols,
             is_loadable,
@@ -109,14 +117,11 @@ impl<'a> File<'a> {
             listed,
             exported,
             for_loader: [0; 4],
-        };
-        file.number_sections();
-        file.number_symbols();
-        file.give_out_offsets(sections, note_size);
-        file
+            debug: DebugSections::default(),
+        }
     }
 
-    fn number_sections(&mut self) {
+    fn number_sections(&mut self, dwarf: dwarf::Dwarf) {
         let writer = &mut self.writer;
         writer.reserve_null_section_index();
         writer.reserve_section_index();
@@ -132,6 +137,7 @@ impl<'a> File<'a> {
             }
             writer.reserve_section_index()
         });
+        self.debug = DebugSections::number(writer, dwarf, self.is_loadable);
         self.listed.index = writer.reserve_symtab_section_index();
         writer.reserve_strtab_section_index();
         writer.reserve_shstrtab_section_index();
@@ -144,6 +150,7 @@ impl<'a> File<'a> {
         order.sort_by_key(|&number| symbols[number].binding != elf::STB_LOCAL);
         (self.listed.numbers, self.exported.numbers) = (vec![0; symbols.len()], vec![0; symbols.len()]);
         writer.reserve_null_symbol_index();
+        self.debug.number_symbols(writer, self.indices[CODE]);
         if self.is_loadable {
             writer.require_dynstr();
             writer.reserve_null_dynamic_symbol_index();
@@ -182,6 +189,7 @@ impl<'a> File<'a> {
             }
             *offset = writer.reserve(section.bytes.len(), section.align as usize) as u64;
         }
+        self.debug.give_out_offsets(writer);
         writer.reserve_symtab();
         writer.reserve_strtab();
         writer.reserve_shstrtab();
@@ -194,9 +202,8 @@ impl<'a> File<'a> {
 
     fn entry(&self, (number, name): (usize, StringId)) -> Sym {
         let symbol = &self.symbols[number];
-        let kind = symbol
-            .section
-            .map_or(elf::STT_NOTYPE, |it| if it == Contents::Code as usize { elf::STT_FUNC } else { elf::STT_OBJECT });
+        let kind =
+            symbol.section.map_or(elf::STT_NOTYPE, |it| if it == CODE { elf::STT_FUNC } else { elf::STT_OBJECT });
         Sym {
             name: Some(name),
             section: symbol.section.map(|it| self.indices[it]),
@@ -291,8 +298,9 @@ impl<'a> File<'a> {
             self.writer.pad_until(offset as usize);
             self.writer.write(&section.bytes);
         }
+        self.debug.write_contents(&mut self.writer, self.offsets[CODE]);
         self.writer.write_null_symbol();
-        Vec::from_iter(self.listed.entries.iter().map(|&it| self.entry(it)))
+        Vec::from_iter(self.debug.symbols().chain(self.listed.entries.iter().map(|&it| self.entry(it))))
             .iter()
             .for_each(|entry| self.writer.write_symbol(entry));
         self.writer.write_strtab();
@@ -363,9 +371,9 @@ impl<'a> File<'a> {
                 section.align,
             ));
         }
-        writer.write_symtab_section_header(
-            1 + self.symbols.iter().filter(|symbol| symbol.binding == elf::STB_LOCAL).count() as u32,
-        );
+        self.debug.write_headers(writer, self.listed.index);
+        let locals = self.symbols.iter().filter(|symbol| symbol.binding == elf::STB_LOCAL).count();
+        writer.write_symtab_section_header((1 + self.debug.symbols().len() + locals) as u32);
         writer.write_strtab_section_header();
         writer.write_shstrtab_section_header();
     }
