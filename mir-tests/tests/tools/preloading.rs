@@ -19,7 +19,7 @@ fn compile(text: &str) -> Result<Vec<u8>> {
 fn sum(object: &[u8]) -> u32 {
     let mut out = [0_u32];
     let launch = Launch::new("sum", [1; 3], [1; 3]).buffer(&mut out);
-    [1_u32, 2, 4, 8, 16, 32].into_iter().fold(launch, Launch::value).run_object(object).unwrap();
+    [1_u32, 2, 4, 8, 16, 32].into_iter().fold(launch, Launch::argument).run_object(object).unwrap();
     out[0]
 }
 

@@ -103,7 +103,8 @@ impl<'a> Simulator<'a> {
     ) -> Result<(), Fault> {
         dispatch.validate()?;
         let mut launch = self.launch_of(index);
-        memory.map(Address::new(Space::Shared, 0), launch.static_shared_bytes);
+        launch.shared_bytes += u64::from(dispatch.added_shared_bytes);
+        memory.map(Address::new(Space::Shared, 0), launch.shared_bytes);
         place_arguments(&mut launch, self.parameters(index).as_deref(), arguments, memory)?;
         launch.write(dispatch, memory);
         let Some(kernel) = self.object.map(|object| &object.kernels[index]) else {

@@ -65,6 +65,8 @@ pub struct Dispatch {
     pub group: [u32; 3],
     /// The id of the first work-item, for the kernel to add.
     pub offset: [u64; 3],
+    /// The shared memory that each group gets after the kernel's own, for variables without a size.
+    pub added_shared_bytes: u32,
     /// Only these lanes of each wave start.
     pub lanes: u64,
     /// The most waves of each group, and the most groups, that run. The others are left out, unknown to the program.
@@ -84,6 +86,7 @@ impl Dispatch {
             grid,
             group,
             offset: [0; 3],
+            added_shared_bytes: 0,
             lanes: u64::MAX,
             max_waves: u32::MAX,
             max_groups: u64::MAX,

@@ -19,6 +19,8 @@ struct Launch {
     #[serde(default)]
     offset: [u64; 3],
     #[serde(default)]
+    lds: u32,
+    #[serde(default)]
     args: Vec<JsonArgument>,
 }
 
@@ -51,7 +53,11 @@ pub fn run(simulator: &Simulator, subject: &Subject<'_>, launches: &Source) -> R
     let list: Vec<Launch> = serde_json::from_str(launches.text.trim_start_matches('\u{feff}'))
         .map_err(|error| Failure::verbatim(format!("{}: error: {error}\n", launches.name)))?;
     let reply = |launch: Launch| {
-        let dispatch = Dispatch { offset: launch.offset, ..launch.grid.dispatch(launch.group.sizes) };
+        let dispatch = Dispatch {
+            offset: launch.offset,
+            added_shared_bytes: launch.lds,
+            ..launch.grid.dispatch(launch.group.sizes)
+        };
         let arguments: Vec<Argument> = launch.args.into_iter().map(|argument| argument.0).collect();
         match simulator.launch(&launch.kernel, &dispatch, &arguments) {
             Ok(buffers) => {
