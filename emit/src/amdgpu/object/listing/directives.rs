@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Write};
 
+use gmir::SourceFile;
 use gmir_amdgpu::object::descriptor::{Descriptor, FIELDS};
 use gmir_amdgpu::{Feature, Gpu};
 
@@ -21,12 +22,21 @@ pub(super) fn write(gpu: &Gpu, kernel: Name<'_>, descriptor: &Descriptor, out: &
     writeln!(out, "\t.end_amdhsa_kernel")
 }
 
-/// File 0 names the table, and asks the assembler for DWARF 5.
-pub(super) fn write_files(lines: &LineTable, out: &mut String) -> fmt::Result {
-    let Some(main) = lines.main_file() else { return Ok(()) };
-    std::iter::once(main).chain(&lines.files).enumerate().try_for_each(|(number, file)| {
-        writeln!(out, "\t.file {number} {} {}", Quoted(&file.directory), Quoted(&file.name))
-    })
+/// Gives the number of each file. The main one is 0, which asks the assembler for DWARF 5.
+pub(super) fn write_files(lines: &LineTable, out: &mut String) -> Result<Vec<usize>, fmt::Error> {
+    let Some(main) = lines.main_file() else { return Ok(Vec::new()) };
+    writeln!(out, "\t.file 0 {} {}", Quoted(&main.directory), Quoted(&main.name))?;
+    // The assembler takes any file with the name of the main one for that, so the others get their whole path.
+    let path = |file: &SourceFile| match &*file.directory {
+        _ if file.name.starts_with('/') => file.name.clone(),
+        "" => format!("./{}", file.name),
+        directory => format!("{directory}/{}", file.name),
+    };
+    let declare = |(number, file)| match path(file) {
+        own if own == path(main) => Ok(0),
+        own => writeln!(out, "\t.file {number} {}", Quoted(&own)).map(|()| number),
+    };
+    (1..).zip(&lines.files).map(declare).collect()
 }
 
 pub(super) fn write_usage(usage: &Usage, out: &mut String) -> fmt::Result {

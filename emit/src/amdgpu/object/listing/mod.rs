@@ -25,7 +25,8 @@ pub(super) fn annotated(object: &CodeObject, usages: &[Usage], lines: &LineTable
     });
     let usages = usages.iter().map(|usage| (&*usage.name, usage)).collect();
     let decoder = Decoder::new(&object.identity.gpu);
-    let mut listing = Listing { object, usages, positions: rows.collect(), decoder, out: String::new() };
+    let mut listing =
+        Listing { object, usages, positions: rows.collect(), file_numbers: Vec::new(), decoder, out: String::new() };
     listing.write(lines).expect("what has been decoded can be printed");
     listing.out
 }
@@ -56,6 +57,7 @@ struct Listing<'a> {
     usages: HashMap<&'a str, &'a Usage>,
     /// By the offset in the code at which each begins.
     positions: BTreeMap<u64, SourcePosition>,
+    file_numbers: Vec<usize>,
     decoder: Decoder,
     out: String,
 }
@@ -67,7 +69,7 @@ impl<'a> Listing<'a> {
         if object.identity.gpu.os() == Os::AmdHsa {
             writeln!(self.out, "\t.amdhsa_code_object_version {}", object.identity.version)?;
         }
-        directives::write_files(lines, &mut self.out)?;
+        self.file_numbers = directives::write_files(lines, &mut self.out)?;
         object.symbols.iter().filter(|symbol| symbol.section.is_none()).try_for_each(|symbol| self.declare(symbol))?;
         let mut sections = Vec::from_iter(object.sections.iter().enumerate().filter(|(_, section)| section.size > 0));
         sections.sort_by_key(|(_, section)| section.contents != Contents::Code);
@@ -159,7 +161,7 @@ impl<'a> Listing<'a> {
                 writeln!(self.out, "{}:", label(*at))?;
             }
             if let Some(SourcePosition { file, line, column }) = self.positions.get(at) {
-                writeln!(self.out, "\t.loc {} {line} {column}", file + 1)?;
+                writeln!(self.out, "\t.loc {} {line} {column}", self.file_numbers[*file as usize])?;
             }
             self.out.push('\t');
             match decoded {
