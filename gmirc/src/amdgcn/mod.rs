@@ -13,6 +13,8 @@ use {
 
 pub(crate) static BACKEND: Backend<Subtarget> = Backend {
     passes: &[
+        (Slot::Promotion, make::<_, gmir_translator::promote::Promotion>),
+        (Slot::AddressSpaces, make::<_, gmir_translator::spaces::AddressSpaces>),
         (Slot::PreLegalizerCombiner, make::<_, combiner::PreLegalizerCombiner>),
         (Slot::Legalizer, make::<_, gmir_legalizer::amdgpu::Legalizer>),
         (Slot::PostLegalizerCombiner, make::<_, combiner::PostLegalizerCombiner>),
