@@ -2,7 +2,7 @@
 
 use super::record::{Record, malformed, missing, narrow};
 use super::stream::{Entry, Span, Stream};
-use super::{Tables, block};
+use super::{Tables, block, globals};
 use crate::*;
 
 const BLOCK_COUNT: u32 = 1;
@@ -34,10 +34,7 @@ pub struct Function<'a> {
 }
 
 pub fn read(stream: &Stream<'_>, span: Span, tables: &mut Tables, module: &mut Module, id: GlobalId) -> Result<Body> {
-    let TypeKind::Function { parameters, .. } = module.types.kind(module.globals[id].ty) else {
-        return Err(malformed("a function has a type that is no signature"));
-    };
-    tables.budget.spend(parameters.len() * size_of::<String>())?;
+    let parameters = globals::parameters(&module.types, module.globals[id].ty)?;
     tables.metadata.open_function(module);
     tables.values.open_function();
     tables.values.all.extend((0..).map(Value::argument).zip(parameters.iter().copied()));

@@ -76,10 +76,10 @@ impl<'s> Globals<'s> {
         let common = match record.code {
             VARIABLE => self.variable(id, &mut record)?,
             ALIAS => self.alias(id, &mut record)?,
-            _ if !matches!(module.types.kind(ty), TypeKind::Function { .. }) => {
-                return Err(malformed("a function has a type that is no signature"));
+            _ => {
+                tables.budget.spend(parameters(&module.types, ty)?.len() * size_of::<String>())?;
+                self.function(id, &mut record, tables, module)?
             }
-            _ => self.function(id, &mut record, tables, module)?,
         };
         let section =
             common.section.checked_sub(1).map(|number| pick(&self.sections, number, "section")).transpose()?;
@@ -170,6 +170,13 @@ impl<'s> Globals<'s> {
             }
         }
         Ok(self.defined_functions)
+    }
+}
+
+pub fn parameters(types: &Types, signature: Type) -> Result<&[Type]> {
+    match types.kind(signature) {
+        TypeKind::Function { parameters, .. } => Ok(parameters),
+        _ => Err(malformed("a function has a type that is no signature")),
     }
 }
 

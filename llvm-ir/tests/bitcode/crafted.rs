@@ -3,6 +3,7 @@
 use gmir_llvm_ir::ErrorKind::{self, *};
 
 use crate::dump::dump;
+use crate::links;
 use crate::writer::Writer;
 
 const HUGE: u64 = 4_000_000_000;
@@ -12,9 +13,9 @@ const METADATA: u64 = 15;
 const TYPES: u64 = 17;
 
 /// 0 is `i64`, 1 `ptr`, 2 `void`, 3 `void (ptr, i64)`, 4 `i65536` and 5 `[2 x i64]`.
-fn with_types(contents: impl FnOnce(&mut Writer) -> &mut Writer) -> Vec<u8> {
+pub fn with_types(contents: impl FnOnce(&mut Writer) -> &mut Writer) -> Vec<u8> {
     let types: [&[u64]; _] = [&[7, 64], &[25, 0], &[2], &[21, 0, 2, 1, 0], &[7, 65536], &[11, 2, 0]];
-    Writer::file(&[b'f'; 1 << 16], |module| _ = contents(module.records(TYPES, &types)))
+    Writer::file(b"fg", |module| _ = contents(module.records(TYPES, &types)))
 }
 
 fn with_block(kind: u64, records: &[&[u64]]) -> Vec<u8> {
@@ -69,10 +70,16 @@ fn a_few_bits_cannot_ask_for_much() {
         (0..1000).fold(module, |module, _| module.short(0))
     });
     refuses(literals, LimitExceeded, "fields in a block");
-    let names =
-        with_types(|module| (0..100).fold(module, |module, _| module.record(7, &[0, 1 << 16, 0, 2, 0, 0, 0, 0])));
+    let names = Writer::file(&[b'f'; 1 << 16], |module| {
+        (0..100).fold(module.records(TYPES, &[[3]]), |module, _| module.record(7, &[0, 1 << 16, 0, 2, 0, 0, 0, 0]));
+    });
     refuses(names, LimitExceeded, "expands");
     refuses(with_block(CONSTANTS, &[&[1, 4][..], &[5, 2]].repeat(1000)), LimitExceeded, "expands");
+    let declarations = Writer::file(b"", |module| {
+        module.records(TYPES, &[vec![3], [vec![21], vec![0; 10_000]].concat()]);
+        (0..1000).fold(module, |module, _| module.record(8, &[0, 0, 1, 0, 1, 0, 0, 0, 0, 0]));
+    });
+    refuses(declarations, LimitExceeded, "expands");
     let far_parameter = with_types(|module| {
         module.records(GROUPS, &[[3, 1, HUGE, 0, 5]]).records(9, &[[2, 1]]).record(8, &[0, 1, 3, 0, 1, 0, 1, 0, 0, 0])
     });
@@ -130,6 +137,24 @@ fn what_has_no_meaning_here_is_named() {
     refuses(with_types(|module| module.record(7, &[0, 1, 0, 2, 0, 0, 0, 0, 0, 1])), Unsupported, "thread_local");
     let one = with_types(|module| module);
     refuses([&one, &one[4..]].concat(), Unsupported, "more than one module");
+}
+
+#[test]
+fn a_fault_in_a_body_names_its_function() {
+    let error = links(&with_body(&[&[1, 1], &[10, 1]])).unwrap_err();
+    assert!(error.to_string().ends_with(" (in '@f')"), "{error}");
+}
+
+#[test]
+fn many_users_of_one_large_table_of_globals_are_refused() {
+    const USERS: u64 = 200;
+    const ENTRIES: usize = 50_000;
+    let file = Writer::file(b"", |module| {
+        module.records(TYPES, &[&[25, 0][..], &[11, ENTRIES as u64, 0]]);
+        (0..USERS).fold(&mut *module, |module, _| module.record(7, &[0, 0, 1, 2, USERS + 1, 0, 0, 0]));
+        module.records(CONSTANTS, &[vec![1, 1], [vec![7], vec![0; ENTRIES]].concat()]);
+    });
+    assert!(links(&file).unwrap_err().to_string().starts_with("the number of uses of globals is past the limit"));
 }
 
 #[test]

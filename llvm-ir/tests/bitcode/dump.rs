@@ -1,4 +1,4 @@
-//! Spells out a file so that equal programs give equal lines, whatever the order of their ids or the form of their constants.
+//! Spells out a file so that equal programs give equal lines, whatever their ids and the forms of their constants.
 
 use std::fmt::Write;
 

@@ -2,6 +2,7 @@
 
 mod crafted;
 mod dump;
+mod mutants;
 mod writer;
 
 use std::path::{Path, PathBuf};
@@ -46,32 +47,4 @@ fn a_wrapper_and_padding_change_nothing() {
 fn a_file_that_is_cut_short_is_refused() {
     let (_, bitcode) = &files()[0];
     assert_eq!((1..bitcode.len()).find(|&length| links(&bitcode[..length]).is_ok()), None);
-}
-
-/// `MUTANTS` in the environment sets how many there are of each file.
-#[test]
-fn mutants_are_read_or_refused() {
-    let count = std::env::var("MUTANTS").map_or(400, |count| count.parse().unwrap());
-    let mut state = 0x9e37_79b9_7f4a_7c15_u64;
-    let mut below = |bound: usize| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (state >> 33) as usize % bound
-    };
-    for (path, bitcode) in files() {
-        let mut refused = 0;
-        for _ in 0..count {
-            let mut mutant = bitcode.clone();
-            for _ in 0..1 + below(3) {
-                let at = 4 + below(bitcode.len() - 4);
-                mutant[at] = match below(8) {
-                    0 => below(256) as u8,
-                    1 => bitcode[below(bitcode.len())],
-                    _ => mutant[at] ^ 1 << below(8),
-                };
-            }
-            // The dump follows every id, also those that verification never looks at.
-            refused += usize::from(dump(&mutant).is_err() | links(&mutant).is_err());
-        }
-        assert!(0 < refused && refused < count, "{path:?}: {refused} of {count} are refused");
-    }
 }

@@ -32,6 +32,7 @@ $shared = comdat any
 declare i32 @print(ptr, ...)
 declare i32 @llvm.read_register.i32(metadata)
 declare void @llvm.assume(i1)
+declare void @flagged() naked noinline norecurse noreturn optnone strictfp
 declare void @returns(ptr addrspace(5) sret(%pair) align 8)
 declare fastcc signext i16 @passes(ptr addrspace(5) byval(i64), i8 zeroext, i32 inreg, ptr nonnull writeonly) convergent
 
@@ -137,6 +138,7 @@ define i32 @calls(i32 %n, ptr %callee) {
   call void @llvm.assume(i1 true) [ "align"(ptr %callee, i64 8) ]
   %real = notail call nnan coldcc float %callee(i32 inreg %n) noinline
   %moved = call i32 asm sideeffect "v_mov_b32 $0, $1", "=v,s"(i32 %register)
+  call void asm "", "=*m"(ptr elementtype(i16) %callee)
   callbr void asm "", "!i"() to label %usual [label %unusual]
 usual:
   ret i32 %moved
