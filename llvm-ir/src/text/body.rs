@@ -40,6 +40,7 @@ impl<'s> Parser<'_, 's> {
         self.locals = Locals::new((definition.body.end - definition.parameters) as usize);
         self.body.insts.reserve(definition.body.len() / USUAL_INSTRUCTION_BYTES);
         self.body.operands.reserve(definition.body.len() / USUAL_INSTRUCTION_BYTES * 2);
+        self.locals.table.reserve(definition.body.len() / USUAL_INSTRUCTION_BYTES / 2);
         self.body.own_attachments = definition.attachments;
         self.signature(Type::VOID, Self::parameter)?;
         self.input.seek(definition.body.start);

@@ -38,6 +38,14 @@ fn is(class: u8, byte: u8) -> bool {
     CLASSES[usize::from(byte)] & class != 0
 }
 
+#[inline(never)]
+fn long_run(class: u8, bytes: &[u8]) -> usize {
+    let end = |bytes: &[u8]| bytes.iter().position(|&byte| !is(class, byte));
+    let (chunks, tail) = bytes.as_chunks::<16>();
+    let in_chunks = chunks.iter().enumerate().find_map(|(index, chunk)| Some(index * chunk.len() + end(chunk)?));
+    in_chunks.unwrap_or_else(|| bytes.len() - tail.len() + end(tail).unwrap_or(tail.len()))
+}
+
 impl<'s> Cursor<'s> {
     pub fn new(text: &'s str, at: usize) -> Cursor<'s> {
         let mut cursor = Cursor { text, at };
@@ -90,6 +98,18 @@ impl<'s> Cursor<'s> {
 
     #[inline(never)]
     fn skip_blanks(&mut self) {
+        // As LLVM starts the line of an instruction.
+        if let [b'\n', b' ', b' ', next, ..] = *self.rest()
+            && !is(BLANK, next)
+        {
+            self.at += 3;
+        } else {
+            self.skip_any_blanks();
+        }
+    }
+
+    #[inline(never)]
+    fn skip_any_blanks(&mut self) {
         let mut at = self.at;
         while let Some(byte) = self.text.as_bytes().get(at) {
             match byte {
@@ -133,7 +153,9 @@ impl<'s> Cursor<'s> {
     #[inline(always)]
     fn run(&self, class: u8) -> &'s [u8] {
         let rest = self.rest();
-        &rest[..rest.iter().position(|&byte| !is(class, byte)).unwrap_or(rest.len())]
+        // A chunk of fixed length is searched without a test for its end at each byte.
+        let short = rest.first_chunk::<8>().and_then(|chunk| chunk.iter().position(|&byte| !is(class, byte)));
+        &rest[..short.unwrap_or_else(|| long_run(class, rest))]
     }
 
     /// The keyword that comes next, which may be empty.
@@ -239,7 +261,11 @@ impl<'s> Cursor<'s> {
 
     /// One that is only shown or compared, so that bytes that are not UTF-8 may be replaced.
     pub fn string(&mut self) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.bytes()?).into_owned())
+        let start = self.at + 1;
+        Ok(match self.bytes()? {
+            Cow::Borrowed(plain) => self.text[start..start + plain.len()].to_owned(),
+            Cow::Owned(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
+        })
     }
 
     /// Passes the bracket that comes next, and all up to its partner.
@@ -305,7 +331,7 @@ impl<'s> Cursor<'s> {
 
 /// A backslash that starts no escape stands for itself.
 pub(super) fn unescape(mut rest: &[u8]) -> Cow<'_, [u8]> {
-    if !rest.contains(&b'\\') {
+    if memchr(b'\\', rest).is_none() {
         return Cow::Borrowed(rest);
     }
     let digit = |byte: u8| char::from(byte).to_digit(16);

@@ -45,7 +45,11 @@ impl<'s> Cursor<'s> {
 }
 
 fn hex(digits: &str) -> Option<u128> {
-    if digits.starts_with('+') { None } else { u128::from_str_radix(digits, 16).ok() }
+    match digits.as_bytes() {
+        [b'+', ..] => None,
+        short if short.len() <= 16 => u64::from_str_radix(digits, 16).ok().map(u128::from),
+        _ => u128::from_str_radix(digits, 16).ok(),
+    }
 }
 
 /// A literal that spells the bits of this very type.

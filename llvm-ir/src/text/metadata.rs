@@ -74,7 +74,7 @@ impl<'s> Parser<'_, 's> {
                 self.input.advance("!dbg".len());
                 Some(Attachment::Debug)
             }
-            b'!' => Attachment::named(self.metadata_name()?),
+            b'!' if !self.input.peek_at(1).is_ascii_digit() => Attachment::named(self.metadata_name()?),
             _ => return Err(self.input.expected("attached metadata")),
         };
         if self.input.peek() != b'!' {

@@ -10,9 +10,12 @@ mod globals;
 mod instructions;
 mod integers;
 mod metadata;
+mod named_types;
 mod names;
 mod opcodes;
 mod types;
+
+use std::ops::Range;
 
 use hashbrown::HashMap;
 
@@ -21,8 +24,9 @@ use self::body::Locals;
 use self::constants::RecentConstants;
 use self::cursor::Cursor;
 use self::globals::{Definition, Unresolved};
+use self::named_types::NamedTypes;
 use self::names::Table;
-use self::types::TypeTables;
+use self::types::RECENT_VECTORS;
 use crate::*;
 
 /// A file of text, all read but for the bodies of its functions.
@@ -35,13 +39,14 @@ pub struct Reader<'s> {
 struct File<'s> {
     index: u32,
     layout: Option<String>,
-    types: TypeTables<'s>,
+    named_types: NamedTypes<'s>,
     /// The address of each.
     globals: Table<'s, ConstId>,
     definitions: HashMap<GlobalId, Definition>,
     nodes: Table<'s, NodeId>,
     attributes: AttributeTables,
-    recent: RecentConstants,
+    recent_constants: RecentConstants,
+    recent_vectors: [Type; RECENT_VECTORS],
     /// Counts towards [`limits::EXPANSION_BYTES`].
     expansion: usize,
 }
@@ -69,28 +74,29 @@ impl<'s> Reader<'s> {
         let file = File {
             index,
             layout: None,
-            types: TypeTables::new(text.len()),
+            named_types: NamedTypes::new(text.len()),
             globals: Table::new(text.len()),
             definitions: HashMap::new(),
             nodes: Table::new(text.len()),
             attributes: AttributeTables::default(),
-            recent: RecentConstants::default(),
+            recent_constants: RecentConstants::default(),
+            recent_vectors: [Type::VOID; _],
             expansion: 0,
         };
         let mut reader = Reader { text, file };
         let start = text.len() - text.trim_start_matches('\u{feff}').len();
-        reader.parse(module, start, Some(Unresolved::default()), |parser| parser.top_level())?;
+        reader.parse(module, start..text.len(), Some(Unresolved::default()), |parser| parser.top_level())?;
         Ok(reader)
     }
 
     fn parse<T>(
         &mut self,
         module: &mut Module,
-        start: usize,
+        part: Range<usize>,
         unresolved: Option<Unresolved<'s>>,
         read: impl FnOnce(&mut Parser<'_, 's>) -> Result<T>,
     ) -> Result<T> {
-        let (input, body, locals) = (Cursor::new(self.text, start), Body::default(), Locals::new(0));
+        let (input, body, locals) = (Cursor::new(&self.text[..part.end], part.start), Body::default(), Locals::new(0));
         let mut parser = Parser { input, module, file: &mut self.file, depth: 0, unresolved, body, locals };
         read(&mut parser).map_err(|error| error.at(parser.input.offset()).in_file(parser.file.index))
     }
@@ -102,7 +108,9 @@ impl BodySource for Reader<'_> {
             let message = format!("the file does not define '@{}'", module.globals[function].name);
             return Err(Error::invalid(message).in_file(self.file.index));
         };
-        self.parse(module, definition.parameters as usize, None, |parser| parser.body(definition))
+        self.parse(module, definition.parameters as usize..definition.body.end as usize, None, |parser| {
+            parser.body(definition)
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use hashbrown::HashMap;
 
@@ -9,7 +10,7 @@ use super::cursor::Cursor;
 use crate::{Error, Result};
 
 /// Without its sigil. `%"1"` is a text, and not the same as `%1`.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq)]
 pub(super) enum Name<'s> {
     Number(u32),
     Text(Cow<'s, [u8]>),
@@ -32,6 +33,16 @@ impl Name<'_> {
     #[cold]
     pub fn redefined(&self, sigil: char, offset: u32) -> Error {
         Error::invalid(format!("'{sigil}{self}' is defined twice")).at(offset)
+    }
+}
+
+impl Hash for Name<'_> {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self {
+            Name::Number(number) => state.write_u32(*number),
+            Name::Text(text) => state.write(text),
+        }
     }
 }
 
@@ -93,6 +104,11 @@ impl<'s, T: Copy> Table<'s, T> {
     pub fn new(text_len: usize) -> Table<'s, T> {
         const SHORTEST_DEFINITION: usize = 8;
         Table { numbered: Vec::new(), dense_end: (text_len / SHORTEST_DEFINITION) as u32, hashed: HashMap::new() }
+    }
+
+    /// Makes room for names that are no numbers.
+    pub fn reserve(&mut self, names: usize) {
+        self.hashed.reserve(names);
     }
 
     #[inline(always)]

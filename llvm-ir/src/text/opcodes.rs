@@ -147,10 +147,11 @@ pub(super) fn modification(word: &[u8]) -> Option<Modification> {
 }
 
 impl Cursor<'_> {
+    /// Most often a type comes at once, and its second byte shows that it is no flag.
     #[inline(always)]
     pub fn flags(&mut self, allowed: Flags) -> Flags {
-        // Most often an integer type comes at once.
-        if allowed.is_empty() || self.peek_at(1).is_ascii_digit() { Flags::empty() } else { self.some_flags(allowed) }
+        let is_type = matches!(self.rest(), [_, b'0'..=b'9' | b'l' | b't', ..]);
+        if allowed.is_empty() || is_type { Flags::empty() } else { self.some_flags(allowed) }
     }
 
     fn some_flags(&mut self, allowed: Flags) -> Flags {

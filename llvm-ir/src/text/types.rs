@@ -1,44 +1,30 @@
-//! Types. A named one is read when it is first needed, wherever it is defined.
+//! Types.
 
 use super::cursor::Cursor;
-use super::names::{Name, Table};
 use super::{Parser, unsupported};
 use crate::*;
 
-const RECENT_VECTORS: usize = 64;
+pub(super) const RECENT_VECTORS: usize = 64;
 
-pub(super) struct TypeTables<'s> {
-    named: Table<'s, Named>,
-    /// All definitions before this offset are in the table.
-    searched: u32,
-    is_in_definition: bool,
-    recent_vectors: [Type; RECENT_VECTORS],
-}
-
-#[derive(Clone, Copy)]
-struct Named {
-    /// After the word `type`.
-    start: u32,
-    state: State,
-}
-
-#[derive(Clone, Copy)]
-enum State {
-    Unread,
-    Reading,
-    Read { ty: Type, end: u32 },
-}
-
-impl TypeTables<'_> {
-    pub fn new(text_len: usize) -> Self {
-        let recent_vectors = [Type::VOID; RECENT_VECTORS];
-        TypeTables { named: Table::new(text_len), searched: 0, is_in_definition: false, recent_vectors }
-    }
+/// The type whose name these bytes start with, and the length of the name.
+#[inline(always)]
+fn common_scalar(bytes: &[u8]) -> Option<(Type, usize)> {
+    const NAMES: [(&str, Type); 8] = [
+        ("float", Type::FLOAT),
+        ("i32", Type::I32),
+        ("i64", Type::I64),
+        ("i16", Type::I16),
+        ("i1", Type::I1),
+        ("i8", Type::I8),
+        ("half", Type::HALF),
+        ("double", Type::DOUBLE),
+    ];
+    NAMES.iter().find(|(name, _)| bytes.starts_with(name.as_bytes())).map(|&(name, ty)| (ty, name.len()))
 }
 
 impl Cursor<'_> {
     /// Whether the type that has just been passed is only what a typed pointer points to.
-    fn is_after_pointee(mut self) -> bool {
+    pub fn is_after_pointee(mut self) -> bool {
         (self.peek() != b'(' || self.skip_group(b'(', b')').is_ok())
             && (self.peek() == b'*' || self.is_word("addrspace"))
     }
@@ -48,26 +34,55 @@ impl Cursor<'_> {
     }
 }
 
-impl<'s> Parser<'_, 's> {
+impl Parser<'_, '_> {
     #[inline]
     pub(super) fn ty(&mut self) -> Result<Type> {
         let (ty, len) = match self.input.rest() {
             [b'i', b'3', b'2', b' ', b'%' | b'-' | b'0'..=b'9', ..] => (Type::I32, "i32 ".len()),
             [b'i', b'6', b'4', b' ', b'%' | b'-' | b'0'..=b'9', ..] => (Type::I64, "i64 ".len()),
-            _ => return self.any_type(),
+            _ => return self.other_type(),
         };
         self.input.seek(self.input.offset() + len as u32);
         Ok(ty)
     }
 
+    #[inline(never)]
+    fn other_type(&mut self) -> Result<Type> {
+        let ty = match self.usual_type() {
+            Some((ty, len)) => {
+                self.input.advance(len);
+                ty
+            }
+            None => self.any_type()?,
+        };
+        if matches!(self.input.peek(), b'*' | b'(' | b'a') { self.type_suffixes(ty) } else { Ok(ty) }
+    }
+
+    /// A common type as LLVM prints it, and the length of its spelling.
+    #[inline(always)]
+    fn usual_type(&mut self) -> Option<(Type, usize)> {
+        let rest = self.input.rest();
+        if let Some(&[space @ b'0'..=b'9', b')', ..]) = rest.strip_prefix(b"ptr addrspace(") {
+            return Some((self.module.types.pointer((space - b'0').into()).ok()?, "ptr addrspace(0)".len()));
+        }
+        if rest.first() != Some(&b'<') {
+            return common_scalar(rest).filter(|&(_, len)| self.input.word_ends_at(len));
+        }
+        let (lanes, end @ 2..=4) = self.input.peek_digits(1) else { return None };
+        let (element, len) = common_scalar(rest[end..].strip_prefix(b" x ")?)?;
+        let close = end + " x ".len() + len;
+        (rest.get(close) == Some(&b'>')).then_some(())?;
+        Some((self.vector(lanes as u32, element).ok()?, close + 1))
+    }
+
+    #[inline(never)]
     fn any_type(&mut self) -> Result<Type> {
         let start = self.input.offset();
         let ty = match self.input.peek() {
             b'%' | b'<' | b'[' | b'{' => self.nested(Self::composite_type),
             _ => self.keyword_type(),
         };
-        let ty = ty.map_err(|error| error.at(start))?;
-        if matches!(self.input.peek(), b'*' | b'(' | b'a') { self.type_suffixes(ty) } else { Ok(ty) }
+        ty.map_err(|error| error.at(start))
     }
 
     /// The type of a value that is stated twice.
@@ -82,15 +97,7 @@ impl<'s> Parser<'_, 's> {
     fn keyword_type(&mut self) -> Result<Type> {
         let word = self.input.peek_word();
         let ty = match word {
-            b"i1" => Type::I1,
-            b"i8" => Type::I8,
-            b"i16" => Type::I16,
-            b"i32" => Type::I32,
-            b"i64" => Type::I64,
-            b"half" => Type::HALF,
             b"bfloat" => Type::BFLOAT,
-            b"float" => Type::FLOAT,
-            b"double" => Type::DOUBLE,
             b"void" => Type::VOID,
             b"label" => Type::LABEL,
             b"metadata" => Type::METADATA,
@@ -149,6 +156,7 @@ impl<'s> Parser<'_, 's> {
         Ok(space.unwrap_or(0))
     }
 
+    #[inline(never)]
     fn type_suffixes(&mut self, mut ty: Type) -> Result<Type> {
         loop {
             if self.input.peek() == b'*' || self.input.is_word("addrspace") {
@@ -190,7 +198,7 @@ impl<'s> Parser<'_, 's> {
     }
 
     fn composite_type(&mut self) -> Result<Type> {
-        if self.file.types.is_in_definition && self.skip_pointee()? {
+        if self.skip_pointee()? {
             return Ok(Type::OPAQUE);
         }
         let open = self.input.peek();
@@ -224,90 +232,12 @@ impl<'s> Parser<'_, 's> {
 
     #[inline]
     pub(super) fn vector(&mut self, lanes: u32, element: Type) -> Result<Type> {
-        let recent = &mut self.file.types.recent_vectors[(lanes as usize + element.index() * 11) % RECENT_VECTORS];
+        let recent = &mut self.file.recent_vectors[(lanes as usize + element.index() * 11) % RECENT_VECTORS];
         let is_hit = matches!(*self.module.types.kind(*recent), TypeKind::Vector { lanes: known, element: of }
             if (known, of) == (lanes, element));
         if !is_hit {
             *recent = self.module.types.intern(TypeKind::Vector { lanes, element })?;
         }
         Ok(*recent)
-    }
-
-    /// Passes a composite type unread if it is only pointed to, since it may hold the type that is being defined.
-    fn skip_pointee(&mut self) -> Result<bool> {
-        let mut ahead = self.input;
-        match ahead.peek() {
-            b'%' => drop(ahead.name()?),
-            b'<' => ahead.skip_group(b'<', b'>')?,
-            b'[' => ahead.skip_group(b'[', b']')?,
-            _ => ahead.skip_group(b'{', b'}')?,
-        }
-        let is_pointee = ahead.is_after_pointee();
-        if is_pointee {
-            self.input = ahead;
-        }
-        Ok(is_pointee)
-    }
-
-    /// `%name = type …`.
-    pub(super) fn type_definition(&mut self) -> Result<()> {
-        let (offset, name) = (self.input.offset(), self.input.name()?);
-        self.input.expect(b'=')?;
-        self.input.expect_word("type")?;
-        if self.note_definition(&name, self.input.offset()) != self.input.offset() {
-            return Err(name.redefined('%', offset));
-        }
-        let (_, end) = self.named_type(&name, offset)?;
-        self.input.seek(end);
-        Ok(())
-    }
-
-    /// Gives the start of the first definition of this name.
-    fn note_definition(&mut self, name: &Name<'s>, start: u32) -> u32 {
-        let table = &mut self.file.types.named;
-        let named = table.get(name).unwrap_or(Named { start, state: State::Unread });
-        table.insert(name, named);
-        named.start
-    }
-
-    /// With the end of its definition.
-    fn named_type(&mut self, name: &Name<'s>, offset: u32) -> Result<(Type, u32)> {
-        let Named { start, state } = self.find_definition(name)?.ok_or_else(|| name.undefined('%', offset))?;
-        match state {
-            State::Read { ty, end } => return Ok((ty, end)),
-            State::Reading => return Err(Error::invalid(format!("the type '%{name}' holds itself")).at(offset)),
-            State::Unread => self.file.types.named.insert(name, Named { start, state: State::Reading }),
-        };
-        let outer = (self.input, std::mem::replace(&mut self.file.types.is_in_definition, true));
-        self.input.seek(start);
-        let ty = if self.input.eat_word("opaque") { Type::OPAQUE } else { self.ty()? };
-        let end = self.input.offset();
-        self.file.types.named.insert(name, Named { start, state: State::Read { ty, end } });
-        (self.input, self.file.types.is_in_definition) = outer;
-        Ok((ty, end))
-    }
-
-    /// Searches on from where the last search stopped.
-    fn find_definition(&mut self, wanted: &Name<'s>) -> Result<Option<Named>> {
-        if let Some(known) = self.file.types.named.get(wanted) {
-            return Ok(Some(known));
-        }
-        let mut ahead = self.input;
-        ahead.seek(ahead.offset().max(self.file.types.searched));
-        while !ahead.is_at_end() {
-            if ahead.peek() != b'%' {
-                ahead.skip_token()?;
-            } else if let name = ahead.name()?
-                && ahead.eat(b'=')
-                && ahead.eat_word("type")
-            {
-                self.note_definition(&name, ahead.offset());
-                if name == *wanted {
-                    break;
-                }
-            }
-        }
-        self.file.types.searched = ahead.offset();
-        Ok(self.file.types.named.get(wanted))
     }
 }
