@@ -1,6 +1,6 @@
 //! Attributes and calling conventions, as far as a back end heeds them.
 
-pub mod keywords;
+pub(crate) mod keywords;
 
 use std::sync::Arc;
 

@@ -13,6 +13,8 @@ pub const VECTOR_BITS: u64 = 1 << 20;
 /// Of any type in memory.
 pub const TYPE_BYTES: u64 = 1 << 48;
 pub const ADDRESS_SPACE: u32 = 0xfffe;
+/// Of one `!range`, which any number of instructions may share.
+pub const RANGES: usize = 256;
 /// Of the spelling of one float.
 pub const FLOAT_LITERAL_BYTES: usize = 2000;
 /// Of what a text spells shortly and memory holds in full: wide integers, and a group of attributes for each use.

@@ -34,7 +34,7 @@ impl NodeId {
 }
 
 macro_rules! attachments {
-    ($($kind:ident $name:literal;)*) => {
+    ($($kind:ident $name:literal $(or $later:literal)?;)*) => {
         /// The kinds of attached metadata that are kept. To drop any other never changes what a program means.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Attachment { $($kind,)* }
@@ -42,7 +42,7 @@ macro_rules! attachments {
         impl Attachment {
             pub fn named(name: &str) -> Option<Attachment> {
                 match name {
-                    $($name => Some(Attachment::$kind),)*
+                    $($name $(| $later)? => Some(Attachment::$kind),)*
                     _ => None,
                 }
             }
@@ -69,7 +69,7 @@ attachments! {
     LastUse "amdgpu.last.use";
     NoFineGrainedMemory "amdgpu.no.fine.grained.memory";
     NoRemoteMemory "amdgpu.no.remote.memory";
-    IgnoreDenormalMode "amdgpu.ignore.denormal.mode";
+    IgnoreDenormalMode "amdgpu.ignore.denormal.mode" or "atomic.ignore.denormal.mode";
     RequiredGroupSize "reqd_work_group_size";
     GroupSizeHint "work_group_size_hint";
     VectorTypeHint "vec_type_hint";

@@ -152,10 +152,6 @@ impl FunctionAttributes {
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     pub fn finish(mut self) -> Arc<[(String, String)]> {
         self.0.reverse();
         self.0.sort_by(|a, b| a.0.cmp(&b.0));

@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::{Parser, unsupported};
-use crate::keywords::{FunctionAttributes, Meaning, align_log2};
+use crate::attributes::keywords::{FunctionAttributes, Meaning, align_log2};
 use crate::*;
 
 #[derive(Default)]

@@ -249,7 +249,9 @@ fn no_instruction(mut input: Cursor<'_>) -> Error {
             start.invalid("the block ends without a terminator, such as 'br' or 'ret'")
         }
         word @ (b"invoke" | b"landingpad" | b"resume" | b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad"
-        | b"cleanupret" | b"indirectbr") => unsupported(format_args!("the instruction '{}'", word.escape_ascii())),
+        | b"cleanupret" | b"indirectbr" | b"bitextract" | b"bitinsert") => {
+            unsupported(format_args!("the instruction '{}'", word.escape_ascii()))
+        }
         _ => start.expected("an instruction"),
     }
 }

@@ -158,12 +158,16 @@ impl Cursor<'_> {
         std::iter::from_fn(|| self.keyword(|word| flag(word).filter(|&flag| allowed.contains(flag)))).collect()
     }
 
-    /// Fills in the predicate of a comparison.
+    /// Fills in the predicate of a comparison, and passes the promise of a cast that its pointer is not null.
     #[inline(always)]
     pub fn predicate(&mut self, op: Op) -> Result<Op> {
         match op {
             Op::ICmp(_) => self.expect_keyword("a predicate for integers", int_predicate).map(Op::ICmp),
             Op::FCmp(_) => self.expect_keyword("a predicate for floats", float_predicate).map(Op::FCmp),
+            Op::Cast(Cast::AddrSpace) => {
+                self.eat_word("nonnull");
+                Ok(op)
+            }
             _ => Ok(op),
         }
     }

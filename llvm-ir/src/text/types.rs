@@ -145,15 +145,23 @@ impl Parser<'_, '_> {
         Ok(space)
     }
 
+    /// The file's data layout gives those of allocas, globals and programs as in `A5`, and others as in `p3(local)`.
     #[cold]
     fn symbolic_space(&mut self) -> Result<u32> {
-        let letter = self.input.string()?;
-        let Some(layout) = self.file.layout.as_ref().filter(|_| ["A", "G", "P"].contains(&letter.as_str())) else {
-            return Err(unsupported(format_args!("the address space {letter:?}, which no data layout defines,")));
-        };
-        let space = layout.rsplit('-').find_map(|part| part.strip_prefix(&letter)?.parse().ok());
-        self.expand(layout.len())?;
-        Ok(space.unwrap_or(0))
+        let name = self.input.string()?;
+        self.expand(self.file.layout.as_ref().map_or(0, String::len))?;
+        let space = self.file.layout.as_ref().and_then(|layout| {
+            let mut parts = layout.rsplit('-');
+            if ["A", "G", "P"].contains(&name.as_str()) {
+                return parts.find_map(|part| part.strip_prefix(&name)?.parse().ok()).or(Some(0));
+            }
+            parts.find_map(|part| {
+                let (number, rest) = part.strip_prefix('p')?.split_once('(')?;
+                let number = number.trim_start_matches(char::is_alphabetic).parse().unwrap_or(0);
+                (rest.split_once(')')?.0 == name).then_some(number)
+            })
+        });
+        space.ok_or_else(|| unsupported(format_args!("the address space {name:?}, which no data layout defines,")))
     }
 
     #[inline(never)]

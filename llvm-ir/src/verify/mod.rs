@@ -77,6 +77,9 @@ fn check_body(module: &Module, function: &Global, body: &Body) -> Result<()> {
 
 fn check_range(module: &Module, node: NodeId, ty: Type) -> Result<()> {
     let (bounds, scalar) = (module.items(node), module.types.scalar(ty));
+    if bounds.len() > 2 * limits::RANGES {
+        return Err(limits::exceeded("the number of ranges", limits::RANGES));
+    }
     let is_bound = |&item: &NodeId| matches!(module.nodes[item], Node::Constant(bound) if module.constants[bound].ty == scalar && is_number(module, bound));
     require!(
         module.types.is_integral(ty) && !bounds.is_empty() && bounds.len() % 2 == 0 && bounds.iter().all(is_bound),
