@@ -27,8 +27,11 @@ impl<'s> Parser<'_, 's> {
     pub(super) fn scalar(&mut self, ty: Type, bits: u64) -> ConstId {
         let hash = (bits ^ u64::from(ty.raw()) << 40).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT_LOG2);
         let recent = &mut self.file.recent_constants.0[hash as usize];
-        let is_hit = matches!(self.module.constants.get(*recent), Some(&Constant { ty: of, kind: ConstantKind::Bits(known) })
-            if (of, known) == (ty, bits));
+        let is_hit = self
+            .module
+            .constants
+            .get(*recent)
+            .is_some_and(|known| known.ty == ty && matches!(known.kind, ConstantKind::Bits(same) if same == bits));
         if !is_hit {
             *recent = self.module.constants.push(Constant { ty, kind: ConstantKind::Bits(bits) });
         }
