@@ -80,7 +80,10 @@ fn check_range(module: &Module, node: NodeId, ty: Type) -> Result<()> {
     if bounds.len() > 2 * limits::RANGES {
         return Err(limits::exceeded("the number of ranges", limits::RANGES));
     }
-    let is_bound = |&item: &NodeId| matches!(module.nodes[item], Node::Constant(bound) if module.constants[bound].ty == scalar && is_number(module, bound));
+    let is_bound = |&item: &NodeId| match module.nodes[item] {
+        Node::Constant(bound) => module.constants[bound].ty == scalar && is_number(module, bound),
+        _ => false,
+    };
     require!(
         module.types.is_integral(ty) && !bounds.is_empty() && bounds.len() % 2 == 0 && bounds.iter().all(is_bound),
         "'!range' needs pairs of integers of the type of the result"

@@ -110,8 +110,8 @@ fn an_expression_names_a_global_further_down() {
 fn expressions_of_older_versions() {
     let file = File::read(
         "@t = global { [2 x i8] } zeroinitializer
-         @g = global i64 select (i1 icmp ne (i8* getelementptr ({ [2 x i8] }, { [2 x i8] }* @t, i32 0, inrange i32 0, i32 1),
-             i8* null), i64 zext (i32 lshr exact (i32 8, i32 1) to i64), i64 2)",
+         @g = global i64 select (i1 icmp ne (i8* getelementptr ({ [2 x i8] }, { [2 x i8] }* @t,
+             i32 0, inrange i32 0, i32 1), i8* null), i64 zext (i32 lshr exact (i32 8, i32 1) to i64), i64 2)",
     );
     assert!(matches!(file.initializer("g"), Expression(select) if select.op == Op::Select));
 }
