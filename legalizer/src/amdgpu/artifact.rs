@@ -63,6 +63,7 @@ pub(super) const RULES: Chapter = Chapter {
                 rule(&[Below(2, 32)], Widen(2, 32)),
                 rule(&[Above(2, 32)], Narrow(2, 32)),
                 rule(&[Test("a long vector of words that registers hold", is_indexed_in_registers)], Legal),
+                rule(&[Test("such a vector but for its length", is_indexed_if_longer)], Lower(&vector::INDEX_IN_LONGER)),
                 rule(&[Test("lanes of 8 or 16 bits", has_bytes_or_halves)], Lower(&vector::INDEX_BY_SHIFT)),
                 otherwise(Lower(&vector::INDEX_BY_SELECTS)),
             ],
@@ -116,8 +117,17 @@ fn vector_ty(func: &Function, inst: Inst) -> Ty {
 
 /// Whether the registers of the vector can be indexed, and that may beat a compare and selects for each lane.
 fn is_indexed_in_registers(_: &Subtarget, func: &Function, inst: Inst) -> bool {
-    const MOST_SELECTS_AND_COMPARES: u32 = 16;
+    is_worth_indexing(vector_ty(func, inst))
+}
+
+fn is_indexed_if_longer(_: &Subtarget, func: &Function, inst: Inst) -> bool {
     let ty = vector_ty(func, inst);
+    let is_held = <Subtarget as crate::Machine>::holds(ty);
+    !is_held && ty.lanes() <= 32 && is_worth_indexing(ty.with_lanes(ty.lanes().next_power_of_two()))
+}
+
+fn is_worth_indexing(ty: Ty) -> bool {
+    const MOST_SELECTS_AND_COMPARES: u32 = 16;
     <Subtarget as crate::Machine>::holds(ty)
         && ty.element_bits() >= WORD
         && ty.lanes() + ty.bits() / WORD > MOST_SELECTS_AND_COMPARES

@@ -26,6 +26,17 @@ pub const CONSTANT_INDEX: Lowering = lowering("constant-index", "takes or replac
     value(cx.join(ty, &lanes))
 });
 
+pub const INDEX_IN_LONGER: Lowering = lowering("index-in-longer", "indexes a vector of a power of two lanes", |cx| {
+    let ((vector, inserted, index), ty) = (indexed(cx), cx.result_ty());
+    let (own, mut lanes) = (cx.ty(vector), cx.lanes(vector));
+    lanes.resize(lanes.len().next_power_of_two(), cx.undef(own.element()));
+    let longer = cx.join(own.with_lanes(lanes.len() as u32), &lanes);
+    let Some(inserted) = inserted else { return value(cx.emit(G_EXTRACT_VECTOR_ELT, ty, &operands![longer, index])) };
+    let updated = cx.ternary(G_INSERT_VECTOR_ELT, longer, inserted, index);
+    let lanes: Parts = (0..ty.lanes()).map(|lane| cx.lane(updated, lane)).collect();
+    value(cx.join(ty, &lanes))
+});
+
 pub const INDEX_BY_SELECTS: Lowering = lowering("index-by-selects", "tests the index against each lane", |cx| {
     let ((vector, inserted, index), ty) = (indexed(cx), cx.result_ty());
     let (mut lanes, index) = (cx.lanes(vector), cx.resize(G_ZEXT, Ty::S32, index));

@@ -23,7 +23,11 @@ pub fn extract_by_selects<T: BankRules>(e: &mut Emitter<'_, T>, inst: Inst) {
         let mut chosen = Parts::new();
         for pair in words.chunks(2 * per_element) {
             let (even, odd) = pair.split_at(per_element);
-            let pick = |(at, &word)| odd.get(at).map_or(word, |&other| e.select(is_odd, other, word));
+            let pick = |(at, &word)| match odd.get(at) {
+                // A vector is padded with undefined elements.
+                Some(&other) if !e.func().is_undef(other) => e.select(is_odd, other, word),
+                _ => word,
+            };
             chosen.extend(even.iter().enumerate().map(pick));
         }
         (words, bit) = (chosen, 2 * bit);
