@@ -63,7 +63,10 @@ pub(super) const RULES: Chapter = Chapter {
                 rule(&[Below(2, 32)], Widen(2, 32)),
                 rule(&[Above(2, 32)], Narrow(2, 32)),
                 rule(&[Test("a long vector of words that registers hold", is_indexed_in_registers)], Legal),
-                rule(&[Test("such a vector but for its length", is_indexed_if_longer)], Lower(&vector::INDEX_IN_LONGER)),
+                rule(
+                    &[Test("such a vector but for its length", is_indexed_if_longer)],
+                    Lower(&vector::INDEX_IN_LONGER),
+                ),
                 rule(&[Test("lanes of 8 or 16 bits", has_bytes_or_halves)], Lower(&vector::INDEX_BY_SHIFT)),
                 otherwise(Lower(&vector::INDEX_BY_SELECTS)),
             ],

@@ -5,12 +5,7 @@ use gmir_amdgpu::{Subtarget, space};
 
 impl super::Machine for Subtarget {
     const STACK_SPACE: u32 = space::PRIVATE;
-    const FLAT_SPACE: u32 = space::FLAT;
     const MOST_INDEXED_WORDS: u32 = 32;
-
-    fn null(space: u32) -> i64 {
-        space::null(space)
-    }
 
     fn words_for_arrays(&self, func: &Function, module: &IrModule) -> u32 {
         let half = self.budget(func, module).vgprs / 2;

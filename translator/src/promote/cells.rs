@@ -37,7 +37,7 @@ impl Cells {
         self.cuts.clear();
         for used in accesses.clone() {
             let (slot, bytes) = (used.address.slot, bytes_of(used, choice));
-            let is_in_window = |at| choice.window(slot).is_some_and(|(window, _)| window.start < at && at < window.end);
+            let is_in_window = |at| choice.window(slot).is_some_and(|window| window.start < at && at < window.end);
             self.cuts.extend([bytes.start, bytes.end].into_iter().filter(|&at| !is_in_window(at)).map(|at| (slot, at)));
         }
         self.cuts.sort_unstable();
@@ -49,8 +49,8 @@ impl Cells {
         for cuts in self.cuts.chunk_by(|a, b| a.0 == b.0) {
             let (slot, first) = (cuts[0].0, self.all.len());
             self.all.extend(cuts.array_windows().map(|&[(_, start), (_, end)]| {
-                let vector = choice.window(slot).filter(|(window, _)| window.start == start);
-                Cell { start, end, ty: vector.map_or(Ty::NONE, |(_, words)| Ty::vector(words, Ty::S32)) }
+                let vector = choice.window(slot).filter(|window| window.start == start);
+                Cell { start, end, ty: vector.map_or(Ty::NONE, |_| Ty::vector((end - start) as u32 / 4, Ty::S32)) }
             }));
             self.of_slot[slot] = first..self.all.len();
         }
@@ -85,5 +85,5 @@ impl Cells {
 pub(super) fn bytes_of(used: &Use, choice: &Choice) -> Range<i64> {
     let start = i64::from(used.address.constant);
     let window = used.address.variable.and_then(|_| choice.window(used.address.slot));
-    window.map_or(start..start + i64::from(used.bytes), |(window, _)| window)
+    window.unwrap_or(start..start + i64::from(used.bytes))
 }

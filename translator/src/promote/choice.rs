@@ -8,9 +8,8 @@ use index_vec::IndexVec;
 
 use super::Machine;
 use super::survey::{Kind, Survey, Use};
-use crate::access::address_inputs;
 
-pub(super) const WORD_BYTES: i64 = 4;
+const WORD_BYTES: i64 = 4;
 /// An access at a computed place that falls into more elements than this is quicker in memory.
 const MOST_ELEMENTS: u32 = 32;
 
@@ -47,16 +46,16 @@ impl Choice {
         self.plans[slot].is_chosen && self.plans[slot].has_transfers
     }
 
-    /// The bytes of the slot that become one vector, and its length in words.
-    pub fn window(&self, slot: StackSlot) -> Option<(Range<i64>, u32)> {
-        self.plans[slot].window.clone().map(|window| (window, self.plans[slot].words))
+    /// The bytes of the slot that become one vector.
+    pub fn window(&self, slot: StackSlot) -> Option<Range<i64>> {
+        self.plans[slot].window.clone()
     }
 
     /// Returns whether it has chosen any. Arrays wait for the other slots, which may hold their indices, until it is late.
     pub fn make<T: Machine>(
         &mut self,
         func: &Function,
-        context: &mut PassContext<'_, T>,
+        context: &PassContext<'_, T>,
         survey: &Survey,
         is_late: bool,
     ) -> bool {
@@ -77,35 +76,16 @@ impl Choice {
         if self.arrays.is_empty() || has_chosen && !is_late {
             return has_chosen;
         }
-        self.choose_arrays(func, context, survey) || has_chosen
+        self.choose_arrays(context.target.words_for_arrays(func, context.module)) || has_chosen
     }
 
-    fn choose_arrays<T: Machine>(
-        &mut self,
-        func: &Function,
-        context: &mut PassContext<'_, T>,
-        survey: &Survey,
-    ) -> bool {
-        let budget = context.target.words_for_arrays(func, context.module);
+    fn choose_arrays(&mut self, budget: u32) -> bool {
         self.arrays.sort_by_key(|&slot| {
             Reverse(u64::from(self.plans[slot].accesses) * 64 / u64::from(self.plans[slot].words))
         });
-        let is_odd = |plan: &Plan| T::indexable_words(plan.words) != plan.words;
-        let mut is_padded = IndexVec::<StackSlot, bool>::from_iter(self.plans.iter().map(is_odd));
-        // A divergent index takes a select for each element, so padding only pays where there is none.
-        if self.arrays.iter().any(|&slot| is_padded[slot]) {
-            let lanes = context.analyses.uniformity(func, context.target);
-            for used in survey.uses.iter().filter(|used| used.bytes > 0 && used.address.variable.is_some()) {
-                let pointer = func.input(used.inst, address_inputs(func.opcode(used.inst)).start);
-                is_padded[used.address.slot] &= !lanes.uniformity.is_divergent(pointer);
-            }
-        }
         let mut left = budget.saturating_sub(self.words_taken);
         for &slot in &self.arrays {
             let plan = &mut self.plans[slot];
-            if is_padded[slot] && T::indexable_words(plan.words) <= left {
-                plan.words = T::indexable_words(plan.words);
-            }
             if plan.words <= left {
                 (plan.is_chosen, left) = (true, left - plan.words);
                 self.words_taken += if plan.has_transfers { 0 } else { plan.words };

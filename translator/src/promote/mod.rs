@@ -12,6 +12,7 @@ mod choice;
 mod frame;
 mod frontiers;
 mod indexing;
+mod padding;
 mod pieces;
 mod reaching;
 mod rewrite;
@@ -20,22 +21,18 @@ mod survey;
 mod transfers;
 
 use gmir::pass::RuleInfo;
-use gmir::{Function, IrModule, Pass, PassContext, Result, Target, op};
+use gmir::{Function, IrModule, Pass, PassContext, Result, op};
 
 use self::choice::Choice;
 use self::rewrite::Rewriter;
 use self::survey::Survey;
+use crate::spaces;
 
 /// What the pass must know of a target.
-pub trait Machine: Target {
+pub trait Machine: spaces::Machine {
     const STACK_SPACE: u32;
-    /// The address space whose pointers can also reach the stack.
-    const FLAT_SPACE: u32;
     /// The longest vector that is worth indexing, in words.
     const MOST_INDEXED_WORDS: u32;
-
-    /// The bits of the null pointer.
-    fn null(space: u32) -> i64;
 
     /// How many words the indexed arrays of a function may take in all.
     fn words_for_arrays(&self, func: &Function, module: &IrModule) -> u32;
@@ -49,6 +46,7 @@ const INDEXED_LOAD: &str = "indexed-load";
 const INDEXED_STORE: &str = "indexed-store";
 const TRANSFER: &str = "expand-transfer";
 const COMPARE: &str = "compare-offsets";
+const PAD: &str = "pad-indexed-phi";
 const NAME_SLOT: &str = "name-slot";
 const SHARE: &str = "share-slot";
 
@@ -65,9 +63,29 @@ pub struct Promotion {
 
 impl<T: Machine> Pass<T> for Promotion {
     fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, T>) -> Result<()> {
-        if func.frame.objects.iter().all(|object| object.fixed) && !func.may_contain(op::LIFETIME_START) {
-            return Ok(());
+        if func.frame.objects.iter().any(|object| !object.fixed) || func.may_contain(op::LIFETIME_START) {
+            self.promote(func, context);
         }
+        padding::pad_phis(func, context);
+        Ok(())
+    }
+
+    fn rules(&self) -> Vec<RuleInfo> {
+        RuleInfo::list([
+            (SPLIT, "turns an access at a constant place in a stack slot into registers"),
+            (INDEXED_LOAD, "turns a load at a computed place in a small array into elements of a vector"),
+            (INDEXED_STORE, "turns a store at a computed place in a small array into a new vector"),
+            (TRANSFER, "turns a copy or a fill of a slot into loads and stores"),
+            (COMPARE, "compares addresses in one slot by their offsets, and knows that they are not null"),
+            (PAD, "lengthens a phi of a vector to a size whose registers a uniform index reaches"),
+            (NAME_SLOT, "gives an access to a slot that stays its place and its alignment"),
+            (SHARE, "puts slots that are never live together in one place"),
+        ])
+    }
+}
+
+impl Promotion {
+    fn promote<T: Machine>(&mut self, func: &mut Function, context: &mut PassContext<'_, T>) {
         // Where nothing leads, a use may come before its definition.
         let cfg = context.analyses.cfg(func);
         func.erase_unreachable(&cfg.order()[cfg.reachable().len()..]);
@@ -90,18 +108,5 @@ impl<T: Machine> Pass<T> for Promotion {
         }
         let homes = sharing::share(func, context.analyses, &self.survey);
         frame::rebuild::<T>(func, &self.survey, &homes);
-        Ok(())
-    }
-
-    fn rules(&self) -> Vec<RuleInfo> {
-        RuleInfo::list([
-            (SPLIT, "turns an access at a constant place in a stack slot into registers"),
-            (INDEXED_LOAD, "turns a load at a computed place in a small array into elements of a vector"),
-            (INDEXED_STORE, "turns a store at a computed place in a small array into a new vector"),
-            (TRANSFER, "turns a copy or a fill of a slot into loads and stores"),
-            (COMPARE, "compares addresses in one slot by their offsets, and knows that they are not null"),
-            (NAME_SLOT, "gives an access to a slot that stays its place and its alignment"),
-            (SHARE, "puts slots that are never live together in one place"),
-        ])
     }
 }

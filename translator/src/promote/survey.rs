@@ -169,7 +169,7 @@ impl Survey {
         let shares_slot = |other: Reg| self.address(other).is_some_and(|it| it.slot == address.slot);
         match func.opcode(inst) {
             COPY | G_FREEZE | G_ASSERT_ALIGN if func.ty(plain.result).is_pointer() => self.step(func, inst, address),
-            G_ADDRSPACE_CAST => {
+            _ if T::cast_input(func, inst).is_some() => {
                 let to = func.ty(plain.result).address_space()?;
                 (to == T::FLAT_SPACE || to == T::STACK_SPACE).then(|| self.step(func, inst, address))?
             }

@@ -33,6 +33,14 @@ impl super::Machine for Subtarget {
         }
     }
 
+    fn cast_input(func: &Function, inst: Inst) -> Option<usize> {
+        match func.opcode(inst) {
+            op::G_ADDRSPACE_CAST => Some(0),
+            op::G_INTRINSIC => (func.intrinsic(inst)? == intrinsic::ADDRSPACECAST_NONNULL).then_some(1),
+            _ => None,
+        }
+    }
+
     fn tested_space(func: &Function, inst: Inst) -> Option<u32> {
         match func.intrinsic(inst)? {
             intrinsic::IS_SHARED => Some(LOCAL),

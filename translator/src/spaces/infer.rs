@@ -118,9 +118,10 @@ fn classify<T: Machine>(func: &Function, context: &mut PassContext<'_, T>, point
     };
     let null = Some(T::null(T::FLAT_SPACE));
     match func.opcode(def) {
-        G_ADDRSPACE_CAST => {
-            let input = func.input(def, 0);
-            source(func.ty(input).address_space().filter(|&it| T::is_part_of_flat(it)), !is_object::<T>(func, input))
+        opcode if let Some(index) = T::cast_input(func, def) => {
+            let input = func.input(def, index);
+            let may_be_null = opcode == G_ADDRSPACE_CAST && !is_object::<T>(func, input);
+            source(func.ty(input).address_space().filter(|&it| T::is_part_of_flat(it)), may_be_null)
         }
         G_LOAD => source(func.ty(func.input(def, 0)).address_space().and_then(T::space_of_loaded), true),
         G_IMPLICIT_DEF => node(Role::Neutral, Fact::default()),

@@ -30,6 +30,9 @@ pub trait Machine: Target {
     /// Whether an access that has a flat address can have one of this space.
     fn can_access(space: u32, opcode: Opcode, memory: &gmir::MemOperand) -> bool;
 
+    /// Which input of a cast between spaces is the pointer. A cast that is an intrinsic promises that it is not null.
+    fn cast_input(func: &Function, inst: Inst) -> Option<usize>;
+
     /// The space, if the instruction asks whether its input 1 lies in one.
     fn tested_space(func: &Function, inst: Inst) -> Option<u32>;
 }

@@ -26,7 +26,7 @@ impl Rewriter {
         let Ok(()) = func.edit_each::<std::convert::Infallible>(|func, inst| {
             match func.opcode(inst) {
                 G_ICMP => _ = twins.compare::<T>(func, inst),
-                G_ADDRSPACE_CAST => _ = twins.cast_back::<T>(func, inst),
+                _ if let Some(index) = T::cast_input(func, inst) => _ = twins.cast_back::<T>(func, inst, index),
                 G_INTRINSIC => _ = twins.test::<T>(func, inst),
                 opcode => address_inputs(opcode).for_each(|index| _ = twins.access::<T>(func, inst, index)),
             }
@@ -133,13 +133,13 @@ impl Twins<'_> {
         Some(())
     }
 
-    fn cast_back<T: Machine>(&mut self, func: &mut Function, inst: Inst) -> Option<()> {
-        let (pointer, to) = (func.input(inst, 0), func.ty(func.result(inst, 0)).address_space()?);
+    fn cast_back<T: Machine>(&mut self, func: &mut Function, inst: Inst, index: usize) -> Option<()> {
+        let (pointer, to) = (func.input(inst, index), func.ty(func.result(inst, 0)).address_space()?);
         let (space, _) = self.known_with_null::<T>(pointer)?;
         let is_loaded = func.def_with(pointer, G_LOAD).is_some();
         (!is_loaded && (space == to || T::common_space(space, to).is_some() && T::is_part_of_flat(to))).then_some(())?;
         fired(CAST_BACK, func, inst);
-        let twin = self.input::<T>(func, inst, 0, to);
+        let twin = self.input::<T>(func, inst, index, to);
         Builder::before(func, inst).replace(inst, &[twin]);
         Some(())
     }
@@ -166,8 +166,9 @@ impl Twins<'_> {
         let Some(((own, _), number)) = self.known::<T>(pointer).zip(self.inference.number(pointer)) else {
             return if b.func.is_undef(pointer) { b.undef(ty) } else { b.constant(ty, T::null(space)) };
         };
-        let twin = match (b.func.def_with(pointer, G_ADDRSPACE_CAST), self.twins[number].get()) {
-            (Some(cast), _) => b.func.input(cast, 0),
+        let source = b.func.def(pointer).and_then(|def| Some(b.func.input(def, T::cast_input(b.func, def)?)));
+        let twin = match (source, self.twins[number].get()) {
+            (Some(source), _) => source,
             (None, Some(twin)) => twin,
             (None, None) => {
                 let twin = b.new_reg(b.func.isa.pointer(own));
