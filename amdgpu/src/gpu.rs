@@ -173,7 +173,7 @@ impl Gpu {
     }
 
     /// With a function's `target-cpu`, which overrides `-mcpu`, and its `target-features`, which `-mattr` overrides.
-    pub(crate) fn for_function(self, name: Option<&str>, attributes: Option<&str>) -> Result<Gpu> {
+    pub fn for_function(self, name: Option<&str>, attributes: Option<&str>) -> Result<Gpu> {
         let none = Features::NONE;
         let own = Gpu { enabled: none, disabled: none, ..self };
         let own = name.filter(|&name| name != self.name).map_or(Ok(own), |name| own.with_name(name))?;

@@ -113,9 +113,11 @@ impl Context {
         if function.stage.failed {
             return Ok(());
         }
-        let entry = Stage::of(function);
+        let (entry, is_translated) = (Stage::of(function), module.is_translated());
         let is_due = |step: &&Step| {
-            entry <= step.latest_entry && step.slot().is_none_or(|slot| slot.is_late() || backend.pass(slot).is_some())
+            entry <= step.latest_entry
+                && (is_translated || !step.follows_translation)
+                && step.slot().is_none_or(|slot| slot.is_late() || backend.pass(slot).is_some())
         };
         let mut steps = pipeline.steps.iter().filter(is_due);
         if steps.clone().next().is_some() {
@@ -232,7 +234,7 @@ impl Context {
     fn contain_panic(&mut self, work: impl FnOnce(&mut Context) -> Result<()>) -> Result<()> {
         panic::catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(|payload| {
             *self = Context::new();
-            Err(Error::new(ErrorKind::Internal, format!("internal error: {}", panic_message(&*payload))))
+            Err(internal_error(&*payload))
         })
     }
 }
@@ -252,6 +254,10 @@ fn make_phis_generic(function: &mut Function) {
             function.set_opcode(phi, op::G_PHI);
         }
     }
+}
+
+pub(crate) fn internal_error(payload: &(dyn Any + Send)) -> Error {
+    Error::new(ErrorKind::Internal, format!("internal error: {}", panic_message(payload)))
 }
 
 pub(crate) fn panic_message(payload: &(dyn Any + Send)) -> &str {

@@ -50,6 +50,7 @@ pub mod check;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod code;
 mod context;
 pub mod ir;
 mod optional;

@@ -20,6 +20,8 @@ pub(crate) struct Step {
     pub work: Work,
     /// A function that enters the pipeline further along than this skips the pass.
     pub latest_entry: Stage,
+    /// Only a function that was translated from LLVM IR needs it.
+    pub follows_translation: bool,
 }
 
 #[derive(Clone)]
@@ -39,7 +41,12 @@ impl Step {
             Slot::BankCombiner | Slot::Selector => Stage::Banked,
             _ => Stage::Legalized,
         };
-        Step { name: slot.name(), work: Work::Slot(slot), latest_entry }
+        Step {
+            name: slot.name(),
+            work: Work::Slot(slot),
+            latest_entry,
+            follows_translation: Slot::FRONT.contains(&slot),
+        }
     }
 
     pub fn slot(&self) -> Option<Slot> {
@@ -76,13 +83,17 @@ pub struct Pipeline {
 /// LLVM's older bank selection, which does the work of two passes.
 const OLD_BANK_SELECT: (&str, [Slot; 2]) = ("regbankselect", [Slot::BankSelect, Slot::BankLegalize]);
 
+/// LLVM's first pass on MIR. Its output has been through the like of all our passes up to the structurizer.
+const TRANSLATOR: &str = "irtranslator";
+
 const BANK_PASSES: [Slot; 3] = [Slot::DivergenceLowering, Slot::BankSelect, Slot::BankLegalize];
 
 impl Pipeline {
     /// All passes, from generic to selected instructions. A function that is already legalized, or has its banks,
-    /// joins at that point.
+    /// joins at that point. The first five are only for a program that comes [from LLVM IR](Program::from_ir).
     pub fn standard() -> Pipeline {
-        Pipeline { steps: Slot::STANDARD.map(Step::of).into(), disabled_rules: Vec::new(), verifies_each: false }
+        let steps = Slot::FRONT.into_iter().chain(Slot::STANDARD).map(Step::of).collect();
+        Pipeline { steps, disabled_rules: Vec::new(), verifies_each: false }
     }
 
     /// The standard passes, and then those that make machine code of their output.
@@ -107,12 +118,12 @@ impl Pipeline {
     /// A list to choose from, and no order in which to run them.
     pub(crate) fn every_pass() -> Pipeline {
         let mut pipeline = Pipeline::complete().start_at(0);
-        pipeline.steps.splice(..0, Slot::FRONT.map(Step::of));
         pipeline.steps.push(Step::of(Slot::Scheduler));
         pipeline.steps.extend(Optional::NAMED.map(|(name, pass)| Step {
             name,
             work: Work::Optional(pass),
             latest_entry: Stage::Selected,
+            follows_translation: false,
         }));
         pipeline
     }
@@ -171,7 +182,7 @@ impl Pipeline {
 
     fn insert(mut self, place: usize, name: &'static str, pass: Arc<CustomPass>) -> Pipeline {
         let latest_entry = self.steps.get(place).map_or(Stage::Selected, |next| next.latest_entry);
-        self.steps.insert(place, Step { name, work: Work::Custom(pass), latest_entry });
+        self.steps.insert(place, Step { name, work: Work::Custom(pass), latest_entry, follows_translation: false });
         self
     }
 
@@ -266,7 +277,9 @@ impl Pipeline {
     /// Whoever names the first pass knows what the functions need, whatever their headers say.
     fn start_at(mut self, first: usize) -> Pipeline {
         self.steps.drain(..first);
-        self.steps.iter_mut().for_each(|step| step.latest_entry = step.latest_entry.max(Stage::Banked));
+        for step in &mut self.steps {
+            (step.latest_entry, step.follows_translation) = (step.latest_entry.max(Stage::Banked), false);
+        }
         self
     }
 
@@ -275,6 +288,11 @@ impl Pipeline {
         if let (true, [first, last]) = (is_pass(OLD_BANK_SELECT.0), OLD_BANK_SELECT.1) {
             let (first, last) = (self.position(first.name())?, self.position(last.name())?);
             return Ok(first.start.min(last.start)..first.end.max(last.end));
+        }
+        if is_pass(TRANSLATOR) {
+            let is_part = |step: &Step| step.slot().is_some_and(|slot| slot <= Slot::Structurizer);
+            let first = self.steps.iter().position(is_part).unwrap_or(0);
+            return Ok(first..self.steps.iter().rposition(is_part).map_or(first, |last| last + 1));
         }
         self.passes().position(is_pass).map(|index| index..index + 1).ok_or_else(|| {
             let passes = self.passes().collect::<Vec<_>>().join(", ");

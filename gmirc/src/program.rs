@@ -1,11 +1,12 @@
-//! A whole `.mir` file in memory.
+//! A whole program in memory.
 
-use std::collections::HashSet;
 use std::fmt;
 
-use gmir::text::{MirFile, Parser, Printer, write_module};
+use gmir::text::{MirFile, Printer, write_module};
 use gmir::{Error, ErrorKind, Function, IrModule, Isa, Result};
+use gmir_llvm_ir::Input;
 
+use crate::code::{self, Code, Reader};
 use crate::{Binary, Context, Pipeline, Target, ir};
 
 /// The functions of a `.mir` file, and the LLVM IR module that they refer to. It is displayed as `.mir` text.
@@ -16,7 +17,7 @@ pub struct Program {
     #[doc(hidden)]
     pub functions: Vec<Function>,
     pub(crate) isa: &'static Isa,
-    /// The first document of the file that it was read from. `None` if it was built.
+    /// The first document of the file that it was read from. `None` if it was built or translated.
     pub(crate) module_text: Option<String>,
 }
 
@@ -32,7 +33,34 @@ impl Program {
     pub fn parse(text: &str, target: &Target) -> Result<Program> {
         check_line_ends(text)?;
         let file = MirFile::split(text)?;
-        Program::read(&file, file.read_module(target.isa())?, target)
+        let module = Box::new(file.read_module(target.isa())?);
+        Program::read(Code::Mir(file, module), target)
+    }
+
+    /// Reads LLVM IR, as text or as bitcode, and translates each function to generic instructions.
+    ///
+    /// ```
+    /// let ir = "define amdgpu_kernel void @answer(ptr addrspace(1) %out) {
+    ///             store i32 42, ptr addrspace(1) %out
+    ///             ret void
+    ///           }";
+    /// let target = gmirc::Target::new("gfx950")?;
+    /// let binary = gmirc::Program::from_ir(ir.as_bytes(), &target)?.to_binary(&target)?;
+    /// assert_eq!(binary.usages()[0].name, "answer");
+    /// # Ok::<(), gmirc::Error>(())
+    /// ```
+    pub fn from_ir(ir: &[u8], target: &Target) -> Result<Program> {
+        Program::link(&[ir], &[], target)
+    }
+
+    /// As [`from_ir`](Self::from_ir), for several files, and with what they need of some libraries.
+    /// [`Error::offset`] counts through all of them in this order, with one byte between two.
+    pub fn link(files: &[&[u8]], libraries: &[&[u8]], target: &Target) -> Result<Program> {
+        let own = files.iter().map(|bytes| Input { bytes, is_library: false });
+        let inputs = Vec::from_iter(own.chain(libraries.iter().map(|bytes| Input { bytes, is_library: true })));
+        let linked = code::link(&inputs)?;
+        linked.triple().map(|triple| target.check_takes(triple)).transpose()?;
+        Program::read(Code::of_ir(linked, target, code::CODE_OBJECT_VERSION)?, target)
     }
 
     /// The functions, in the order of the file or of the builder's calls.
@@ -76,16 +104,17 @@ impl Program {
         target.join(&self.module, &routines.collect::<Result<Vec<_>>>()?)
     }
 
-    pub(crate) fn read(file: &MirFile, module: IrModule, target: &Target) -> Result<Program> {
-        let mut parser = Parser::default();
-        let mut functions = vec![Function::new(target.isa(), ""); file.num_functions()];
+    pub(crate) fn read(code: Code<'_>, target: &Target) -> Result<Program> {
+        let (mut reader, isa) = (Reader::default(), target.isa());
+        let mut functions = vec![Function::new(isa, ""); code.sizes().len()];
         for (index, function) in functions.iter_mut().enumerate() {
-            parser.parse(file, index, &module, function)?;
+            code.read(index, &mut reader, function)?;
         }
-        check_names(file, functions.iter().map(|function| function.name.as_str()))?;
-        let (verifier, mut context) = (Pipeline::of([])?, Context::new());
+        code.check_names(functions.iter().map(|function| function.name.as_str()))?;
+        let module_text = if let Code::Mir(file, _) = &code { Some(file.module_text().concat()) } else { None };
+        let (module, verifier, mut context) = (code.into_module(), Pipeline::of([])?, Context::new());
         functions.iter_mut().try_for_each(|function| verifier.run(target, &module, function, &mut context))?;
-        Ok(Program { module, functions, isa: target.isa(), module_text: Some(file.module_text().concat()) })
+        Ok(Program { module, functions, isa, module_text })
     }
 
     fn write_module(&self, out: &mut impl fmt::Write) -> fmt::Result {
@@ -127,15 +156,6 @@ pub(crate) fn check_line_ends(text: &str) -> Result<()> {
         Some(at) => Err(Error::new(ErrorKind::Invalid, "the lines end in CR; save them with LF or CRLF").at_offset(at)),
         None => Ok(()),
     }
-}
-
-/// Takes the names of the file's functions, in its order.
-pub(crate) fn check_names<'a>(file: &MirFile, names: impl Iterator<Item = &'a str>) -> Result<()> {
-    let mut seen = HashSet::new();
-    names.enumerate().find(|&(_, name)| !seen.insert(name)).map_or(Ok(()), |(index, name)| {
-        let error = Error::new(ErrorKind::Invalid, format!("the function '{name}' is defined twice"));
-        Err(error.at_offset(file.function_range(index).start))
-    })
 }
 
 impl fmt::Display for Program {

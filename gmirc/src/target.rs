@@ -84,6 +84,14 @@ impl Target {
         }
     }
 
+    /// Refuses IR that a front end has made for another architecture.
+    pub(crate) fn check_takes(&self, triple: &str) -> Result<()> {
+        match triple.starts_with("amdgcn") || triple.starts_with("amdgpu") {
+            true => Ok(()),
+            false => Err(Error::new(ErrorKind::Invalid, format!("{} is no GPU of the triple '{triple}'", self.name()))),
+        }
+    }
+
     pub(crate) fn isa(&self) -> &'static Isa {
         match self.gpu {
             Gpu::Amdgcn(_) => &gmir_amdgpu::ISA,

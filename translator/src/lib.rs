@@ -3,3 +3,11 @@
 mod access;
 pub mod promote;
 pub mod spaces;
+
+#[cfg(feature = "amdgpu")]
+pub mod amdgpu;
+pub mod function;
+pub mod unit;
+
+pub use function::Buffers;
+pub use unit::Linked;

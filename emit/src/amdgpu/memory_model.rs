@@ -36,7 +36,7 @@ impl Scope {
     fn of_fence(number: i64, func: &Function, module: &IrModule) -> Scope {
         let named = module.function(&func.name).into_iter().flat_map(|source| &source.fence_scopes);
         match number {
-            _ if number < 2 || module.numbers_scopes_as_target() => Scope::of(SyncScope::of_fence_number(number)),
+            _ if number < 2 || module.is_translated() => Scope::of(SyncScope::of_fence_number(number)),
             _ => named.map(|name| scope::named(name).map_or(Scope::System, Scope::of)).max().unwrap_or(Scope::System),
         }
     }

@@ -173,11 +173,17 @@ impl IrFunction {
 }
 
 impl IrModule {
-    /// The flag of a module whose fences name their scopes by [`SyncScope::fence_number`](super::SyncScope).
-    pub const TARGET_SCOPES: &str = "gmir-target-scopes";
+    /// The flag of a module that our translator has made.
+    pub const TRANSLATED: &str = "gmir-translated";
 
-    pub fn numbers_scopes_as_target(&self) -> bool {
-        self.flag(IrModule::TARGET_SCOPES).is_some()
+    /// If so, no optimizer of LLVM's back end has seen the functions, and each fence has the
+    /// [number](super::SyncScope::fence_number) that the target gives its scope.
+    pub fn is_translated(&self) -> bool {
+        self.flag(IrModule::TRANSLATED).is_some()
+    }
+
+    pub fn kind_mut(&mut self, id: GlobalId) -> &mut GlobalKind {
+        &mut self.globals[id].kind
     }
 
     pub fn add(&mut self, global: Global) -> GlobalId {

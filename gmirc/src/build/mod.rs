@@ -47,11 +47,9 @@ pub use scalar::{Float, Integer, Logical, Numeric, Scalar};
 pub use value::{IntoVal, Val};
 
 use self::body::Draft;
+use crate::code::CODE_OBJECT_VERSION;
 use crate::target::Gpu;
 use crate::{Program, Target};
-
-/// The version, times 100, whose hidden arguments the kernels read.
-const CODE_OBJECT_VERSION: i64 = 600;
 
 /// Collects the kernels and functions of one [`Program`].
 pub struct ProgramBuilder<'a> {

@@ -186,10 +186,11 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
         false => Judge::Runs(Checker::new().with_seed(flags.seed).with_effort(flags.effort)),
     };
     let pipeline = flags.passes.pipeline()?.verify_each(true);
-    let source = Source::load(&flags.before, console)?;
+    let source = Source::load(&flags.before, console)?.linked_with(&[], &flags.target)?;
     let target_flags = flags.target.or_of_run_line(&source);
     let (target, before) = source.program(&target_flags, console)?;
-    let second = flags.after.as_ref().map(|path| Source::load(path, console)).transpose()?;
+    let second =
+        flags.after.as_ref().map(|path| Source::load(path, console)?.linked_with(&[], &flags.target)).transpose()?;
     let after = second.as_ref().map(|second| second.program(&target_flags, console)).transpose()?;
     let functions = chosen(&before, &flags.function, &source.name)?;
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use gmir::text::{MirFile, Parser, Printer};
+use gmir::text::{Parser, Printer};
 use gmir::{ErrorKind, Function, IrModule};
 
 use gmir_emit::amdgpu::object::Routine;
@@ -14,17 +14,18 @@ use super::parallel::Threads;
 use super::relay::Relay;
 use super::report::{self, Report, ReportFlags, Reporter, Wishes};
 use super::{Console, Failure, PassFlags, Source, TargetFlags};
-use crate::{Context, FileType, Pipeline, Target, program};
+use crate::code::{Code, Reader};
+use crate::{Context, FileType, Pipeline, Target};
 
 #[derive(clap::Args)]
 pub struct Flags {
-    /// The .mir file, or - for standard input
-    #[arg(default_value = "-")]
-    pub input: PathBuf,
+    /// Files of LLVM IR, as text or bitcode, or one .mir file; - is standard input
+    #[arg(default_value = "-", value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
     /// Where to write, or - for standard output
     #[arg(short, value_name = "FILE", default_value = "-")]
     output: PathBuf,
-    /// `asm` is assembly, `obj` an object for a linker, `hsaco` one for the runtime [default: by the suffix, or MIR]
+    /// `asm` is assembly, `obj` an object for a linker, `hsaco` one for the runtime [default: by the suffix]
     #[arg(long, value_name = "TYPE", value_parser = ["asm", "obj", "hsaco", "null"])]
     filetype: Option<String>,
     /// Leave out of the output what a reader can infer
@@ -51,44 +52,64 @@ impl Flags {
         self.filetype.as_deref() != Some("null")
     }
 
-    fn object_format(&self) -> Option<FileType> {
-        match self.filetype.as_deref().or(self.output.extension().and_then(|suffix| suffix.to_str()))? {
-            // As in llc, the text of a run that stops early is MIR.
-            "asm" | "s" if !self.passes.stops_early() => Some(FileType::Assembly),
-            "obj" | "o" => Some(FileType::Relocatable),
-            "hsaco" => Some(FileType::Loadable),
-            _ => None,
+    /// As in llc, IR becomes assembly where nothing else is asked for, and the text of a run that stops early is MIR.
+    fn object_format(&self, is_ir: bool) -> Option<FileType> {
+        match self.filetype.as_deref().or(self.output.extension().and_then(|suffix| suffix.to_str())) {
+            Some("obj" | "o") => Some(FileType::Relocatable),
+            Some("hsaco") => Some(FileType::Loadable),
+            _ if self.passes.stops_early() => None,
+            Some("asm" | "s") => Some(FileType::Assembly),
+            Some("mir") => None,
+            _ => is_ir.then_some(FileType::Assembly),
         }
     }
 
-    fn writes_text(&self) -> bool {
-        self.writes_output() && self.object_format().is_none()
+    pub fn load(&self, console: &mut Console) -> Result<Source, Failure> {
+        Source::load(&self.inputs[0], console)?.linked_with(&self.inputs[1..], &self.target)
+    }
+
+    pub fn pipeline(&self, is_ir: bool) -> Result<Pipeline, Failure> {
+        if self.object_format(is_ir).is_some() { self.passes.pipeline_for_object() } else { self.passes.pipeline() }
     }
 }
 
 pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
     let start = Instant::now();
     flags.target.check_gpu()?;
-    let format = flags.object_format();
-    let pipeline = if format.is_some() { flags.passes.pipeline_for_object()? } else { flags.passes.pipeline()? };
-    let wishes = flags.reports.resolve()?;
-    let source = Source::load(&flags.input, console)?;
-    let mut report = Report::default();
-    let (target, file, module) = report.timed(report::PARSE, |_| source.open(&flags.target, console))?;
+    // A wrong flag is told before any input is waited for.
+    let (pipeline, wishes) = (flags.pipeline(false)?, flags.reports.resolve()?);
+    let source = flags.load(console)?;
+    let (format, mut report) = (flags.object_format(source.is_ir()), Report::default());
+    let pipeline = if format == flags.object_format(false) { pipeline } else { flags.pipeline(true)? };
+    let (target, code) = report.timed(report::PARSE, |_| source.open(&flags.target, console))?;
     let mut output = Output::open(if flags.writes_output() { &flags.output } else { Path::new("-") });
-    if flags.writes_text() {
-        report.timed(report::PRINT, |_| file.module_text().iter().for_each(|piece| output.write(piece.as_bytes())));
+    if flags.writes_output() && format.is_none() {
+        let mut text = String::new();
+        report.timed(report::PRINT, |_| code.write_module(&target, &mut text)).expect("a string takes any text");
+        output.write(text.as_bytes());
     }
-    let (wishes, relay) = (&wishes, Relay::new(output));
-    let job = Job { flags, wishes, source: &source, file: &file, module: &module, target: &target, pipeline, relay };
+    let (wishes, relay, module, sizes) = (&wishes, Relay::new(output), code.module(), code.sizes());
+    let (makes_object, largest) = (format.is_some(), sizes.iter().copied().max().unwrap_or(0));
+    let job = Job {
+        flags,
+        wishes,
+        source: &source,
+        code: &code,
+        module,
+        target: &target,
+        pipeline,
+        makes_object,
+        largest,
+        relay,
+    };
 
-    let batches = schedule(&file, flags.threads);
+    let batches = schedule(&sizes, flags.threads);
     let mut results =
         flags.threads.map(batches.len(), || Worker::new(&job), |worker, turn| worker.compile(&batches[turn]));
     results.sort_unstable_by_key(|result| result.number);
     let reached = results.iter().position(|result| result.outcome.is_err()).map_or(results.len(), |failed| failed + 1);
     let names = results[..reached].iter().flat_map(|result| &result.names).map(String::as_str);
-    program::check_names(&file, names).map_err(|error| source.failure(&error))?;
+    code.check_names(names).map_err(|error| source.failure(&error))?;
 
     let mut routines = Vec::new();
     for result in results {
@@ -98,8 +119,8 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
         result.outcome.map_err(|error| source.failure(&error))?;
     }
     let mut output = job.relay.into_output();
-    if let Some(format) = format {
-        let object = report.timed(report::PRINT, |_| target.join(&module, &routines)?.to_bytes(format));
+    if let Some(format) = format.filter(|_| flags.writes_output()) {
+        let object = report.timed(report::PRINT, |_| target.join(module, &routines)?.to_bytes(format));
         output.write(&object.map_err(|error| source.failure(&error))?);
     }
     output.finish(console)?;
@@ -115,11 +136,10 @@ struct Batch {
 }
 
 /// The batches, in the order in which they are to be started.
-fn schedule(file: &MirFile<'_>, threads: Threads) -> Vec<Batch> {
+fn schedule(sizes: &[usize], threads: Threads) -> Vec<Batch> {
     const BATCH_BYTES: usize = 32 << 10;
     let mut batches = Vec::<Batch>::new();
-    for index in 0..file.num_functions() {
-        let bytes = file.function_range(index).len();
+    for (index, &bytes) in sizes.iter().enumerate() {
         match batches.last_mut().filter(|last| last.bytes + bytes <= BATCH_BYTES) {
             Some(last) => (last.functions.end, last.bytes) = (index + 1, last.bytes + bytes),
             None => batches.push(Batch { number: batches.len(), functions: index..index + 1, bytes }),
@@ -148,17 +168,20 @@ struct Job<'a> {
     flags: &'a Flags,
     wishes: &'a Wishes<'a>,
     source: &'a Source,
-    file: &'a MirFile<'a>,
+    code: &'a Code<'a>,
     module: &'a IrModule,
     target: &'a Target,
     pipeline: Pipeline,
+    makes_object: bool,
+    /// The size of the largest function.
+    largest: usize,
     relay: Relay<'a>,
 }
 
 /// One thread, with the buffers that it takes from function to function.
 struct Worker<'a, 'j> {
     job: &'j Job<'a>,
-    parser: Parser,
+    reader: Reader,
     function: Function,
     context: Context,
     printer: Printer,
@@ -181,9 +204,8 @@ impl<'a, 'j> Worker<'a, 'j> {
         let mut printer = Printer::default();
         printer.simplify = job.flags.simplify_mir;
         let mut function = Function::new(job.target.isa(), "");
-        let sizes = (0..job.file.num_functions()).map(|index| job.file.function_range(index).len());
-        Parser::reserve(&mut function, sizes.max().unwrap_or(0));
-        Worker { job, parser: Parser::default(), function, context: Context::new(), printer, text: Vec::new() }
+        Parser::reserve(&mut function, job.largest);
+        Worker { job, reader: Reader::default(), function, context: Context::new(), printer, text: Vec::new() }
     }
 
     fn compile(&mut self, &Batch { number, ref functions, .. }: &Batch) -> Compiled {
@@ -191,14 +213,14 @@ impl<'a, 'j> Worker<'a, 'j> {
         let (mut routines, Job { module, target, .. }) = (Vec::new(), self.job);
         let outcome = functions.clone().try_for_each(|index| {
             match self.transform(index, &mut report) {
-                outcome if flags.object_format().is_some() => {
+                outcome if self.job.makes_object => {
                     outcome?;
                     routines.push(
                         report.timed(report::PRINT, |_| target.assemble(module, &self.function, &mut self.context))?,
                     );
                 }
                 Ok(()) => self.write(number, &mut report),
-                Err(error) if flags.global_isel_abort != 1 && is_declined(&error) => {
+                Err(error) if flags.global_isel_abort != 1 && is_declined(&error) && self.can_decline(&error) => {
                     self.decline(index, number, &error, &mut report);
                 }
                 Err(error) => return Err(error),
@@ -211,8 +233,8 @@ impl<'a, 'j> Worker<'a, 'j> {
     }
 
     fn read(&mut self, index: usize) -> gmir::Result<()> {
-        let Job { flags, file, module, .. } = *self.job;
-        self.parser.parse(file, index, module, &mut self.function)?;
+        let Job { flags, code, module, .. } = *self.job;
+        code.read(index, &mut self.reader, &mut self.function)?;
         flags.target.floats.apply(module, &mut self.function)
     }
 
@@ -233,13 +255,18 @@ impl<'a, 'j> Worker<'a, 'j> {
         }
     }
 
+    /// What the translator refuses has no MIR to be handed on.
+    fn can_decline(&self, error: &gmir::Error) -> bool {
+        matches!(self.job.code, Code::Mir(..)) || error.pass().is_some()
+    }
+
     /// Writes the function as it came, marked as failed.
     fn decline(&mut self, index: usize, batch: usize, error: &gmir::Error, report: &mut Report) {
-        let Job { flags, source, file, .. } = *self.job;
+        let Job { flags, source, code, .. } = *self.job;
         if self.read(index).is_ok() {
             (self.function.stage.failed, self.function.header.as_read) = (true, false);
             self.write(batch, report);
-        } else if flags.writes_output() {
+        } else if let (Code::Mir(file, _), true) = (code, flags.writes_output()) {
             self.text.extend(file.failed_function_text(index).as_bytes());
         }
         if flags.pass_remarks_missed.is_some() {

@@ -28,7 +28,7 @@ pub struct PassFlags {
     /// End with this pass
     #[arg(long, value_name = "PASS")]
     stop_after: Option<String>,
-    /// 0 leaves out the combiners; 1 to 3 are alike
+    /// 0 leaves out the combiners and the passes that join accesses; 1 to 3 are alike
     #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, value_parser = clap::value_parser!(u8).range(..=3))]
     level: u8,
     /// Switch off these optional rules
@@ -112,7 +112,8 @@ impl PassFlags {
             }
         }
         if self.level == 0 {
-            pipeline.steps.retain(|step| !step.slot().is_some_and(Slot::is_combiner));
+            let only_improves = |slot: Slot| slot.is_combiner() || matches!(slot, Slot::Addresses | Slot::Vectorizer);
+            pipeline.steps.retain(|step| !step.slot().is_some_and(only_improves));
         }
         Ok(pipeline)
     }

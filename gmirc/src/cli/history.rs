@@ -35,7 +35,8 @@ pub struct Subject {
 
 impl SubjectFlags {
     pub fn load(&self, console: &mut Console) -> Result<Subject, Failure> {
-        let (pipeline, source) = (self.passes.pipeline()?, Source::load(&self.input, console)?);
+        let (pipeline, source) =
+            (self.passes.pipeline()?, Source::load(&self.input, console)?.linked_with(&[], &self.target)?);
         let (target, mut program) = source.program(&self.target.or_of_run_line(&source), console)?;
         if let Some(name) = &self.function {
             let names = || program.functions.iter().map(|function| function.name.as_str());

@@ -5,8 +5,11 @@ use clap::{Arg, ArgAction, Command};
 
 const HEADING: &str = "Taken for llc's sake, without effect";
 
-const SWITCHES: [&str; 19] = [
+const SWITCHES: [&str; 22] = [
     "global-isel",
+    "asm-verbose",
+    "function-sections",
+    "data-sections",
     "new-reg-bank-select",
     "regbankselect-fast",
     "regbankselect-greedy",
@@ -28,8 +31,12 @@ const SWITCHES: [&str; 19] = [
 ];
 
 pub fn add(command: Command) -> Command {
-    let language = Arg::new("language").short('x').value_name("LANGUAGE").value_parser(["mir"]);
-    command.args(SWITCHES.map(switch).into_iter().chain([language]).map(|flag| flag.help_heading(HEADING)))
+    let language = Arg::new("language").short('x').value_name("LANGUAGE").value_parser(["ir", "mir"]);
+    // All code for these GPUs is independent of its address, and has one model.
+    let valued = ["relocation-model", "code-model", "debugger-tune", "frame-pointer"];
+    let valued = valued.map(|name| Arg::new(name).long(name).value_name("CHOICE"));
+    command
+        .args(SWITCHES.map(switch).into_iter().chain(valued).chain([language]).map(|flag| flag.help_heading(HEADING)))
 }
 
 /// Also adds those that matter only when MIR is compiled or written, to a command that has no such flag of its own.

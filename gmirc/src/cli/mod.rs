@@ -34,7 +34,7 @@ use flags::PassFlags;
 use source::{Input, Source};
 use target_flags::TargetFlags;
 
-/// Compiles generic machine IR to AMD GPU instructions. A flag takes one dash or two, as in llc.
+/// Compiles LLVM IR or generic machine IR to code for AMD GPUs. A flag takes one dash or two, as in llc.
 #[derive(clap::Parser)]
 #[command(
     name = "gmirc",
@@ -58,7 +58,7 @@ enum Command {
     Dis(dis::Flags),
     /// Compare what functions compute before and after the passes, or in two files
     Check(check::Flags),
-    /// Run fixtures: .mir files with RUN and CHECK lines
+    /// Run fixtures: .mir and .ll files with RUN and CHECK lines
     Test(test::Flags),
     /// Tell what became of each instruction, by which rules, and why it is divergent
     Explain(explain::Flags),

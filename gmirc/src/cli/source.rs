@@ -2,13 +2,15 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use gmir::Error;
 use gmir::text::{self, MirFile};
-use gmir::{Error, IrModule};
 use gmir_amdgpu::object::is_elf;
+use gmir_llvm_ir::bitcode::is_bitcode;
 
 use super::{Console, Failure, TargetFlags};
+use crate::code::{self, Code};
 use crate::{Program, Target, program};
 
 const MAX_BYTES: u64 = 512 << 20;
@@ -17,7 +19,12 @@ const EXCERPT_REACH: usize = 120;
 
 pub struct Source {
     pub name: String,
+    /// Empty for bitcode.
     pub text: String,
+    bitcode: Vec<u8>,
+    is_library: bool,
+    /// The files that are linked with it.
+    others: Vec<Source>,
 }
 
 /// The contents of a file of any kind.
@@ -29,10 +36,6 @@ pub struct Input {
 impl Input {
     /// Reads a file, or standard input for `-`.
     pub fn load(path: &Path, console: &mut Console) -> Result<Input, Failure> {
-        if path.extension().is_some_and(|extension| extension == "ll" || extension == "bc") {
-            let advice = "bring it to MIR with `llc -global-isel -stop-before=legalizer`";
-            return Err(Failure::new(format!("{} is LLVM IR; {advice}", path.display())));
-        }
         if path == "-" { Input::new("<stdin>".to_owned(), read_limited(console.stdin, 0)) } else { Input::read(path) }
     }
 
@@ -57,6 +60,56 @@ impl Source {
         Source::new(Input::load(path, console)?)
     }
 
+    /// With the further inputs, and with the libraries that the flags name.
+    pub fn linked_with(mut self, inputs: &[PathBuf], flags: &TargetFlags) -> Result<Source, Failure> {
+        for (index, path) in inputs.iter().chain(&flags.link).enumerate() {
+            self.others.push(Source { is_library: index >= inputs.len(), ..Source::read(path)? });
+        }
+        if let Some(mir) = self.files().find(|file| !self.others.is_empty() && !file.is_ir()) {
+            return Err(Failure::new(format!("only LLVM IR can be linked, and {} is none", mir.name)));
+        }
+        Ok(self)
+    }
+
+    fn files(&self) -> impl Iterator<Item = &Source> {
+        std::iter::once(self).chain(&self.others)
+    }
+
+    fn bytes(&self) -> &[u8] {
+        if self.bitcode.is_empty() { self.text.as_bytes() } else { &self.bitcode }
+    }
+
+    /// Whether it is LLVM IR, and not MIR. The first word that is no comment tells.
+    pub fn is_ir(&self) -> bool {
+        const STARTS: [&str; 12] = [
+            "define",
+            "declare",
+            "target ",
+            "target\t",
+            "source_filename",
+            "attributes",
+            "module ",
+            "@",
+            "!",
+            "$",
+            "^",
+            "/*",
+        ];
+        let mut lines = self.text.trim_start_matches('\u{feff}').lines().map(str::trim_start);
+        match lines.find(|line| !line.is_empty() && !line.starts_with([';', '#'])) {
+            Some(line) if line.starts_with('%') => !line.starts_with("%YAML") && !line.starts_with("%TAG"),
+            Some(line) => {
+                STARTS.iter().any(|start| line.starts_with(start))
+                    || self.name.ends_with(".ll") && !line.starts_with("---")
+            }
+            None => !self.bitcode.is_empty() || self.name.ends_with(".ll") || self.text.trim_start().starts_with(';'),
+        }
+    }
+
+    fn of_text(name: String, text: String) -> Source {
+        Source { name, text, bitcode: Vec::new(), is_library: false, others: Vec::new() }
+    }
+
     pub fn read(path: &Path) -> Result<Source, Failure> {
         Source::new(Input::read(path)?)
     }
@@ -65,9 +118,12 @@ impl Source {
         if is_elf(&bytes) {
             return Err(Failure::new(format!("{name} is a code object, which only `gmirc run` and `gmirc dis` take")));
         }
+        if is_bitcode(&bytes) {
+            return Ok(Source { bitcode: bytes, ..Source::of_text(name, String::new()) });
+        }
         match String::from_utf8(bytes) {
             Ok(text) => {
-                let source = Source { name, text };
+                let source = Source::of_text(name, text);
                 program::check_line_ends(&source.text).map_err(|error| source.failure(&error))?;
                 Ok(source)
             }
@@ -75,7 +131,7 @@ impl Source {
                 Err(Failure::new(format!("{name} is in UTF-16; save it as UTF-8")))
             }
             Err(error) => {
-                let source = Source { name, text: String::from_utf8_lossy(error.as_bytes()).into_owned() };
+                let source = Source::of_text(name, String::from_utf8_lossy(error.as_bytes()).into_owned());
                 let fault = Error::new(gmir::ErrorKind::Invalid, "the text is not UTF-8");
                 Err(source.failure(&fault.at_offset(error.utf8_error().valid_up_to())))
             }
@@ -83,7 +139,20 @@ impl Source {
     }
 
     /// Reads all but the functions.
-    pub fn open(&self, flags: &TargetFlags, console: &mut Console) -> Result<(Target, MirFile<'_>, IrModule), Failure> {
+    pub fn open(&self, flags: &TargetFlags, console: &mut Console) -> Result<(Target, Code<'_>), Failure> {
+        if self.is_ir() { self.open_ir(flags, console) } else { self.open_mir(flags, console) }
+    }
+
+    fn open_ir(&self, flags: &TargetFlags, console: &mut Console) -> Result<(Target, Code<'_>), Failure> {
+        let inputs = self.files().map(|file| gmir_llvm_ir::Input { bytes: file.bytes(), is_library: file.is_library });
+        let linked = code::link(&Vec::from_iter(inputs)).map_err(|error| self.failure(&error))?;
+        let gpus = linked.own_functions().map(|(name, attributes)| (name, attributes.get("target-cpu")));
+        let target = flags.target(linked.triple(), gpus, console)?;
+        let code = Code::of_ir(linked, &target, flags.code_object_version()).map_err(|error| self.failure(&error))?;
+        Ok((target, code))
+    }
+
+    fn open_mir(&self, flags: &TargetFlags, console: &mut Console) -> Result<(Target, Code<'_>), Failure> {
         let file = MirFile::split(&self.text).map_err(|error| self.failure(&error))?;
         if file.num_functions() == 0 && file.module_range().is_none() {
             console.warn(format_args!("{} holds no code", self.name));
@@ -91,15 +160,18 @@ impl Source {
         let read_module = |isa| file.read_module(isa).map_err(|error| self.failure(&error));
         let isa = flags.isa(file.triple());
         let module = read_module(isa)?;
-        let target = flags.target(file.triple(), &module, console)?;
+        let defined = module.globals().iter().filter(|global| !global.is_declaration);
+        let gpus =
+            defined.filter_map(|global| Some((&*global.name, module.function(&global.name)?.attribute("target-cpu"))));
+        let target = flags.target(file.triple(), gpus, console)?;
         let module = if target.isa().name == isa.name { module } else { read_module(target.isa())? };
-        Ok((target, file, module))
+        Ok((target, Code::Mir(file, Box::new(module))))
     }
 
     /// Reads and verifies everything.
     pub fn program(&self, flags: &TargetFlags, console: &mut Console) -> Result<(Target, Program), Failure> {
-        let (target, file, module) = self.open(flags, console)?;
-        let mut program = Program::read(&file, module, &target).map_err(|error| self.failure(&error))?;
+        let (target, code) = self.open(flags, console)?;
+        let mut program = Program::read(code, &target).map_err(|error| self.failure(&error))?;
         for function in &mut program.functions {
             flags.floats.apply(&program.module, function).map_err(|error| self.failure(&error))?;
         }
@@ -111,15 +183,25 @@ impl Source {
         Failure::verbatim(self.diagnostic("error", error))
     }
 
+    /// The file that an offset lies in, and the place there unless it is bitcode.
+    pub fn locate(&self, mut offset: usize) -> (&Source, Option<text::Location<'_>>) {
+        let mut file = self;
+        for next in &self.others {
+            let Some(rest) = offset.checked_sub(file.bytes().len() + 1) else { break };
+            (file, offset) = (next, rest);
+        }
+        (file, file.bitcode.is_empty().then(|| text::locate(&file.text, offset)))
+    }
+
     pub fn diagnostic(&self, severity: &str, error: &Error) -> String {
-        let Some(offset) = error.offset() else { return format!("{}: {severity}: {error}\n", self.name) };
-        let place = text::locate(&self.text, offset);
+        let (file, place) = error.offset().map_or((self, None), |offset| self.locate(offset));
+        let Some(place) = place else { return format!("{}: {severity}: {error}\n", file.name) };
         let skipped = (place.column - 1).saturating_sub(EXCERPT_REACH);
         let printable = |c: char| if c.is_control() && c != '\t' { char::REPLACEMENT_CHARACTER } else { c };
         let excerpt: String = place.text.chars().skip(skipped).take(2 * EXCERPT_REACH).map(printable).collect();
         let blank = |c| if c == '\t' { c } else { ' ' };
         let margin: String = excerpt.chars().take(place.column - 1 - skipped).map(blank).collect();
-        format!("{}:{}:{}: {severity}: {error}\n{excerpt}\n{margin}^\n", self.name, place.line, place.column)
+        format!("{}:{}:{}: {severity}: {error}\n{excerpt}\n{margin}^\n", file.name, place.line, place.column)
     }
 }
 

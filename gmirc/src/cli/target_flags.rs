@@ -1,14 +1,16 @@
 //! The flags that choose the target.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::{Args, FromArgMatches};
-use gmir::{GlobalKind, IrModule, Isa};
+use gmir::Isa;
 use gmir_amdgpu::Gpu;
 
 use super::float_flags::FloatFlags;
 use super::{Console, Failure, Source, spelling, test};
 use crate::Target;
+use crate::code::CODE_OBJECT_VERSION;
 use crate::target::is_r600_triple;
 
 #[derive(clap::Args, Clone)]
@@ -26,6 +28,12 @@ pub struct TargetFlags {
     /// Features to switch on or off, such as +wavefrontsize64,-real-true16
     #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
     mattr: Vec<String>,
+    /// The version of the code object, for LLVM IR that names none [default: 6]
+    #[arg(long, value_name = "VERSION", value_parser = clap::value_parser!(u8).range(5..=6))]
+    amdhsa_code_object_version: Option<u8>,
+    /// A library of LLVM IR, such as ocml.bc, from which only what is used is taken
+    #[arg(long, value_name = "FILE")]
+    pub link: Vec<PathBuf>,
     #[command(flatten)]
     pub floats: FloatFlags,
 }
@@ -59,6 +67,7 @@ impl TargetFlags {
             march: own.march.or(line.march),
             mattr: [line.mattr, own.mattr].concat(),
             floats: own.floats.or(line.floats),
+            ..own
         }
     }
 
@@ -85,13 +94,23 @@ impl TargetFlags {
         if is_r600 { &gmir_r600::isa::ISA } else { &gmir_amdgpu::ISA }
     }
 
-    /// What the flags leave open comes from the file's `triple` and from its functions' attributes.
-    pub fn target(&self, triple: Option<&str>, module: &IrModule, console: &mut Console) -> Result<Target, Failure> {
+    /// Times 100.
+    pub fn code_object_version(&self) -> i64 {
+        self.amdhsa_code_object_version.map_or(CODE_OBJECT_VERSION, |version| 100 * i64::from(version))
+    }
+
+    /// What the flags leave open comes from the file's `triple`, and from the GPU that each of its functions names.
+    pub fn target<'a>(
+        &self,
+        triple: Option<&str>,
+        gpus: impl Iterator<Item = (&'a str, Option<&'a str>)>,
+        console: &mut Console,
+    ) -> Result<Target, Failure> {
         let triple = self.mtriple.as_deref().or(triple).or(self.march.as_deref());
         let (triple, gpu_of_triple) = triple.map(split_triple).unzip();
         let gpu = match self.mcpu.clone().or(gpu_of_triple.flatten()) {
             Some(name) => known_gpu(&name)?,
-            None => gpu_of_functions(module)?,
+            None => gpu_of_functions(gpus)?,
         };
         let features = self.mattr.join(",");
         let target = triple.iter().try_fold(gpu, |target, triple| target.with_triple(triple))?;
@@ -103,18 +122,15 @@ impl TargetFlags {
 }
 
 /// That of the first function. Each must name its own, as none takes it from another.
-fn gpu_of_functions(module: &IrModule) -> Result<Target, Failure> {
+fn gpu_of_functions<'a>(gpus: impl Iterator<Item = (&'a str, Option<&'a str>)>) -> Result<Target, Failure> {
     // llc would compile for a generic GPU, which is older than any of ours.
     let unnamed = |subject: &str| {
         let failure = Failure::new(format!("no GPU is named{subject}; choose one with -mcpu"));
         failure.lacking(Some("llc's default GPU, as it has no -mcpu".to_owned()))
     };
     let mut first = None;
-    for global in module.globals().iter().filter(|global| !global.is_declaration) {
-        if let GlobalKind::Function(function) = &global.kind {
-            let name = function.attribute("target-cpu").ok_or_else(|| unnamed(&format!(" for '{}'", global.name)))?;
-            first = first.or(Some(known_gpu(name)?));
-        }
+    for (function, gpu) in gpus {
+        first = first.or(Some(known_gpu(gpu.ok_or_else(|| unnamed(&format!(" for '{function}'")))?)?));
     }
     first.ok_or_else(|| unnamed(""))
 }

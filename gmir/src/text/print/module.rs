@@ -14,7 +14,7 @@ pub fn write_module(isa: &Isa, module: &IrModule, functions: &[Function], out: &
     let mut writer = ModuleWriter { module, out, first_node, nodes: Vec::new() };
     writeln!(writer.out, "--- |\n  target triple = {}", quoted(module.triple.as_bytes()))?;
     // llc numbers the scopes as it meets them.
-    let mut scopes = if module.numbers_scopes_as_target() { isa.sync_scopes } else { &[] };
+    let mut scopes = if module.is_translated() { isa.sync_scopes } else { &[] };
     let mut bodies = functions.iter().peekable();
     for (id, global) in module.globals().iter_enumerated() {
         match &global.kind {

@@ -18,7 +18,7 @@ use crate::{Program, simulate};
 
 #[derive(clap::Args)]
 pub struct Flags {
-    /// The .mir file, at any stage, or the code object; - reads standard input
+    /// LLVM IR, a .mir file at any stage, or the code object; - reads standard input
     #[arg(value_name = "FILE")]
     input: PathBuf,
     #[command(flatten)]
@@ -87,7 +87,10 @@ impl Subject<'_> {
     /// Where in the file an error's offset lies.
     fn place(&self, offset: usize) -> String {
         match self {
-            Subject::Mir(source, ..) => format!("line {}", gmir::text::locate(&source.text, offset).line),
+            Subject::Mir(source, ..) => match source.locate(offset) {
+                (_, Some(place)) => format!("line {}", place.line),
+                (file, None) => format!("in {}", file.name),
+            },
             Subject::Object(..) => format!("at {offset:#x}"),
         }
     }
@@ -99,7 +102,7 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
         let object = simulate::load(&input.bytes).map_err(|error| input.failure(&error))?;
         return run(&Subject::Object(&input, &object), flags, console);
     }
-    let source = Source::new(input)?;
+    let source = Source::new(input)?.linked_with(&[], &flags.target)?;
     let (target, program) = source.program(&flags.target, console)?;
     let subtargets = simulate::subtargets(&target, &program).map_err(|error| source.failure(&error))?;
     run(&Subject::Mir(&source, &program, &subtargets), flags, console)

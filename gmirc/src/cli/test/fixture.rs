@@ -5,7 +5,6 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::{io, panic};
 
-use gmir::text::Parser;
 use gmir::{Function, IrModule};
 use gmir_filetest::{Fixture, Output, Skipped, Stop, Tools};
 
@@ -13,6 +12,7 @@ use crate::check::{Proof, Prover};
 use crate::cli::meaning::{self, Agreement};
 use crate::cli::rule_log::Firing;
 use crate::cli::{self, Cli, Console, Failure, Source, compile, files, rule_log};
+use crate::code::Reader;
 use crate::context::panic_message;
 use crate::pipeline::Step;
 use crate::target::Gpu;
@@ -165,17 +165,17 @@ impl Runner {
         if pipeline.steps.iter().all(Step::only_prints) {
             return Ok(());
         }
-        let source = Source::load(&flags.input, console)?;
-        let (target, file, module) = source.open(&flags.target, console)?;
-        let (mut parser, mut context) = (Parser::default(), Context::new());
+        let source = flags.load(console)?;
+        let (target, code) = source.open(&flags.target, console)?;
+        let (module, mut code_reader, mut context) = (code.module(), Reader::default(), Context::new());
         let isa = target.isa().name;
         self.verdict.passes.extend(pipeline.passes().map(|pass| (isa, pass)));
         let reader = if let Gpu::R600(_) = target.gpu { gmir_r600::BACKEND.reader } else { amdgcn::BACKEND.reader };
-        for index in 0..file.num_functions() {
+        for index in 0..code.sizes().len() {
             let function = &mut Function::new(target.isa(), "");
-            let parsed = parser.parse(&file, index, &module, function);
+            let parsed = code.read(index, &mut code_reader, function);
             // The command succeeded, so it has marked such a function as failed.
-            if let Err(error) = parsed.and_then(|()| flags.target.floats.apply(&module, function)) {
+            if let Err(error) = parsed.and_then(|()| flags.target.floats.apply(module, function)) {
                 self.verdict.uncompared.insert(function.name.clone(), declined(&error));
                 continue;
             }
@@ -183,23 +183,23 @@ impl Runner {
             let mut read = function.clone();
             let is_read = self.mode != Mode::Strict
                 && unused::keep(&mut read, reader).is_some()
-                && pipeline.run(&target, &module, &mut read.clone(), &mut context).is_ok();
+                && pipeline.run(&target, module, &mut read.clone(), &mut context).is_ok();
             let before = if is_read { &read } else { &*function };
             let (mut after, mut course) = (before.clone(), Course::default());
-            let agreement = match pipeline.run_observed(&target, &module, &mut after, &mut context, &mut course) {
+            let agreement = match pipeline.run_observed(&target, module, &mut after, &mut context, &mut course) {
                 Err(error) if compile::is_declined(&error) => {
                     course.fired.clear();
                     Agreement::Unknown(declined(&error))
                 }
                 Err(error) => return Err(source.failure(&error).into()),
                 Ok(()) if course.passes == 0 => Agreement::Unknown("no pass runs on it".to_owned()),
-                Ok(()) => (self.judge)(&target, &module, before, &after),
+                Ok(()) => (self.judge)(&target, module, before, &after),
             };
             let fired = Vec::from_iter(course.fired.into_iter().map(|(pass, it)| ((isa, pass), it.rule, it.form)));
             match agreement {
                 Agreement::Same => {
                     self.compared += 1;
-                    if self.proves(&target, &module, before, &after)? {
+                    if self.proves(&target, module, before, &after)? {
                         self.verdict.proved.extend(fired.iter().cloned());
                     }
                     self.verdict.fired.extend(fired);

@@ -174,7 +174,7 @@ fn candidates_in(folder: &Path) -> io::Result<BTreeSet<PathBuf>> {
     paths.retain(|path| match path.file_name().unwrap_or_default() {
         name if name.as_encoded_bytes().starts_with(b".") => false,
         name if path.is_dir() => name != "Inputs",
-        _ => path.extension().is_some_and(|extension| extension == "mir"),
+        _ => path.extension().is_some_and(|extension| extension == "mir" || extension == "ll"),
     });
     Ok(paths)
 }

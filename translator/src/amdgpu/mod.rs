@@ -1,0 +1,9 @@
+//! The front of the pipeline for AMD GPUs.
+
+mod inputs;
+mod lds;
+mod libraries;
+mod lowering;
+mod translator;
+
+pub use translator::{Translator, link};
