@@ -70,9 +70,10 @@ impl Slot {
     };
 
     /// In the order in which they run.
-    pub const STANDARD: [Slot; 8] = {
+    pub const STANDARD: [Slot; 9] = {
         use Slot::*;
         [
+            Structurizer,
             PreLegalizerCombiner,
             Legalizer,
             PostLegalizerCombiner,

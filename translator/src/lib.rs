@@ -3,6 +3,7 @@
 mod access;
 pub mod promote;
 pub mod spaces;
+pub mod structurize;
 
 #[cfg(feature = "amdgpu")]
 pub mod amdgpu;

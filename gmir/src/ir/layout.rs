@@ -343,6 +343,15 @@ impl Function {
         self.cfg_version += 1;
     }
 
+    /// For a pass that draws the graph anew. One by one, the edges into a large join would take quadratic time.
+    pub fn remove_all_edges(&mut self) {
+        for block in &mut self.blocks {
+            block.successors.clear();
+            block.predecessors.clear();
+        }
+        self.cfg_version += 1;
+    }
+
     /// Grows whenever a block or an edge comes or goes, so that analyses know when they are stale.
     pub fn cfg_version(&self) -> u64 {
         self.cfg_version

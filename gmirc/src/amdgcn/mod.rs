@@ -15,6 +15,7 @@ pub(crate) static BACKEND: Backend<Subtarget> = Backend {
     passes: &[
         (Slot::Promotion, make::<_, gmir_translator::promote::Promotion>),
         (Slot::AddressSpaces, make::<_, gmir_translator::spaces::AddressSpaces>),
+        (Slot::Structurizer, make::<_, gmir_translator::structurize::Structurizer>),
         (Slot::PreLegalizerCombiner, make::<_, combiner::PreLegalizerCombiner>),
         (Slot::Legalizer, make::<_, gmir_legalizer::amdgpu::Legalizer>),
         (Slot::PostLegalizerCombiner, make::<_, combiner::PostLegalizerCombiner>),

@@ -33,6 +33,9 @@ struct Flags {
     /// Put each program into a kernel, and launch its code object
     #[arg(long, conflicts_with_all = ["complete", "stop_after", "no_combiners"])]
     object: bool,
+    /// Give the programs any control flow, without marks
+    #[arg(long)]
+    tangled: bool,
     /// Stop after this many failures
     #[arg(long, value_name = "COUNT", default_value_t = 10)]
     max_failures: u64,
@@ -62,7 +65,7 @@ fn main() -> ExitCode {
     let seeds = flags.seed..flags.seed.saturating_add(flags.count);
     if flags.print {
         for (seed, gpu) in seeds.map(|seed| (seed, flags.gpu(seed))) {
-            let program = Program::generate(seed, gpu.wave_size);
+            let program = if flags.tangled { Program::tangled } else { Program::generate }(seed, gpu.wave_size);
             print!(
                 "# {gpu}\n{}",
                 if flags.object { Frame::of_seed(seed).around(&program, gpu) } else { program.to_string() }
@@ -79,7 +82,8 @@ fn main() -> ExitCode {
     };
     let [next, passed, failed] = [seeds.start, 0, 0].map(AtomicU64::new);
     let work = || {
-        let mut tester = if flags.object { Tester::of_objects() } else { Tester::new(pipeline.clone()) };
+        let tester = if flags.object { Tester::of_objects() } else { Tester::new(pipeline.clone()) };
+        let mut tester = if flags.tangled { tester.tangled() } else { tester };
         let own_seeds = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
         for seed in own_seeds.take_while(|seed| seeds.contains(seed) && failed.load(Relaxed) < flags.max_failures) {
             let outcome = tester.test(seed, flags.gpu(seed)).inspect_err(|failure| println!("{failure}"));

@@ -66,7 +66,7 @@ impl Frame {
         let (inputs, segment) =
             if has_resource { (INPUTS_WITH_RESOURCE, "$sgpr4_sgpr5") } else { (INPUTS, "$sgpr0_sgpr1") };
         let interlude = if self == Frame::Calling { call(has_resource, &[], 0) } else { Vec::new() };
-        let body = program.print(&interlude);
+        let body = program.print(&interlude, self != Frame::Callee);
         let [first, last] = [loads(&body, segment), stores(&body.results)];
         let header = format!("{KERNEL_INFO}{inputs}");
         let (kernel, callee) = if self == Frame::Callee {

@@ -9,6 +9,7 @@ mod print;
 mod program;
 mod recipes;
 mod shrink;
+mod tangle;
 
 use std::fmt;
 
@@ -106,6 +107,7 @@ pub struct Tester {
     pipeline: Pipeline,
     context: Context,
     makes_objects: bool,
+    generate: fn(u64, u32) -> Program,
 }
 
 enum Fault {
@@ -144,7 +146,12 @@ fn gist(error: &gmirc::Error) -> String {
 
 impl Tester {
     pub fn new(pipeline: Pipeline) -> Tester {
-        Tester { pipeline: pipeline.verify_each(true), context: Context::new(), makes_objects: false }
+        Tester {
+            pipeline: pipeline.verify_each(true),
+            context: Context::new(),
+            makes_objects: false,
+            generate: Program::generate,
+        }
     }
 
     /// Also puts each program into a kernel, and launches that beside its code object.
@@ -152,8 +159,14 @@ impl Tester {
         Tester { makes_objects: true, ..Tester::new(Pipeline::standard()) }
     }
 
+    /// Takes the programs of [`Program::tangled`].
+    #[must_use]
+    pub fn tangled(self) -> Tester {
+        Tester { generate: Program::tangled, ..self }
+    }
+
     pub fn test(&mut self, seed: u64, gpu: Gpu) -> Result<(), Box<Failure>> {
-        let program = Program::generate(seed, gpu.wave_size);
+        let program = (self.generate)(seed, gpu.wave_size);
         let checker = Checker::new().with_seed(seed).with_effort(EFFORT);
         let Err(mut fault) = self.examine(&program, gpu, checker) else { return Ok(()) };
         let program = program.shrink(|smaller| match (self.examine(smaller, gpu, checker), &fault) {

@@ -12,9 +12,10 @@ const INPUT_VGPRS: u32 = 31;
 const INPUT_SGPRS: std::ops::Range<u32> = 16..30;
 const OUTPUT_VGPRS: u32 = 32;
 
-struct Printer<'a> {
+pub(super) struct Printer<'a> {
     program: &'a Program,
     interlude: &'a [String],
+    pub is_kernel: bool,
     /// The copies from argument registers, which belong at the top of the entry block.
     arguments: BTreeMap<String, String>,
     /// Each block's number and lines, in layout order.
@@ -23,7 +24,7 @@ struct Printer<'a> {
     next_temporary: usize,
     /// How many words of divergent and of uniform input have been taken.
     inputs_taken: [u32; 2],
-    output_words: Vec<String>,
+    pub output_words: Vec<String>,
     windows: BTreeMap<Space, String>,
 }
 
@@ -38,10 +39,11 @@ pub(super) struct Body {
 
 impl Program {
     /// The lines of `interlude` come after some statements.
-    pub(super) fn print(&self, interlude: &[String]) -> Body {
+    pub(super) fn print(&self, interlude: &[String], is_kernel: bool) -> Body {
         let mut printer = Printer {
             program: self,
             interlude,
+            is_kernel,
             arguments: BTreeMap::new(),
             blocks: vec![(0, Vec::new())],
             next_block: 1,
@@ -99,27 +101,27 @@ impl Body {
 
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.print(&[]).as_function(&format!("random_{}", self.seed)))
+        f.write_str(&self.print(&[], false).as_function(&format!("random_{}", self.seed)))
     }
 }
 
 impl Printer<'_> {
-    fn line(&mut self, line: String) {
+    pub fn line(&mut self, line: String) {
         self.blocks.last_mut().expect("the entry block").1.push(line);
     }
 
-    fn temporary(&mut self) -> String {
+    pub fn temporary(&mut self) -> String {
         self.next_temporary += 1;
         format!("%{}", self.next_temporary - 1)
     }
 
-    fn emit(&mut self, ty: Ty, text: String) -> String {
+    pub fn emit(&mut self, ty: Ty, text: String) -> String {
         let name = self.temporary();
         self.line(format!("{name}:_({ty}) = {text}"));
         name
     }
 
-    fn constant(&mut self, ty: Ty, value: i64) -> String {
+    pub fn constant(&mut self, ty: Ty, value: i64) -> String {
         self.emit(ty, format!("G_CONSTANT i{} {value}", ty.bits()))
     }
 
@@ -131,7 +133,7 @@ impl Printer<'_> {
         format!("{value}:_({})", self.ty(value))
     }
 
-    fn mask_ty(&self) -> Ty {
+    pub fn mask_ty(&self) -> Ty {
         Ty::scalar(self.program.wave_size)
     }
 
@@ -160,6 +162,7 @@ impl Printer<'_> {
                 }
                 Stmt::If { condition, arms, joins } => self.divergent_if(*condition, arms, joins),
                 Stmt::Loop(inner) => self.repeat(inner),
+                Stmt::Tangle(tangle) => tangle.print(self),
             }
             if stmt.results().first().is_some_and(|value| value.index() % 5 == 2) {
                 let label = self.blocks.last().map_or(0, |block| block.1.len());
@@ -172,7 +175,7 @@ impl Printer<'_> {
 
 /// Arguments and results.
 impl Printer<'_> {
-    fn input_scalar(&mut self, ty: Ty, uniform: bool) -> String {
+    pub fn input_scalar(&mut self, ty: Ty, uniform: bool) -> String {
         let words = Vec::from_iter((0..ty.bits().div_ceil(32)).map(|_| {
             let taken = self.inputs_taken[usize::from(uniform)];
             self.inputs_taken[usize::from(uniform)] += 1;
@@ -258,7 +261,7 @@ impl Printer<'_> {
         }
     }
 
-    fn lane_window(&mut self, phys: &str, pointer: Ty) -> String {
+    pub fn lane_window(&mut self, phys: &str, pointer: Ty) -> String {
         let base = self.argument(phys.into(), pointer);
         let all = self.constant(Ty::S32, -1);
         let mut lane = self.constant(Ty::S32, 0);
@@ -327,23 +330,27 @@ impl Printer<'_> {
 
 /// Control flow.
 impl Printer<'_> {
-    fn new_blocks<const N: usize>(&mut self) -> [u32; N] {
+    pub fn new_blocks<const N: usize>(&mut self) -> [u32; N] {
         let first = self.next_block;
         self.next_block += N as u32;
         std::array::from_fn(|index| first + index as u32)
     }
 
-    fn current(&self) -> u32 {
+    pub fn current(&self) -> u32 {
         self.blocks.last().expect("the entry block").0
     }
 
-    fn begin(&mut self, block: u32) {
+    pub fn begin(&mut self, block: u32) {
         self.blocks.push((block, Vec::new()));
+    }
+
+    pub fn prepend(&mut self, block: u32, lines: impl IntoIterator<Item = String>) {
+        self.blocks.iter_mut().rfind(|it| it.0 == block).expect("the block has begun").1.splice(0..0, lines);
     }
 
     /// Ends the current block, and returns its number. Some branches are inverted, as the translator inverts those
     /// that can fall through.
-    fn branch(&mut self, condition: &str, taken: u32, other: u32) -> u32 {
+    pub fn branch(&mut self, condition: &str, taken: u32, other: u32) -> u32 {
         if self.next_temporary.is_multiple_of(2) {
             let one = self.emit(Ty::S1, "G_CONSTANT i1 true".into());
             let inverse = self.emit(Ty::S1, format!("G_XOR {condition}, {one}"));
@@ -421,7 +428,7 @@ impl Printer<'_> {
         let zero = self.constant(Ty::S32, 0);
         let nobody = divergent.then(|| self.constant(mask, 0));
         self.line(format!("G_BR %bb.{header}"));
-        let (before, header_position) = (self.current(), self.blocks.len());
+        let before = self.current();
         self.begin(header);
         self.statements(&inner.body);
 
@@ -444,7 +451,7 @@ impl Printer<'_> {
         }
         let phis =
             phis.iter().map(|(def, first, next)| format!("{def} = G_PHI {first}, %bb.{before}, {next}, %bb.{latch}"));
-        self.blocks[header_position].1.splice(0..0, phis);
+        self.prepend(header, phis);
 
         self.begin(end);
         for &(outside, inside) in &inner.escapes {

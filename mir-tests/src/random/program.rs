@@ -3,6 +3,8 @@
 use gmir::Ty;
 use index_vec::IndexVec;
 
+use super::tangle::Tangle;
+
 index_vec::define_index_type! {
     pub(super) struct Value = u32;
     DISPLAY_FORMAT = "%{}";
@@ -49,6 +51,7 @@ pub(super) enum Stmt {
         joins: Vec<Phi>,
     },
     Loop(Loop),
+    Tangle(Tangle),
 }
 
 #[derive(Clone, Debug)]
@@ -132,7 +135,7 @@ impl Stmt {
     pub(super) fn results(&self) -> Vec<Value> {
         match self {
             Stmt::Input(value) => vec![*value],
-            Stmt::Output(_) => Vec::new(),
+            Stmt::Output(_) | Stmt::Tangle(_) => Vec::new(),
             Stmt::Pure { results, .. } => results.clone(),
             Stmt::Memory { result, .. } => result.iter().copied().collect(),
             Stmt::If { joins, .. } => joins.iter().map(|phi| phi.result).collect(),

@@ -29,7 +29,7 @@ impl Program {
     /// A measure that every step lowers, so that shrinking ends.
     fn size(&self) -> usize {
         let weight = |stmt: &Stmt| match stmt {
-            Stmt::Input(_) | Stmt::Output(_) => 1,
+            Stmt::Input(_) | Stmt::Output(_) | Stmt::Tangle(_) => 1,
             Stmt::Pure { args, .. } => 1 + args.len(),
             Stmt::Memory { access, .. } => 8 + usize::from(access.index.is_some()) + usize::from(access.detour != 0),
             Stmt::If { joins, .. } => 8 + 3 * joins.len(),
@@ -136,7 +136,7 @@ fn live_inputs(stmt: &Stmt, live: &BTreeSet<Value>) -> Vec<Value> {
     let sources =
         |phis: &[Phi]| Vec::from_iter(phis.iter().filter(|phi| live.contains(&phi.result)).flat_map(|phi| phi.sources));
     match stmt {
-        Stmt::Input(_) => Vec::new(),
+        Stmt::Input(_) | Stmt::Tangle(_) => Vec::new(),
         Stmt::Output(value) => vec![*value],
         Stmt::Pure { args, .. } => args.iter().filter_map(Arg::value).collect(),
         Stmt::Memory { data, access, .. } => data.iter().chain(&access.index).copied().collect(),

@@ -22,6 +22,16 @@ fn random_programs_keep_their_meaning_without_the_combiners() {
     assert_passes(combiners.into_iter().try_fold(Pipeline::standard(), Pipeline::without).unwrap(), 320..480);
 }
 
+#[test]
+fn any_control_flow_keeps_its_meaning() {
+    let testers = [(Tester::new(Pipeline::standard()), 0..100), (Tester::of_objects(), 100..400)];
+    for (mut tester, seeds) in testers.map(|(tester, seeds)| (tester.tangled(), seeds)) {
+        for seed in seeds {
+            tester.test(seed, Gpu::of_seed(seed)).unwrap_or_else(|failure| panic!("\n{failure}"));
+        }
+    }
+}
+
 fn forget_signs(editor: &mut Editor<'_>) -> gmirc::Result<()> {
     editor.for_each_instruction(|site| {
         if site.instruction().opcode() != "G_ASHR" {

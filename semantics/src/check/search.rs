@@ -151,7 +151,11 @@ impl Search<'_> {
 
     /// Runs the second side, and says whether the trial counts.
     fn finish(&mut self, started: &mut Started) -> Result<bool, Verdict> {
-        match self.pair.judge(&started.trial, &started.first, &mut started.filled) {
+        // The first side has needed no force, and the same numbers may name other blocks in the second.
+        let forced = std::mem::take(&mut started.trial.forced);
+        let outcome = self.pair.judge(&started.trial, &started.first, &mut started.filled);
+        started.trial.forced = forced;
+        match outcome {
             Outcome::Same(values) => {
                 (self.counted, self.values) = (self.counted + 1, self.values + values);
                 self.steering.record(&started.first.trace);

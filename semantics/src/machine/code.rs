@@ -6,7 +6,7 @@ use gmir::{AtomicOrdering, Block, Function, Inst, InstFlags, MemFlags, Operand, 
 use index_vec::IndexVec;
 
 use super::access::MemoryOp;
-use super::loops::{loop_depths, post_order};
+use super::loops::places_in_turn;
 use super::races::Synchronization;
 use super::registers::{Slot, SlotKind};
 use super::{FrameStart, Layout, Options, Processor, Symbols};
@@ -64,8 +64,8 @@ const WIDE_COST: u32 = 16;
 pub(super) struct BlockCode {
     pub steps: Range<usize>,
     pub first_terminator: usize,
-    /// Its place in an order in which a block comes after all that lead to it, but for the latches of a loop.
-    pub rank: usize,
+    /// Its place in the order in which lanes that have parted take their turns, up to the end of the loop that it heads.
+    pub turns: Range<usize>,
     /// For each successor that has phis, their results and what they get from this block.
     pub edges: Vec<(Block, Vec<[Slot; 2]>)>,
 }
@@ -212,7 +212,7 @@ impl<T> Code<T> {
         if code.stack_operands.is_empty() && (func.frame.size > 0 || is_allocated()) {
             (code.laid_out, code.frame_bytes) = (processor.frame_start(), func.frame.size);
         }
-        code.rank_blocks(func);
+        code.blocks.iter_mut().zip(places_in_turn(func)).for_each(|(block, turns)| block.turns = turns);
         code
     }
 
@@ -326,20 +326,6 @@ impl<T> Code<T> {
         };
         let copies: Vec<_> = func.phis(to).filter_map(copy).collect();
         (!copies.is_empty()).then_some((to, copies))
-    }
-
-    /// Reverse post-order, in which the search takes last the successors that lead back to their block. That puts the
-    /// exits of a loop after its body, so lanes that leave early wait there for the others.
-    fn rank_blocks(&mut self, func: &Function) {
-        let depths = loop_depths(func);
-        let sorted = |block| {
-            let mut successors: Vec<Block> = func.successors(block).collect();
-            successors.sort_by_key(|&next| std::cmp::Reverse(depths[next]));
-            successors
-        };
-        for (rank, block) in post_order(func, sorted).into_iter().rev().enumerate() {
-            self.blocks[block].rank = rank;
-        }
     }
 }
 

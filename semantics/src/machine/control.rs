@@ -2,9 +2,10 @@
 //!
 //! Lanes part in two ways. A target's instructions may change the mask of active lanes, and then the whole wave takes
 //! one path. Or a branch sends some lanes elsewhere; they wait at their block, and the wave always goes on at the
-//! earliest block that has any.
+//! earliest block that has any. Lanes that repeat a loop wait for the others to end the iteration.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 
 use gmir::{AtomicOrdering, Block, StackSlot};
 use index_vec::IndexVec;
@@ -33,7 +34,7 @@ struct Frame<'a, P: Processor> {
     next_step: usize,
     /// The lanes that were active before the first terminator of the block, and have not branched off since.
     leaving: u64,
-    waiting: Vec<(Block, u64)>,
+    waiting: Vec<Waiting>,
     /// What to restore for the caller.
     entered_with: u64,
     caller_stack_top: u64,
@@ -41,6 +42,15 @@ struct Frame<'a, P: Processor> {
     is_tail_call: bool,
     /// Of its registers and those of its callers, in one lane.
     lane_bits: u64,
+}
+
+/// Lanes that have branched off.
+#[derive(Clone, Copy)]
+struct Waiting {
+    /// The least goes first. The last block of a loop precedes the lanes that repeat it, and those of an outer loop.
+    turn: (usize, Reverse<usize>),
+    block: Block,
+    lanes: u64,
 }
 
 /// Why a wave has stopped.
@@ -259,7 +269,7 @@ impl<'a, P: Processor> Thread<'a, P> {
             self.cross_edge(target, taken, true);
             self.wave.activate(active & !taken);
             self.frame().leaving &= !taken;
-            self.frame().waiting.push((target, taken));
+            self.wait(target, taken);
         }
     }
 
@@ -278,8 +288,15 @@ impl<'a, P: Processor> Thread<'a, P> {
         if active == 0 || self.frame().waiting.is_empty() {
             return self.go_to(target);
         }
-        self.frame().waiting.push((target, active));
+        self.wait(target, active);
         self.resume_waiting();
+    }
+
+    fn wait(&mut self, block: Block, lanes: u64) {
+        let frame = self.frame();
+        let [from, to] = [frame.block, block].map(|it| &frame.routine.code.blocks[it].turns);
+        let place = if to.start <= from.start { to.end - 1 } else { to.start };
+        frame.waiting.push(Waiting { turn: (place, Reverse(to.start)), block, lanes });
     }
 
     fn go_to(&mut self, block: Block) {
@@ -289,9 +306,9 @@ impl<'a, P: Processor> Thread<'a, P> {
 
     /// False if no lanes are waiting.
     fn resume_waiting(&mut self) -> bool {
-        let Frame { routine: Routine { code, .. }, waiting, .. } = self.frame();
-        let Some(&(block, _)) = waiting.iter().min_by_key(|(block, _)| code.blocks[*block].rank) else { return false };
-        let gathered = waiting.extract_if(.., |entry| entry.0 == block).fold(0, |all, (_, lanes)| all | lanes);
+        let waiting = &mut self.frame().waiting;
+        let Some(&Waiting { block, .. }) = waiting.iter().min_by_key(|it| it.turn) else { return false };
+        let gathered = waiting.extract_if(.., |it| it.block == block).fold(0, |all, it| all | it.lanes);
         self.wave.activate(gathered);
         self.go_to(block);
         true

@@ -4,6 +4,7 @@ mod inputs;
 mod lds;
 mod libraries;
 mod lowering;
+mod marks;
 mod translator;
 
 pub use translator::{Translator, link};
