@@ -81,7 +81,16 @@ fn broken_code_is_refused_with_its_position() {
 #[test]
 fn what_the_later_passes_cannot_take_is_unsupported() {
     let cases = [
-        ("-O2", "%0:_(s32) = COPY $vgpr0\n%1:_(s1) = G_TRUNC %0\nG_BRCOND %1, %bb.1\nbb.1:", "needs llvm.amdgcn.if"),
+        (
+            "-start-before=legalizer",
+            "%0:_(s32) = COPY $vgpr0\n%1:_(s1) = G_TRUNC %0\nG_BRCOND %1, %bb.1\nbb.1:",
+            "needs llvm.amdgcn.if",
+        ),
+        (
+            "-O2",
+            "%0:_(s32) = COPY $vgpr0\n%1:_(s1) = G_TRUNC %0\nG_BRCOND %1, %bb.0\nbb.1:",
+            "leads back to the entry block",
+        ),
         (
             "-run-pass=instruction-select",
             "%0:sgpr(s4096) = G_CONSTANT i4096 5\nS_NOP 0, implicit %0",
