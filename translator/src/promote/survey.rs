@@ -160,7 +160,7 @@ impl Survey {
         known: &mut impl FnMut(Reg) -> KnownBits,
     ) -> Option<()> {
         if address_inputs(func.opcode(inst)).contains(&index) {
-            return self.access(func, inst, index, address);
+            return self.access(func, inst, index, address, known);
         }
         let (plain, pointer) = (func.plain(inst)?, func.input(inst, index));
         let [first, second, third] = plain.padded_reads;
@@ -182,7 +182,7 @@ impl Survey {
             G_SELECT if [second, third].into_iter().all(|arm| shares_slot(arm) || func.is_undef(arm)) => {
                 is_first.then(|| self.join(func, inst, [second, third].into_iter()));
             }
-            G_ICMP => {
+            G_ICMP if func.ty(plain.result) == Ty::S1 => {
                 let Operand::IntPredicate(predicate) = func.inputs(inst)[0] else { return None };
                 let null = func.ty(pointer).address_space().map(T::null);
                 let is_known = |side| shares_slot(side) || predicate.is_equality() && func.constant(side) == null;
@@ -194,7 +194,7 @@ impl Survey {
         Some(())
     }
 
-    fn access(&mut self, func: &Function, inst: Inst, index: usize, address: Address) -> Option<()> {
+    fn access(&mut self, func: &Function, inst: Inst, index: usize, address: Address, known: impl FnOnce(Reg) -> KnownBits) -> Option<()> {
         let (opcode, operands) = (func.opcode(inst), func.memory_operands(inst));
         let memory =
             operands.iter().all(MemOperand::is_simple).then(|| operands[index - address_inputs(opcode).start])?;
@@ -205,7 +205,7 @@ impl Survey {
                 let kind = if opcode == G_STORE { Kind::Store } else { Kind::Load };
                 (fits && func.constraint(value) == Constraint::None).then_some((kind, memory.ty.bytes()))?
             }
-            _ => (Kind::Transfer, transfers::length(func, inst)?),
+            _ => (Kind::Transfer, transfers::length(func, inst, known)?),
         };
         let align = memory.align().min(func.frame.objects[address.slot].align).max(address.align());
         self.uses.push(Use { inst, kind, address, bytes, align });

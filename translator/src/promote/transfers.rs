@@ -1,5 +1,6 @@
 //! Copies and fills of a slot, as loads and stores.
 
+use gmir::analysis::KnownBits;
 use gmir::op::*;
 use gmir::pass::fired;
 use gmir::*;
@@ -13,9 +14,11 @@ const MOST_BYTES: u64 = 1024;
 const PIECE_BYTES: u32 = 16;
 
 /// The length of a copy or a fill that can be expanded.
-pub(super) fn length(func: &Function, inst: Inst) -> Option<u32> {
+pub(super) fn length(func: &Function, inst: Inst, known: impl FnOnce(Reg) -> KnownBits) -> Option<u32> {
     let is_transfer = matches!(func.opcode(inst), G_MEMCPY | G_MEMMOVE | G_MEMCPY_INLINE | G_MEMSET);
-    let length = is_transfer.then(|| func.unsigned_constant(func.input(inst, 2)))??;
+    let [_, source, length] = is_transfer.then(|| func.input_regs(inst))?;
+    let is_usual = func.ty(length).bits() <= 64 && (func.opcode(inst) != G_MEMSET || func.ty(source).is_scalar());
+    let length = is_usual.then(|| known(length).value())??;
     (length <= MOST_BYTES).then_some(length as u32)
 }
 

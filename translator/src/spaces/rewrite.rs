@@ -145,7 +145,7 @@ impl Twins<'_> {
     }
 
     fn test<T: Machine>(&mut self, func: &mut Function, inst: Inst) -> Option<()> {
-        let tested = T::tested_space(func, inst)?;
+        let tested = T::tested_space(func, inst).filter(|_| func.ty(func.result(inst, 0)) == Ty::S1)?;
         let (space, fact) = self.known_with_null::<T>(func.input(inst, 1))?;
         fired(TEST, func, inst);
         let twin = (space == tested && fact.may_be_null).then(|| self.input::<T>(func, inst, 1, space));
