@@ -214,21 +214,71 @@ impl Writer {
         self.fill(&format!("%slot{slot}"), self.sizes[slot as usize], "align 16, addrspace 5");
     }
 
+    fn flat_variable(&mut self) -> String {
+        let slot = self.array();
+        value!(self, "p0", "G_LOAD %slot{slot} :: (load (p0), addrspace 5)")
+    }
+
+    /// Mostly in the one space that the program prefers.
+    fn flat_object(&mut self) -> String {
+        let object = match if self.rng.one_in(12) { self.rng.below(3) } else { self.sizes.len() as u32 % 3 } {
+            0 => value!(self, "p1", "COPY %global"),
+            1 => value!(self, "p4", "G_ADDRSPACE_CAST %global"),
+            _ => value!(self, "p3", "G_CONSTANT i32 {}", 4096 + 4 * self.rng.below(4)),
+        };
+        value!(self, "p0", "G_ADDRSPACE_CAST {object}")
+    }
+
+    fn point(&mut self, slot: u32) {
+        let pointer = if self.rng.one_in(5) { value!(self, "p0", "G_CONSTANT i64 0") } else { self.flat_object() };
+        self.line(&format!("G_STORE {pointer}, %slot{slot} :: (store (p0), addrspace 5)"));
+    }
+
+    /// The slots hold flat pointers, so that promotion makes phis of them.
+    fn flat_statement(&mut self) {
+        let ([first, second], slot) = ([(); 2].map(|()| self.flat_variable()), self.array());
+        let (null, object) = (value!(self, "p0", "G_CONSTANT i64 0"), self.flat_object());
+        let is_null = value!(self, "s1", "G_ICMP intpred(eq), {first}, {null}");
+        let valid = value!(self, "p0", "G_SELECT {is_null}, {object}, {first}");
+        let predicate = self.rng.pick(&["eq", "ne", "ult", "uge"]);
+        let truth = match self.rng.below(8) {
+            0 => return self.point(slot),
+            1 => return self.load_from(TYPES[0], (&valid, "align 4")),
+            2 => value!(self, "s1", "G_ICMP intpred({predicate}), {first}, {second}"),
+            3 => value!(self, "s1", "G_INTRINSIC intrinsic(@llvm.amdgcn.is.shared), {first}"),
+            kind => {
+                let by = value!(self, "s64", "G_CONSTANT i64 {}", self.rng.pick(&[-4, -8, -16]));
+                let definition = match kind {
+                    4 => format!("G_PTRMASK {first}, {by}"),
+                    5 => format!("G_SELECT {}, {first}, {second}", self.condition()),
+                    _ => format!("{}G_PTR_ADD {valid}, {by}", self.rng.pick(&["", "inbounds "])),
+                };
+                let pointer = self.define("p0", &definition);
+                return self.line(&format!("G_STORE {pointer}, %slot{slot} :: (store (p0), addrspace 5)"));
+            }
+        };
+        let (bit, sum) = (value!(self, "s32", "G_ZEXT {truth}"), self.get(0));
+        let sum = value!(self, "s32", "G_ADD {sum}, {bit}");
+        let sum = self.with("G_MUL", &sum, 33);
+        self.set(0, &sum);
+    }
+
     /// Each block leads to any two, for as long as steps are left.
-    fn program(mut self) -> String {
+    fn program(mut self, begin: fn(&mut Writer, u32), statement: fn(&mut Writer)) -> String {
         self.text += "---\nname: f\nstack:\n";
         for (slot, size) in self.sizes.iter().enumerate() {
             writeln!(self.text, "  - {{ id: {slot}, size: {size}, alignment: 16 }}").unwrap();
         }
         self.text += "body: |\n  bb.0:\n    %varying:_(s32) = COPY $vgpr0\n    %uniform:_(s32) = COPY $sgpr4\n";
+        self.line("%global:_(p1) = COPY $sgpr6_sgpr7");
         (0..self.sizes.len()).for_each(|slot| self.line(&format!("%slot{slot}:_(p5) = G_FRAME_INDEX %stack.{slot}")));
         let (blocks, steps) = (self.rng.between(1, 7), self.word(12));
         self.set(0, "%varying");
         self.set(1, &steps);
-        (FIRST_ARRAY..self.sizes.len() as u32).for_each(|slot| self.begin(slot));
+        (FIRST_ARRAY..self.sizes.len() as u32).for_each(|slot| begin(&mut self, slot));
         for block in 0..blocks {
             writeln!(self.text, "  bb.{}:", 2 * block + 1).unwrap();
-            (0..self.rng.below(5)).for_each(|_| self.statement());
+            (0..self.rng.below(5)).for_each(|_| statement(&mut self));
             let (left, zero) = (self.get(1), self.word(0));
             let left = self.with("G_SUB", &left, 1);
             self.set(1, &left);
@@ -239,7 +289,7 @@ impl Writer {
             self.line(&format!("G_BRCOND {condition}, %bb.{other}\n    G_BR %bb.{}", 2 * block + 3));
         }
         writeln!(self.text, "  bb.{}:", 2 * blocks + 1).unwrap();
-        (0..4).for_each(|_| self.load());
+        (0..8).for_each(|_| statement(&mut self));
         let sum = self.get(0);
         self.line(&format!("$vgpr0 = COPY {sum}\n    SI_RETURN implicit $vgpr0"));
         self.text
@@ -256,7 +306,7 @@ fn program(seed: u64, diverges: bool, pins: bool) -> String {
     let mut sizes = vec![4; FIRST_ARRAY as usize];
     let arrays = rng.between(1, 4);
     sizes.extend((0..arrays).map(|_| rng.between(16, if arrays > 2 { 64 } else { 128 })));
-    Writer { rng, text: String::new(), next: 0, sizes, diverges, pins }.program()
+    Writer { rng, text: String::new(), next: 0, sizes, diverges, pins }.program(Writer::begin, Writer::statement)
 }
 
 /// Runs the passes, holds the result against the input, and returns it.
@@ -298,4 +348,17 @@ fn what_promotion_makes_is_selected_right() {
         names.extend(standard.passes());
         run_right(seed, passes(&names), &program(seed, false, seed % 3 == 0));
     }
+}
+
+#[test]
+fn flat_pointers_keep_their_targets_their_order_and_their_nulls() {
+    let mut accesses_in_space = 0;
+    for seed in 3000..3200 {
+        let sizes = vec![8; (FIRST_ARRAY + 1) as usize + seed as usize % 3];
+        let writer = Writer { rng: Rng::new(seed), text: String::new(), next: 0, sizes, diverges: true, pins: false };
+        let before = writer.program(Writer::point, Writer::flat_statement);
+        let after = run_right(seed, passes(&["amdgpu-promote-alloca", "infer-address-spaces"]), &before);
+        accesses_in_space += after.matches("addrspace ").count();
+    }
+    assert!(accesses_in_space > 200, "{accesses_in_space}");
 }

@@ -194,7 +194,14 @@ impl Survey {
         Some(())
     }
 
-    fn access(&mut self, func: &Function, inst: Inst, index: usize, address: Address, known: impl FnOnce(Reg) -> KnownBits) -> Option<()> {
+    fn access(
+        &mut self,
+        func: &Function,
+        inst: Inst,
+        index: usize,
+        address: Address,
+        known: impl FnOnce(Reg) -> KnownBits,
+    ) -> Option<()> {
         let (opcode, operands) = (func.opcode(inst), func.memory_operands(inst));
         let memory =
             operands.iter().all(MemOperand::is_simple).then(|| operands[index - address_inputs(opcode).start])?;

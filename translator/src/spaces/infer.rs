@@ -15,8 +15,8 @@ pub(super) struct Fact {
     /// None while nothing has reached it.
     pub space: Option<u32>,
     pub may_be_null: bool,
-    /// A mask lies on the way, which keeps a null of zeros and spoils any other.
-    pub is_masked: bool,
+    /// A mask or an offset lies on the way, which makes different addresses of different nulls.
+    pub spoils_null: bool,
 }
 
 /// How a flat pointer comes about.
@@ -95,8 +95,9 @@ impl Inference {
                 let common = |a, b| if a == b { a } else { T::common_space(a, b).unwrap_or(T::FLAT_SPACE) };
                 let space = old.space.into_iter().chain(given.space).reduce(common);
                 let space = space.map(|it| if needs_all_bits && is_narrow::<T>(func, it) { T::FLAT_SPACE } else { it });
-                let (may_be_null, is_masked) = (old.may_be_null | given.may_be_null, old.is_masked | given.is_masked);
-                self.nodes[user].fact = Fact { space, may_be_null, is_masked };
+                let (may_be_null, spoils_null) =
+                    (old.may_be_null | given.may_be_null, old.spoils_null | given.spoils_null);
+                self.nodes[user].fact = Fact { space, may_be_null, spoils_null };
                 self.pending.extend((self.nodes[user].fact != old).then_some(user));
             }
         }
@@ -111,7 +112,7 @@ pub(super) fn is_narrow<T: Machine>(func: &Function, space: u32) -> bool {
 fn classify<T: Machine>(func: &Function, context: &mut PassContext<'_, T>, pointer: Reg) -> Node {
     let node = |role, fact| Node { pointer, role, fact, needs_all_bits: false };
     let source = |space: Option<u32>, may_be_null| {
-        node(Role::Source, Fact { space: space.or(Some(T::FLAT_SPACE)), may_be_null, is_masked: false })
+        node(Role::Source, Fact { space: space.or(Some(T::FLAT_SPACE)), may_be_null, spoils_null: false })
     };
     let Some(def) = func.def(pointer).filter(|_| func.constraint(pointer) == Constraint::None) else {
         return source(None, true);
@@ -131,12 +132,15 @@ fn classify<T: Machine>(func: &Function, context: &mut PassContext<'_, T>, point
         G_INTTOPTR if func.constant(func.input(def, 0)) == null => {
             node(Role::Neutral, Fact { may_be_null: true, ..Fact::default() })
         }
+        G_PTR_ADD if !func.flags(def).contains(InstFlags::INBOUNDS) => {
+            node(Role::Derived, Fact { spoils_null: true, ..Fact::default() })
+        }
         G_PTR_ADD | G_SELECT | G_PHI | G_FREEZE | G_ASSERT_ALIGN => node(Role::Derived, Fact::default()),
         COPY if func.copied_from(pointer).is_some() => node(Role::Derived, Fact::default()),
         G_PTRMASK if func.ty(func.input(def, 1)) == func.ty(pointer).as_scalar() => {
             let mask = context.bits.known(func, context.target, func.input(def, 1));
             let needs_all_bits = mask.ones | u64::from(u32::MAX) != u64::MAX;
-            Node { needs_all_bits, ..node(Role::Derived, Fact { is_masked: true, ..Fact::default() }) }
+            Node { needs_all_bits, ..node(Role::Derived, Fact { spoils_null: true, ..Fact::default() }) }
         }
         _ => source(None, true),
     }

@@ -100,7 +100,7 @@ impl Twins<'_> {
     /// Likewise, if its twin is null just where it is.
     fn known_with_null<T: Machine>(&self, pointer: Reg) -> Option<(u32, Fact)> {
         let keeps_null = |space| T::null(space) == T::null(T::FLAT_SPACE);
-        self.known::<T>(pointer).filter(|&(space, fact)| !fact.may_be_null || !fact.is_masked || keeps_null(space))
+        self.known::<T>(pointer).filter(|&(space, fact)| !fact.may_be_null || !fact.spoils_null || keeps_null(space))
     }
 
     fn access<T: Machine>(&mut self, func: &mut Function, inst: Inst, index: usize) -> Option<()> {
