@@ -1,6 +1,7 @@
 //! From LLVM IR to the generic MIR that the combiner and the legalizer take.
 
 mod access;
+pub mod memory;
 pub mod promote;
 pub mod spaces;
 pub mod structurize;

@@ -15,6 +15,9 @@ pub(crate) static BACKEND: Backend<Subtarget> = Backend {
     passes: &[
         (Slot::Promotion, make::<_, gmir_translator::promote::Promotion>),
         (Slot::AddressSpaces, make::<_, gmir_translator::spaces::AddressSpaces>),
+        (Slot::Addresses, make::<_, gmir_translator::memory::Addresses>),
+        (Slot::Annotation, make::<_, gmir_translator::memory::Annotation>),
+        (Slot::Vectorizer, make::<_, gmir_translator::memory::Vectorizer>),
         (Slot::Structurizer, make::<_, gmir_translator::structurize::Structurizer>),
         (Slot::PreLegalizerCombiner, make::<_, combiner::PreLegalizerCombiner>),
         (Slot::Legalizer, make::<_, gmir_legalizer::amdgpu::Legalizer>),
