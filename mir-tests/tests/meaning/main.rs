@@ -4,6 +4,7 @@
 
 mod allocator;
 mod families;
+mod memory;
 mod pointers;
 mod random;
 mod spoiled;

@@ -5,6 +5,7 @@ use gmir::op::*;
 use gmir::{Function, Inst, InstFlags, MemOperand, Opcode, Props, Reg};
 
 use super::{Effect, Memories, MemoryTarget};
+use crate::access::address_inputs;
 
 /// An instruction without any of these has nothing to do with memory.
 pub const TOUCHES_MEMORY: Props = Props::LOAD.union(Props::STORE).union(Props::SIDE_EFFECTS).union(Props::CALL);
@@ -26,7 +27,7 @@ impl Access {
     #[inline]
     pub fn of(func: &Function, inst: Inst) -> Option<Access> {
         let opcode = Some(func.opcode(inst)).filter(|opcode| (G_LOAD..G_FENCE).contains(opcode))?;
-        let position = usize::from(opcode == G_STORE);
+        let position = address_inputs(opcode).start;
         let pointer = func.input(inst, position);
         Some(Access { position, pointer, space: func.ty(pointer).address_space()?, memory: *func.memory(inst)? })
     }
@@ -45,6 +46,7 @@ pub fn effect<T: MemoryTarget>(func: &Function, inst: Inst) -> Effect {
             let pointers = func.used_regs(inst).filter_map(|reg| func.ty(reg).address_space());
             Effect::Writes(Memories(pointers.fold(0, |all, space| all | T::memories(space).0)))
         }
+        _ if func.has(inst, Props::TERMINATOR) && !func.has(inst, Props::CALL) => Effect::Pins,
         LIFETIME_START | LIFETIME_END | FAKE_USE | G_PREFETCH => Effect::Pins,
         opcode if (G_STRICT_FADD..=G_STRICT_FLDEXP).contains(&opcode) => Effect::Pins,
         opcode if (G_DYN_STACKALLOC..=G_UBSANTRAP).contains(&opcode) => Effect::Pins,
