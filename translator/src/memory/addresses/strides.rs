@@ -12,6 +12,9 @@ use super::{SHARE_INDEX, STEP_ADDRESS, STEP_INDEX, Site};
 /// How many instructions are counted as what a new computation saves.
 const MOST_COUNTED: u32 = 12;
 
+/// Instructions from a pointer to its index, each with the input that leads on.
+type Path = SmallVec<[(Inst, usize); 3]>;
+
 /// A multiple of a value, in some type.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Stride {
@@ -72,8 +75,8 @@ impl Site<'_> {
         Some(base)
     }
 
-    /// The instructions that scale, extend and add an index for `base` alone, each with the input that leads on.
-    fn path_to_index(&mut self, base: Reg) -> Option<(SmallVec<[(Inst, usize); 3]>, Reg)> {
+    /// The index that is extended, scaled and added for `base` alone.
+    fn path_to_index(&mut self, base: Reg) -> Option<(Path, Reg)> {
         let own_def = |reg| self.func.def(reg).filter(|&def| self.is_own(reg, def));
         let sum =
             self.func.def_with(base, G_PTR_ADD).filter(|&def| self.place.shares_loop_with(self.func.block_of(def)))?;
