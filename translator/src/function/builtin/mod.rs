@@ -64,16 +64,7 @@ impl<T: Lowering> Emitter<'_, T> {
                 let (inputs, ty) = (inputs.collect::<Result<SmallVec<[_; 2]>>>()?, self.ty_for(it.ty)?);
                 Ok(self.flagged(opcode, ty, &inputs, self.flags_for_bits(it)).into())
             }
-            Form::Root => {
-                match self.allowed_error(it).filter(|_| it.ty == Type::FLOAT && !it.flags.contains(Flags::AFN)) {
-                    Some(error) => {
-                        let value = self.reg(it.operands[0])?;
-                        T::rough_root(self, value, error)
-                            .map_or_else(|| self.plain(G_FSQRT, letters, it), |root| Ok(root.into()))
-                    }
-                    None => self.plain(G_FSQRT, letters, it),
-                }
-            }
+            Form::Root => self.rough_root(it)?.map_or_else(|| self.plain(G_FSQRT, letters, it), |root| Ok(root.into())),
             Form::Directed => self.directed(it).map(Val::from),
             Form::InOrder(step, any_order) => self.reduce_in_order(step, any_order, it).map(Val::from),
             Form::Steps => {
@@ -148,6 +139,15 @@ impl<T: Lowering> Emitter<'_, T> {
         self.func.set_flags(inst, it.inst_flags());
         results.iter_mut().zip(&leaves).for_each(|(reg, leaf)| *reg = self.result(leaf.source, *reg));
         Ok(self.value_in(&results))
+    }
+
+    fn rough_root(&mut self, it: &Operation<'_>) -> Result<Option<Reg>> {
+        let is_open = self.source.types.scalar(it.ty) == Type::FLOAT && !it.flags.contains(Flags::AFN);
+        let Some(error) = self.allowed_error(it).filter(|_| is_open) else { return Ok(None) };
+        let value = self.reg(it.operands[0])?;
+        let roots: Option<Parts> = self.lanes(value).into_iter().map(|lane| T::rough_root(self, lane, error)).collect();
+        let ty = self.ty(value);
+        Ok(roots.map(|roots| self.merge(ty, &roots)))
     }
 
     fn directed(&mut self, it: &Operation<'_>) -> Result<Reg> {
