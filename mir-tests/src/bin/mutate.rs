@@ -1,4 +1,4 @@
-//! Compiles mutants of the fixtures, and keeps the smallest of each kind on which something breaks down.
+//! Compiles mutants of the fixtures or of LLVM IR, and keeps the smallest of each kind on which something breaks down.
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -12,14 +12,14 @@ use std::time::Duration;
 use std::{fs, panic, thread};
 
 use clap::Parser;
-use gmir_mir_tests::mutate::{Fate, Mutator};
+use gmir_mir_tests::mutate::{Fate, IrMutator, Mutator};
 use gmirc::Context;
 use gmirc::check::Checker;
 use gmirc::cli::test::find_fixtures;
 
 /// A mutant that takes longer counts as a hang.
 const PATIENCE: Duration = Duration::from_secs(30);
-const CURRENT: &str = "current.mir";
+const CURRENT: &str = "current";
 
 static LAST_PANIC: Mutex<Option<String>> = Mutex::new(None);
 
@@ -27,22 +27,21 @@ static LAST_PANIC: Mutex<Option<String>> = Mutex::new(None);
 struct Flags {
     first_seed: u64,
     count: u64,
-    /// Where the findings go. After an abort or a hang, the culprit is current.mir there
+    /// Where the findings go. After an abort or a hang, the culprit is the file `current` there
     folder: PathBuf,
     /// The files to damage, or folders of them [default: the fixtures and the examples]
     paths: Vec<PathBuf>,
     /// Also compare the meaning of each mutant that goes through the whole pipeline
     #[arg(long)]
     check: bool,
+    /// Damage LLVM IR, and compile it to an object. The paths are .ll and .bc files
+    #[arg(long, conflicts_with = "check")]
+    ir: bool,
 }
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
-    let Flags { first_seed: first, count, ref folder, mut paths, check } = Flags::parse();
-    let checker = check.then(|| Checker::new().with_effort(10));
-    if paths.is_empty() {
-        paths = ["fixtures", "../examples"].map(|path| Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).into();
-    }
-    let mutator = Mutator::new(&find_fixtures(&paths).map_err(|failure| failure.to_string())?)?;
+    let Flags { first_seed: first, count, ref folder, paths, check, ir } = Flags::parse();
+    let mut source = if ir { Source::Ir(IrMutator::new(&paths)?) } else { Source::of_fixtures(paths, check)? };
     fs::create_dir_all(folder)?;
     panic::set_hook(Box::new(|panic| *LAST_PANIC.lock().unwrap() = panic.location().map(ToString::to_string)));
 
@@ -50,48 +49,80 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     let (fates, findings) = thread::scope(|scope| {
         scope.spawn(move || watch(&watched));
         let seeds = (first..first + count).inspect(move |_| _ = started.send(()));
-        try_all(seeds, &mutator, checker.as_ref(), folder)
+        try_all(seeds, &mut source, folder)
     })?;
-    for (cause, Finding { count, seed, .. }) in &findings {
-        println!("{count:6} {seed}.mir {cause}");
+    for (cause, Finding { count, name, .. }) in &findings {
+        println!("{count:6} {name} {cause}");
     }
     println!("{fates:?}, and {} kinds of breakdown", findings.len());
     Ok(ExitCode::from(u8::from(!findings.is_empty())))
 }
 
+enum Source {
+    Mir(Mutator, Option<Checker>, Box<Context>),
+    Ir(IrMutator),
+}
+
+/// A mutant as a file, and what compiles it.
+struct Trial<'a> {
+    name: String,
+    contents: Vec<u8>,
+    compile: Box<dyn FnOnce() -> Result<Fate, String> + 'a>,
+}
+
+impl Source {
+    fn of_fixtures(mut paths: Vec<PathBuf>, check: bool) -> Result<Source, Box<dyn Error>> {
+        if paths.is_empty() {
+            paths = ["fixtures", "../examples"].map(|path| Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).into();
+        }
+        let mut files = find_fixtures(&paths).map_err(|failure| failure.to_string())?;
+        files.retain(|file| file.extension().is_none_or(|extension| extension != "ll"));
+        Ok(Source::Mir(Mutator::new(&files)?, check.then(|| Checker::new().with_effort(10)), Box::default()))
+    }
+
+    fn trial(&mut self, seed: u64) -> Trial<'_> {
+        match self {
+            Source::Mir(mutator, checker, context) => {
+                let mutant = mutator.mutant(seed);
+                let (name, contents) = (format!("{seed}.mir"), mutant.fixture().into_bytes());
+                Trial { name, contents, compile: Box::new(move || mutant.compile(context, checker.as_ref())) }
+            }
+            Source::Ir(mutator) => {
+                let mutant = mutator.mutant(seed);
+                let name = format!("{seed}.{}.{}", mutant.gpu, if seed % 2 == 1 { "bc" } else { "ll" });
+                Trial { name, contents: mutant.bytes.clone(), compile: Box::new(move || mutant.compile()) }
+            }
+        }
+    }
+}
+
 struct Finding {
     count: u64,
-    seed: u64,
+    name: String,
     size: usize,
 }
 
 type Tally = (BTreeMap<Fate, u64>, BTreeMap<String, Finding>);
 
-fn try_all(
-    seeds: impl Iterator<Item = u64>,
-    mutator: &Mutator,
-    checker: Option<&Checker>,
-    folder: &Path,
-) -> std::io::Result<Tally> {
+fn try_all(seeds: impl Iterator<Item = u64>, source: &mut Source, folder: &Path) -> std::io::Result<Tally> {
     let (mut fates, mut findings) = Tally::default();
-    let mut context = Context::new();
     let mut current = File::create(folder.join(CURRENT))?;
     for seed in seeds {
-        let mutant = mutator.mutant(seed);
-        let fixture = mutant.fixture();
+        let Trial { name, contents, compile } = source.trial(seed);
         current.rewind()?;
-        current.write_all(fixture.as_bytes())?;
-        current.set_len(fixture.len() as u64)?;
-        match mutant.compile(&mut context, checker) {
+        current.write_all(&contents)?;
+        current.set_len(contents.len() as u64)?;
+        match compile() {
             Ok(fate) => *fates.entry(fate).or_default() += 1,
             Err(report) => {
                 let cause = LAST_PANIC.lock().unwrap().take().unwrap_or_else(|| kind_of(&report));
-                let finding = findings.entry(cause).or_insert(Finding { count: 0, seed, size: usize::MAX });
+                let finding =
+                    findings.entry(cause).or_insert(Finding { count: 0, name: name.clone(), size: usize::MAX });
                 finding.count += 1;
-                if mutant.text.len() < finding.size {
-                    _ = fs::remove_file(folder.join(format!("{}.mir", finding.seed)));
-                    (finding.seed, finding.size) = (seed, mutant.text.len());
-                    fs::write(folder.join(format!("{seed}.mir")), fixture)?;
+                if contents.len() < finding.size {
+                    _ = fs::remove_file(folder.join(&finding.name));
+                    fs::write(folder.join(&name), &contents)?;
+                    (finding.name, finding.size) = (name, contents.len());
                 }
             }
         }
@@ -116,7 +147,7 @@ fn watch(started: &mpsc::Receiver<()>) {
             Ok(()) => started.try_iter().for_each(drop),
             Err(RecvTimeoutError::Disconnected) => return,
             Err(RecvTimeoutError::Timeout) => {
-                eprintln!("{CURRENT} hangs");
+                eprintln!("the file `{CURRENT}` hangs");
                 process::exit(1);
             }
         }

@@ -2,6 +2,8 @@
 //!
 //! Most changes keep the text well formed, and many keep it valid, so that the passes get odd input too.
 
+mod llvm_ir;
+
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -12,6 +14,7 @@ use gmir_amdgpu::ISA;
 use gmir_semantics::check::Rng;
 use gmirc::check::{Checker, Verdict};
 use gmirc::{Context, ErrorKind, Pipeline, Program, Target, ir};
+pub use llvm_ir::{IrMutant, IrMutator};
 
 const GPUS: [&str; 7] = ["gfx803", "gfx900", "gfx90a", "gfx950", "gfx1010", "gfx1030", "gfx1101"];
 const NUMBERS: &str =
