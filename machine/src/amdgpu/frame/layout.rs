@@ -46,6 +46,8 @@ impl Pass<Subtarget> for FrameLayout {
         let is_dynamic = users.iter().any(|&inst| if has_calls { sets_pointer(inst) } else { uses_pointer(inst) });
         (func.frame.has_calls, func.frame.is_dynamic) = (has_calls, is_dynamic);
         if users.is_empty() {
+            // The caller stores the arguments whether or not they are read.
+            func.frame.size = arguments(func).place(0, Align::of(4));
             return Ok(());
         }
         if !abi.convention.is_entry() || super::grows(func) {
@@ -77,11 +79,16 @@ impl Pass<Subtarget> for FrameLayout {
     }
 }
 
+/// The start of a frame.
+fn arguments(func: &Function) -> Segment {
+    let fixed = func.frame.objects.iter().filter(|object| object.fixed);
+    let size = fixed.map(|object| object.size.saturating_add_signed(object.offset)).max().unwrap_or(0);
+    Segment { size, ..Segment::EMPTY }
+}
+
 /// An object that needs more than the stack's alignment gets room to move up.
 fn place_objects(func: &mut Function, target: &Subtarget) {
-    let arguments = func.frame.objects.iter().filter(|object| object.fixed);
-    let size = arguments.map(|object| object.size.saturating_add_signed(object.offset)).max().unwrap_or(0);
-    let mut frame = Segment { size, ..Segment::EMPTY };
+    let mut frame = arguments(func);
     for object in func.frame.objects.iter_mut().filter(|object| !object.fixed) {
         let align = if target.abi.convention.is_entry() { object.align } else { object.align.min(STACK_ALIGN) };
         object.offset =
