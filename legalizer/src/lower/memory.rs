@@ -99,7 +99,7 @@ fn access(cx: &Cx<'_>, register: Ty) -> Result<(MemOperand, Ty)> {
 }
 
 fn part(memory: &MemOperand, offset: u32, ty: Ty) -> MemOperand {
-    if ty == memory.ty { *memory } else { memory.part(offset.into(), ty) }
+    if offset == 0 && ty == memory.ty { *memory } else { memory.part(offset.into(), ty) }
 }
 
 const TORN_ATOMIC: &str = "no one instruction makes an atomic access of this size and alignment";
