@@ -97,9 +97,9 @@ impl Control {
             if let Kind::Cycle(cycle) = self.nodes[node].kind {
                 findings.push(Finding::DivergentCycle(cycle));
             }
-            match self.nodes[node].region {
-                Some(region) if !cycles.is_reducible(region) => self.scatter(cycles, region, findings),
-                _ => self.spread_labels(cycles, node, findings),
+            let meet_in_time = self.spread_labels(cycles, node, findings);
+            if let Some(region) = self.nodes[node].region.filter(|&it| !meet_in_time && !cycles.is_reducible(it)) {
+                self.scatter(cycles, region, findings);
             }
         }
         if self.steps_left == 0 {
@@ -109,7 +109,8 @@ impl Control {
         }
     }
 
-    fn spread_labels(&mut self, cycles: &Cycles, branch: usize, findings: &mut Vec<Finding>) {
+    /// Tells whether all lanes meet again within the region, and before its iteration ends.
+    fn spread_labels(&mut self, cycles: &Cycles, branch: usize, findings: &mut Vec<Finding>) -> bool {
         let (successors, frontiers) = (std::mem::take(&mut self.successors), std::mem::take(&mut self.frontiers));
         for (way, node) in successors.get(branch).enumerate() {
             self.reach(cycles, branch, node, self.nodes.len() + way, findings);
@@ -124,6 +125,8 @@ impl Control {
         self.reached.clear();
         self.pending.extend(self.nodes[branch].region.filter(|_| some_exit).map(|region| self.cycles[region].node));
         (self.successors, self.frontiers) = (successors, frontiers);
+        let repeat = self.nodes[branch].region.map(|region| self.cycles[region].repeat);
+        !some_exit && repeat.is_none_or(|end| self.nodes[end].labelled_by != branch || self.nodes[end].label != end)
     }
 
     fn reach(&mut self, cycles: &Cycles, branch: usize, index: usize, label: usize, findings: &mut Vec<Finding>) {
@@ -142,7 +145,7 @@ impl Control {
         }
     }
 
-    /// An irreducible cycle has no block at which its lanes are sure to meet, so they may meet at any.
+    /// An irreducible cycle has no header at which lanes that are apart are sure to meet, so they may meet anywhere.
     fn scatter(&mut self, cycles: &Cycles, cycle: Cycle, findings: &mut Vec<Finding>) {
         if !std::mem::replace(&mut self.cycles[cycle].is_scattered, true) {
             self.steps_left = self.steps_left.saturating_sub(cycles.blocks(cycle).len());

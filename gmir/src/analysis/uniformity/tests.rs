@@ -188,6 +188,18 @@ fn an_irreducible_cycle_diverges_only_if_lanes_enter_it_apart() {
     }
 }
 
+/// The legalizer adds such branches, after the structurizer has left the cycle alone.
+#[test]
+fn lanes_that_meet_again_within_an_iteration_leave_an_irreducible_cycle_uniform() {
+    for (rejoined, expected) in [(4, false), (5, true)] {
+        let mut func = graph(6, [(0, 1), (0, 4), (1, 2), (1, 3), (2, rejoined), (3, 4), (4, 1), (4, 5)]);
+        let start = at(&mut func, 0).constant(Ty::S1, 0);
+        let count = counter(&mut func, 0, 1, 4, start);
+        branch_by_lane(&mut func, 1);
+        assert_eq!(Analyses::default().uniformity(&func, &Lanes).uniformity.is_divergent(count), expected);
+    }
+}
+
 /// Each of these would take minutes, or give up and call every block a join, if the work were quadratic.
 #[test]
 fn great_graphs_keep_exact_answers() {
