@@ -1,6 +1,7 @@
 //! Building instructions whose operands are in the right banks.
 
 use gmir::analysis::SparseRegMap;
+use gmir::analysis::{BitsCache, KnownBits};
 use gmir::builder::Parts;
 use gmir::{
     Bank, Builder, Constraint, Function, InsertPoint, Inst, IntPredicate, Opcode, Operand, Packed, Reg, Ty, op,
@@ -83,6 +84,7 @@ impl Notes {
 pub struct Emitter<'a, T> {
     pub builder: Builder<'a>,
     pub target: &'a T,
+    pub(super) bits: &'a mut BitsCache,
     pub(super) notes: &'a mut Notes,
     pub(super) banks: Banks,
 }
@@ -92,6 +94,10 @@ impl<T: BankRules> Emitter<'_, T> {
     #[inline]
     pub fn func(&self) -> &Function {
         self.builder.func
+    }
+
+    pub fn known(&mut self, reg: Reg) -> KnownBits {
+        self.bits.known(self.builder.func, self.target, reg)
     }
 
     #[inline]

@@ -80,7 +80,13 @@ impl LegalizeEngine {
             }
             let (rule, banks) = choice.rule::<T>();
             let is_phi = func.opcode(inst).is_phi();
-            let mut emitter = Emitter { builder: Builder::before(func, inst), target, notes: &mut self.notes, banks };
+            let mut emitter = Emitter {
+                builder: Builder::before(func, inst),
+                target,
+                bits: context.bits,
+                notes: &mut self.notes,
+                banks,
+            };
             match rule.lowering {
                 Some(lower) => lower(&mut emitter, inst),
                 None if is_phi => {
@@ -90,7 +96,7 @@ impl LegalizeEngine {
                 None => emitter.keep(inst),
             }
         }
-        self.move_phi_inputs(func, target);
+        self.move_phi_inputs(func, target, context.bits);
         self.sweep.finish(func);
         // Last first, so that each split of a block moves only what lies before the previous one.
         for (inst, inputs) in self.notes.waterfalls.iter().rev() {
@@ -102,7 +108,7 @@ impl LegalizeEngine {
     }
 
     /// Only now is it known in which bank a value comes round a back edge.
-    fn move_phi_inputs<T: BankRules>(&mut self, func: &mut Function, target: &T) {
+    fn move_phi_inputs<T: BankRules>(&mut self, func: &mut Function, target: &T, bits: &mut BitsCache) {
         for &(phi, banks) in &self.phis {
             func.resolve_inputs(phi);
             for index in (0..func.inputs(phi).len()).step_by(2) {
@@ -110,7 +116,7 @@ impl LegalizeEngine {
                 let (value, at, origin) = (func.input(phi, index), func.before_terminators(from), func.origin(phi));
                 self.notes.begin_stretch();
                 let builder = Builder::at(func, at, origin);
-                let moved = Emitter { builder, target, notes: &mut self.notes, banks }.on_unit(value);
+                let moved = Emitter { builder, target, bits, notes: &mut self.notes, banks }.on_unit(value);
                 func.set_input(phi, index, moved);
             }
             let result = func.result(phi, 0);

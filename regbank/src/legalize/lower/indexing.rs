@@ -11,21 +11,24 @@ pub fn extract_by_selects<T: BankRules>(e: &mut Emitter<'_, T>, inst: Inst) {
     let [vector, index] = e.func().input_regs(inst);
     let mut words = e.words(vector);
     let per_element = words.len() / e.ty(vector).lanes() as usize;
-    let mut bit = 1;
+    let (known, mut bit) = (e.known(index), 1);
     while words.len() > per_element {
-        // An index past the end may give any element, so the last level need not mask it.
-        let is_odd = if words.len() <= 2 * per_element {
-            e.compare(IntPredicate::Ugt, index, bit - 1)
-        } else {
-            let masked = e.binary_imm(op::G_AND, index, bit);
-            e.compare(IntPredicate::Ne, masked, 0)
+        let is_odd = match words.len() <= 2 * per_element {
+            _ if (known.zeros | known.ones) & bit as u64 != 0 => None,
+            // An index past the end may give any element, so the last level need not mask it.
+            true => Some(e.compare(IntPredicate::Ugt, index, bit - 1)),
+            false => {
+                let masked = e.binary_imm(op::G_AND, index, bit);
+                Some(e.compare(IntPredicate::Ne, masked, 0))
+            }
         };
         let mut chosen = Parts::new();
         for pair in words.chunks(2 * per_element) {
             let (even, odd) = pair.split_at(per_element);
-            let pick = |(at, &word)| match odd.get(at) {
-                // A vector is padded with undefined elements.
-                Some(&other) if !e.func().is_undef(other) => e.select(is_odd, other, word),
+            // A vector is padded with undefined elements.
+            let pick = |(at, &word)| match (odd.get(at).filter(|&&other| !e.func().is_undef(other)), is_odd) {
+                (Some(&other), Some(is_odd)) => e.select(is_odd, other, word),
+                (Some(&other), None) if known.ones & bit as u64 != 0 => other,
                 _ => word,
             };
             chosen.extend(even.iter().enumerate().map(pick));
@@ -38,7 +41,9 @@ pub fn extract_by_selects<T: BankRules>(e: &mut Emitter<'_, T>, inst: Inst) {
 pub fn insert_by_selects<T: BankRules>(e: &mut Emitter<'_, T>, inst: Inst) {
     let [vector, element, index] = e.func().input_regs(inst);
     let (mut words, new_words) = (e.words(vector), e.words(element));
-    for (lane, old_words) in (0..).zip(words.chunks_mut(new_words.len())) {
+    let known = e.known(index);
+    let may_be = |lane: i64| lane as u64 & known.zeros == 0 && !lane as u64 & known.ones == 0;
+    for (lane, old_words) in (0..).zip(words.chunks_mut(new_words.len())).filter(|&(lane, _)| may_be(lane)) {
         let is_here = e.compare(IntPredicate::Eq, index, lane);
         for (old, &new) in old_words.iter_mut().zip(&new_words) {
             *old = e.select(is_here, new, *old);
