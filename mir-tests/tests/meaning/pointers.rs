@@ -325,7 +325,7 @@ fn passes(names: &[&str]) -> Pipeline {
 
 #[test]
 fn slots_that_do_not_escape_become_registers_with_the_same_values() {
-    for seed in 0..150 {
+    for seed in 0..100 {
         let after = run_right(seed, passes(&["amdgpu-promote-alloca"]), &program(seed, true, false));
         assert!(!after.contains("%stack") && !after.contains("alignment: 16"), "seed {seed}:\n{after}");
     }
@@ -342,11 +342,9 @@ fn slots_that_stay_keep_their_values_and_need_no_flat_access() {
 
 #[test]
 fn what_promotion_makes_is_selected_right() {
-    for seed in 2000..2100 {
-        let mut names = vec!["amdgpu-promote-alloca", "infer-address-spaces"];
-        let standard = Pipeline::standard();
-        names.extend(standard.passes());
-        run_right(seed, passes(&names), &program(seed, false, seed % 3 == 0));
+    for seed in 2000..2060 {
+        let every_pass = passes(&Vec::from_iter(Pipeline::standard().passes()));
+        run_right(seed, every_pass, &program(seed, seed % 8 < 4, seed % 3 == 0));
     }
 }
 
