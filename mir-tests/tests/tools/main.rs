@@ -3,6 +3,7 @@
 mod bad_input;
 mod check;
 mod explain;
+mod ir;
 mod line_table;
 mod machine_code;
 mod no_guesses;

@@ -87,16 +87,17 @@ fn isa_version(name: &str) -> Option<u64> {
 }
 
 /// The function of `ocml` for an intrinsic that the GPU has no instructions for.
-pub(super) fn stand_in(intrinsic: &str) -> Option<String> {
-    let operation = base_name(intrinsic).strip_prefix("llvm.")?;
-    let element =
-        intrinsic.rsplit('.').next()?.trim_start_matches('v').trim_start_matches(|it: char| it.is_ascii_digit());
+pub(super) fn stand_in(module: &llvm::Module, intrinsic: &llvm::Global) -> Option<String> {
+    let operation = base_name(&intrinsic.name).strip_prefix("llvm.")?;
+    let &TypeKind::Function { result, .. } = module.types.kind(intrinsic.ty) else { return None };
+    let bits =
+        if module.types.scalar(result) == llvm::Type::BFLOAT { 32 } else { module.types.float_kind(result)?.bits() };
     let is_lacking = match operation {
         "tan" | "asin" | "acos" | "atan" | "atan2" | "sinh" | "cosh" | "tanh" => true,
-        "sin" | "cos" | "pow" => element == "f64",
+        "sin" | "cos" | "pow" => bits == 64,
         _ => false,
     };
-    is_lacking.then(|| format!("__ocml_{operation}_{}", if element == "bf16" { "f32" } else { element }))
+    is_lacking.then(|| format!("__ocml_{operation}_f{bits}"))
 }
 
 pub(super) fn stand_ins(module: &llvm::Module, body: &llvm::Body, wanted: &mut Vec<String>) {
@@ -104,7 +105,7 @@ pub(super) fn stand_ins(module: &llvm::Module, body: &llvm::Body, wanted: &mut V
         if let Some(callee) = body.operands_of(call)[0].as_constant()
             && let ConstantKind::Global(callee) = module.constants[callee].kind
         {
-            wanted.extend(stand_in(&module.globals[callee].name));
+            wanted.extend(stand_in(module, &module.globals[callee]));
         }
     }
 }

@@ -38,10 +38,12 @@ pub fn base_name(name: &str) -> &str {
     without_types(name).last().unwrap_or(name)
 }
 
-/// Such as `i32`, `v4bf16`, `p1`, `p1i8` or `sl_f32i32s`.
+/// Such as `i32`, `v4bf16`, `p1`, `p1i8` or `sl_f32i32s`. LLVM takes any suffix, and tinygrad writes `float`.
 fn is_type(word: &str) -> bool {
     let number = ["bf", "i", "f", "v", "p", "a"].iter().find_map(|kind| word.strip_prefix(kind));
-    number.is_some_and(|rest| rest.starts_with(|it: char| it.is_ascii_digit())) || word.starts_with("sl_")
+    number.is_some_and(|rest| rest.starts_with(|it: char| it.is_ascii_digit()))
+        || word.starts_with("sl_")
+        || ["half", "bfloat", "float", "double"].contains(&word)
 }
 
 #[cfg(test)]

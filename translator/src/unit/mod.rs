@@ -90,13 +90,18 @@ pub struct Unit {
 
 impl Unit {
     /// `stand_in` names the function of a library that computes an intrinsic on one element.
-    pub fn new(Linked { program, starts }: Linked, memory: Memory, stand_in: fn(&str) -> Option<String>) -> Unit {
+    pub fn new(
+        Linked { program, starts }: Linked,
+        memory: Memory,
+        stand_in: fn(&llvm::Module, &llvm::Global) -> Option<String>,
+    ) -> Unit {
         let count = program.module.globals.len();
         let mut callees = index_vec![Callee::Function; count];
         for &id in &program.used {
             let name = &program.module.globals[id].name;
             if name.starts_with("llvm.") {
-                let stand_in = stand_in(name).and_then(|name| program.find(&name));
+                let stand_in =
+                    stand_in(&program.module, &program.module.globals[id]).and_then(|name| program.find(&name));
                 callees[id] = stand_in.map_or_else(|| Callee::named(name, memory.isa), Callee::StandIn);
             }
         }

@@ -11,9 +11,10 @@ use super::Cx;
 use crate::function::{Operation, Val, invalid, unsupported};
 
 impl Cx<'_, '_> {
-    pub(super) fn target_intrinsic(&mut self, intrinsic: Intrinsic, name: &str, it: &Operation<'_>) -> Result<Val> {
+    pub(super) fn target_intrinsic(&mut self, intrinsic: Intrinsic, it: &Operation<'_>) -> Result<Val> {
         let info = &self.func.isa.intrinsics[intrinsic.index()];
-        if name[info.name.len()..].contains("bf16") && computes_with_floats(intrinsic) {
+        let mut types = it.operands.iter().map(|&value| self.type_of(value)).chain([it.ty]);
+        if computes_with_floats(intrinsic) && types.any(|ty| self.unit.shapes.is_bfloat(ty)) {
             return Err(unsupported(format!("this GPU has no '{}' for bfloat", info.name)));
         }
         let letters = info.signature.split_once('=').unwrap_or_default().1.as_bytes();

@@ -105,7 +105,7 @@ impl Lowering for Amdgpu<'_> {
         it: &Operation<'_>,
     ) -> Result<Val> {
         match intrinsic {
-            Some(intrinsic) => e.target_intrinsic(intrinsic, name, it),
+            Some(intrinsic) => e.target_intrinsic(intrinsic, it),
             None => e.old_intrinsic(name, it),
         }
     }

@@ -87,6 +87,9 @@ impl Cx<'_, '_> {
     }
 
     pub(super) fn modify(&mut self, modification: Modification, atomic: Atomic, value: Reg) -> Result<Reg> {
+        if self.only_reads(modification, &atomic.memory, value) {
+            return Amdgpu::load(self, atomic.pointer, MemOperand { flags: MemFlags::LOAD, ..atomic.memory });
+        }
         let change = |e: &mut Self, old: Reg| e.modified(modification, atomic.is_bfloat, old, value);
         let shared = |e: &mut Self, atomic: Atomic| match native::instructions(modification)
             .filter(|_| native::is_native(&e.target.gpu, modification, &atomic))
@@ -95,6 +98,16 @@ impl Cx<'_, '_> {
             None => e.exchange_in_loop(atomic, change),
         };
         self.unless_private(atomic, shared, change)
+    }
+
+    /// OpenCL 1 has no atomic load, so programs change nothing in its place. A release needs its write.
+    fn only_reads(&self, modification: Modification, memory: &MemOperand, value: Reg) -> bool {
+        use Modification::*;
+        let changes_nothing =
+            matches!((modification, self.func.constant(value)), (Add | Sub | Or | Xor, Some(0)) | (And, Some(-1)));
+        changes_nothing
+            && matches!(memory.ordering, AtomicOrdering::Monotonic | AtomicOrdering::Acquire)
+            && !memory.flags.contains(MemFlags::VOLATILE)
     }
 
     /// Private memory has no atomics and needs none. Through a flat pointer it drops those of 64 bits.
