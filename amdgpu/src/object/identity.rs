@@ -64,7 +64,7 @@ impl Identity {
         Ok(Identity { gpu, version: abi_version.saturating_add(2) })
     }
 
-    fn machine(&self) -> (&'static str, u32) {
+    pub fn machine(&self) -> (&'static str, u32) {
         let (names, number) =
             MACHINES.iter().find(|it| it.0.contains(&self.gpu.name())).expect("each GPU has a number");
         (names[0], *number)

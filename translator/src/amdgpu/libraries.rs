@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use gmir::{IrFunction, Result};
 use gmir_amdgpu::Gpu;
+use gmir_amdgpu::object::Identity;
 use gmir_llvm_ir::{self as llvm, Constant, ConstantKind, GlobalKind, Linkage, Op, TypeKind};
 
 use super::translator::VERSION_FLAG;
@@ -53,7 +54,7 @@ impl Host {
         for &id in &program.used {
             let global = &mut module.globals[id];
             let bits = match global.name.strip_prefix("__oclc_") {
-                Some("ISA_version") => isa_version(gpu.name()).or(isa_version(gpu.canonical_name())).unwrap_or(0),
+                Some("ISA_version") => isa_version(Identity { gpu, version: 0 }.machine().0).unwrap_or(0),
                 Some("ABI_version") => version,
                 Some("wavefrontsize64") => (gpu.wave_size() == 64).into(),
                 Some("daz_opt") => denormals.is_some_and(|mode| mode.starts_with("preserve-sign")).into(),

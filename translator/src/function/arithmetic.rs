@@ -46,7 +46,7 @@ impl<T: Lowering> Emitter<'_, T> {
                 let value = self.reg(from)?;
                 return Ok(self.reinterpret(ty, value));
             }
-            _ if self.unit.shapes.is_bfloat(it.ty) => return self.to_bfloat(cast, from),
+            _ if self.unit.shapes.is_bfloat(it.ty) => return self.bfloat_from(cast, from),
             Cast::Trunc => G_TRUNC,
             Cast::ZExt => G_ZEXT,
             Cast::SExt => G_SEXT,

@@ -56,7 +56,7 @@ impl<T: Lowering> Emitter<'_, T> {
     }
 
     /// What has more digits than a float is first rounded to odd, which keeps the second rounding right.
-    pub(super) fn to_bfloat(&mut self, cast: Cast, from: Value) -> Result<Reg> {
+    pub(super) fn bfloat_from(&mut self, cast: Cast, from: Value) -> Result<Reg> {
         let value = self.reg(from)?;
         let (ty, convert) = (self.ty(value), if cast == Cast::SiToFp { G_SITOFP } else { G_UITOFP });
         let (single, double) = (ty.with_element(Ty::S32), ty.with_element(Ty::S64));

@@ -1,6 +1,6 @@
 //! One walk over all code, for what each function calls and names.
 
-use gmir_llvm_ir::{Body, Cast, ConstId, ConstantKind, GlobalId, GlobalKind, InstId, Op, Type};
+use gmir_llvm_ir::{Body, Cast, ConstId, ConstantKind, GlobalId, GlobalKind, InstId, Op, Type, TypeKind};
 use index_vec::{IndexVec, index_vec};
 
 use super::{Callee, Unit};
@@ -66,6 +66,9 @@ impl Survey<'_> {
         let type_of = |index: usize| body.type_of(module, operands[index]);
         match body.insts[inst].op {
             Op::Call { signature, attributes } => {
+                // Variable arguments lie on the stack, and are reached through a flat pointer.
+                let is_variadic = matches!(module.types.kind(signature), TypeKind::Function { is_variadic: true, .. });
+                self.summary.spaces_cast |= u32::from(is_variadic) << self.unit.memory.stack_space;
                 let is_assembly = |callee: ConstId| matches!(module.constants[callee].kind, ConstantKind::Assembly(_));
                 match self.unit.global_behind(operands[0]).filter(|&it| self.unit.global(it).attributes().is_some()) {
                     Some(callee) => {
