@@ -47,7 +47,9 @@ class Module:
 
     def add_table(self, ty: Type, contents: str, space: int = CONSTANT) -> Value:
         name = f"@{self.name}.table{len(self.definitions)}"
-        self.definitions.append(f"{name} = internal addrspace({space}) constant {ty} {contents}")
+        # opt breaks an internal table of pointers.
+        linkage = "" if ty.has_pointer else "internal "
+        self.definitions.append(f"{name} = {linkage}addrspace({space}) constant {ty} {contents}")
         return Value(pointer(space), name)
 
 

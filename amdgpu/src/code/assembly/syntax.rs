@@ -333,6 +333,8 @@ impl<'a> Syntax<'a> {
     fn cache_policy(&mut self) {
         match self.format.features.has(Feature::Gfx940) {
             true => self.flags(Cpol, &[("sc0", GLC), ("nt", SLC), ("sc1", SCC)]),
+            // The `buffer_wbl2` of gfx90a has the bits, and no words for them.
+            false if self.format.desc.operands().len() == 1 => {}
             false => self.flags(Cpol, &[("glc", GLC), ("slc", SLC), ("dlc", DLC), ("scc", SCC)]),
         }
     }
