@@ -15,12 +15,16 @@ pub struct WorstCase {
     pub text: fn(u32) -> String,
 }
 
-pub const ALL: [WorstCase; 12] = [
+pub const ALL: [WorstCase; 16] = [
     WorstCase { name: "instructions in one block", size: 1_000_000, text: one_block },
     WorstCase { name: "blocks in a divergent loop", size: 50_000, text: many_blocks },
     WorstCase { name: "nested divergent loops", size: 200, text: nested_loops },
     WorstCase { name: "nested loops whose tests are read last", size: 20_000, text: nested_tests },
     WorstCase { name: "nested uniform loops", size: 20_000, text: uniform_nest },
+    WorstCase { name: "divergent cases that run into each other", size: 10_000, text: falling_cases },
+    WorstCase { name: "nested loops that lanes leave all at once", size: 2_000, text: far_breaks },
+    WorstCase { name: "exits of a loop, each with its own value", size: 5_000, text: many_exits },
+    WorstCase { name: "blocks that jump anywhere", size: 10_000, text: wild_jumps },
     WorstCase { name: "words of a product", size: 2_000, text: wide_product },
     WorstCase { name: "long divisions in one block", size: 5_000, text: long_divisions },
     WorstCase { name: "functions with huge numbers", size: 10_000, text: huge_numbers },
@@ -209,6 +213,60 @@ fn wide_phi(edges: u32) -> String {
     SI_RETURN implicit $vgpr0\n"
     );
     text
+}
+
+/// A function without marks, from the one or two successors of each block. The last has none. Each block adds to a
+/// sum, and branches on that.
+fn graph(count: u32, successors: impl Fn(u32) -> Vec<u32>) -> String {
+    let mut incoming = vec![Vec::new(); count as usize];
+    for block in 0..count - 1 {
+        successors(block)
+            .into_iter()
+            .for_each(|next| incoming[next as usize].push(format!("%sum{block}, %bb.{block}")));
+    }
+    let mut text = "---\nname: f\nbody: |\n".to_owned();
+    for (block, incoming) in (0..).zip(incoming) {
+        let start = if block == 0 { "COPY $vgpr0".to_owned() } else { format!("G_PHI {}", incoming.join(", ")) };
+        text += &format!("  bb.{block}:\n    %start{block}:_(s32) = {start}\n");
+        text += if block == 0 { "    %limit:_(s32) = COPY $vgpr1\n" } else { "" };
+        text += &format!("    %sum{block}:_(s32) = G_MUL %start{block}, %limit\n");
+        text += &match (block < count - 1).then(|| successors(block)).as_deref() {
+            Some([taken, other]) => format!(
+                "    %test{block}:_(s1) = G_ICMP intpred(slt), %sum{block}, %limit
+    G_BRCOND %test{block}, %bb.{taken}\n    G_BR %bb.{other}\n"
+            ),
+            Some(only) => format!("    G_BR %bb.{}\n", only[0]),
+            None => format!("    $vgpr0 = COPY %sum{block}\n    SI_RETURN implicit $vgpr0\n"),
+        };
+    }
+    text
+}
+
+/// The tree of compares is a heap, whose leaves are the cases.
+fn falling_cases(cases: u32) -> String {
+    graph(2 * cases - 1, |block| if block < cases - 1 { vec![2 * block + 1, 2 * block + 2] } else { vec![block + 1] })
+}
+
+fn far_breaks(depth: u32) -> String {
+    let last = 2 * depth + 1;
+    graph(last + 1, |block| match block {
+        0 => vec![1],
+        header if header <= depth => vec![last, header + 1],
+        latch => vec![last - latch, latch + 1],
+    })
+}
+
+fn many_exits(exits: u32) -> String {
+    graph(2 * exits + 2, |block| match block {
+        0 => vec![1],
+        test if test <= exits => vec![test + exits, test % exits + 1],
+        _ => vec![2 * exits + 1],
+    })
+}
+
+fn wild_jumps(blocks: u32) -> String {
+    let far = |block: u32| 1 + (block.wrapping_mul(0x9e37_79b9) >> 8) % (blocks - 1);
+    graph(blocks, |block| if far(block) == block + 1 { vec![block + 1] } else { vec![far(block), block + 1] })
 }
 
 fn many_uses(uses: u32) -> String {

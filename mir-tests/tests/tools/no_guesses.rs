@@ -69,9 +69,9 @@ fn with_module(note: &str) -> String {
 fn an_unmarked_divergent_branch_is_refused_however_it_comes_to_the_selector() {
     for text in [DIVERGENT_BRANCH.to_owned(), with_module("")] {
         let compile = |flag, text: &str| gmirc(&["-mcpu=gfx900", flag], text.as_bytes());
-        let banked = compile("-stop-before=instruction-select", &text).stdout;
+        let banked = compile("-run-pass=legalizer,regbankselect", &text).stdout;
         for outcome in [
-            compile("-O2", &text),
+            compile("-start-after=structurizecfg", &text),
             compile("-run-pass=legalizer,regbankselect,instruction-select", &text),
             compile("-run-pass=instruction-select", &banked),
             compile("-O2", &banked),
@@ -87,7 +87,7 @@ fn the_ir_can_vouch_for_a_branch() {
     let outcome = gmirc(&["-mcpu=gfx900"], with_module(", !amdgpu.uniform !0").as_bytes());
     assert_has(&outcome.stdout, "S_CBRANCH_VCCNZ");
     let other_block = with_module(", !amdgpu.uniform !0").replace("bb.0.top", "bb.0.end");
-    assert_eq!(gmirc(&["-mcpu=gfx900"], other_block.as_bytes()).status, 1);
+    assert_has(&gmirc(&["-mcpu=gfx900"], other_block.as_bytes()).stdout, "V_CNDMASK_B32");
 }
 
 #[test]

@@ -45,10 +45,15 @@ pub trait MarkedTarget: Target {
 
     /// Whether a front end has promised that the lanes agree on the branch that ends the block.
     fn is_vouched_for(&self, module: &IrModule, func: &Function, block: Block) -> bool;
+
+    /// Makes a tail call an ordinary one, and returns its results as `model` does, which is the function's own return
+    /// if it has one.
+    fn call_and_return(&self, func: &mut Function, tail_call: Inst, model: Option<Inst>) -> Result<()>;
 }
 
 mod rule {
     pub const UNMARK: &str = "unmark";
+    pub const TAIL_CALL: &str = "tail-call";
     pub const ONE_RETURN: &str = "one-return";
     pub const BYPASS: &str = "bypass";
     pub const SELECT: &str = "select";
@@ -61,8 +66,9 @@ mod rule {
     pub const NUMBER: &str = "number";
     pub const CARRY: &str = "carry";
 
-    pub const ALL: [(&str, &str); 12] = [
+    pub const ALL: [(&str, &str); 13] = [
         (UNMARK, "makes the marked branches plain again where others lack their marks"),
+        (TAIL_CALL, "makes a tail call an ordinary one where other lanes may return elsewhere"),
         (ONE_RETURN, "leads returns of one kind to a block of their own"),
         (BYPASS, "leads an edge past an empty block"),
         (SELECT, "turns a branch whose ways differ only in the values of phis into selects"),
@@ -106,6 +112,7 @@ impl<T: MarkedTarget> Pass<T> for Structurizer {
             return Ok(());
         }
         gmir::convergence::drop_tokens(func);
+        returns::expand_tail_calls(func, target)?;
         for round in 0..=LAST_ROUND {
             if unmark::run(func, marks)? || round == LAST_ROUND {
                 self.find_plain_branches(func, marks);

@@ -1,11 +1,11 @@
 //! One return for all lanes, since a wave can return only once.
 
 use gmir::pass::fired;
-use gmir::{Block, Function, InsertPoint, Inst, Operand, PhysReg, Props, Reg, RegUse, Ty, op};
+use gmir::{Block, Function, InsertPoint, Inst, Operand, PhysReg, Props, Reg, RegUse, Result, Ty, op};
 use smallvec::SmallVec;
 
 use super::graph::{Edge, Graph, return_of};
-use super::rule;
+use super::{MarkedTarget, rule};
 
 /// A return, and where each of its inputs gets its value.
 struct Return {
@@ -81,6 +81,19 @@ fn names_phys(func: &Function, inst: Inst) -> bool {
 fn is_copy_to_phys(func: &Function, inst: Inst) -> bool {
     func.opcode(inst) == op::COPY
         && matches!(*func.operands(inst), [Operand::Phys(..), Operand::Reg(value, _)] if !func.ty(value).is_none())
+}
+
+/// A tail call would take the whole wave along.
+pub(super) fn expand_tail_calls(func: &mut Function, target: &impl MarkedTarget) -> Result<()> {
+    let exits = Vec::from_iter(func.layout().filter_map(|block| return_of(func, block)));
+    let model = exits.iter().copied().find(|&exit| !func.has(exit, Props::CALL));
+    for &exit in exits.iter().filter(|_| exits.len() > 1) {
+        if func.has(exit, Props::CALL) {
+            fired(rule::TAIL_CALL, func, exit);
+            target.call_and_return(func, exit, model)?;
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn unify(func: &mut Function, graph: &mut Graph) {
