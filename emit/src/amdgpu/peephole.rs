@@ -12,12 +12,14 @@ const FALL_THROUGH: &str = "fall-through";
 const SHORT_SKIP: &str = "short-skip";
 const IDLE_SWITCH: &str = "idle-switch";
 const SAVE_EXEC: &str = "save-exec";
+const SWAP_EXEC: &str = "swap-exec";
 const WIDE_MOVE: &str = "wide-move";
-const RULES: [(&str, &str); 5] = [
+const RULES: [(&str, &str); 6] = [
     (FALL_THROUGH, "lets a block run into the next"),
     (SHORT_SKIP, "runs a few harmless instructions for no lane, which is quicker than to branch round them"),
     (IDLE_SWITCH, "drops a change of lanes that no instruction sees"),
     (SAVE_EXEC, "saves and narrows the lanes in one instruction"),
+    (SWAP_EXEC, "goes from one arm of a branch to the other in one instruction"),
     (WIDE_MOVE, "moves two neighbouring words at once"),
 ];
 
@@ -45,6 +47,7 @@ impl Pass<Subtarget> for Peephole {
             match func.opcode(inst) {
                 S_MOV_B32 | V_MOV_B32_e32 => widen_move(&mut Writer::before(func, target, inst), inst),
                 S_AND_B32 | S_AND_B64 => save_and_narrow(&mut Writer::before(func, target, inst), inst),
+                S_XOR_B32 | S_XOR_B64 => swap_lanes(&mut Writer::before(func, target, inst), inst),
                 _ => None,
             };
             Ok(())
@@ -153,6 +156,22 @@ fn save_and_narrow(writer: &mut Writer<'_>, inst: Inst) -> Option<()> {
     fired(SAVE_EXEC, func, inst);
     writer.set(writer.for_masks([S_AND_SAVEEXEC_B32, S_AND_SAVEEXEC_B64]), saved, &[condition]);
     [save, inst].into_iter().for_each(|it| writer.func.erase(it));
+    Some(())
+}
+
+/// Where nothing needs the lanes of both arms.
+fn swap_lanes(writer: &mut Writer<'_>, inst: Inst) -> Option<()> {
+    let (func, exec) = (&*writer.func, Some(writer.target.exec()));
+    let wake = func
+        .previous_inst(inst)
+        .filter(|&it| func.opcode(it) == writer.for_masks([S_OR_SAVEEXEC_B32, S_OR_SAVEEXEC_B64]))?;
+    let (&[saved, waiting, ..], &[result, active, done, ..]) = (func.operands(wake), func.operands(inst)) else {
+        return None;
+    };
+    let saved = saved.phys().filter(|&it| result.phys() == exec && active.phys() == exec && done.phys() == Some(it))?;
+    fired(SWAP_EXEC, func, inst);
+    writer.set(writer.for_masks([S_ANDN2_SAVEEXEC_B32, S_ANDN2_SAVEEXEC_B64]), saved, &[waiting]);
+    [wake, inst].into_iter().for_each(|it| writer.func.erase(it));
     Some(())
 }
 

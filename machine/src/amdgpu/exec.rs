@@ -24,12 +24,16 @@ const RULES: [(Opcode, &str, &str, Lower); 6] = [
     (SI_END_CF, "end-cf", "switches the lanes that have waited on again", |it| it.rejoin()),
 ];
 
+const IDLE_MASK: (&str, &str) = ("idle-mask", "takes the result of a compare as it is for that of the active lanes");
+
 /// The pass `si-lower-control-flow`.
 #[derive(Default)]
 pub struct ExecLowering {
     pseudos: Vec<(Inst, usize)>,
-    /// For each mask, how many `SI_END_CF` read it.
+    /// For each mask, how many of its readers would as well take all the lanes that came to the branch.
     endings: SparseRegMap<u32>,
+    /// The masks that have all those lanes, so that `$exec` can be set to them.
+    whole: SparseRegMap<()>,
 }
 
 impl Pass<Subtarget> for ExecLowering {
@@ -38,18 +42,28 @@ impl Pass<Subtarget> for ExecLowering {
         self.pseudos.clear();
         self.pseudos.extend(func.all_insts().filter_map(rule_for));
         self.endings.clear();
+        self.whole.clear();
         // A mask of all lanes that came would bring back those that are killed on the way.
         let kills =
             |inst| func.results(inst).first().and_then(|it| it.phys()) == Some(context.target.as_mask(reg::LIVE_MASK));
-        if !(context.target.abi.convention.is_shader() && func.all_insts().any(kills)) {
-            for &(inst, _) in self.pseudos.iter().filter(|&&(inst, _)| func.opcode(inst) == SI_END_CF) {
+        let is_shader = context.target.abi.convention.is_shader();
+        if !(is_shader && func.all_insts().any(kills)) {
+            let is_ending = |opcode| opcode == SI_END_CF || opcode == SI_ELSE && !is_shader;
+            for &(inst, _) in self.pseudos.iter().filter(|&&(inst, _)| is_ending(func.opcode(inst))) {
                 func.used_regs(inst).for_each(|mask| *self.endings.get_or_default(mask) += 1);
             }
+        }
+        if !is_shader && !self.pseudos.is_empty() {
+            func.edit_each(|func, inst| {
+                drop_idle_mask(func, context.target, inst);
+                Result::Ok(())
+            })?;
         }
         let mut last_wake = None;
         for &(inst, rule) in &self.pseudos {
             let ((_, name, _, lower), writer) = (RULES[rule], Writer::before(func, context.target, inst));
-            lower(&mut Lowering { writer, endings: &self.endings, last_wake: &mut last_wake, inst })?;
+            let (endings, whole) = (&self.endings, &mut self.whole);
+            lower(&mut Lowering { writer, endings, whole, last_wake: &mut last_wake, inst })?;
             fired(name, func, inst);
             func.erase(inst);
         }
@@ -59,13 +73,27 @@ impl Pass<Subtarget> for ExecLowering {
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        RuleInfo::list(RULES.map(|(_, name, summary, _)| (name, summary)))
+        RuleInfo::list(RULES.map(|(_, name, summary, _)| (name, summary)).into_iter().chain([IDLE_MASK]))
+    }
+}
+
+/// The merge of a boolean at a join clears the lanes that are off, which a compare has done already.
+fn drop_idle_mask(func: &mut Function, target: &Subtarget, inst: Inst) {
+    if func.opcode(inst) == target.by_wave_size(S_AND_B32, S_AND_B64)
+        && let [Operand::Reg(..), mask, lanes, Operand::Phys(reg::SCC, flag)] = *func.operands(inst)
+        && lanes.phys() == Some(target.exec())
+        && flag.flags.contains(RegFlags::DEAD)
+        && has_only_active_lanes(func, mask, func.block_of(inst))
+    {
+        fired(IDLE_MASK.0, func, inst);
+        func.rewrite(inst, COPY, &[mask]);
     }
 }
 
 struct Lowering<'a> {
     writer: Writer<'a>,
     endings: &'a SparseRegMap<u32>,
+    whole: &'a mut SparseRegMap<()>,
     /// The last instruction that has been put at the start of a block to switch lanes on.
     last_wake: &'a mut Option<Inst>,
     inst: Inst,
@@ -73,11 +101,12 @@ struct Lowering<'a> {
 
 impl Lowering<'_> {
     fn enter_then(&mut self) -> Result<()> {
-        let (waiting, [condition, skipped], writer) = (self.mask_result()?, self.inputs(), &mut self.writer);
+        let (waiting, [condition, skipped]) = (self.mask_result()?, self.inputs());
+        let (may_be_whole, writer) = (self.may_be_whole(waiting), &mut self.writer);
         let (exec, result) = (writer.exec(), Operand::def(waiting));
-        // Where the mask only ends the region, it may have the lanes that go on too.
-        if self.endings.get(waiting) == Some(&writer.func.use_count(waiting)) {
+        if may_be_whole {
             writer.emit(COPY, &[result], &[exec]);
+            self.whole.insert(waiting, ());
         } else {
             writer.emit(writer.for_masks([S_ANDN2_B32, S_ANDN2_B64]), &[result], &[exec, condition]);
         }
@@ -87,13 +116,18 @@ impl Lowering<'_> {
     }
 
     fn enter_else(&mut self) -> Result<()> {
-        let (done, [waiting, skipped]) = (self.mask_result()?, self.inputs());
+        let (mut done, [waiting, skipped]) = (self.mask_result()?, self.inputs());
         let waiting =
             self.on_entry(waiting).ok_or_else(|| self.refuse("the mask must be known as the block begins"))?;
         let Writer { func, target, .. } = &self.writer;
         let mut others = func.insts(self.block()).filter(|&inst| inst != self.inst && Some(inst) != *self.last_wake);
         let may_lose_lanes = others.any(|inst| target.writes_exec(func, inst));
         drop(others);
+        if self.is_whole(waiting) && self.may_be_whole(done) && !may_lose_lanes {
+            self.writer.emit(COPY, &[Operand::def(done)], &[waiting]);
+            self.whole.insert(done, ());
+            done = self.writer.new_reg(self.writer.target.lane_mask_class());
+        }
         let entered = if may_lose_lanes { self.writer.new_reg(self.writer.target.lane_mask_class()) } else { done };
         self.wake([S_OR_SAVEEXEC_B32, S_OR_SAVEEXEC_B64], Operand::def(entered), &[waiting]);
         let writer = &mut self.writer;
@@ -111,7 +145,7 @@ impl Lowering<'_> {
 
     fn note_leavers(&mut self) -> Result<()> {
         let (left, [mut condition, earlier]) = (self.mask_result()?, self.inputs());
-        if !self.has_only_active_lanes(condition) {
+        if !has_only_active_lanes(self.writer.func, condition, self.block()) {
             condition = self.writer.compute_mask([S_AND_B32, S_AND_B64], &[self.writer.exec(), condition]);
         }
         self.writer.emit(self.writer.for_masks([S_OR_B32, S_OR_B64]), &[Operand::def(left)], &[condition, earlier]);
@@ -153,7 +187,12 @@ impl Lowering<'_> {
 
     fn rejoin(&mut self) -> Result<()> {
         let ([waiting], opcodes, exec) = (self.inputs(), [S_OR_B32, S_OR_B64], self.writer.target.exec());
+        let is_first = self.last_wake.is_none_or(|wake| self.writer.func.block_of(wake) != self.block());
         match self.on_entry(waiting) {
+            // A move shows that a switch just before it is idle.
+            Some(waiting) if is_first && self.is_whole(waiting) => {
+                self.wake([S_MOV_B32, S_MOV_B64], Operand::Phys(exec, RegUse::DEF), &[waiting]);
+            }
             Some(waiting) => self.wake(opcodes, Operand::Phys(exec, RegUse::DEF), &[exec.into(), waiting]),
             None => _ = self.writer.change_exec(opcodes, waiting),
         }
@@ -227,6 +266,16 @@ impl Lowering<'_> {
         self.writer.func.results(self.inst)[0].reg().ok_or_else(|| self.refuse("the result must be a virtual register"))
     }
 
+    /// Where the mask only ends the arm, it may have the lanes that run the arm too.
+    fn may_be_whole(&self, mask: Reg) -> bool {
+        self.endings.get(mask) == Some(&self.writer.func.use_count(mask))
+    }
+
+    /// A shader may have switched on helper lanes since.
+    fn is_whole(&self, mask: Operand) -> bool {
+        !self.writer.target.abi.convention.is_shader() && mask.reg().is_some_and(|mask| self.whole.get(mask).is_some())
+    }
+
     fn inputs<const N: usize>(&self) -> [Operand; N] {
         std::array::from_fn(|index| unkilled(self.writer.func.inputs(self.inst)[index]))
     }
@@ -254,15 +303,14 @@ impl Lowering<'_> {
         }
         Some(mask)
     }
+}
 
-    /// A vector instruction clears the bits of the lanes that are off.
-    fn has_only_active_lanes(&self, mask: Operand) -> bool {
-        let func = &*self.writer.func;
-        let is_compare = |def| {
-            let is_vector = Desc::of(func.opcode(def)).is_some_and(|desc| desc.encoding.is_valu());
-            let is_plain = !func.has(def, gmir::Props::CONVERGENT) && super::modes::mode_of(func, def).is_none();
-            is_vector && is_plain && func.block_of(def) == self.block()
-        };
-        mask.reg().and_then(|mask| func.def(mask)).is_some_and(is_compare)
-    }
+/// A vector instruction clears the bits of the lanes that are off.
+fn has_only_active_lanes(func: &Function, mask: Operand, block: Block) -> bool {
+    let is_compare = |def| {
+        let is_vector = Desc::of(func.opcode(def)).is_some_and(|desc| desc.encoding.is_valu());
+        let is_plain = !func.has(def, gmir::Props::CONVERGENT) && super::modes::mode_of(func, def).is_none();
+        is_vector && is_plain && func.block_of(def) == block
+    };
+    mask.reg().and_then(|mask| func.def(mask)).is_some_and(is_compare)
 }

@@ -15,6 +15,7 @@ mod reduce;
 mod run;
 mod runner;
 mod supported;
+mod tail_calls;
 mod view;
 mod worst_cases;
 

@@ -1,6 +1,6 @@
 //! The control flow of a function as data of its own, in which an edge holds the values that it brings to phis.
 //!
-//! While the graph is out, the function has no branches, and the inputs of its phis mean nothing.
+//! While the graph is out, the function has no branches, and its phis have no inputs.
 
 use gmir::analysis::Cfg;
 use gmir::{
@@ -83,7 +83,7 @@ impl Graph {
             self.take_branches(func, block)?;
         }
         for &block in cfg.reachable() {
-            self.read_phis(func, block);
+            self.take_phis(func, block);
         }
         func.remove_all_edges();
         func.erase_unreachable(&cfg.order()[cfg.reachable().len()..]);
@@ -133,13 +133,14 @@ impl Graph {
         Ok(())
     }
 
-    fn read_phis(&mut self, func: &Function, block: Block) {
-        for (index, phi) in func.phis(block).enumerate() {
+    fn take_phis(&mut self, func: &mut Function, block: Block) {
+        for (index, phi) in SmallVec::<[Inst; 8]>::from_iter(func.phis(block)).into_iter().enumerate() {
             for (value, from) in func.incoming(phi).filter(|&(value, _)| !func.is_undef(value)) {
                 for edge in self.nodes[from].edges.iter().filter(|edge| edge.to == block) {
                     self.values[edge.values.range()][index] = Some(value);
                 }
             }
+            func.rewrite(phi, op::G_PHI, &[]);
         }
     }
 
@@ -193,6 +194,13 @@ impl Graph {
 
     pub fn add_values(&mut self, values: impl IntoIterator<Item = Option<Reg>>) -> Run {
         Run::append(&mut self.values, values)
+    }
+
+    /// The values of the first edge where the condition holds and of the second elsewhere, by the end of `block`.
+    pub fn choose_values(&mut self, func: &mut Function, block: Block, condition: Reg, [a, b]: [Run; 2]) -> Run {
+        let (pairs, mut builder) = (self.values(a).iter().zip(self.values(b)), self.at_end(func, block));
+        let chosen = SmallVec::<[_; 8]>::from_iter(pairs.map(|(&a, &b)| choose(&mut builder, condition, [a, b])));
+        self.add_values(chosen)
     }
 
     pub fn values(&self, run: Run) -> &[Option<Reg>] {

@@ -4,6 +4,7 @@
 //! uniform edge alone that it can. No block is copied.
 
 mod bundle;
+mod flatten;
 mod graph;
 mod loops;
 mod merge;
@@ -21,6 +22,7 @@ use gmir::{Block, Function, Inst, Intrinsic, IrModule, Pass, PassContext, Result
 use self::graph::Graph;
 use self::order::Order;
 use self::repair::Repair;
+use self::tidy::Tidy;
 
 /// The intrinsics with which a target switches lanes off and on.
 #[derive(Clone, Copy)]
@@ -58,6 +60,8 @@ mod rule {
     pub const BYPASS: &str = "bypass";
     pub const SELECT: &str = "select";
     pub const CHAIN: &str = "chain";
+    pub const SHORT_ARM: &str = "short-arm";
+    pub const SHORT_CIRCUIT: &str = "short-circuit";
     pub const IF: &str = "if";
     pub const ELSE: &str = "else";
     pub const LOOP: &str = "loop";
@@ -66,13 +70,15 @@ mod rule {
     pub const NUMBER: &str = "number";
     pub const CARRY: &str = "carry";
 
-    pub const ALL: [(&str, &str); 13] = [
+    pub const ALL: [(&str, &str); 15] = [
         (UNMARK, "makes the marked branches plain again where others lack their marks"),
         (TAIL_CALL, "makes a tail call an ordinary one where other lanes may return elsewhere"),
         (ONE_RETURN, "leads returns of one kind to a block of their own"),
-        (BYPASS, "leads an edge past an empty block"),
+        (BYPASS, "leads an edge past a block that has only phis"),
         (SELECT, "turns a branch whose ways differ only in the values of phis into selects"),
         (CHAIN, "joins a block to the only one that leads to it"),
+        (SHORT_ARM, "runs a few cheap instructions for all lanes, so that selects can stand for a divergent branch"),
+        (SHORT_CIRCUIT, "makes one test of two that share a way out, if the second is cheap"),
         (IF, "runs a block and all that it dominates for some lanes, while the others wait"),
         (ELSE, "goes on with just the lanes that have waited"),
         (LOOP, "lets lanes leave a loop one by one, at its end"),
@@ -92,6 +98,7 @@ pub struct Structurizer {
     /// The blocks that end in a conditional branch without marks, and then those of them on which lanes can part.
     branches: Vec<Block>,
     graph: Graph,
+    tidy: Tidy,
     order: Order,
     repair: Repair,
 }
@@ -151,12 +158,12 @@ impl Structurizer {
     }
 
     fn redraw(&mut self, func: &mut Function, marks: Marks, analyses: &mut Analyses) -> Result<()> {
-        let Structurizer { branches, graph, order, repair } = self;
+        let Structurizer { branches, graph, tidy, order, repair } = self;
         func.erase_dead_code();
         graph.take(func, analyses.cfg(func))?;
         branches.iter().for_each(|&block| graph.nodes[block].is_divergent = true);
         returns::unify(func, graph);
-        tidy::run(func, graph);
+        tidy.run(func, graph);
         graph.draw_edges(func);
         order.compute(func, graph, analyses);
         func.remove_all_edges();
