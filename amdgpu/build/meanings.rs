@@ -27,6 +27,22 @@ fn meaning(Row { fields, section, .. }: &Row) -> String {
         "Other" => format!("Meaning::{}", field(0)),
         "Access" if field(1).is_empty() => format!("Meaning::Access(Access::{})", field(0)),
         "Access" => format!("Meaning::Access(Access::{})", field(0).replace("TYPE", &number(field(1)))),
+        "Recoding" => {
+            let [result, source] = numbers(field(1));
+            let (count, options) = (field(0), flags("Method", field(2).split_whitespace()));
+            format!(
+                "Meaning::Recode(Recoding {{ count: {count}, result: {result}, source: {source}, method: {options} }})"
+            )
+        }
+        "Product" => {
+            let [size, _, depth] = Vec::from_iter(field(0).split('x'))[..] else { panic!("{} is no shape", field(0)) };
+            let ([sum, left, right], blocks) = (numbers(field(2)), field(1));
+            format!(
+                "Meaning::Product(&Product {{ size: {size}, depth: {depth}, blocks: {blocks}, sum: {sum}, \
+                 factors: [{left}, {right}], variety: {} }})",
+                flags("Variety", field(3).split_whitespace()),
+            )
+        }
         kind => {
             let (result, source) = field(2).split_once(' ').unwrap_or((field(2), field(2)));
             let (packings, options): (Vec<_>, Vec<_>) =
@@ -46,13 +62,22 @@ fn meaning(Row { fields, section, .. }: &Row) -> String {
     }
 }
 
+fn numbers<const N: usize>(words: &str) -> [String; N] {
+    Vec::from_iter(words.split_whitespace().map(number))
+        .try_into()
+        .unwrap_or_else(|_| panic!("'{words}': not {N} types"))
+}
+
 fn number(word: &str) -> String {
     let (letters, digits) = word.split_at(word.find(|letter: char| letter.is_ascii_digit()).unwrap_or(word.len()));
     let kind = match letters {
         "b" | "u" => "Unsigned",
         "i" => "Signed",
         "f" => "Float",
-        "bf" => "BrainFloat",
+        "bf" if digits == "16" => "BrainFloat",
+        "fp" => "SmallFloat",
+        "bf" => "SmallBrainFloat",
+        "xf" => "TruncatedFloat",
         _ => panic!("{word} is no type"),
     };
     format!("Number {{ kind: Kind::{kind}, bits: {} }}", if digits.is_empty() { "Number::ANY_BITS" } else { digits })

@@ -70,6 +70,11 @@ pub(crate) fn value(ty: ValueType, number: u8) -> Option<i64> {
     }
 }
 
+/// What the inline constant of an operand that is a tuple stands for in each element of this type.
+pub fn in_element(ty: ValueType, constant: i64) -> Option<i64> {
+    value(ty, number(ValueType::Wide, constant)?)
+}
+
 /// The integers, which are inline at every width.
 #[inline]
 pub const fn is_integer(value: i64) -> bool {

@@ -19,11 +19,13 @@ pub struct FloatMode {
     pub single: Denormals,
     /// Of doubles and halves.
     pub other: Denormals,
+    /// A half or a smaller float that would overflow becomes the greatest finite one.
+    pub saturates: bool,
 }
 
 impl Default for FloatMode {
     fn default() -> Self {
-        FloatMode { ieee: true, dx10_clamp: true, single: Denormals::KEEP, other: Denormals::KEEP }
+        FloatMode { ieee: true, dx10_clamp: true, single: Denormals::KEEP, other: Denormals::KEEP, saturates: false }
     }
 }
 
@@ -43,7 +45,8 @@ impl FloatMode {
     /// The arithmetic of one format under this mode.
     pub fn of(self, format: FloatFormat) -> Float {
         let is_single = matches!(format, FloatFormat::Single | FloatFormat::BFloat);
-        Float { format, denormals: if is_single { self.single } else { self.other } }
+        let saturates = self.saturates && format == FloatFormat::Half;
+        Float { format, denormals: if is_single { self.single } else { self.other }, saturates }
     }
 }
 
@@ -52,11 +55,12 @@ impl FloatMode {
 pub struct Float {
     pub format: FloatFormat,
     pub denormals: Denormals,
+    saturates: bool,
 }
 
 impl Float {
     pub const fn new(format: FloatFormat, denormals: Denormals) -> Float {
-        Float { format, denormals }
+        Float { format, denormals, saturates: false }
     }
 
     pub const fn sign_mask(self) -> u64 {
@@ -114,7 +118,8 @@ impl Float {
     #[inline]
     pub fn round(self, value: f64) -> u64 {
         let bits = if value.is_nan() { self.nan() } else { self.format.encode(value) };
-        self.flushed(bits, self.denormals.flush_outputs)
+        let overflows = self.saturates && value.is_finite() && bits & !self.sign_mask() == self.infinity();
+        self.flushed(bits - u64::from(overflows), self.denormals.flush_outputs)
     }
 
     /// Like [`round`](Self::round), in any direction.

@@ -87,7 +87,7 @@ fn decode_as(opcode: Opcode, format: &Format, words: &[u32]) -> Option<Decoded> 
                 literals |= 1 << position;
                 Operand::Imm(of_literal(slot.ty, literal?))
             }
-            Some(_) if let Some(constant) = constant(slot, value) => Operand::Imm(constant),
+            Some(_) if let Some(constant) = constant(format, slot, value) => Operand::Imm(constant),
             Some(_) if format.implies_vcc && slot.role == Role::Sdst && value == 0 => {
                 Operand::Phys(if format.features.has(Feature::Wave32) { reg::VCC_LO } else { reg::VCC }, how)
             }
@@ -105,8 +105,8 @@ fn decode_as(opcode: Opcode, format: &Format, words: &[u32]) -> Option<Decoded> 
     is_same.then(|| Decoded { opcode, operands, words: again.words().len(), literals })
 }
 
-fn constant(slot: &OperandDesc, value: u32) -> Option<i64> {
-    inline::value(slot.ty, u8::try_from(value).ok().filter(|_| slot.takes_constant)?)
+fn constant(format: &Format, slot: &OperandDesc, value: u32) -> Option<i64> {
+    inline::value(slot.ty, u8::try_from(value).ok().filter(|_| format.takes_constant(slot))?)
 }
 
 fn of_literal(ty: ValueType, word: u32) -> i64 {

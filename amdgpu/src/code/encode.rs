@@ -124,7 +124,7 @@ impl<'a> Filling<'a> {
                 }
                 (Some(_), Operand::Phys(register, _)) => self.register(position, slot, register)?,
                 (Some(_), Operand::Imm(_) | Operand::Global { .. } | Operand::External { .. })
-                    if slot.takes_constant =>
+                    if format.takes_constant(slot) =>
                 {
                     self.constant(position, slot, operand)?
                 }
@@ -161,7 +161,7 @@ impl<'a> Filling<'a> {
 
     fn constant(&mut self, position: usize, slot: &OperandDesc, operand: Operand) -> Result<u32, Unencodable> {
         let held = self.format.held(position);
-        if held & 0xff != 0xff || self.format.implied(slot) & !held != 0 {
+        if held & 0xff != 0xff || self.format.implied(slot) & !held & 1 << source::VECTOR != 0 {
             return Err(Unencodable::DoesNotFit(position));
         }
         let may_be_inline = self.spelled_out >> position & 1 == 0;
@@ -169,6 +169,7 @@ impl<'a> Filling<'a> {
             (Operand::Imm(value), ty) if may_be_inline && let Some(number) = inline::number(ty, value) => {
                 return Ok(number.into());
             }
+            _ if !slot.takes_constant => return Err(Unencodable::WrongKind(position)),
             (Operand::Imm(value), ValueType::F64) if value as u32 == 0 => (value >> 32) as u32,
             (Operand::Imm(value), ValueType::I16 | ValueType::F16 | ValueType::BF16) if fits(value, 16) => {
                 (value as u16).into()

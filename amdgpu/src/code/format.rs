@@ -106,6 +106,12 @@ impl Format {
             | u32::from(is_accumulator) << source::ACCUMULATOR
     }
 
+    /// The addend of a dense product may be an inline constant in machine code, whatever it may be in MIR.
+    pub fn takes_constant(&self, slot: &OperandDesc) -> bool {
+        let is_addend = self.desc.encoding == crate::Encoding::Matrix && slot.role == Role::Src2;
+        slot.takes_constant || is_addend && !self.has(Role::VdstIn)
+    }
+
     /// Whether a register has a field for its number.
     pub fn is_placed(&self, position: usize) -> bool {
         self.held(position) & 0xff != 0

@@ -1,6 +1,7 @@
 //! What an operation or an intrinsic does, as data. The crate `gmir-semantics` gives it its effect.
 
 mod formula;
+mod matrix;
 mod number;
 
 use std::cmp::Ordering::{Greater, Less};
@@ -8,6 +9,7 @@ use std::cmp::Ordering::{Greater, Less};
 use formula::Order::{Chain, Median};
 pub use formula::{FloatFormula, Formula, Function, IntegerFormula, Order};
 use gmir::{IntPredicate, Intrinsic, Opcode};
+pub use matrix::{Method, Product, Recoding, Variety};
 pub use number::{Kind, Number};
 
 use crate::Desc;
@@ -19,6 +21,9 @@ use crate::intrinsic::AtomicOp;
 pub enum Meaning {
     /// Its result in a lane depends only on its operands in that lane.
     Compute(Computation),
+    /// It converts to or from floats of 8 bits or fewer, or rounds at random.
+    Recode(Recoding),
+    Product(&'static Product),
     Access(Access),
     /// It saves the active lanes, and combines its operand with them.
     SaveExec(Logic),
@@ -41,7 +46,8 @@ impl Meaning {
 
     /// The buffer and image intrinsics have none: their families describe them.
     pub fn of_intrinsic(intrinsic: Intrinsic) -> Option<Meaning> {
-        MEANINGS.get(usize::from(OF_INTRINSICS[intrinsic.index()])).copied()
+        let own = MEANINGS.get(usize::from(OF_INTRINSICS[intrinsic.index()])).copied();
+        own.or_else(|| Meaning::of(crate::intrinsic::instruction(intrinsic)?))
     }
 }
 
@@ -94,6 +100,12 @@ pub enum Access {
     Formatted { components: Option<u8>, is_half: bool, is_typed: bool },
     /// On a word or two. Those of a 16-bit type are pairs.
     Atomic(AtomicOp, Number),
+    /// Each lane loads so many elements, and each 16 lanes then transpose the matrix that they hold.
+    Transposed { ty: Number, count: u8 },
+    /// A load whose values go to consecutive places in LDS, by the number of their lane.
+    ToLds(Number),
+    /// One atomic operation for the wave, with the number of its active lanes.
+    Count(AtomicOp),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,6 +8,12 @@ pub enum Kind {
     Signed,
     Float,
     BrainFloat,
+    /// E4M3, E2M3 or E2M1.
+    SmallFloat,
+    /// E5M2 or E3M2.
+    SmallBrainFloat,
+    /// A float of which only ten bits of the fraction count.
+    TruncatedFloat,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

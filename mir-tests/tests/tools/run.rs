@@ -68,7 +68,7 @@ fn waves_meet_at_a_barrier_at_every_stage() {
 /// The pointer is then a plain number: the address at which such LDS starts.
 #[test]
 fn a_launch_adds_as_much_lds_as_it_is_told() {
-    let launch = |bytes| run("gfx950", REVERSE, &["[7;128]", "0", "--lds", bytes]);
+    let launch = |bytes| run("gfx950", REVERSE, &["[7;128]", "0", "--dynamic-lds", bytes]);
     assert_eq!(launch("512").stderr, "");
     assert_fails(launch("508"), &["stores 4 bytes out of bounds"]);
 }

@@ -88,6 +88,8 @@ const IMMEDIATES: &[(&str, &str)] = &[
     ("init.exec", "1"),
     ("dependence", "4"),
     ("reloc.constant", "!0"),
+    // The bits of the mode register for denormals.
+    ("etreg", "6401"),
     ("dpp8", "0"),
     ("dpp", "1 15 15 0"),
     ("lds.param", "0"),

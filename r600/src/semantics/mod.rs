@@ -10,4 +10,4 @@ pub use simulator::{Side, Simulator};
 
 /// The hardware has no denormals.
 const FLOAT_MODE: FloatMode =
-    FloatMode { ieee: false, dx10_clamp: true, single: Denormals::FLUSH, other: Denormals::FLUSH };
+    FloatMode { ieee: false, dx10_clamp: true, single: Denormals::FLUSH, other: Denormals::FLUSH, saturates: false };

@@ -7,6 +7,7 @@ use gmir_amdgpu::{Encoding, Form, Role, op, space};
 use smallvec::{SmallVec, smallvec};
 
 use super::addressing::{Demands, Path};
+use super::lds::LdsOp;
 use super::memory::{AtomicOp, Kind, MemoryOp, Part, Place, Start, atomic_of};
 use super::site::Key::{Call, Code};
 use super::site::Site;
@@ -32,20 +33,27 @@ impl BufferPlace {
     }
 
     fn decode_generic(site: &Site<'_>) -> Option<BufferPlace> {
-        let num_data = match access_of(site)? {
+        let access = access_of(site)?;
+        let num_data = match access {
+            Access::ToLds(_) => 0,
             Access::Atomic(intrinsic::AtomicOp::CmpSwap, _) => 2,
             Access::Atomic(..) => 1,
             _ => usize::from(site.num_results() == 0),
         };
         let descriptor = site.first + num_data;
-        let mut next = descriptor + 1;
+        // After the descriptor of a load into LDS come the place there and the size.
+        let is_to_lds = matches!(access, Access::ToLds(_));
+        let mut next = descriptor + if is_to_lds { 3 } else { 1 };
         let mut take = || {
             next += 1;
             Part::low(next - 1, 32)
         };
         let (index, offsets, immediate) = match site.key {
             _ if is_scalar(site) => (None, smallvec![take()], 0),
-            Call(called) => (Buffer::of(called)?.indexed.then(&mut take), smallvec![take(), take()], 0),
+            Call(called) => {
+                let immediate = if is_to_lds { site.imm(site.num_explicit() - 2)? } else { 0 };
+                (Buffer::of(called)?.indexed.then(&mut take), smallvec![take(), take()], immediate)
+            }
             Code(_) => {
                 let has_index = site.imm(site.num_explicit() - 1)? != 0;
                 (Some(take()).filter(|_| has_index), smallvec![take(), take()], site.imm(take().operand)?)
@@ -95,7 +103,7 @@ pub(super) fn access_of(site: &Site<'_>) -> Option<Access> {
     match (site.key.meaning(), site.key) {
         (Some(Meaning::Access(access)), _) => Some(access),
         (_, Call(called)) => match Buffer::of(called)? {
-            Buffer { op: BufferOp::LoadToLds, .. } => None,
+            Buffer { op: BufferOp::LoadToLds, .. } => Some(Access::ToLds(any)),
             Buffer { op: BufferOp::Atomic(operation), .. } => Some(Access::Atomic(operation, any)),
             Buffer { formatted: false, .. } => Some(Access::Plain(any, None)),
             Buffer { typed, .. } => {
@@ -133,13 +141,14 @@ pub(super) fn decode(site: &Site<'_>) -> Option<MemoryOp> {
             Kind::Atomic(AtomicOp { atomic, value, expected })
         }
         Access::Atomic(operation, ty) => Kind::Atomic(AtomicOp::new(operation, ty, site.first)?),
-        _ => return None,
+        _ => Kind::Lds(LdsOp::decode(site, access)?),
     };
     let is_one_instruction =
         !site.func.opcode(site.inst).is_intrinsic() || matches!(kind.bytes(), 1 | 2 | 4 | 8 | 12 | 16);
     let span = if is_one_instruction || is_scalar(site) { 0 } else { kind.bytes() };
     let place = BufferPlace { span, ..BufferPlace::decode(site)? };
     let is_stack = match site.func.memory(site.inst) {
+        _ if matches!(kind, Kind::Lds(_)) => false,
         Some(memory) => memory.address_space == space::PRIVATE,
         None => site.operand(place.descriptor)?.phys().is_some() && !site.is_of_object,
     };

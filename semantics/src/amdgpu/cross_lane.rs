@@ -1,12 +1,17 @@
 //! Instructions through which lanes see each other's values.
 
+use std::cmp::Ordering::{Greater, Less};
+
+use gmir::FloatFormat::Single;
 use gmir::{FloatFormat, FloatPredicate, IntPredicate, Props};
 use gmir_amdgpu::intrinsic::{self, AtomicOp};
 use gmir_amdgpu::meaning::Meaning;
 use gmir_amdgpu::{Feature, op};
 
+use super::pattern::{Pattern, Source};
 use super::site::Key::{Call, Code};
 use super::site::Site;
+use crate::float::FloatMode;
 use crate::machine::{Context, lanes};
 use crate::{Lane, Value, Word};
 
@@ -28,6 +33,8 @@ pub(super) enum CrossLane {
     Reduce(fn(Word, Word) -> Word),
     /// Zero less the sum.
     ReduceBySubtracting,
+    /// A step, and the bits that it starts from. The order is left open, and is here that of the lanes.
+    ReduceFloats(fn(FloatMode, u64, u64) -> u64, u32),
     /// Whether the bit of any lane in the same four is set.
     AnyInQuad,
     /// The odd groups of this many lanes of the first input change places with the even ones of the second.
@@ -44,32 +51,6 @@ pub(super) enum CrossLane {
         offset: u32,
         span: u32,
     },
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Pattern {
-    /// The first input, plus an offset, is four times the lane within a span of lanes.
-    Addressed {
-        offset: u32,
-        span: u32,
-    },
-    /// The second input is the lane.
-    Named,
-    Swizzle(u32),
-    /// The lanes of rows and banks that are not enabled keep this operand.
-    Dpp {
-        control: u32,
-        rows: u32,
-        banks: u32,
-        kept: usize,
-    },
-    Dpp8(u32),
-    /// Two operands hold four bits for each lane of a row. With `cross`, they choose from the neighbouring row.
-    Permlane16 {
-        selectors: [usize; 2],
-        cross: bool,
-    },
-    OtherHalf,
 }
 
 impl CrossLane {
@@ -94,6 +75,9 @@ impl CrossLane {
             let (old, reads_inactive) = ((imm(zeroes)? == 0).then_some(old), imm(fetches)? != 0);
             Some(CrossLane::Gather { pattern, source, old, reads_inactive })
         };
+        let floats = |step, start: f32| {
+            (!site.is_generic() || site.ty(0)?.bits() == 32).then_some(CrossLane::ReduceFloats(step, start.to_bits()))
+        };
         Some(match site.key {
             Call(intrinsic::READFIRSTLANE) | Code(op::V_READFIRSTLANE_B32) => CrossLane::ReadFirstLane,
             Code(op::G_AMDGPU_READANYLANE) => CrossLane::ReadAnyLane,
@@ -109,8 +93,12 @@ impl CrossLane {
                 FloatFormat::of_width(site.ty(first)?.bits())?,
             ),
             Call(intrinsic::WQM_VOTE) => CrossLane::AnyInQuad,
-            Call(intrinsic::PERMLANE16_SWAP) | Code(op::V_PERMLANE16_SWAP_B32_e64) => CrossLane::Swap(16),
-            Call(intrinsic::PERMLANE32_SWAP) | Code(op::V_PERMLANE32_SWAP_B32_e64) => CrossLane::Swap(32),
+            Call(intrinsic::PERMLANE16_SWAP) | Code(op::V_PERMLANE16_SWAP_B32_e32 | op::V_PERMLANE16_SWAP_B32_e64) => {
+                CrossLane::Swap(16)
+            }
+            Call(intrinsic::PERMLANE32_SWAP) | Code(op::V_PERMLANE32_SWAP_B32_e32 | op::V_PERMLANE32_SWAP_B32_e64) => {
+                CrossLane::Swap(32)
+            }
             Call(intrinsic::WAVE_SHUFFLE) => gather(Pattern::Named, first),
             Code(op::G_AMDGPU_COPY_SCC_VCC) => CrossLane::Any,
             Code(op::G_AMDGPU_COPY_VCC_SCC) => CrossLane::Spread,
@@ -132,6 +120,18 @@ impl CrossLane {
                 CrossLane::Gather { pattern: Pattern::OtherHalf, source: first, old: None, reads_inactive: true }
             }
             Code(op::V_MOV_B32_dpp8_gfx10 | op::V_MOV_B32_dpp8_gfx11) => gather(Pattern::Dpp8(imm(3)?), 2),
+            Call(intrinsic::WAVE_REDUCE_FADD) | Code(op::WAVE_REDUCE_FADD_PSEUDO_F32) => {
+                floats(|mode, a, b| mode.of(Single).add(a, b), -0.0)?
+            }
+            Call(intrinsic::WAVE_REDUCE_FSUB) | Code(op::WAVE_REDUCE_FSUB_PSEUDO_F32) => {
+                floats(|mode, a, b| mode.of(Single).map([a, b], |[a, b]| a - b), 0.0)?
+            }
+            Call(intrinsic::WAVE_REDUCE_FMIN) | Code(op::WAVE_REDUCE_FMIN_PSEUDO_F32) => {
+                floats(|mode, a, b| mode.of(Single).extreme_number(Less, mode.ieee, a, b), f32::NAN)?
+            }
+            Call(intrinsic::WAVE_REDUCE_FMAX) | Code(op::WAVE_REDUCE_FMAX_PSEUDO_F32) => {
+                floats(|mode, a, b| mode.of(Single).extreme_number(Greater, mode.ieee, a, b), f32::NAN)?
+            }
             key => match key.meaning()? {
                 Meaning::Reduce(AtomicOp::Sub) => CrossLane::ReduceBySubtracting,
                 Meaning::Reduce(operation) => CrossLane::Reduce(reducer(operation)?),
@@ -170,6 +170,13 @@ impl CrossLane {
             CrossLane::ReduceBySubtracting => {
                 let total = lanes(active)
                     .fold(Word::constant(width, 0), |total, lane| total - cx.lane(lane).read(first, width));
+                cx.scalar().write(0, total);
+            }
+            CrossLane::ReduceFloats(step, start) => {
+                let mode = cx.wave.float_mode;
+                let total = lanes(active).fold(Word::constant(32, start.into()), |total, lane| {
+                    Word::numeric(32, [total, cx.lane(lane).read(first, 32)], |[a, b]| step(mode, a, b))
+                });
                 cx.scalar().write(0, total);
             }
             CrossLane::AnyInQuad => {
@@ -264,72 +271,6 @@ fn vote(cx: &mut Context<'_>, width: u32, test: impl Fn(Word, Word) -> Word) {
         mask | test(view.read(2, width), view.read(3, width)).zext(64) << lane
     });
     cx.scalar().write(0, mask);
-}
-
-pub(super) enum Source {
-    Lane(u32),
-    /// Past the end of a row or of the wave.
-    Outside,
-    /// This operand of the lane itself.
-    Own(usize),
-    Undefined,
-}
-
-impl Pattern {
-    pub fn source_of(self, cx: &mut Context<'_>, first: usize, lane: u32) -> Source {
-        let in_quad = |selectors: u32| (lane & !3) | (selectors >> (2 * (lane & 3)) & 3);
-        let (row, column) = (lane & !15, lane & 15);
-        Source::Lane(match self {
-            Pattern::Addressed { offset, span } => {
-                let address = cx.lane(lane).read(first, 32) + Word::constant(32, offset.into());
-                let Some(chosen) = address.extract(2, span.ilog2()).known() else { return Source::Undefined };
-                (lane & !(span - 1)) | chosen as u32
-            }
-            Pattern::Named => {
-                let bits = cx.wave.size.ilog2();
-                let Some(chosen) = cx.lane(lane).read(first + 1, bits).known() else { return Source::Undefined };
-                chosen as u32
-            }
-            Pattern::Swizzle(masks @ ..0x8000) => (lane & 32) | (((lane & masks) | masks >> 5) ^ masks >> 10) & 31,
-            Pattern::Swizzle(selectors @ ..0xc000) => in_quad(selectors),
-            Pattern::Swizzle(rotation @ ..0xe000) => {
-                let (fixed, by) = (rotation & 31 | 32, rotation >> 5 & 31);
-                let moved = if rotation >> 10 & 1 == 1 { lane.wrapping_sub(by) } else { lane + by };
-                (lane & fixed) | (moved & !fixed & 31)
-            }
-            Pattern::Swizzle(fft) => {
-                let reversed = (lane & 31).reverse_bits() >> 27 >> (fft & 31).count_ones();
-                reversed | (lane & (fft & 31 | 32))
-            }
-            Pattern::Dpp { rows, banks, kept, .. } if rows >> (lane / 16) & banks >> (column / 4) & 1 == 0 => {
-                return Source::Own(kept);
-            }
-            Pattern::Dpp { control, .. } => match (control, control & 15) {
-                (..=0xff, _) => in_quad(control),
-                (0x101..=0x10f, by) if column + by < 16 => lane + by,
-                (0x111..=0x11f, by) if column >= by => lane - by,
-                (0x121..=0x12f, by) => row | (column + 16 - by) & 15,
-                (0x130, _) => lane + 1,
-                (0x134, _) => (lane + 1) % 64,
-                (0x138, _) if lane > 0 => lane - 1,
-                (0x13c, _) => (lane + 63) % 64,
-                (0x140, _) => lane ^ 15,
-                (0x141, _) => lane ^ 7,
-                (0x142, _) if row > 0 => row - 1,
-                (0x143, _) if lane >= 32 => 31,
-                (0x150..=0x15f, chosen) => row | chosen,
-                (0x160..=0x16f, flipped) => lane ^ flipped,
-                _ => return Source::Outside,
-            },
-            Pattern::Dpp8(selectors) => (lane & !7) | (selectors >> (3 * (lane & 7)) & 7),
-            Pattern::Permlane16 { selectors, cross } => {
-                let chosen = cx.scalar().read_part(selectors[column as usize / 8], 4 * (column % 8), 4);
-                let Some(chosen) = chosen.known() else { return Source::Undefined };
-                (row ^ u32::from(cross) << 4) | chosen as u32
-            }
-            Pattern::OtherHalf => (lane + 32) % cx.wave.size,
-        })
-    }
 }
 
 fn reducer(operation: AtomicOp) -> Option<fn(Word, Word) -> Word> {

@@ -2,8 +2,8 @@
 
 use gmir_amdgpu::Role;
 
-use super::cross_lane::{Pattern, Source};
 use super::ops;
+use super::pattern::{Pattern, Source};
 use super::site::Site;
 use crate::float::FloatMode;
 use crate::machine::{Context, LaneView, lanes};

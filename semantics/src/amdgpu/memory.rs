@@ -8,6 +8,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::addressing::{Demands, Path};
 use super::buffer::{self, BufferPlace};
+use super::lds::LdsOp;
 use super::object::scratch;
 use super::processor::ComputeUnit;
 use super::site::Key::{Call, Code};
@@ -74,6 +75,7 @@ pub(super) enum Kind {
     },
     Store(SmallVec<[(u64, Transfer); 1]>),
     Atomic(AtomicOp),
+    Lds(LdsOp),
 }
 
 #[derive(Clone, Copy)]
@@ -150,6 +152,7 @@ impl Kind {
         u64::from(match self {
             Kind::Load { parts, .. } | Kind::Store(parts) => parts[0].1.memory_bits / 8,
             Kind::Atomic(op) => op.value.bits / 8,
+            Kind::Lds(op) => op.bits() / 8,
         })
     }
 }
@@ -185,11 +188,12 @@ impl MemoryOp {
                 let Kind::Load { parts, .. } = Kind::plain(site, ty, half, 0) else { return None };
                 Kind::Load { parts, merged: Some(pointer + 1) }
             }
+            (_, Call(_)) => Kind::Lds(LdsOp::decode(site, access)?),
             _ => return None,
         };
-        let ty = site.ty(pointer)?;
+        let (ty, offset) = (site.ty(pointer)?, if let Kind::Lds(op) = kind { op.offset() } else { 0 });
         let place =
-            Place::Pointer { space: ty.address_space()?, terms: smallvec![Part::low(pointer, ty.bits())], offset: 0 };
+            Place::Pointer { space: ty.address_space()?, terms: smallvec![Part::low(pointer, ty.bits())], offset };
         Some(MemoryOp { place, kind, demands: Demands::NONE })
     }
 
@@ -214,7 +218,7 @@ impl MemoryOp {
                 }
                 Kind::Atomic(op)
             }
-            Access::Formatted { .. } => return None,
+            _ => Kind::Lds(LdsOp::decode(site, access)?),
         };
         let demands = Demands::new(site, path, offset, kind.bytes());
         let place = match path {
@@ -247,8 +251,9 @@ impl MemoryOp {
             return Err(Fault::new(FaultKind::Undefined, flaw));
         }
         // Before gfx9, an LDS address is checked against `$m0`.
-        let is_limited =
-            matches!(self.place, Place::Pointer { space: space::LOCAL, .. }) && !unit.gpu().has(Feature::Gfx9);
+        let is_limited = matches!(self.place, Place::Pointer { space: space::LOCAL, .. })
+            && !unit.gpu().has(Feature::Gfx9)
+            && !matches!(self.kind, Kind::Lds(_));
         if is_limited && cx.func.stage.selected && cx.wave.read(reg::M0, 0, 0, 32).known() != Some(u32::MAX.into()) {
             return Err(Fault::new(FaultKind::Undefined, "$m0 does not hold the limit of LDS addresses, -1"));
         }
@@ -285,7 +290,23 @@ impl MemoryOp {
                 }
                 Ok(())
             }),
+            Kind::Lds(op) => op.execute(self, unit, cx),
         }
+    }
+
+    /// Up to 128 bits from one lane's address. A buffer gives zero for each word past its end.
+    pub fn load_words(
+        &self,
+        unit: &ComputeUnit<'_>,
+        cx: &mut Context<'_>,
+        lane: u32,
+        bits: u32,
+    ) -> Result<Word, Fault> {
+        let (start, width) = (self.start(unit, cx, Some(lane))?, bits.min(32));
+        (0..bits).step_by(32).try_fold(Word::constant(0, 0), |low, done| {
+            let word = start.reach((done / 8).into(), width).map(|address| cx.load(Some(lane), address, width / 8));
+            Ok(low.concat(word.transpose()?.unwrap_or(Word::constant(width, 0))))
+        })
     }
 }
 

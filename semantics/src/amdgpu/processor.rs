@@ -13,13 +13,16 @@ use super::control::Control;
 use super::cross_lane::CrossLane;
 use super::dpp::Dpp;
 use super::indexed::{self, Indexed};
+use super::leftovers::Leftover;
+use super::matrix::Matrix;
 use super::memory::MemoryOp;
 use super::object::{Loaded, Watch};
+use super::recode::Recode;
 use super::site::Key::{self, Call, Code};
 use super::site::Site;
 use super::state::State;
 use super::texel::TexelOp;
-use super::{PRIVATE_APERTURE, SHARED_APERTURE, ops};
+use super::{PRIVATE_APERTURE, SHARED_APERTURE, lds, ops};
 use crate::float::{Denormals, FloatMode};
 use crate::machine::{Address, Context, Fault, Flow, FrameStart, LaneView, Layout, Processor, Space, Symbols};
 use crate::{Value, Word};
@@ -52,6 +55,9 @@ enum Kind {
     CrossLane(CrossLane),
     Dpp(Box<Dpp>),
     Indexed(Indexed),
+    Recode(Box<Recode>),
+    Matrix(Box<Matrix>),
+    Leftover(Leftover),
     Memory(Box<MemoryOp>),
     Texel(Box<TexelOp>),
     Assembly(Box<Assembly>),
@@ -151,7 +157,13 @@ impl Processor for ComputeUnit<'_> {
             let kept = mode.denormals(bits);
             Denormals { flush_inputs: !kept.input, flush_outputs: !kept.output }
         };
-        FloatMode { ieee: mode.ieee, dx10_clamp: mode.dx10_clamp, single: denormals(32), other: denormals(64) }
+        FloatMode {
+            ieee: mode.ieee,
+            dx10_clamp: mode.dx10_clamp,
+            single: denormals(32),
+            other: denormals(64),
+            saturates: false,
+        }
     }
 
     fn stack_pointer(&self) -> Option<(PhysReg, u32)> {
@@ -255,6 +267,9 @@ impl Processor for ComputeUnit<'_> {
             .or_else(|| State::decode(self, &site).map(Kind::State))
             .or_else(|| CrossLane::decode(&site).map(Kind::CrossLane))
             .or_else(arithmetic)
+            .or_else(|| Recode::decode(&site).map(|op| Kind::Recode(op.into())))
+            .or_else(|| Matrix::decode(&site).map(|op| Kind::Matrix(op.into())))
+            .or_else(|| Leftover::decode(&site).map(Kind::Leftover))
             .or_else(|| TexelOp::decode(&site).map(|op| Kind::Texel(op.into())))
             .or_else(|| MemoryOp::decode(&site).map(|op| Kind::Memory(op.into())));
         kind.map(Op)
@@ -290,13 +305,19 @@ impl Processor for ComputeUnit<'_> {
     }
 
     fn reaches_idle_lanes(op: &Op) -> bool {
-        matches!(op.0, Kind::CrossLane(CrossLane::WriteLane) | Kind::Control(Control::SaveExec(_) | Control::Goto))
+        matches!(
+            op.0,
+            Kind::CrossLane(CrossLane::WriteLane)
+                | Kind::Matrix(_)
+                | Kind::Control(Control::SaveExec(_) | Control::Goto)
+        )
     }
 
     fn execute(&self, op: &Op, cx: &mut Context<'_>) -> Result<Flow, Fault> {
         let (func, inst, active) = (cx.func, cx.inst, cx.active);
         if self.object.is_some() {
             Watch::step(cx.wave, self.gpu(), func, inst)?;
+            lds::land(cx)?;
         }
         match &op.0 {
             // A vector instruction clears the bits of the lanes that are off, even if all are.
@@ -311,6 +332,9 @@ impl Processor for ComputeUnit<'_> {
             Kind::Control(control) => return control.execute(self, cx),
             Kind::State(state) => state.execute(cx)?,
             Kind::CrossLane(op) => op.execute(cx),
+            Kind::Recode(op) => cx.apply(|lane: &mut LaneView<'_>| op.apply(lane)),
+            Kind::Matrix(op) => op.execute(cx)?,
+            Kind::Leftover(op) => cx.apply(|lane: &mut LaneView<'_>| op.apply(lane)),
             Kind::Memory(op) => op.execute(self, cx)?,
             Kind::Assembly(text) => text.execute(cx),
             Kind::Texel(op) => op.execute(cx)?,

@@ -18,6 +18,7 @@ pub(super) enum State {
     Input(Input),
     Constant(u64),
     Undefined,
+    StackTop,
     /// Copies an operand that has up to 64 bits, shifted right.
     Copy(usize, u32),
     /// Copies this operand, of any size.
@@ -92,7 +93,17 @@ impl State {
         let part = |position| Some(32 * gmir_amdgpu::sub::word_named(site.operand(position)?)?);
         Some(match site.key {
             Call(intrinsic::WAVEFRONTSIZE) => State::Constant(site.gpu.wave_size().into()),
-            Call(intrinsic::DEAD) => State::Undefined,
+            // None of these GPUs has clusters.
+            Call(called) if called == intrinsic::DEAD || is_of_cluster(called) => State::Undefined,
+            // Nothing jumps back to a `setjmp`, allocations start at the stack pointer, and no types are checked.
+            Call(intrinsic::EH_SJLJ_SETJMP | intrinsic::GET_DYNAMIC_AREA_OFFSET) => State::Constant(0),
+            Call(intrinsic::TYPE_TEST | intrinsic::PUBLIC_TYPE_TEST) => State::Constant(1),
+            Call(intrinsic::STACKADDRESS) => State::StackTop,
+            Call(intrinsic::RETURNADDRESS) if unit.subtarget.abi.convention.is_entry() || site.imm(2)? != 0 => {
+                State::Constant(0)
+            }
+            // Code has no addresses before it is in an object.
+            Call(intrinsic::RETURNADDRESS | intrinsic::S_GETPC) | Code(op::S_GETPC_B64_pseudo) => State::Undefined,
             Call(intrinsic::KERNARG_SEGMENT_PTR) if !has_kernel_arguments(unit.subtarget) => State::Constant(0),
             Call(intrinsic::GROUPSTATICSIZE) | Code(op::GET_GROUPSTATICSIZE) => State::Input(Input::StaticSharedBytes),
             Code(op::SI_PC_ADD_REL_OFFSET) => State::Copy(1, 0),
@@ -117,6 +128,10 @@ impl State {
             // Time stands still, so that it is the same before and after a pass.
             Call(intrinsic::S_MEMTIME | intrinsic::S_MEMREALTIME) | Code(op::S_MEMTIME | op::S_MEMREALTIME) => {
                 State::Constant(0)
+            }
+            // The other messages ask for what only a driver knows.
+            Call(intrinsic::S_SENDMSG_RTN) | Code(op::S_SENDMSG_RTN_B32 | op::S_SENDMSG_RTN_B64) => {
+                if site.imm(site.first)? == GET_REAL_TIME { State::Constant(0) } else { State::Undefined }
             }
             Call(intrinsic::IS_SHARED) => State::IsIn(SHARED_APERTURE),
             Call(intrinsic::IS_PRIVATE) => State::IsIn(PRIVATE_APERTURE),
@@ -169,6 +184,10 @@ impl State {
                 }
             }
             State::Constant(value) => cx.scalar().write(0, Word::constant(64, value)),
+            State::StackTop => {
+                let top = cx.wave.stack_top();
+                cx.scalar().write(0, Word::constant(32, top));
+            }
             State::Undefined => cx.apply(|lane: &mut LaneView<'_>| {
                 (0..lane.width(0)).step_by(32).for_each(|offset| lane.write_part(0, offset, Word::undefined(32)));
             }),
@@ -242,6 +261,12 @@ impl State {
     }
 }
 
+const GET_REAL_TIME: i64 = 131;
+
+fn is_of_cluster(called: gmir::Intrinsic) -> bool {
+    (intrinsic::CLUSTER_ID_X.index()..=intrinsic::CLUSTER_WORKGROUP_MAX_FLAT_ID.index()).contains(&called.index())
+}
+
 fn has_kernel_arguments(subtarget: &Subtarget) -> bool {
     subtarget.abi.convention == CallingConvention::Kernel || subtarget.argument(Preloaded::KernargSegmentPtr).is_some()
 }
@@ -252,7 +277,11 @@ fn copy(lane: &mut LaneView<'_>, operand: usize) {
 
 fn encode_mode(mode: FloatMode) -> u64 {
     let allowed = |denormals: Denormals| u64::from(!denormals.flush_inputs) | u64::from(!denormals.flush_outputs) << 1;
-    allowed(mode.single) << 4 | allowed(mode.other) << 6 | u64::from(mode.dx10_clamp) << 8 | u64::from(mode.ieee) << 9
+    allowed(mode.single) << 4
+        | allowed(mode.other) << 6
+        | u64::from(mode.dx10_clamp) << 8
+        | u64::from(mode.ieee) << 9
+        | u64::from(mode.saturates) << 23
 }
 
 fn decode_mode(bits: u64) -> Result<FloatMode, Fault> {
@@ -261,5 +290,11 @@ fn decode_mode(bits: u64) -> Result<FloatMode, Fault> {
     }
     let is_set = |bit: u32| bits >> bit & 1 == 1;
     let denormals = |bit| Denormals { flush_inputs: !is_set(bit), flush_outputs: !is_set(bit + 1) };
-    Ok(FloatMode { single: denormals(4), other: denormals(6), dx10_clamp: is_set(8), ieee: is_set(9) })
+    Ok(FloatMode {
+        single: denormals(4),
+        other: denormals(6),
+        dx10_clamp: is_set(8),
+        ieee: is_set(9),
+        saturates: is_set(23),
+    })
 }

@@ -2,6 +2,7 @@
 
 use gmir::{Function, Inst, IrModule, PhysReg};
 use gmir_amdgpu::abi::{FunctionInfo, Stated};
+use gmir_amdgpu::meaning::{Access, Meaning};
 use gmir_amdgpu::{Desc, Form, Subtarget, intrinsic, op, reg};
 
 use super::abi::{Input, Launch};
@@ -74,6 +75,11 @@ impl Subject for Side<'_> {
     fn is_plain_branch(&self, branch: Inst) -> bool {
         let is_structuring = |inst| matches!(Key::of(self.func, inst), Call(intrinsic::ELSE | intrinsic::LOOP));
         !self.func.insts(self.func.block_of(branch)).any(is_structuring)
+    }
+
+    fn needs_all_lanes(&self) -> bool {
+        let mut meanings = self.func.all_insts().filter_map(|inst| Key::of(self.func, inst).meaning());
+        meanings.any(|it| matches!(it, Meaning::Product(_) | Meaning::Access(Access::Transposed { .. })))
     }
 
     fn run(&self, dispatch: &Dispatch, host: &mut dyn Host) -> Result<Memory, Fault> {

@@ -56,6 +56,11 @@ pub trait Subject {
         true
     }
 
+    /// Whether some instruction makes each result from the values of many lanes, active or not.
+    fn needs_all_lanes(&self) -> bool {
+        false
+    }
+
     /// Runs it on memory that holds only the module's variables. Callees are left to the host.
     fn run(&self, dispatch: &Dispatch, host: &mut dyn Host) -> Result<Memory, Fault>;
 }
@@ -106,6 +111,7 @@ pub fn compare(before: &dyn Subject, after: &dyn Subject, options: &Options) -> 
         lent_stack: if uses_stack(func) || uses_stack(after.function()) { LENT_STACK } else { 0 },
         is_steerable: func.all_insts().any(|inst| func.opcode(inst) == op::G_BRCOND || func.memory(inst).is_some()),
         has_latitude: latitude::exists(before),
+        needs_all_lanes: before.needs_all_lanes(),
     };
     search::search(&pair, options)
 }
@@ -124,6 +130,7 @@ struct Pair<'a> {
     /// It has a branch to turn, or an access that could miss.
     is_steerable: bool,
     has_latitude: bool,
+    needs_all_lanes: bool,
 }
 
 enum Outcome {

@@ -140,7 +140,10 @@ impl Search<'_> {
         Ok(())
     }
 
-    fn start(&mut self, trial: Trial) -> Started {
+    fn start(&mut self, mut trial: Trial) -> Started {
+        if self.pair.needs_all_lanes {
+            trial.dispatch.lanes = u64::MAX;
+        }
         let (mut filled, budget_before) = (Filled::default(), self.pair.budget.left());
         let first = Run::first(self.pair, &trial, &mut filled, None);
         // A run that is cut off may have spent far more than its instructions show.

@@ -178,7 +178,7 @@ impl Reader<'_> {
             })?,
         };
         self.operands[position] = Operand::Imm(value);
-        (slot.takes_constant && (!is_literal || self.text.skip(")"))).then_some(())
+        (self.format.takes_constant(slot) && (!is_literal || self.text.skip(")"))).then_some(())
     }
 
     fn suits(&self, register: PhysReg, class: gmir::RegClass) -> bool {

@@ -19,7 +19,7 @@ struct Launch {
     #[serde(default)]
     offset: [u64; 3],
     #[serde(default)]
-    lds: u32,
+    dynamic_lds: u32,
     #[serde(default)]
     args: Vec<JsonArgument>,
 }
@@ -55,7 +55,7 @@ pub fn run(simulator: &Simulator, subject: &Subject<'_>, launches: &Source) -> R
     let reply = |launch: Launch| {
         let dispatch = Dispatch {
             offset: launch.offset,
-            added_shared_bytes: launch.lds,
+            added_shared_bytes: launch.dynamic_lds,
             ..launch.grid.dispatch(launch.group.sizes)
         };
         let arguments: Vec<Argument> = launch.args.into_iter().map(|argument| argument.0).collect();

@@ -32,7 +32,7 @@ pub struct Flags {
     group: Option<Extent>,
     /// The LDS that a launch adds to the kernel's own, as for HIP's `extern __shared__`
     #[arg(long, value_name = "BYTES", default_value_t = 0)]
-    lds: u32,
+    dynamic_lds: u32,
     /// Show results as this type, such as u32, x64 or f16 [default: each buffer's, or the first argument's]
     #[arg(long, value_name = "TYPE")]
     print: Option<NumberType>,
@@ -133,7 +133,7 @@ impl Run<'_> {
         let widest = along_x(grid.sizes[0].clamp(1, outline.max_group_size));
         let group = self.flags.group.map(|group| group.sizes).or(outline.required_group_size);
         let mut dispatch = grid.dispatch(group.unwrap_or(widest.sizes));
-        dispatch.added_shared_bytes = self.flags.lds;
+        dispatch.added_shared_bytes = self.flags.dynamic_lds;
         let results = self.simulator.launch(self.name, &dispatch, &arguments);
         let results = results.map_err(|fault| self.subject.failure(&fault.error))?;
         let line = |(&(position, ref list), bytes): (&(usize, List), &Vec<u8>)| {

@@ -136,6 +136,7 @@ impl Kernel {
             dx10_clamp: self.field(descriptor::DX10_CLAMP) != 0,
             single: denormals(descriptor::F32_DENORMALS),
             other: denormals(descriptor::F64_F16_DENORMALS),
+            saturates: false,
         }
     }
 }

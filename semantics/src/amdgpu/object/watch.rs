@@ -1,20 +1,28 @@
 //! What a GPU lets pass without a word, and gets right only by luck: a register that the wave does not have, and a
 //! result that has not been waited for.
 
+use std::collections::VecDeque;
+
 use gmir::{Function, Inst, Operand, PhysReg};
 use gmir_amdgpu::code::{Counters, Family, Hazard, Limits, WAITED};
 use gmir_amdgpu::meaning::{Access, Half, Meaning};
-use gmir_amdgpu::{Gpu, Role, View, op, reg};
+use gmir_amdgpu::{Gpu, Mark, Role, View, op, reg};
 
+use crate::Word;
 use crate::amdgpu::SHARED_APERTURE;
-use crate::machine::{Fault, FaultKind, Wave, lanes};
+use crate::machine::{Address, Fault, FaultKind, Wave, lanes};
 
 #[derive(Default)]
 pub(in crate::amdgpu) struct Watch {
     /// How many SGPRs, VGPRs and AGPRs the descriptor gives.
     pub registers: [u32; 3],
     results: Vec<Outstanding>,
+    /// The stores of each load into LDS that has not been waited for, from the oldest on.
+    pub under_way: VecDeque<Vec<(u32, Address, Word)>>,
 }
+
+/// Among the results, it stands for what a load puts into LDS.
+const LDS: PhysReg = reg::LDS_DIRECT;
 
 struct Outstanding {
     register: PhysReg,
@@ -30,6 +38,11 @@ impl Watch {
         let Some(view) = View::of(func, inst) else { return Ok(()) };
         let counters = counters(wave, gpu, &view);
         wave.own::<Watch>().note(gpu, func, inst, view, counters)
+    }
+
+    pub fn take_arrived(&mut self) -> Option<Vec<(u32, Address, Word)>> {
+        let awaited = || self.results.iter().filter(|it| it.register == LDS).count();
+        if !self.under_way.is_empty() && self.under_way.len() > awaited() { self.under_way.pop_front() } else { None }
     }
 
     fn note(
@@ -73,6 +86,7 @@ impl Watch {
             // A counter cannot hold more, so the wave stalls until the oldest has come.
             self.results.retain(|it| it.later.is_none_or(|later| later < Limits::largest(gpu)[it.counter]));
             let results = func.results(inst).iter().filter_map(|it| it.phys()).map(|it| filled(&view, it));
+            let results = results.chain(view.desc.has(Mark::TO_LDS).then_some(LDS));
             self.results.extend(results.map(|register| Outstanding {
                 register,
                 counter,

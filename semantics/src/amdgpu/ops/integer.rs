@@ -90,7 +90,7 @@ pub(super) fn apply<V: Value>(
         TestBit(wanted) => return (a, Some(a.shift_right(amount(b)).bit(0).equals(V::constant(1, wanted.into())))),
         WholeQuads => join(width, |index| !a.extract(index & !3, 4).is_zero()),
         QuadMask => join(width / 4, |index| !a.extract(4 * index, 4).is_zero()).zext(width),
-        NextRandom => a << 1 ^ a.sign().select(a.like(197), a.like(0)),
+        NextRandom => next_random(a),
 
         Count(ones) => (if ones { a } else { !a }).count_ones().zext(width),
         CountAndAdd => a.count_ones() + b,
@@ -186,4 +186,9 @@ fn sum_of_differences<V: Value>(a: V, b: V, bits: u32, masked: bool) -> V {
         let [a, b] = [a, b].map(|word| word.extract(index * bits, bits).zext(EXACT_BITS));
         sum + if masked { b.is_zero().select(b, (a - b).abs()) } else { (a - b).abs() }
     })
+}
+
+/// One step of the shift register of `v_prng_b32`.
+pub(in crate::amdgpu) fn next_random<V: Value>(state: V) -> V {
+    state << 1 ^ state.sign().select(state.like(197), state.like(0))
 }

@@ -14,6 +14,7 @@ use gmir::{Function, Inst, Props};
 use gmir_amdgpu::Subtarget;
 use gmir_amdgpu::meaning::{Computation, Formula, Packing};
 
+pub(super) use self::integer::next_random;
 use self::operands::{Destination, Flag, Source};
 use self::types::gives_only_flag;
 use crate::check::Precision;
