@@ -41,7 +41,13 @@ class Case:
 
     def launch(self) -> dict[str, object]:
         arguments = [buffer(self.code, [0] * len(self.expected)), *self.inputs]
-        return {"kernel": self.kernel, "grid": self.grid, "group": self.group, "dynamic_lds": self.lds, "args": arguments}
+        return {
+            "kernel": self.kernel,
+            "grid": self.grid,
+            "group": self.group,
+            "dynamic_lds": self.lds,
+            "args": arguments,
+        }
 
     def fault(self, results: bytes) -> str | None:
         for index, ((found,), wanted) in enumerate(zip(struct.iter_unpack(f"<{self.code}", results), self.expected)):

@@ -43,7 +43,7 @@ def encode(values: Array, ty: str, target: str) -> Array:
 
 def decode(codes: Array, ty: str, target: str) -> Array:
     with np.errstate(invalid="ignore"):
-        return codes.astype(f"u{(width(ty) + 7) // 8}").view(dtype(ty, target)).astype(np.float64)
+        return np.asarray(codes.astype(f"u{(width(ty) + 7) // 8}").view(dtype(ty, target)), np.float64)
 
 
 def pack(codes: Array, bits: int) -> Array:
@@ -97,14 +97,21 @@ class Case:
     def launch(self, name: str) -> dict[str, object]:
         buffers = [it.data for it in self.operands] + [np.zeros_like(self.result.data)]
         lanes = [len(self.result.data)]
-        return {"kernel": name, "grid": lanes, "group": lanes, "args": [{"buffer": it.tobytes().hex()} for it in buffers]}
+        return {
+            "kernel": name,
+            "grid": lanes,
+            "group": lanes,
+            "args": [{"buffer": it.tobytes().hex()} for it in buffers],
+        }
 
     def fault(self, results: bytes, target: str) -> str | None:
         stored = np.frombuffer(results, np.uint8).reshape(self.result.data.shape)
         found, wanted = (unpack(it, width(self.element)) for it in (stored, self.result.data))
         is_wrong = found != wanted
         if self.element in DTYPES:
-            is_wrong &= ~(np.isnan(decode(found, self.element, target)) & np.isnan(decode(wanted, self.element, target)))
+            is_wrong &= ~(
+                np.isnan(decode(found, self.element, target)) & np.isnan(decode(wanted, self.element, target))
+            )
         for lane, index in np.argwhere(is_wrong):
             return f"element {index} of lane {lane} is {found[lane, index]:#x}, not {wanted[lane, index]:#x}"
         return None

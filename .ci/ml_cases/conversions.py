@@ -42,7 +42,11 @@ def widening(target: str, name: str, wide: str, small: str, count: int) -> Itera
         codes[:, part * count] = np.arange(LANES) % (1 << width(small))
         scale, factors = scales("scale" in name)
         results = encode(decode(codes[:, part * count :][:, :count], small, target) * factors, wide, target)
-        arguments = [Operand(vector(max(1, bits // 32), "i32"), pack(codes, width(small))), *scale, *part_named(part, bits)]
+        arguments: list[Operand | str] = [
+            Operand(vector(max(1, bits // 32), "i32"), pack(codes, width(small))),
+            *scale,
+            *part_named(part, bits),
+        ]
         if count * width(wide) == 16:
             old, result = merged(results, wide, part % 2, "<2 x half>")
             yield call(name, [old, *arguments, *part_named(part % 2, 16)], result, wide)
@@ -80,7 +84,12 @@ def narrowing(target: str, name: str, wide: str, small: str, count: int) -> Iter
         (scale, factors), seeds = scales(is_scaled), words()
         factors = factors if wide != "f16" else np.minimum(factors, 1)
         if scale:
-            scale = [Operand("float", pack(unpack(scale[0].data, 32) & np.uint64(0x807FFFFF) | encode(factors, "f32", target), 32))]
+            scale = [
+                Operand(
+                    "float",
+                    pack(unpack(scale[0].data, 32) & np.uint64(0x807FFFFF) | encode(factors, "f32", target), 32),
+                )
+            ]
         codes = encode(numbers_for(small, count, target, not is_random) * factors, wide, target)
         values = decode(codes, wide, target) / factors
         results = encode(at_random(values, seeds, small, target) if is_random else values, small, target)

@@ -66,7 +66,9 @@ def swap(group: int) -> Case:
 
 def bfloat_sums(target: str, is_buffer: bool) -> Case:
     numbers = RANDOM.integers(-250, 250, (2, 64, 2))
-    old, more, sums = (Operand("<2 x bfloat>", pack(encode(it, "bf16", target), 16)) for it in (*numbers, sum(numbers)))
+    old, more, sums = (
+        Operand("<2 x bfloat>", pack(encode(it, "bf16", target), 16)) for it in (*numbers, numbers.sum(axis=0))
+    )
     body = 'atomicrmw fadd ptr addrspace(1) %p0, <2 x bfloat> %x1 syncscope("agent") monotonic, align 4'
     body, declarations = f"%old = {body}, !amdgpu.no.fine.grained.memory !{{}}", []
     if is_buffer:

@@ -88,7 +88,9 @@ class Product:
         after = after.clip(-(1 << 31), (1 << 31) - 1)
         element = "i16" if self.total == "bf16" else IR_NAMES.get(self.total, self.total)
         ty = vector(size[1], element)
-        addend, result = (Operand(ty, pack(encode(it, self.total, self.target), width(self.total))) for it in (before, after))
+        addend, result = (
+            Operand(ty, pack(encode(it, self.total, self.target), width(self.total))) for it in (before, after)
+        )
         if self.addend is None:
             return left, right, addend, result
         constant = 0x3F80 if self.total == "bf16" else int(self.addend) if element == "i32" else self.addend
@@ -152,15 +154,27 @@ def scaled() -> Iterator[Case]:
             left, right, addend, result = product.operands()
             scales: list[Operand | str] = [*product.further] or ["i32 0"] * 2
             name = f"mfma.scale.f32.{size}x{size}x{shape.depth}.f8f6f4.{mangled(left.ty)}.{mangled(right.ty)}"
-            options = [f"i32 {cbsz}", f"i32 {blgp}", f"i32 {scale_bytes[0]}", scales[0], f"i32 {scale_bytes[1]}", scales[1]]
+            options = [
+                f"i32 {cbsz}",
+                f"i32 {blgp}",
+                f"i32 {scale_bytes[0]}",
+                scales[0],
+                f"i32 {scale_bytes[1]}",
+                scales[1],
+            ]
             yield call(name, [left, right, addend, *options], result, "f32")
 
 
 def sparse(target: str) -> Iterator[Case]:
     types = [("f16", "f16"), ("bf16", "bf16"), ("i8", "i8"), *BYTES]
-    for (left_type, right_type), size, lane_bits in itertools.product(types, (16, 32), (64, 128)[: 1 + (target == "gfx950")]):
+    for (left_type, right_type), size, lane_bits in itertools.product(
+        types, (16, 32), (64, 128)[: 1 + (target == "gfx950")]
+    ):
         per_lane = lane_bits // width(left_type)
-        shape, total = Shape("cdna", 64, size, 128 // size * per_lane, is_sparse=True), "i32" if left_type == "i8" else "f32"
+        shape, total = (
+            Shape("cdna", 64, size, 128 // size * per_lane, is_sparse=True),
+            "i32" if left_type == "i8" else "f32",
+        )
         element = {"f16": "half", "bf16": "i16" if lane_bits == 64 else "bfloat"}.get(left_type, "i32")
         suffix = f"{left_type}.{right_type}" if (left_type, right_type) in BYTES else left_type
         for cbsz, abid in {(0, 0), (0, 16 // per_lane - 1), (1, 1)}:

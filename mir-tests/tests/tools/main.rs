@@ -6,6 +6,7 @@ mod explain;
 mod ir;
 mod line_table;
 mod machine_code;
+mod matrices;
 mod no_guesses;
 mod objects;
 mod opcodes;

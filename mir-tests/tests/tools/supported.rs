@@ -147,6 +147,7 @@ fn call(intrinsic: Intrinsic, target: &Target) -> String {
         'P' => Ty::V2S16,
         'W' if info.name.contains("ds.read") => ISA.pointer(3),
         'W' => Ty::S32,
+        'D' if info.name.ends_with("global.load.lds") => ISA.pointer(1),
         'D' => Ty::S64,
         'Q' if info.name.contains(".ptr.") => ISA.pointer(8),
         'Q' => Ty::V4S32,

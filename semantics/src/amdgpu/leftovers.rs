@@ -1,4 +1,4 @@
-//! The intrinsics that all targets have and that llc's translator leaves as they are, as the language reference has them.
+//! The intrinsics that all targets have and that llc's translator leaves as they are.
 
 use gmir::{FloatFormat, IntPredicate, Intrinsic, Ty};
 use gmir_amdgpu::intrinsic::*;

@@ -24,7 +24,8 @@ pub struct Flags {
     #[command(flatten)]
     short_form: short_form::Flags,
     /// Run the launches in this JSON file, and print their buffers as JSON
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["arguments", "function", "grid", "group", "dynamic_lds", "print"])]
+    #[arg(long, value_name = "FILE")]
+    #[arg(conflicts_with_all = ["arguments", "function", "grid", "group", "dynamic_lds", "print"])]
     launch: Option<PathBuf>,
     /// Stop a run after this many instructions, counted once for a wave
     #[arg(long, value_name = "N", default_value_t = Options::default().step_limit)]

@@ -21,11 +21,22 @@ pub(super) struct Family {
     halves_registers: bool,
 }
 
-#[rustfmt::skip]
 impl Family {
-    const CDNA: Family = Family { repeats_factors: false, run_bits: [128, 128, 128], run_of_rows: 4, sums_in_words: true, halves_registers: false };
-    const RDNA3: Family = Family { repeats_factors: true, run_bits: [256; 3], run_of_rows: 1, sums_in_words: true, halves_registers: false };
-    const RDNA4: Family = Family { repeats_factors: false, run_bits: [64, 64, 128], run_of_rows: 8, sums_in_words: false, halves_registers: true };
+    pub const CDNA: Family = Family {
+        repeats_factors: false,
+        run_bits: [128; 3],
+        run_of_rows: 4,
+        sums_in_words: true,
+        halves_registers: false,
+    };
+    pub const RDNA3: Family = Family { repeats_factors: true, run_bits: [256; 3], run_of_rows: 1, ..Family::CDNA };
+    pub const RDNA4: Family = Family {
+        repeats_factors: false,
+        run_bits: [64, 64, 128],
+        run_of_rows: 8,
+        sums_in_words: false,
+        halves_registers: true,
+    };
 
     pub fn of(gpu: &Gpu) -> Family {
         match gpu.generation() {
@@ -54,7 +65,7 @@ pub(super) struct Entry {
 #[derive(Clone, Copy)]
 pub(super) struct Layout {
     pub family: Family,
-    product: &'static Product,
+    product: Product,
     wave_size: u32,
 }
 
@@ -69,8 +80,8 @@ pub(super) struct Spread {
 }
 
 impl Layout {
-    pub fn new(gpu: &Gpu, product: &'static Product) -> Layout {
-        Layout { family: Family::of(gpu), product, wave_size: gpu.wave_size() }
+    pub fn new(family: Family, wave_size: u32, product: Product) -> Layout {
+        Layout { family, product, wave_size }
     }
 
     fn laid_out_lanes(self) -> u32 {
@@ -97,7 +108,7 @@ impl Layout {
     }
 
     pub fn entry(self, Spot { lane, index }: Spot) -> Entry {
-        let (Product { size, sum, .. }, lanes) = (*self.product, self.laid_out_lanes());
+        let (Product { size, sum, .. }, lanes) = (self.product, self.laid_out_lanes());
         let (lane, index) = (lane % lanes, index + lane / lanes * self.sums_per_lane());
         let run = if sum.bits == 64 { 1 } else { self.family.run_of_rows };
         // Small blocks lie side by side, and large ones one after another.

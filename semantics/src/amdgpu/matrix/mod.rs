@@ -13,7 +13,7 @@ use gmir::bits::{mask, sign_extend};
 use gmir_amdgpu::meaning::{Kind, Meaning, Number, Product, Variety};
 use gmir_amdgpu::{Feature, ValueType, inline};
 
-use self::layout::{Entry, Layout, Spot};
+use self::layout::{Entry, Family, Layout, Spot};
 use self::operands::{Factor, Operands};
 use super::site::Site;
 use super::small_float::{SmallFloat, scale_of};
@@ -63,7 +63,7 @@ impl Matrix {
         let flushes = site.gpu.has(Feature::Gfx90a) && !site.gpu.has(Feature::Gfx940) && product.factors[0].bits == 16;
         Some(Matrix {
             product,
-            layout: Layout::new(site.gpu, product),
+            layout: Layout::new(Family::of(site.gpu), site.gpu.wave_size(), *product),
             small: operands.factors.map(|factor| SmallFloat::of(factor.ty, site.gpu).filter(|_| factor.ty.bits < 16)),
             operands,
             denormals: if flushes { Denormals::FLUSH } else { Denormals::KEEP },
