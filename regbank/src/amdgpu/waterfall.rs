@@ -92,8 +92,8 @@ fn call_sequence(func: &mut Function, call: Inst) -> Result<(Inst, Inst)> {
     let Some((first, last)) = first.zip(last) else {
         return Err(Error::unsupported(func, call, "a divergent callee must be known before its call frame is set up"));
     };
-    let reads_phys = |&inst: &Inst| func.inputs(inst).iter().any(|input| input.phys().is_some());
-    let computed: Vec<Inst> = after.take_while(|&inst| inst != last).filter(|inst| !reads_phys(inst)).collect();
+    let takes_result = |&inst: &Inst| func.inputs(inst).first().is_some_and(|input| input.phys().is_some());
+    let computed: Vec<Inst> = after.take_while(|&inst| inst != last).filter(|inst| !takes_result(inst)).collect();
     let outside = func.after(last);
     computed.into_iter().for_each(|inst| func.move_inst(inst, outside));
     Ok((first, last))
