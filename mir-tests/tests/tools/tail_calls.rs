@@ -49,7 +49,8 @@ fn each_lane_gets_the_result_of_its_own_way() {
     for (otherwise, expected) in [(plain, "$vgpr0 = 1, 4, 9, 4\n"), (jump("%y"), "$vgpr0 = 1, 16, 9, 16\n")] {
         let compiled = gmirc(&[TARGET[0], TARGET[1], "-verify-machineinstrs"], program("", &otherwise).as_bytes());
         assert_eq!(compiled.status, 0, "{}", compiled.stderr);
-        let run = gmirc(&["run", TARGET[0], TARGET[1], "--function=f", "-", "1,5,3,9", "4"], compiled.stdout.as_bytes());
+        let run =
+            gmirc(&["run", TARGET[0], TARGET[1], "--function=f", "-", "1,5,3,9", "4"], compiled.stdout.as_bytes());
         assert!(run.stdout.starts_with(expected), "{}{}", run.stdout, run.stderr);
     }
 }

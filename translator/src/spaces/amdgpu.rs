@@ -33,6 +33,10 @@ impl super::Machine for Subtarget {
         }
     }
 
+    fn is_unshared(space: u32) -> bool {
+        space == PRIVATE
+    }
+
     fn cast_input(func: &Function, inst: Inst) -> Option<usize> {
         match func.opcode(inst) {
             op::G_ADDRSPACE_CAST => Some(0),

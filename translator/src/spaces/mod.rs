@@ -30,6 +30,9 @@ pub trait Machine: Target {
     /// Whether an access that has a flat address can have one of this space.
     fn can_access(space: u32, opcode: Opcode, memory: &gmir::MemOperand) -> bool;
 
+    /// Whether no other lane sees its memory, so that an access need not be atomic.
+    fn is_unshared(space: u32) -> bool;
+
     /// Which input of a cast between spaces is the pointer. A cast that is an intrinsic promises that it is not null.
     fn cast_input(func: &Function, inst: Inst) -> Option<usize>;
 

@@ -110,6 +110,9 @@ impl Twins<'_> {
         T::can_access(space, opcode, memory).then_some(())?;
         fired(ACCESS, func, inst);
         memory.address_space = space;
+        if memory.is_atomic() && T::is_unshared(space) {
+            *memory = MemOperand::new(memory.flags, memory.ty, space, memory.align());
+        }
         func.set_memory(inst, &operands);
         let twin = self.input::<T>(func, inst, index, space);
         func.set_input(inst, index, twin);
