@@ -145,6 +145,15 @@ impl Lowering<'_> {
 
     fn note_leavers(&mut self) -> Result<()> {
         let (left, [mut condition, earlier]) = (self.mask_result()?, self.inputs());
+        if let Some((preheader, repeat)) = self.plain_loop(left, earlier) {
+            // Nothing needs to know who has left, if all that entered come back together.
+            let writer = &mut self.writer;
+            writer.func.set_input(repeat, 0, condition);
+            writer.at = writer.func.before_terminators(preheader);
+            writer.emit(COPY, &[Operand::def(left)], &[writer.exec()]);
+            self.whole.insert(left, ());
+            return Ok(());
+        }
         if !has_only_active_lanes(self.writer.func, condition, self.block()) {
             condition = self.writer.compute_mask([S_AND_B32, S_AND_B64], &[self.writer.exec(), condition]);
         }
@@ -278,6 +287,25 @@ impl Lowering<'_> {
 
     fn inputs<const N: usize>(&self) -> [Operand; N] {
         std::array::from_fn(|index| unkilled(self.writer.func.inputs(self.inst)[index]))
+    }
+
+    /// The block before a loop and its `SI_LOOP`, if the mask of the lanes that have left serves only to end it.
+    fn plain_loop(&self, left: Reg, earlier: Operand) -> Option<(Block, Inst)> {
+        let func = &*self.writer.func;
+        let repeat = func.terminators(self.block()).find(|&it| func.opcode(it) == SI_LOOP)?;
+        let phi = func.def_with(earlier.reg().filter(|&it| func.has_one_use(it))?, PHI)?;
+        let mut entries = func.incoming(phi).filter(|&incoming| incoming != (left, self.block()));
+        let (nobody, preheader) = entries.next().filter(|_| entries.next().is_none())?;
+        let is_zero = |def| {
+            func.opcode(def) == self.writer.for_masks([S_MOV_B32, S_MOV_B64]) && func.inputs(def)[0] == Operand::Imm(0)
+        };
+        let is_plain = !self.writer.target.abi.convention.is_shader()
+            && func.inputs(repeat)[0].reg() == Some(left)
+            && func.inputs(repeat)[1].block() == Some(func.block_of(phi))
+            && self.endings.get(left).is_some_and(|&endings| endings + 2 == func.use_count(left))
+            && func.successors(preheader).len() == 1
+            && func.def(func.through_copies(nobody)).is_some_and(is_zero);
+        is_plain.then_some((preheader, repeat))
     }
 
     fn waterfall(&self) -> Option<Waterfall> {
