@@ -10,6 +10,8 @@ use super::{FAMILIES, Family};
 #[rustfmt::skip]
 pub enum AtomicOp {
     Swap, CmpSwap, Add, Sub, SMin, UMin, SMax, UMax, And, Or, Xor, Inc, Dec, FAdd, FMin, FMax, SubClamp,
+    /// Of a pair of bfloats, which no generic type tells from halves.
+    BrainAdd,
     ReverseSub, ReverseCmpSwap,
 }
 

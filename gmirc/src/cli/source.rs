@@ -116,7 +116,9 @@ impl Source {
 
     pub fn new(Input { name, bytes }: Input) -> Result<Source, Failure> {
         if is_elf(&bytes) {
-            return Err(Failure::new(format!("{name} is a code object, which only `gmirc run` and `gmirc dis` take")));
+            return Err(Failure::new(format!(
+                "{name} is a code object, which only `gmirc run`, `gmirc check` and `gmirc dis` take"
+            )));
         }
         if is_bitcode(&bytes) {
             return Ok(Source { bitcode: bytes, ..Source::of_text(name, String::new()) });

@@ -288,6 +288,7 @@ fn atomic(cx: &mut Cx<'_>, _: &Subtarget) -> Lowered {
         BufferOp::Atomic(AtomicOp::Inc) => G_AMDGPU_BUFFER_ATOMIC_INC,
         BufferOp::Atomic(AtomicOp::Dec) => G_AMDGPU_BUFFER_ATOMIC_DEC,
         BufferOp::Atomic(AtomicOp::FAdd) => G_AMDGPU_BUFFER_ATOMIC_FADD,
+        BufferOp::Atomic(AtomicOp::BrainAdd) => G_AMDGPU_BUFFER_ATOMIC_FADD_BF16,
         BufferOp::Atomic(AtomicOp::FMin) => G_AMDGPU_BUFFER_ATOMIC_FMIN,
         BufferOp::Atomic(AtomicOp::FMax) => G_AMDGPU_BUFFER_ATOMIC_FMAX,
         BufferOp::Atomic(AtomicOp::SubClamp) => G_AMDGPU_BUFFER_ATOMIC_SUB_CLAMP_U32,

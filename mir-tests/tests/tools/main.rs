@@ -10,6 +10,7 @@ mod matrices;
 mod no_guesses;
 mod objects;
 mod opcodes;
+mod peers;
 mod preloading;
 mod r600;
 mod reduce;
@@ -42,6 +43,12 @@ fn gmirc(arguments: &[&str], mut stdin: &[u8]) -> Outcome {
 fn function(lines: &str) -> String {
     let body: String = lines.lines().map(|line| format!("    {}\n", line.trim())).collect();
     format!("---\nname: f\nbody: |\n  bb.0:\n{body}")
+}
+
+fn loadable_of_ir(gpu: &str, text: &str) -> Vec<u8> {
+    let target = gmirc::Target::new(gpu).unwrap();
+    let program = gmirc::Program::from_ir(text.as_bytes(), &target).unwrap();
+    program.to_binary(&target).unwrap().to_bytes(gmirc::FileType::Loadable).unwrap()
 }
 
 /// Writes a file that only one test knows by this name.

@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 
-use crate::{assert_has, gmirc};
+use crate::{assert_has, gmirc, loadable_of_ir};
 
 /// A kernel whose lines make `%result` of `%x`, a word that each lane loads. It stores that at `%own`, in `%out`.
 fn kernel(result: &str, lines: &str) -> String {
@@ -21,15 +21,9 @@ fn kernel(result: &str, lines: &str) -> String {
     )
 }
 
-fn object(gpu: &str, text: &str) -> Vec<u8> {
-    let target = gmirc::Target::new(gpu).unwrap();
-    let program = gmirc::Program::from_ir(text.as_bytes(), &target).unwrap();
-    program.to_binary(&target).unwrap().to_bytes(gmirc::FileType::Loadable).unwrap()
-}
-
 /// The results, which the IR and its code object must agree on.
 fn results(gpu: &str, text: &str, [input, output]: [&str; 2]) -> Vec<String> {
-    let [of_ir, of_object] = [text.as_bytes(), &object(gpu, text)].map(|file| {
+    let [of_ir, of_object] = [text.as_bytes(), &loadable_of_ir(gpu, text)].map(|file| {
         let outcome = gmirc(&["run", &format!("-mcpu={gpu}"), "-", input, output], file);
         assert_eq!(outcome.stderr, "");
         outcome.stdout
@@ -132,7 +126,7 @@ fn a_load_into_lds_arrives_only_with_its_wait() {
     let (text, arguments) = (kernel("i32", lines), ["[0x11112222,0x33334444]", "[0x0;2]"]);
     assert_eq!(results("gfx942", &text, arguments), ["0x00004444", "0x00002222"]);
 
-    let mut hasty = object("gfx942", &text);
+    let mut hasty = loadable_of_ir("gfx942", &text);
     *hasty.as_chunks_mut().0.iter_mut().find(|word| **word == WAIT_FOR_MEMORY).unwrap() = NOP;
     assert_has(&gmirc(&["run", "-", arguments[0], arguments[1]], &hasty).stderr, "undefined bits are stored");
 }
@@ -146,4 +140,15 @@ fn a_counter_grows_by_the_active_lanes() {
                  %sum = add i32 %first, %second
                  %result = add i32 %sum, %last";
     assert_eq!(results("gfx900", &kernel("i32", lines), ["[0;3]", "[0;3]"]), ["303"; 3]);
+}
+
+#[test]
+fn a_buffer_adds_bfloats_and_not_halves() {
+    let lines =
+        "%buffer = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1(ptr addrspace(1) %in, i16 0, i64 4, i32 0)
+                 %old = call <2 x bfloat> @llvm.amdgcn.raw.ptr.buffer.atomic.fadd.v2bf16(
+                   <2 x bfloat> <bfloat 1.0, bfloat -0.5>, ptr addrspace(8) %buffer, i32 0, i32 0, i32 0)
+                 %result = load volatile <2 x bfloat>, ptr addrspace(1) %in";
+    let sums = results("gfx950", &kernel("<2 x bfloat>", lines), ["[0x40404000]", "bf16:[0;2]"]);
+    assert_eq!(sums, ["3.0", "2.5"]);
 }

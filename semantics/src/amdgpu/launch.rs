@@ -23,12 +23,25 @@ impl Simulator<'_> {
         dispatch: &Dispatch,
         arguments: &[Argument],
     ) -> Result<Vec<Option<Vec<u8>>>, Fault> {
+        self.launch_watching(kernel, dispatch, arguments, &mut |_| ())
+    }
+
+    /// `after_each` sees each instruction that has run, and may change its results.
+    pub(super) fn launch_watching(
+        &self,
+        kernel: &str,
+        dispatch: &Dispatch,
+        arguments: &[Argument],
+        after_each: &mut dyn FnMut(&mut Running<'_>),
+    ) -> Result<Vec<Option<Vec<u8>>>, Fault> {
         let index = self.index_of(kernel)?;
         if arguments.is_empty() && self.parameters(index).is_some_and(|parameters| !parameters.is_empty()) {
             return Err(Fault::new(FaultKind::BadLaunch, "the kernel takes arguments, and none are given"));
         }
-        let (mut memory, mut watch) =
-            (self.initial_memory()?, Watch { simulator: self, arguments, stores: BTreeMap::new(), overread: None });
+        let (mut memory, mut watch) = (
+            self.initial_memory()?,
+            Watch { simulator: self, arguments, after_each, stores: BTreeMap::new(), overread: None },
+        );
         let buffers = self.run(index, dispatch, arguments, &mut memory, &mut watch).and_then(|()| {
             let contents = |(position, argument): (usize, &Argument)| match argument {
                 Argument::Buffer(before) => watch.read_buffer(position, before.len(), &memory).map(Some),
@@ -85,6 +98,7 @@ const MAX_BLAMED_BYTES: usize = 1 << 20;
 struct Watch<'a, 's> {
     simulator: &'a Simulator<'s>,
     arguments: &'a [Argument],
+    after_each: &'a mut dyn FnMut(&mut Running<'_>),
     /// The function and the instruction that last stored undefined bits to each byte of global memory.
     stores: BTreeMap<Address, (usize, Inst)>,
     /// The first load past the end of a buffer.
@@ -115,6 +129,11 @@ impl Watch<'_, '_> {
 }
 
 impl Host for Watch<'_, '_> {
+    fn executed(&mut self, running: &mut Running<'_>) -> Result<(), Fault> {
+        (self.after_each)(running);
+        Ok(())
+    }
+
     fn allows(&mut self, access: &Access<'_>) -> bool {
         let overrun = |(position, argument): (usize, &Argument)| {
             let (Argument::Buffer(bytes), start) = (argument, Simulator::buffer_address(position)) else { return None };

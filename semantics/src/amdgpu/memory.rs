@@ -123,6 +123,7 @@ pub(super) fn atomic_of(operation: intrinsic::AtomicOp, format: FloatFormat) -> 
         Inc => Atomic::Increment,
         Dec => Atomic::Decrement,
         FAdd => Atomic::Float(op::G_FADD, format),
+        BrainAdd => Atomic::Float(op::G_FADD, FloatFormat::BFloat),
         FMin => Atomic::Float(op::G_FMINNUM, format),
         FMax => Atomic::Float(op::G_FMAXNUM, format),
         _ => return None,

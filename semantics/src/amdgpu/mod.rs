@@ -20,6 +20,7 @@ mod memory;
 mod object;
 pub mod ops;
 mod pattern;
+pub mod peers;
 mod processor;
 mod recode;
 mod simulator;

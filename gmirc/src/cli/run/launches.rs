@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use gmir_semantics::amdgpu::peers::Launch;
 use gmir_semantics::amdgpu::{Argument, Simulator};
 use gmir_semantics::machine::{Dispatch, Fault};
 use serde::Deserialize;
@@ -12,7 +13,7 @@ use crate::cli::{Failure, Source};
 
 /// Other keys are allowed, so that a launch can carry its name and its expected results.
 #[derive(Deserialize)]
-struct Launch {
+struct JsonLaunch {
     kernel: String,
     grid: Extent,
     group: Extent,
@@ -48,18 +49,21 @@ impl TryFrom<ArgumentKeys> for JsonArgument {
     }
 }
 
+pub fn read(launches: &Source) -> Result<Vec<Launch>, Failure> {
+    let list: Vec<JsonLaunch> = serde_json::from_str(launches.text.trim_start_matches('\u{feff}'))
+        .map_err(|error| Failure::verbatim(format!("{}: error: {error}\n", launches.name)))?;
+    let launch = |JsonLaunch { kernel, grid, group, offset, dynamic_lds, args }| Launch {
+        kernel,
+        dispatch: Dispatch { offset, added_shared_bytes: dynamic_lds, ..grid.dispatch(group.sizes) },
+        arguments: args.into_iter().map(|argument| argument.0).collect(),
+    };
+    Ok(list.into_iter().map(launch).collect())
+}
+
 /// A list with the buffers or the error of each launch, one to a line.
 pub fn run(simulator: &Simulator, subject: &Subject<'_>, launches: &Source) -> Result<String, Failure> {
-    let list: Vec<Launch> = serde_json::from_str(launches.text.trim_start_matches('\u{feff}'))
-        .map_err(|error| Failure::verbatim(format!("{}: error: {error}\n", launches.name)))?;
-    let reply = |launch: Launch| {
-        let dispatch = Dispatch {
-            offset: launch.offset,
-            added_shared_bytes: launch.dynamic_lds,
-            ..launch.grid.dispatch(launch.group.sizes)
-        };
-        let arguments: Vec<Argument> = launch.args.into_iter().map(|argument| argument.0).collect();
-        match simulator.launch(&launch.kernel, &dispatch, &arguments) {
+    let reply = |Launch { kernel, dispatch, arguments }| {
+        match simulator.launch(&kernel, &dispatch, &arguments) {
             Ok(buffers) => {
                 json!({ "buffers": Vec::from_iter(buffers.iter().map(|bytes| bytes.as_deref().map(to_hex))) })
             }
@@ -67,7 +71,7 @@ pub fn run(simulator: &Simulator, subject: &Subject<'_>, launches: &Source) -> R
         }
         .to_string()
     };
-    Ok(format!("[{}]\n", list.into_iter().map(reply).collect::<Vec<_>>().join(",\n ")))
+    Ok(format!("[{}]\n", read(launches)?.into_iter().map(reply).collect::<Vec<_>>().join(",\n ")))
 }
 
 fn one_line(fault: &Fault, subject: &Subject<'_>) -> String {

@@ -13,6 +13,7 @@ use gmir_amdgpu::object::is_elf;
 use gmir_semantics::amdgpu::{Loaded, Simulator};
 use gmir_semantics::machine::{Dispatch, Options};
 
+pub(super) use self::launches::read as read_launches;
 use super::{Console, Failure, Input, Source, TargetFlags};
 use crate::{Program, simulate};
 

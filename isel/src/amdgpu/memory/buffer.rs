@@ -132,6 +132,7 @@ pub fn atomic(cx: &mut Cx, inst: Inst) -> Selected {
         G_AMDGPU_BUFFER_ATOMIC_INC => AtomicOp::Inc,
         G_AMDGPU_BUFFER_ATOMIC_DEC => AtomicOp::Dec,
         G_AMDGPU_BUFFER_ATOMIC_FADD => AtomicOp::FAdd,
+        G_AMDGPU_BUFFER_ATOMIC_FADD_BF16 => AtomicOp::BrainAdd,
         G_AMDGPU_BUFFER_ATOMIC_FMIN => AtomicOp::FMin,
         G_AMDGPU_BUFFER_ATOMIC_FMAX => AtomicOp::FMax,
         _ => AtomicOp::SubClamp,

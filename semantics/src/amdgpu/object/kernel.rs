@@ -1,6 +1,6 @@
 //! A kernel as its descriptor and its metadata tell of it.
 
-use gmir::{Align, PhysReg, Result};
+use gmir::{Align, FloatFormat, PhysReg, Result};
 use gmir_amdgpu::abi::Preloaded;
 use gmir_amdgpu::object::descriptor::{self, Descriptor, SYSTEM_INPUTS, USER_INPUTS};
 use gmir_amdgpu::object::{CodeObject, Metadata};
@@ -22,8 +22,31 @@ pub(in crate::amdgpu) struct Kernel {
     descriptor: Descriptor,
     entry: u64,
     pub parameters: Vec<Parameter>,
+    pub holds: Vec<Holds>,
     pub max_group_size: u32,
     pub required_group_size: Option<[u32; 3]>,
+}
+
+/// What the metadata tells of the type of a parameter.
+#[derive(Clone, Copy)]
+pub(in crate::amdgpu) enum Holds {
+    Buffer,
+    Shared,
+    Float(FloatFormat),
+    Other,
+}
+
+impl Holds {
+    fn of(argument: &Metadata) -> Holds {
+        let format =
+            argument[".size"].as_u64().and_then(|bytes| FloatFormat::of_width(bytes.checked_mul(8)?.try_into().ok()?));
+        match (argument[".value_kind"].as_str(), argument[".type_name"].as_str(), format) {
+            (Some("global_buffer"), ..) => Holds::Buffer,
+            (Some("dynamic_shared_pointer"), ..) => Holds::Shared,
+            (_, Some("half" | "float" | "double"), Some(format)) => Holds::Float(format),
+            _ => Holds::Other,
+        }
+    }
 }
 
 impl Kernel {
@@ -42,8 +65,8 @@ impl Kernel {
                 pointee_align: number(".pointee_align").map(Align::of),
             })
         };
-        let parameters =
-            facts[".args"].as_array().into_iter().flatten().filter(is_explicit).map(parameter).collect::<Option<_>>();
+        let explicit = || facts[".args"].as_array().into_iter().flatten().filter(is_explicit);
+        let parameters = explicit().map(parameter).collect::<Option<_>>();
         let parameters = parameters.ok_or_else(|| invalid("an argument has no place or no size").in_function(&name))?;
         let entry = BASE.wrapping_add(address).wrapping_add_signed(descriptor.distance_to_code());
         let size = |fact: &Metadata| u32::try_from(fact.as_u64()?).ok().filter(|&size| size > 0);
@@ -56,6 +79,7 @@ impl Kernel {
             descriptor,
             entry,
             parameters,
+            holds: explicit().map(Holds::of).collect(),
             max_group_size,
             required_group_size,
         })
@@ -67,6 +91,11 @@ impl Kernel {
 
     pub fn shared_bytes(&self) -> u64 {
         self.field(descriptor::LDS_SIZE).into()
+    }
+
+    /// Along how many axes its work-items ask for their ids.
+    pub fn axes(&self) -> usize {
+        1 + self.field(descriptor::LAST_ITEM_ID).min(2) as usize
     }
 
     /// The arguments that the hardware loads into registers itself.
@@ -117,7 +146,7 @@ impl Kernel {
     }
 
     fn give_item_ids(&self, wave: &mut Wave) {
-        let axes = 1 + self.field(descriptor::LAST_ITEM_ID).min(2) as usize;
+        let axes = self.axes();
         for lane in lanes(wave.started) {
             let ids = wave.item_id(lane);
             let packed = [(0..axes).map(|axis| ids[axis] << (10 * axis)).sum()];

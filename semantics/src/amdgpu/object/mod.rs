@@ -9,7 +9,7 @@ use gmir::{Block, Error, ErrorKind, Function, IrModule, Result};
 use gmir_amdgpu::Subtarget;
 use gmir_amdgpu::object::{CodeObject, FixupKind, Section};
 use hashbrown::HashMap;
-pub(super) use kernel::Kernel;
+pub(super) use kernel::{Holds, Kernel};
 pub(super) use watch::Watch;
 
 use crate::machine::{Address, Memory, Space};

@@ -10,9 +10,9 @@ mod intrinsics;
 mod operands;
 mod types;
 
-use gmir::{Function, Inst, Props};
+use gmir::{FloatFormat, Function, Inst, Props};
 use gmir_amdgpu::Subtarget;
-use gmir_amdgpu::meaning::{Computation, Formula, Packing};
+use gmir_amdgpu::meaning::{Computation, FloatFormula, Formula, Packing};
 
 pub(super) use self::integer::next_random;
 use self::operands::{Destination, Flag, Source};
@@ -34,6 +34,15 @@ pub struct Op {
     scale: i8,
 }
 
+/// The floats in operand 0 that an instruction has had to round.
+#[derive(Clone, Copy)]
+pub(super) struct Rounded {
+    pub format: FloatFormat,
+    pub offset: u32,
+    pub count: u32,
+    pub is_approximate: bool,
+}
+
 impl Op {
     /// `None` for any other instruction.
     pub fn decode(subtarget: &Subtarget, func: &Function, inst: Inst) -> Option<Op> {
@@ -48,6 +57,26 @@ impl Op {
         let Formula::Float(formula) = self.computation.formula else { return None };
         let gives_float = self.computation.result.format().is_some() && !gives_only_flag(&self.computation);
         gives_float.then(|| if formula.is_approximate() { Precision::Approximate } else { Precision::Exact })
+    }
+
+    /// `None` for what is exact, and for conversions, which all compilers round alike.
+    pub(super) fn rounded(&self) -> Option<Rounded> {
+        use FloatFormula::*;
+        let Computation { formula: Formula::Float(formula), result, packing, .. } = self.computation else {
+            return None;
+        };
+        let is_approximate = formula.is_approximate();
+        let rounds = matches!(formula, Add | Sub | Mul | LegacyMul | Fma | LegacyFma | Mad { .. })
+            || matches!(formula, MixedMulAdd { .. } | Dot | DivFixup);
+        let (Destination::At(offset) | Destination::Extended { offset, .. } | Destination::Merged { offset, .. }) =
+            self.destination?;
+        let count = if packing == Packing::Packed { 2 } else { 1 };
+        (rounds || is_approximate).then_some(Rounded {
+            format: result.format()?,
+            offset: offset.into(),
+            count,
+            is_approximate,
+        })
     }
 
     /// The position of the lane mask that it writes.

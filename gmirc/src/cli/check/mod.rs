@@ -1,22 +1,25 @@
 //! `gmirc check`: compares each function of a file with what the passes, or anyone else, made of it.
 
+mod objects;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
 use gmir::Function;
 use gmir_amdgpu::abi::CallingConvention;
+use gmir_amdgpu::object::is_elf;
 
 use super::parallel::Threads;
-use super::{Console, Failure, PassFlags, Source, TargetFlags};
+use super::{Console, Failure, Input, PassFlags, Source, TargetFlags};
 use crate::check::{self, Checker, Proof, Prover, Verdict};
 use crate::{Context, FileType, Pipeline, Program, Target, ir};
 
 #[derive(clap::Args)]
 pub struct Flags {
-    /// The .mir file, or - for standard input
+    /// LLVM IR, a .mir file or a code object; - reads standard input
     #[arg(default_value = "-")]
     before: PathBuf,
-    /// The same functions at a later stage [default: what the passes make of them]
+    /// The same functions at a later stage, or in another code object [default: what the passes make of them]
     #[arg(conflicts_with_all = ["run_pass", "start_before", "start_after", "stop_before", "stop_after", "disable_rule"])]
     after: Option<PathBuf>,
     /// Compare only these functions
@@ -28,6 +31,12 @@ pub struct Flags {
     /// Go on to a code object, and launch its kernels beside the selected ones, in groups of several waves
     #[arg(long, conflicts_with_all = ["after", "prove", "run_pass", "start_before", "start_after", "stop_before", "stop_after"])]
     object: bool,
+    /// For two code objects: take the sizes and the scalar arguments from the launches in this JSON file
+    #[arg(long, value_name = "FILE", requires = "after")]
+    launch: Option<PathBuf>,
+    /// For two code objects: the units in the last place that each rounding may be off by; 0 is exact [default: 2]
+    #[arg(long, value_name = "ULPS", requires = "after")]
+    tolerance: Option<u32>,
     /// The time that the solver may take for each function
     #[arg(long, value_name = "SECONDS", default_value_t = 30, requires = "prove", value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
@@ -181,12 +190,18 @@ fn reaching((reached, all): (usize, usize)) -> String {
 }
 
 pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
+    let first = Input::load(&flags.before, console)?;
+    if is_elf(&first.bytes) {
+        return objects::main(flags, &first, console);
+    } else if flags.launch.is_some() || flags.tolerance.is_some() {
+        return Err(Failure::new(format!("--launch and --tolerance are for code objects, and {} is none", first.name)));
+    }
     let judge = match flags.prove {
         true => Judge::Proofs(Prover::new(Duration::from_secs(flags.timeout.into())).map_err(Failure::new)?),
         false => Judge::Runs(Checker::new().with_seed(flags.seed).with_effort(flags.effort)),
     };
     let pipeline = flags.passes.pipeline()?.verify_each(true);
-    let source = Source::load(&flags.before, console)?.linked_with(&[], &flags.target)?;
+    let source = Source::new(first)?.linked_with(&[], &flags.target)?;
     let target_flags = flags.target.or_of_run_line(&source);
     let (target, before) = source.program(&target_flags, console)?;
     let second =
@@ -234,9 +249,7 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
         }
     }
 
-    let count = |kind: Kind| findings.iter().filter(|finding| finding.kind == kind).count();
-    let kinds = if flags.prove { Kind::OF_PROOFS } else { Kind::OF_RUNS };
-    let mut summary = Vec::from_iter(kinds.iter().map(|&kind| format!("{} {}", count(kind), kind.label())));
+    let mut summary = tally(if flags.prove { Kind::OF_PROOFS } else { Kind::OF_RUNS }, &findings);
     if findings.len() < functions.len() {
         summary.push(format!("{} with errors", functions.len() - findings.len()));
     }
@@ -244,11 +257,23 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
         summary.push(reaching(findings.iter().fold((0, 0), |sum, it| (sum.0 + it.coverage.0, sum.1 + it.coverage.1))));
     }
     console.print(summary.join(", ") + "\n")?;
-    Ok(match () {
-        () if count(Kind::Differs) + count(Kind::Counterexample) > 0 => 1,
-        () if is_bad_input || count(kinds[0]) < findings.len() => 2,
-        () => 0,
+    Ok(match status(&findings) {
+        0 if is_bad_input => 2,
+        status => status,
     })
+}
+
+fn tally(kinds: &[Kind], findings: &[Finding]) -> Vec<String> {
+    let count = |kind: Kind| findings.iter().filter(|finding| finding.kind == kind).count();
+    kinds.iter().map(|&kind| format!("{} {}", count(kind), kind.label())).collect()
+}
+
+fn status(findings: &[Finding]) -> u8 {
+    match () {
+        () if findings.iter().any(|it| matches!(it.kind, Kind::Differs | Kind::Counterexample)) => 1,
+        () if findings.iter().all(|it| matches!(it.kind, Kind::Agrees | Kind::Proved)) => 0,
+        () => 2,
+    }
 }
 
 /// The functions with these names, or with none, all of them.
