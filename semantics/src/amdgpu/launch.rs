@@ -44,7 +44,7 @@ impl Simulator<'_> {
         );
         let buffers = self.run(index, dispatch, arguments, &mut memory, &mut watch).and_then(|()| {
             let contents = |(position, argument): (usize, &Argument)| match argument {
-                Argument::Buffer(before) => watch.read_buffer(position, before.len(), &memory).map(Some),
+                Argument::Buffer(before) => watch.read_buffer(position, before, &memory).map(Some),
                 _ => Ok(None),
             };
             arguments.iter().enumerate().map(contents).collect()
@@ -106,11 +106,11 @@ struct Watch<'a, 's> {
 }
 
 impl Watch<'_, '_> {
-    fn read_buffer(&self, position: usize, size: usize, memory: &Memory) -> Result<Vec<u8>, Fault> {
+    fn read_buffer(&self, position: usize, before: &[u8], memory: &Memory) -> Result<Vec<u8>, Fault> {
         let start = Simulator::buffer_address(position);
-        let mut bytes = Vec::with_capacity(size);
-        for first in (0..size as u64).step_by(8) {
-            let count = (size as u64 - first).min(8);
+        let (mut bytes, size) = (before.to_vec(), before.len() as u64);
+        for first in memory.written_ranges(start, size).flat_map(|range| range.step_by(8)) {
+            let count = (size - first).min(8);
             let word = memory.read(start.plus(first), count as u32);
             let is_wrong =
                 |&at: &u64| word.undefined_bits() >> (8 * (at - first)) & 0xff != 0 && !is_padding(memory, start, at);
@@ -122,7 +122,7 @@ impl Watch<'_, '_> {
                     None => fault,
                 });
             }
-            bytes.extend(&word.bits().to_le_bytes()[..count as usize]);
+            bytes[first as usize..][..count as usize].copy_from_slice(&word.bits().to_le_bytes()[..count as usize]);
         }
         Ok(bytes)
     }

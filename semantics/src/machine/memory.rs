@@ -146,6 +146,12 @@ impl Memory {
         self.pages.len() as u64 * PAGE_BYTES
     }
 
+    /// The offsets within a range that a write may have changed, in ascending order. It must begin a page.
+    pub fn written_ranges(&self, start: Address, bytes: u64) -> impl Iterator<Item = Range<u64>> {
+        let pages = (0..bytes).step_by(PAGE_BYTES as usize).filter(move |&at| self.pages.contains_key(&start.plus(at)));
+        pages.map(move |at| at..bytes.min(at + PAGE_BYTES))
+    }
+
     /// Maps a range and sets its contents.
     pub fn map_bytes(&mut self, start: Address, bytes: &[u8]) {
         self.map(start, bytes.len() as u64);
