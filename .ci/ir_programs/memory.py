@@ -80,6 +80,11 @@ class Memory(Arithmetic):
         if ty.space != PRIVATE:
             self.module.uses_lds |= ty.space == LDS
             return self.own_part("lds" if ty.space == LDS else "global", ty.space)
+        if self.chance(0.05):
+            words = self.binary("add", self.below(self.obtain(I32), 4), REGION // 4)
+            slot = self.emit(ty, f"alloca i32, {words}, align {self.rng.choice((8, 64))}, addrspace({PRIVATE})")
+            self.run(f"store {WORDS} {constant(self.rng, WORDS)}, {slot}, align 8")
+            return slot
         # It is set at the entry, since a loop may come here again while it is in use.
         slot = self.alloca(self.rng.choice((BYTES, WORDS, array(I32, REGION // 4))), ", align 8")
         fill = f"call void @llvm.memset.p5.i32({slot}, i8 {constant(self.rng, I8)}, i32 {REGION}, i1 false)"
@@ -113,7 +118,7 @@ class Memory(Arithmetic):
         return place if part is ty else self.element(ty, place, *indices), part
 
     def access(self) -> None:
-        match self.rng.randrange(10):
+        match self.rng.randrange(11):
             case 0 | 1 | 2 if self.slots:
                 slot, whole = self.rng.choice(self.slots)
                 self.load_or_store(*self.descend(slot, whole), ", align 1" if "<{" in whole.text else "")
@@ -123,6 +128,8 @@ class Memory(Arithmetic):
                 self.offer(self.atomic())
             case 5:
                 self.offer(self.look_up())
+            case 6:
+                self.offer(self.use_briefly() if self.chance(0.5) else self.compare_pointers())
             case _:
                 ty = self.rng.choice(self.palette)
                 ty = ty if ty.bits and ty.bits % 8 == 0 and ty.size <= 8 * REGION else I32
@@ -135,6 +142,23 @@ class Memory(Arithmetic):
             return self.offer(self.emit(ty, f"load {volatile}{ty}, {place}{align}"))
         value = self.obtain(ty)
         self.run(f"store {volatile}{self.without_nan(value) if ty.kind == 'float' else value}, {place}{align}")
+
+    def use_briefly(self) -> Value:
+        """A slot with a lifetime, whose place others may share."""
+        ty = array(I32, self.rng.randint(2, 40))
+        slot, word = self.alloca(ty), self.obtain(I32)
+        self.run(f"call void @llvm.lifetime.start.p5({slot})")
+        self.run(f"store {ty} {constant(self.rng, ty)}, {slot}")
+        self.run(f"store {word}, {self.element(I32, slot, self.below(self.obtain(I32), len(ty.parts)))}")
+        result = self.emit(I32, f"load i32, {self.element(I32, slot, self.below(self.obtain(I32), len(ty.parts)))}")
+        self.run(f"call void @llvm.lifetime.end.p5({slot})")
+        return result
+
+    def compare_pointers(self) -> Value:
+        first, second = self.two(pointer(self.rng.choice((FLAT, FLAT, GLOBAL, LDS, PRIVATE))))
+        if first.type.space == FLAT and self.chance(0.3):
+            first, second = self.select(self.obtain(I1), first, Value(first.type, "null")), Value(first.type, "null")
+        return self.binary(self.rng.choice(("icmp eq", "icmp ne")), first, second)
 
     def move_bytes(self) -> None:
         most, ty, align = self.rng.randint(0, REGION), self.rng.choice((I32, I64)), self.rng.choice((1, 4, 8))
