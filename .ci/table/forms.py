@@ -11,6 +11,11 @@ from llvm import Opcode, describe
 from tools import FAMILIES, GPUS, Gpu
 
 KINDS = ["e32", "sdwa", "dpp", "e64_dpp"]
+# The later families give pairs the same numbers.
+PAIRING = next(gpu for gpu in GPUS if gpu.name == "gfx1150")
+
+# llc gives these other operands than their machine code has.
+MISMATCHED = re.compile(r"V_DOT4_F32_..8_..8_dpp")
 
 # LLVM only numbers the names of operands. These opcodes show which number has which role.
 ROLES = {
@@ -18,14 +23,16 @@ ROLES = {
     "V_MOV_B32_dpp": "vdst vdst_in src0 dpp_ctrl row_mask bank_mask bound_ctrl",
     "V_PK_FMA_F16": "vdst src0_modifiers src0 src1_modifiers src1 src2_modifiers src2 clamp op_sel op_sel_hi neg_lo neg_hi",
     "V_CMP_EQ_U32_e64": "sdst src0 src1",
+    "V_CVT_F32_FP8_OP_SEL_e64": "vdst src0 byte_sel",
     "V_PERMLANE16_SWAP_B32_e64": "vdst _ vdst_in src0 fi bound_ctrl",
 }
 
 # The families that have each instruction set.
 SETS = {
     "Gfx9": set(FAMILIES[1:]),
-    "Gfx10": {"gfx10", "gfx11"},
-    "Gfx11": {"gfx11"},
+    "Gfx10": {"gfx10", "gfx11", "gfx12"},
+    "Gfx11": {"gfx11", "gfx12"},
+    "Gfx12": {"gfx12"},
     "Gfx90a": {"gfx90a", "gfx942", "gfx950"},
     "Gfx940": {"gfx942", "gfx950"},
     "Gfx950": {"gfx950"},
@@ -87,7 +94,7 @@ def generate(ours: dict[Gpu, set[str]], widths: dict[str, dict[str, int]]) -> tu
             if "dpp" in kind and 64 in widths[long].values():
                 # LLVM's disassembler reads these on any GPU, but its assembler knows better.
                 has_form = {gpu for gpu in has_form if gpu.family in SETS["Gfx90a"]}
-            if name in parents or not has_form:
+            if name in parents or not has_form or MISMATCHED.fullmatch(name):
                 continue
             features, gpus = condition(frozenset(has_long), frozenset(has_form))
             form = known[GPUS[0]][name]
@@ -107,7 +114,7 @@ def generate(ours: dict[Gpu, set[str]], widths: dict[str, dict[str, int]]) -> tu
 
 def pairs(shorts: set[str]) -> tuple[str, Opcode]:
     """The table of the short opcodes that can be half of a pair, and one such pair."""
-    gpu, mover = GPUS[-1], "MOV_B32_e32"
+    gpu, mover = PAIRING, "MOV_B32_e32"
     stems = sorted(name.removeprefix("V_") for name in shorts)
     known = describe(gpu, [f"V_DUAL_{x}_X_{y}_gfx11" for stem in stems for x, y in [(mover, stem), (stem, mover)]])
     rows = []

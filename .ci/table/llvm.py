@@ -20,6 +20,7 @@ class Flag(IntFlag):
     DOT = 1 << 55
     BLIND_ATOMIC = 1 << 57
     WMMA = 1 << 59
+    SPARSE_WMMA = 1 << 63
 
 
 # The layouts by the top bits of their first word. The first that matches counts.
@@ -32,6 +33,7 @@ OWN = {
     "gfx10": RDNA | {"110010": "vintrp"},
     "gfx11": RDNA | {"11001101": "vinterp", "11001110": "ldsdir", "110010": "vopd"},
 }
+OWN["gfx12"] = OWN["gfx11"] | {"111011": "flat", "110001": "vbuffer", "110100": "mimg", "111001": "mimg"}
 
 # The bits of each layout's opcode, lowest first, and those of the families that differ.
 NUMBERS: dict[str, list[int]] = {
@@ -41,6 +43,7 @@ NUMBERS: dict[str, list[int]] = {
     "sopc": [*range(16, 23)],
     "sopp": [*range(16, 23)],
     "smem": [*range(18, 26)],
+    "smem gfx12": [*range(13, 19)],
     "vop1": [*range(9, 17)],
     "vop2": [*range(25, 31)],
     "vopc": [*range(17, 25)],
@@ -53,12 +56,16 @@ NUMBERS: dict[str, list[int]] = {
     "ds": [*range(17, 25)],
     "ds gfx10": [*range(18, 26)],
     "ds gfx11": [*range(18, 26)],
+    "ds gfx12": [*range(18, 26)],
     "flat": [*range(18, 25)],
+    "flat gfx12": [*range(14, 22)],
+    "vbuffer": [*range(14, 22)],
     "mubuf": [*range(18, 26)],
     "mtbuf": [*range(15, 19)],
     "mtbuf gfx10": [16, 17, 18, 53],
     "mimg": [*range(18, 25), 0],
     "mimg gfx11": [*range(18, 26)],
+    "mimg gfx12": [*range(14, 22)],
     "exp": [],
 }
 

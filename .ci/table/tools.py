@@ -10,7 +10,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
 
-FAMILIES = ["gfx8", "gfx9", "gfx90a", "gfx942", "gfx950", "gfx10", "gfx11"]
+FAMILIES = ["gfx8", "gfx9", "gfx90a", "gfx942", "gfx950", "gfx10", "gfx11", "gfx12"]
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ GPUS = [
     Gpu("gfx1030", "gfx10", "+wavefrontsize64"),
     Gpu("gfx1100", "gfx11", "-real-true16,+wavefrontsize64"),
     Gpu("gfx1150", "gfx11", "+real-true16"),
+    Gpu("gfx1200", "gfx12", "+real-true16,+wavefrontsize64"),
+    Gpu("gfx1201", "gfx12"),
 ]
 
 

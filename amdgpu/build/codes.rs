@@ -8,7 +8,7 @@ use crate::rows::{Pool, Row};
 use crate::source::{camel_case, flags};
 
 /// In the order of `Family`.
-const FAMILIES: [&str; 7] = ["gfx8", "gfx9", "gfx90a", "gfx942", "gfx950", "gfx10", "gfx11"];
+const FAMILIES: [&str; 8] = ["gfx8", "gfx9", "gfx90a", "gfx942", "gfx950", "gfx10", "gfx11", "gfx12"];
 
 /// In a table of indices, the absence of one.
 const NONE: u16 = u16::MAX;

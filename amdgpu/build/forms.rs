@@ -8,6 +8,9 @@ use crate::rows::Row;
 /// The forms in the order of the fields of `Forms`.
 pub const KINDS: [&str; 4] = ["e32", "sdwa", "dpp", "e64_dpp"];
 
+/// The families that have pairs, each under names of its own.
+const PAIRED: [(&str, &str); 2] = [("gfx11", "+Gfx11 -Gfx12 +Wave32"), ("gfx12", "+Gfx12 +Wave32")];
+
 /// An opcode, and one of its forms.
 pub struct Link {
     pub long: String,
@@ -48,9 +51,13 @@ pub fn derive(written: &[Instruction], forms: &[Row], halves: &[Row]) -> Derived
     let number = |row: &Row| row.fields[0].parse::<u16>().expect("a number");
     for (x, x_row) in halves.iter().filter(|(_, row)| row.fields[1] == "either") {
         for (y, y_row) in &halves {
-            let (pair, number) = (pair_of(x, y), number(x_row) << 5 | number(y_row));
-            derived.pairs.push(Pair { halves: [x.name.clone(), y.name.clone()], name: pair.name.clone(), number });
-            derived.instructions.push(pair);
+            for (family, features) in
+                PAIRED.into_iter().filter(|it| it.0 == "gfx11" || !x.has("+Dot5") && !y.has("+Dot5"))
+            {
+                let (pair, number) = (pair_of(x, y, family, features), number(x_row) << 5 | number(y_row));
+                derived.pairs.push(Pair { halves: [x.name.clone(), y.name.clone()], name: pair.name.clone(), number });
+                derived.instructions.push(pair);
+            }
         }
     }
     derived
@@ -69,8 +76,8 @@ fn form_of(long: &Instruction, name: String, row: &Row) -> Instruction {
     instruction
 }
 
-fn pair_of(x: &Instruction, y: &Instruction) -> Instruction {
-    let name = format!("V_DUAL_{}_X_{}_gfx11", &x.name["V_".len()..], &y.name["V_".len()..]);
+fn pair_of(x: &Instruction, y: &Instruction, family: &str, features: &str) -> Instruction {
+    let name = format!("V_DUAL_{}_X_{}_{family}", &x.name["V_".len()..], &y.name["V_".len()..]);
     let mut pair = Instruction { name, operation: "V_DUAL".to_owned(), form: vec!["pair".to_owned()], ..x.clone() };
     for (operands, added) in [(&mut pair.results, &y.results), (&mut pair.inputs, &y.inputs)] {
         for mut operand in added.iter().cloned() {
@@ -81,6 +88,6 @@ fn pair_of(x: &Instruction, y: &Instruction) -> Instruction {
     }
     pair.traits.clear();
     let reads = ["<vcc", "<mode", "<exec"].into_iter().filter(|read| x.has(read) || y.has(read));
-    reads.chain(["+Gfx11", "+Wave32"]).for_each(|word| pair.add_traits(word));
+    reads.chain([features]).for_each(|word| pair.add_traits(word));
     pair
 }

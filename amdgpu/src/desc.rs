@@ -104,6 +104,8 @@ bitflags::bitflags! {
         const ROW = 1 << 12;
         /// It takes no literal, although others of its encoding do.
         const INLINE_ONLY = 1 << 13;
+        /// The vector unit runs it on scalars alone.
+        const ONCE = 1 << 14;
     }
 }
 
@@ -122,9 +124,11 @@ pub enum Role {
     /// A block or a callee.
     Target,
     Bitop3, DppCtrl, RowMask, BankMask, BoundCtrl, Fi, DstSel, DstUnused, Src0Sel, Src1Sel, Cbsz, Abid, Blgp,
-    Scale0, Scale1, Attr, AttrChan, High,
+    Scale0, Scale1,
+    /// Which part of its indices a sparse product reads, and which byte a conversion reads or writes.
+    IndexKey, ByteSel, Attr, AttrChan, High,
     /// How many earlier instructions of some kind may still be under way.
-    Wait,
+    Wait, WaitForSources,
     /// The operands of the second instruction of a pair.
     VdstY, Src0Y, Src1Y, Src2Y, ImmY,
     /// The parts of an image address all have this role.
@@ -259,6 +263,12 @@ impl Desc {
     #[inline]
     pub const fn has(&self, mark: Mark) -> bool {
         self.marks.intersects(mark)
+    }
+
+    /// Whether it computes one value for the wave, whichever lanes are active.
+    #[inline]
+    pub fn runs_once(&self) -> bool {
+        self.encoding == Salu || self.has(Mark::ONCE)
     }
 
     /// Results first. A generic opcode has none.

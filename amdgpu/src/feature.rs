@@ -32,6 +32,7 @@ features! {
     Gfx10 "gfx10-insts"
     Gfx10_3 "gfx10-3-insts"
     Gfx11 "gfx11-insts"
+    Gfx12 "gfx12-insts"
 
     // Options.
     Wave32 "wavefrontsize32"
@@ -100,6 +101,7 @@ features! {
     Dot8 "dot8-insts"
     Dot9 "dot9-insts"
     Dot10 "dot10-insts"
+    Dot11 "dot11-insts"
     Dot12 "dot12-insts"
     Dot13 "dot13-insts"
     /// The MFMA instructions and their accumulator registers.
@@ -125,6 +127,11 @@ features! {
     AtomicFaddF64 "flat-buffer-global-fadd-f64-inst"
     AtomicPkAddF16NoRtn "atomic-buffer-global-pk-add-f16-no-rtn-insts"
     AtomicPkAddF16 "atomic-buffer-global-pk-add-f16-insts"
+    /// Sums of pairs of halves or bfloats in LDS and flat memory, and of bfloats in global memory.
+    AtomicPkAdd16 "atomic-flat-pk-add-16-insts"
+    AtomicBufferPkAddBf16 "atomic-buffer-pk-add-bf16-inst"
+    /// Within an agent, every atomic works on the memory of the host or of another GPU too.
+    RemoteAtomics "agent-scope-fine-grained-remote-memory-atomics"
     AtomicMinMaxF32 "atomic-fmin-fmax-global-f32"
     AtomicMinMaxF64 "atomic-fmin-fmax-global-f64"
     /// Buffer and global loads can write straight to LDS.

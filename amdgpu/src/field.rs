@@ -24,8 +24,20 @@ pub mod cpol {
     pub const DLC: i64 = 1 << 2;
     pub const SCC: i64 = 1 << 4;
     pub const ALL: i64 = GLC | SLC | DLC | SCC;
+
+    /// Since gfx12 the low bits are a hint for the caches, whose lowest is still [`GLC`] on an atomic.
+    pub const HINT: i64 = 0b111;
+    pub const NON_TEMPORAL: i64 = 1;
+    pub const LAST_USE: i64 = 3;
+    /// The next two say among whom the access is coherent: a compute unit, a shader engine, the device or the system.
+    pub const SCOPE: i64 = 0b11 << 3;
+    pub const SCOPE_ENGINE: i64 = 1 << 3;
+    pub const SCOPE_DEVICE: i64 = 2 << 3;
+    pub const SCOPE_SYSTEM: i64 = 3 << 3;
+
     /// Only in the policy of a buffer intrinsic.
     pub const SWIZZLED: i64 = 1 << 3;
+    pub const SWIZZLED_SINCE_GFX12: i64 = 1 << 6;
     /// Only in the policy of an intrinsic.
     pub const VOLATILE: i64 = 1 << 31;
 }

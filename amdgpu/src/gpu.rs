@@ -34,9 +34,11 @@ const GFX90A: Features = GFX908
     .without(&[Gds, ExtendedImages, ImageGather4D16Bug]);
 const GFX940: Features = GFX90A
     .with(&[Gfx940, ArchitectedFlatScratch, ScratchSt, ScratchSvs, AtomicFaddFlatF32, Fp8, Fp8Cvt, LshlAddU64])
-    .with(&[FmaLiteral])
+    .with(&[FmaLiteral, AtomicPkAdd16, RemoteAtomics])
     .without(&[Images, MadMacF32]);
-const GFX950: Features = GFX940.with(&[Gfx950, Bitop3, Bf16Cvt, CvtPkF16F32, Minimum3F32, Minimum3PkF16, Dot12, Dot13]);
+const GFX950: Features = GFX940
+    .with(&[Gfx950, Bitop3, Bf16Cvt, CvtPkF16F32, Minimum3F32, Minimum3PkF16, Dot12, Dot13])
+    .with(&[AtomicBufferPkAddBf16]);
 
 const RDNA: Features = COMMON
     .union(SINCE_GFX9)
@@ -63,6 +65,10 @@ const GFX11: Features = RDNA
         Dot12,
     ]);
 const GFX1101: Features = GFX11.with(&[MadIntraFwdBug, PrivTrap2NopBug, TransUseHazard]);
+const GFX12: Features = GFX11
+    .with(&[Gfx12, SaluFloat, DppSrc1Sgpr, LargeVgprFile, Minimum3F32, Fp8Cvt, Dot11])
+    .with(&[AtomicPkAddF16NoRtn, AtomicPkAddF16, AtomicPkAdd16, AtomicBufferPkAddBf16, RemoteAtomics])
+    .without(&[RealTrue16, Gds, Dot5, ShaderCycles]);
 
 /// Names for the same features. `Xnack` and `SramEcc` are set where the code has to run with them on as well as off.
 const GPUS: &[(&[&str], Features)] = &[
@@ -83,6 +89,7 @@ const GPUS: &[(&[&str], Features)] = &[
     (&["gfx1100", "gfx1102", "gfx11-generic"], GFX1101.with(&[UserSgprInit16Bug])),
     (&["gfx1101", "gfx1103"], GFX1101),
     (&["gfx1150", "gfx1151", "gfx1152", "gfx1153"], GFX11.with(&[SaluFloat, DppSrc1Sgpr, ExportPriority])),
+    (&["gfx1200", "gfx1201", "gfx12-generic"], GFX12),
     (&["gfx9-generic"], GFX9),
     (&["gfx9-4-generic"], GFX940.without(&[Fp8, Fp8Cvt])),
 ];
@@ -135,6 +142,7 @@ pub enum Generation {
     Gfx9,
     Gfx10,
     Gfx11,
+    Gfx12,
 }
 
 /// A GPU with its options. It knows nothing of any function, so all functions and threads can share it.
@@ -278,6 +286,7 @@ impl Gpu {
 
     pub const fn generation(&self) -> Generation {
         match (self.has(Gfx11), self.has(Gfx10), self.has(Gfx9)) {
+            _ if self.has(Gfx12) => Generation::Gfx12,
             (true, ..) => Generation::Gfx11,
             (_, true, _) => Generation::Gfx10,
             (.., true) => Generation::Gfx9,
@@ -298,8 +307,8 @@ mod tests {
 
     #[test]
     fn an_unknown_gpu_is_told_the_known_ones() {
-        let message = Gpu::new("gfx1200", "").unwrap_err().to_string();
-        assert!(message.contains("'gfx1200'") && message.contains("gfx1153") && message.contains("fiji"), "{message}");
+        let message = Gpu::new("gfx1250", "").unwrap_err().to_string();
+        assert!(message.contains("'gfx1250'") && message.contains("gfx1153") && message.contains("fiji"), "{message}");
     }
 
     #[test]

@@ -8,7 +8,7 @@ use gmir::analysis::{BitsQuery, KnownBits};
 use gmir::target::Divergence;
 use gmir::*;
 
-use crate::abi::{Abi, Argument, CallingConvention, FloatMode, FunctionInfo, Preloaded};
+use crate::abi::{Abi, Argument, CallingConvention, FloatMode, FunctionInfo, Inputs, Preloaded};
 use crate::{Feature, Gpu, ISA};
 
 /// A [`Gpu`], whose methods it has, beside those facts of one function that no pass changes.
@@ -34,11 +34,18 @@ impl Deref for Subtarget {
 
 impl Subtarget {
     pub fn new(gpu: &Gpu, func: &Function, module: &IrModule) -> Result<Subtarget> {
-        let (&FunctionInfo { abi, mode, .. }, source) = (FunctionInfo::of(func), module.function(&func.name));
+        let (&FunctionInfo { mut abi, mut mode, .. }, source) = (FunctionInfo::of(func), module.function(&func.name));
         let attribute = |key| source?.attribute(key);
         let gpu = gpu.for_function(attribute("target-cpu"), attribute("target-features"));
         let gpu = gpu.map_err(|error| error.in_function(&func.name))?;
         let is_one_wave = abi.convention.is_shader() && abi.convention != CallingConvention::ComputeShader;
+        if gpu.has(Feature::Gfx12) {
+            // It has no switches for these.
+            (mode.ieee, mode.dx10_clamp) = (true, true);
+            if !is_one_wave {
+                abi.place_architected_ids(source.map_or(Inputs::all(), Inputs::of));
+            }
+        }
         let stated_group_size = attribute("amdgpu-flat-work-group-size")
             .and_then(|range| range.split_once(',')?.1.trim().parse().ok())
             .filter(|size| (1..=1024).contains(size));
@@ -60,6 +67,11 @@ impl Subtarget {
 
     pub fn argument(&self, value: Preloaded) -> Option<Argument> {
         self.abi.argument(value)
+    }
+
+    /// Whether a minimum or a maximum gives a NaN for a signalling one, and not its other operand.
+    pub fn minds_signaling_nans(&self) -> bool {
+        self.mode.ieee && !self.has(Feature::Gfx12)
     }
 
     /// The offset of a kernel's hidden arguments from the kernarg pointer.

@@ -74,7 +74,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 #[test]
 fn every_opcode_is_encoded_and_decoded() {
-    for name in ["gfx803", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1150"] {
+    for name in ["gfx803", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1150", "gfx1201"] {
         let gpu = Gpu::new(name, "").unwrap();
         let mut sampler = Sampler::new(&gpu, 1).unwrap();
         let faults = Vec::from_iter(opcodes(&gpu).filter_map(|(opcode, _)| sampler.round_trip(opcode).err()));

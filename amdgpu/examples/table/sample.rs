@@ -4,7 +4,7 @@ use gmir::{
     Align, Function, InsertPoint, IrModule, MemFlags, MemOperand, Opcode, Operand, OriginId, PhysReg, Props, RegUse, Ty,
 };
 use gmir_amdgpu::code::{self, Assembler, Code, Decoder, Family};
-use gmir_amdgpu::field::cpol::{DLC, GLC, SCC, SLC};
+use gmir_amdgpu::field::cpol::{DLC, GLC, HINT, SCC, SCOPE, SLC};
 use gmir_amdgpu::field::modifier::*;
 use gmir_amdgpu::image::{ImageOp, ImageOpcode, base};
 use gmir_amdgpu::{
@@ -162,6 +162,9 @@ impl Sampler {
         if matches!(opcode, op::S_WAITCNT_VSCNT | op::S_WAITCNT_EXPCNT) {
             operands[0] = Operand::Phys(reg::SGPR_NULL, RegUse::READ);
         }
+        if matches!(opcode, op::S_BARRIER_SIGNAL_IMM | op::S_BARRIER_SIGNAL_ISFIRST_IMM) {
+            operands[0] = Operand::Imm(-1);
+        }
         if matches!(opcode, op::V_DIV_SCALE_F32_e64 | op::V_DIV_SCALE_F64_e64) {
             operands[3] = operands[5];
         }
@@ -226,7 +229,7 @@ impl Sampler {
             0 if !named.is_empty() && !self.is_plain && !matches!(slot.role, Role::Saddr | Role::Sbase) => {
                 self.one_of(named)
             }
-            1 if words <= 4 => reg::ttmp(self.below(12) as u32 / align * align, words),
+            1 if matches!(words, 1 | 2 | 4) => reg::ttmp(self.below(12) as u32 / align * align, words),
             _ => reg::sgpr(self.below((if is_rdna { 107 } else { 103 } - words).into()) as u32 / align * align, words),
         }
     }
@@ -266,6 +269,18 @@ impl Sampler {
             Fi if desc.position(DppCtrl).is_some() => return 0xe9 + self.below(2),
             DstSel if self.is_plain => return 6,
             DstSel | Src0Sel | Src1Sel => return self.below(7),
+            Cpol if self.target.has(Feature::Gfx12) => {
+                let hints = if desc.position(Offset).is_none() && desc.encoding == Encoding::Global {
+                    0
+                } else if desc.encoding == Encoding::Smem {
+                    3
+                } else {
+                    HINT
+                };
+                return if self.is_plain { 0 } else { self.below(32) & (hints | SCOPE) };
+            }
+            Imm if desc.encoding == Encoding::Smem => 5,
+            IndexKey => 1,
             Cpol if desc.encoding == Encoding::Smem => return self.below(32) & (GLC | if is_rdna { DLC } else { 0 }),
             Cpol if opcode == op::BUFFER_WBL2 && !has(Feature::Gfx940) => 0,
             Cpol if matches!(opcode, op::BUFFER_INV | op::BUFFER_WBL2) => return self.below(32) & (GLC | SCC),
@@ -289,7 +304,9 @@ impl Sampler {
             Imm if matches!(opcode, op::S_SENDMSG_RTN_B32 | op::S_SENDMSG_RTN_B64) => 8,
             Imm if desc.operands().iter().any(|it| it.ty == ValueType::F16) && desc.encoding == Encoding::Vop => 16,
             Imm if opcode == op::S_SET_GPR_IDX_ON => 4,
-            Imm | ImmY if desc.encoding == Encoding::Vop => return self.one_of(&[0x4228_0000, 0x1234_5678]),
+            Imm | ImmY if desc.encoding == Encoding::Vop || desc.has(Mark::LITERAL) => {
+                return self.one_of(&[0x4228_0000, 0x1234_5678]);
+            }
             // Assembly spells only the bits of these that mean something.
             Imm if matches!(opcode, op::S_WAITCNT | op::S_SENDMSG | op::S_SENDMSGHALT | op::S_DELAY_ALU) => 3,
             Enable if self.is_plain => return 15,
@@ -301,11 +318,11 @@ impl Sampler {
             Attr => 5,
             RowMask | BankMask | Enable | Abid => 4,
             Cbsz | Blgp | Wait => 3,
-            AttrChan | Omod => 2,
+            AttrChan | Omod | ByteSel => 2,
             Clamp if is_sdwa_comparison && is_gfx9 => 0,
             Vm | Compr if is_gfx11 => 0,
             A16 => return (self.address_words(desc) < 11).into(),
-            Clamp | High | Fi | BoundCtrl | DstUnused | Gds | Unorm | Da | Vm => 1,
+            Clamp | High | Fi | BoundCtrl | DstUnused | Gds | Unorm | Da | Vm | WaitForSources => 1,
             _ => 0,
         };
         self.below(1 << bits)
@@ -319,10 +336,10 @@ impl Sampler {
     fn offset(&mut self, desc: &Desc) -> i64 {
         let range = match desc.encoding {
             Encoding::Flat | Encoding::Global | Encoding::Scratch => self.target.flat_offsets(),
-            Encoding::Smem if desc.operands()[1].ty == ValueType::Wide => 0..1 << 20,
-            Encoding::Smem => -(1 << 20)..1 << 20,
+            Encoding::Smem if desc.operands()[1].ty == ValueType::Wide => 0..self.target.scalar_offsets().end,
+            Encoding::Smem => self.target.scalar_offsets(),
             Encoding::Ds => 0..1 << 16,
-            _ => 0..1 << 12,
+            _ => self.target.buffer_offsets(),
         };
         range.start + self.below(range.end - range.start)
     }

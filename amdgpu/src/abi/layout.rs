@@ -1,7 +1,7 @@
 //! Where arguments and preloaded values go. A kernel's are in "Initial Kernel Execution State" of LLVM's AMDGPUUsage, a
 //! function's in "Non-Kernel Functions".
 
-use gmir::Align;
+use gmir::{Align, PhysReg};
 
 use super::{Abi, Argument, CallingConvention, Inputs, Location, Preloaded};
 use crate::{Feature, Gpu, Os, reg};
@@ -12,6 +12,11 @@ const INITIALIZED_SGPRS: u32 = 16;
 const MOST_USER_SGPRS: u32 = 16;
 /// The bits of each work-item id, where they share a register.
 const ID_BITS: u32 = 10;
+
+/// Since gfx12: the register of the first work-group id, and that of the other two.
+pub const ARCHITECTED_GROUP_IDS: [PhysReg; 2] = [reg::ttmp(9, 1), reg::ttmp(7, 1)];
+/// Since gfx12: the number of a wave within its group.
+pub const WAVE_ID: Argument = Argument { mask: 31 << 25, ..Argument::whole(reg::ttmp(8, 1)) };
 
 /// The values that the dispatch supplies, and not the hardware. Their registers are the user SGPRs.
 const FROM_DISPATCH: [Preloaded; 8] = [
@@ -115,8 +120,23 @@ impl Abi {
 
     /// The number that the hardware must be told, so that it puts the work-group ids where the code reads them.
     pub fn user_sgprs(&self) -> u32 {
-        let first_id = self.places(Preloaded::WORK_GROUP_ID).map(|place| place.index).min();
+        let first_id = self
+            .places(Preloaded::WORK_GROUP_ID)
+            .filter(|place| place.file == reg::File::Sgpr)
+            .map(|place| place.index)
+            .min();
         first_id.unwrap_or(0).max(self.user_sgprs_in_use().saturating_add(self.kernel_argument_sgprs))
+    }
+
+    /// Since gfx12 the work-group ids lie in the trap handler's registers, where every function finds them. The text form
+    /// does not name those. An id that a kernel does not ask for is zero there.
+    pub(crate) fn place_architected_ids(&mut self, inputs: Inputs) {
+        let [x, y, z] = group_ids(if self.convention == CallingConvention::Kernel { inputs } else { Inputs::all() });
+        let [x_register, shared] = ARCHITECTED_GROUP_IDS;
+        let places = [(x, x_register, !0), (y, shared, if z.1 { 0xffff } else { !0 }), (z, shared, 0xffff << 16)];
+        for ((id, is_read), register, mask) in places {
+            self.arguments[id as usize] = is_read.then_some(Argument { mask, ..Argument::whole(register) });
+        }
     }
 
     fn places<const N: usize>(&self, values: [Preloaded; N]) -> impl Iterator<Item = reg::Place> {
@@ -140,12 +160,7 @@ impl Abi {
             (Preloaded::DispatchId, 2, inputs.contains(Inputs::DISPATCH_ID)),
             (Preloaded::FlatScratchInit, 2, sets_up_scratch && needs_flat_scratch),
         ];
-        // Where there are no clusters, each group counts as one.
-        let ids = [
-            (Preloaded::WorkGroupIdX, 1, true),
-            (Preloaded::WorkGroupIdY, 1, inputs.intersects(Inputs::WORK_GROUP_ID_Y | Inputs::CLUSTER_ID_Y)),
-            (Preloaded::WorkGroupIdZ, 1, inputs.intersects(Inputs::WORK_GROUP_ID_Z | Inputs::CLUSTER_ID_Z)),
-        ];
+        let ids = group_ids(inputs).map(|(id, is_read)| (id, 1, is_read && !gpu.has(Feature::Gfx12)));
         let mut next = self.place_in_sgprs(0, &user);
         next += self.place_kernel_arguments(next, preloaded_ends);
         if gpu.has(Feature::UserSgprInit16Bug) && gpu.wave_size() == 32 {
@@ -185,4 +200,13 @@ impl Abi {
             self.set_argument(id, argument);
         }
     }
+}
+
+/// Each with whether a kernel gets it. Where there are no clusters, each group counts as one.
+fn group_ids(inputs: Inputs) -> [(Preloaded, bool); 3] {
+    [
+        (Preloaded::WorkGroupIdX, true),
+        (Preloaded::WorkGroupIdY, inputs.intersects(Inputs::WORK_GROUP_ID_Y | Inputs::CLUSTER_ID_Y)),
+        (Preloaded::WorkGroupIdZ, inputs.intersects(Inputs::WORK_GROUP_ID_Z | Inputs::CLUSTER_ID_Z)),
+    ]
 }

@@ -15,7 +15,7 @@ mod text;
 pub use convention::CallingConvention;
 pub use info::{Abi, FunctionInfo, SharedMemory, Stated};
 pub use inputs::Inputs;
-pub use layout::{Segment, VectorWords};
+pub use layout::{ARCHITECTED_GROUP_IDS, Segment, VectorWords, WAVE_ID};
 pub use mode::{Denormals, FloatMode};
 pub use preloaded::{Argument, Location, Preloaded};
 pub use text::ModeSwitch;

@@ -6,7 +6,7 @@ use gmir::{Opcode, RegClass};
 use smallvec::SmallVec;
 
 use super::{Code, Family, source};
-use crate::{Desc, Encoding, Feature, Features, Gpu, OperandDesc, Role, bank, class};
+use crate::{Desc, Feature, Features, Form, Gpu, Mark, OperandDesc, Role, bank, class};
 
 /// The longest instruction is an image sample with each word of its address in a register of its own.
 pub const MOST_WORDS: usize = 5;
@@ -127,7 +127,7 @@ impl Format {
 
     /// Whether its last word is a constant that a source may name too.
     pub fn has_own_literal(&self) -> bool {
-        self.desc.encoding == Encoding::Vop && self.takes_literal && (self.has(Role::Imm) || self.has(Role::ImmY))
+        self.desc.has(Mark::LITERAL) || self.desc.form == Form::PAIR && (self.has(Role::Imm) || self.has(Role::ImmY))
     }
 
     /// The width of a register of a class, where that of a lane mask is the wave's.

@@ -68,8 +68,9 @@ impl Forms {
 
 /// The opcode that runs two short instructions as one. Its results are theirs in turn, and so are its inputs.
 pub fn pair(gpu: &Gpu, x: Opcode, y: Opcode) -> Option<Opcode> {
-    let found = PAIRS.binary_search_by_key(&[x, y].map(number_of), |&[x, y, _]| [x, y].map(usize::from));
-    available(gpu, PAIRS[found.ok()?][2])
+    let (wanted, halves) = ([x, y].map(number_of), |&[x, y, _]: &[u16; 3]| [x, y].map(usize::from));
+    let rows = PAIRS[PAIRS.partition_point(|row| halves(row) < wanted)..].iter();
+    rows.take_while(|row| halves(row) == wanted).find_map(|row| available(gpu, row[2]))
 }
 
 /// The reverse of [`pair`].

@@ -36,13 +36,15 @@ pub enum Family {
     Gfx950,
     Gfx10,
     Gfx11,
+    Gfx12,
 }
 
 impl Family {
-    const COUNT: usize = Family::Gfx11 as usize + 1;
+    const COUNT: usize = Family::Gfx12 as usize + 1;
 
     pub fn of(gpu: &Gpu) -> Family {
         let newest_first = [
+            (Feature::Gfx12, Family::Gfx12),
             (Feature::Gfx11, Family::Gfx11),
             (Feature::Gfx10, Family::Gfx10),
             (Feature::Gfx950, Family::Gfx950),
@@ -54,7 +56,11 @@ impl Family {
     }
 
     const fn is_rdna(self) -> bool {
-        matches!(self, Family::Gfx10 | Family::Gfx11)
+        matches!(self, Family::Gfx10 | Family::Gfx11 | Family::Gfx12)
+    }
+
+    const fn is_since_gfx11(self) -> bool {
+        matches!(self, Family::Gfx11 | Family::Gfx12)
     }
 
     /// Whether memory instructions can name AGPRs.
@@ -111,11 +117,9 @@ impl Code {
     }
 
     /// The counters that stay raised until the instruction is done.
+    #[inline]
     pub fn counters(&self, family: Family) -> Counters {
-        match self.counters.contains(Counters::STORES) && !family.is_rdna() {
-            true => (self.counters - Counters::STORES) | Counters::VECTOR_MEMORY,
-            false => self.counters,
-        }
+        if self.counters.is_empty() { self.counters } else { self.counters.on(family) }
     }
 }
 

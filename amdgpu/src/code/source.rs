@@ -40,11 +40,11 @@ fn numbered(family: Family) -> [(File, u32, u32); 2] {
 
 /// The register that reads as zero, on the GPUs that have it.
 pub fn null(family: Family) -> u32 {
-    if family == Family::Gfx11 { 124 } else { 125 }
+    if family.is_since_gfx11() { 124 } else { 125 }
 }
 
 fn named(family: Family) -> impl Iterator<Item = (PhysReg, u32)> {
-    let (is_rdna, is_gfx11, since_gfx9) = (family.is_rdna(), family == Family::Gfx11, family != Family::Gfx8);
+    let (is_rdna, is_gfx11, since_gfx9) = (family.is_rdna(), family.is_since_gfx11(), family != Family::Gfx8);
     let all = [
         (true, reg::VCC, 106),
         (true, reg::VCC_LO, 106),

@@ -63,14 +63,35 @@ bitflags::bitflags! {
     /// The counters that `S_WAITCNT` and its like wait for.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct Counters: u8 {
-        /// `vmcnt`.
+        /// `vmcnt`, or `loadcnt`.
         const VECTOR_MEMORY = 1 << 0;
-        /// `vscnt`, since gfx10: writes that give no result.
+        /// `vscnt` or `storecnt`, since gfx10: writes that give no result.
         const STORES = 1 << 1;
-        /// `lgkmcnt`: LDS, GDS, scalar memory and messages.
+        /// `lgkmcnt`, or `dscnt`: LDS and GDS.
         const LGKM = 1 << 2;
         /// `expcnt`. An access to GDS raises it too, until it has read its registers.
         const EXPORTS = 1 << 3;
+        /// `kmcnt`, since gfx12: scalar memory and messages.
+        const SCALAR = 1 << 4;
+        /// `samplecnt`, since gfx12.
+        const SAMPLES = 1 << 5;
+        /// `bvhcnt`, since gfx12.
+        const RAYS = 1 << 6;
+    }
+}
+
+impl Counters {
+    /// With each that the family lacks replaced by the one that counts for it.
+    #[inline]
+    pub fn on(self, family: Family) -> Counters {
+        let fold = |all: Counters, lacking, into| if all.intersects(lacking) { (all - lacking) | into } else { all };
+        let images = Counters::SAMPLES | Counters::RAYS;
+        let of_memory = match family {
+            Family::Gfx12 => return self,
+            _ if family.is_rdna() => images,
+            _ => images | Counters::STORES,
+        };
+        fold(fold(self, Counters::SCALAR, Counters::LGKM), of_memory, Counters::VECTOR_MEMORY)
     }
 }
 

@@ -4,6 +4,7 @@
 
 use gmir::Opcode;
 
+use crate::field::cpol;
 use crate::{Desc, Encoding, Feature, Form, Generation, Gpu, Mark, OperandDesc, bank, class};
 
 impl Gpu {
@@ -29,7 +30,14 @@ impl Gpu {
     #[inline]
     pub fn constant_bus_limit(&self, opcode: Opcode) -> u32 {
         use crate::op::*;
-        let is_wide_shift = matches!(opcode, V_LSHLREV_B64_e64 | V_LSHRREV_B64_e64 | V_ASHRREV_I64_e64);
+        let is_wide_shift = matches!(
+            opcode,
+            V_LSHLREV_B64_e64
+                | V_LSHLREV_B64_pseudo_e64
+                | V_LSHLREV_B64_pseudo_e32
+                | V_LSHRREV_B64_e64
+                | V_ASHRREV_I64_e64
+        );
         if self.has(Feature::Gfx10) && !is_wide_shift { 2 } else { 1 }
     }
 
@@ -47,14 +55,46 @@ impl Gpu {
         }
     }
 
-    /// The offsets that a global or scratch instruction holds. A flat instruction has those that are not negative.
+    /// The offsets that a global or scratch instruction holds. Before gfx12, a flat one has none that is negative.
     #[inline]
     pub fn flat_offsets(&self) -> std::ops::Range<i64> {
         match self.generation() {
             _ if !self.has(Feature::FlatOffsets) => 0..1,
             Generation::Gfx10 => -2048..2048,
+            Generation::Gfx12 => -(1 << 23)..1 << 23,
             _ => -4096..4096,
         }
+    }
+
+    /// The offsets that a buffer instruction holds.
+    #[inline]
+    pub fn buffer_offsets(&self) -> std::ops::Range<i64> {
+        0..1 << if self.has(Feature::Gfx12) { 23 } else { 12 }
+    }
+
+    /// The offsets that a scalar load holds. One from a buffer has none that is negative.
+    #[inline]
+    pub fn scalar_offsets(&self) -> std::ops::Range<i64> {
+        match self.generation() {
+            Generation::Gfx8 => 0..1 << 20,
+            Generation::Gfx12 => -(1 << 23)..1 << 23,
+            _ => -(1 << 20)..1 << 20,
+        }
+    }
+
+    /// The bits of an intrinsic's cache policy that go to its instruction.
+    pub fn cache_policy_bits(&self) -> i64 {
+        if self.has(Feature::Gfx12) { cpol::HINT | cpol::SCOPE } else { cpol::ALL }
+    }
+
+    /// The bit of a buffer intrinsic's cache policy that says that the lanes are interleaved.
+    pub fn swizzle_bit(&self) -> i64 {
+        if self.has(Feature::Gfx12) { cpol::SWIZZLED_SINCE_GFX12 } else { cpol::SWIZZLED }
+    }
+
+    /// Among how many lanes a permute through LDS moves values.
+    pub fn permuted_lanes(&self) -> u32 {
+        if self.has(Feature::Gfx10) && !self.has(Feature::Gfx12) { 32 } else { self.wave_size() }
     }
 
     /// Whether a DPP instruction has this pattern of lanes.
@@ -76,6 +116,7 @@ impl Gpu {
     pub fn max_nsa_parts(&self) -> usize {
         match (self.has(Feature::Nsa), self.has(Feature::Gfx10_3) && !self.has(Feature::Gfx11)) {
             (false, _) => 0,
+            _ if self.has(Feature::Gfx12) => 4,
             (true, false) => 5,
             (true, true) => 13,
         }

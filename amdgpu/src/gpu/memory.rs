@@ -2,7 +2,7 @@
 
 use gmir::{Align, GlobalId, IrModule};
 
-use crate::{Gpu, Os};
+use crate::{Feature, Gpu, Os};
 
 impl Gpu {
     /// The offset of a kernel's first argument from the kernarg pointer.
@@ -17,7 +17,7 @@ impl Gpu {
 
     /// How many bits the private address of one lane can have.
     pub fn private_address_bits(&self) -> u32 {
-        23 - self.wave_size().ilog2()
+        (if self.has(Feature::Gfx12) { 26 } else { 23 }) - self.wave_size().ilog2()
     }
 
     /// Whether it is the linker that gives a variable its place in LDS.

@@ -24,6 +24,11 @@ impl ImageOp {
         matches!(self, Sample | Gather4 | GetLod)
     }
 
+    /// Whether it goes through the sampler's unit, which since gfx12 has a format and a counter of its own.
+    pub const fn samples(self) -> bool {
+        self.has_sampler() || matches!(self, MsaaLoad)
+    }
+
     /// Whether it gives four values, whatever its mask names.
     pub const fn gathers(self) -> bool {
         matches!(self, Gather4 | MsaaLoad)
@@ -49,6 +54,8 @@ bitflags::bitflags! {
         const LEVEL_ZERO = 1 << 8;
         /// It loads the samples of one component.
         const ONE_COMPONENT = 1 << 9;
+        /// An atomic on pairs of halves or of bfloats.
+        const PAIRS = 1 << 10;
     }
 }
 
@@ -59,6 +66,7 @@ bitflags::bitflags! {
         const GFX90A = 1 << 1;
         const GFX10 = 1 << 2;
         const GFX11 = 1 << 3;
+        const GFX12 = 1 << 4;
     }
 }
 

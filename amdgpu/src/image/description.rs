@@ -63,8 +63,9 @@ fn operands(image: ImageOpcode) -> Vec<OperandDesc> {
     }
     let singles = match image.layout {
         ImageLayout::Gfx10Nsa => image.address_words - 1,
-        // The fifth part holds all the rest.
+        // The last part holds all the rest.
         ImageLayout::Gfx11Nsa => image.address_words.min(5) - 1,
+        ImageLayout::Gfx12 => image.address_words.min(4) - 1,
         _ => 0,
     };
     operands.extend(std::iter::repeat_n(vector(Vaddr, 1), singles));
@@ -74,6 +75,7 @@ fn operands(image: ImageOpcode) -> Vec<OperandDesc> {
     let fields: &[Role] = match image.layout {
         ImageLayout::Gfx8 => &[Dmask, Unorm, Cpol, R128, Tfe, Lwe, Da],
         ImageLayout::Gfx90a => &[Dmask, Unorm, Cpol, R128, Lwe, Da],
+        ImageLayout::Gfx12 if !op.samples() => &[Dmask, Dim, Cpol, R128, A16, Tfe],
         _ => &[Dmask, Dim, Unorm, Cpol, R128, A16, Tfe, Lwe],
     };
     let d16 = (!matches!(op, ImageOp::Atomic(_) | ImageOp::GetLod | ImageOp::GetResInfo)).then_some(D16);

@@ -19,15 +19,17 @@ pub enum ImageLayout {
     Gfx10Nsa,
     Gfx11,
     Gfx11Nsa,
+    /// Every address is in separate registers.
+    Gfx12,
 }
 
-const LAYOUTS: [ImageLayout; 6] = [Gfx8, Gfx90a, Gfx10, Gfx10Nsa, Gfx11, Gfx11Nsa];
+const LAYOUTS: [ImageLayout; 7] = [Gfx8, Gfx90a, Gfx10, Gfx10Nsa, Gfx11, Gfx11Nsa, Gfx12];
 
 impl ImageLayout {
     pub fn of(gpu: &Gpu, is_scattered: bool) -> Option<ImageLayout> {
-        LAYOUTS
-            .into_iter()
-            .find(|layout| layout.is_scattered() == is_scattered && layout.needs().met_by(gpu.features()))
+        LAYOUTS.into_iter().find(|layout| {
+            (layout.is_scattered() == is_scattered || *layout == Gfx12) && layout.needs().met_by(gpu.features())
+        })
     }
 
     pub const fn is_scattered(self) -> bool {
@@ -43,7 +45,8 @@ impl ImageLayout {
             Gfx8 => Needs::new(&[Feature::Images], &[Feature::Gfx90a, Feature::Gfx10]),
             Gfx90a => Needs::new(&[Feature::Images, Feature::Gfx90a], &[]),
             Gfx10 | Gfx10Nsa => Needs::new(&[Feature::Images, Feature::Gfx10], &[Feature::Gfx11]),
-            Gfx11 | Gfx11Nsa => Needs::new(&[Feature::Images, Feature::Gfx11], &[]),
+            Gfx11 | Gfx11Nsa => Needs::new(&[Feature::Images, Feature::Gfx11], &[Feature::Gfx12]),
+            Gfx12 => Needs::new(&[Feature::Images, Feature::Gfx12], &[]),
         }
     }
 
@@ -53,6 +56,7 @@ impl ImageLayout {
             Gfx90a => Layouts::GFX90A,
             Gfx10 | Gfx10Nsa => Layouts::GFX10,
             Gfx11 | Gfx11Nsa => Layouts::GFX11,
+            Gfx12 => Layouts::GFX12,
         }
     }
 
@@ -65,6 +69,7 @@ impl ImageLayout {
             Gfx10Nsa => "_nsa_gfx10",
             Gfx11 => "_gfx11",
             Gfx11Nsa => "_nsa_gfx11",
+            Gfx12 => "_gfx12",
         }
     }
 }

@@ -9,7 +9,7 @@ use super::{FAMILIES, Family};
 #[non_exhaustive]
 #[rustfmt::skip]
 pub enum AtomicOp {
-    Swap, CmpSwap, Add, Sub, SMin, UMin, SMax, UMax, And, Or, Xor, Inc, Dec, FAdd, FMin, FMax, SubClamp,
+    Swap, CmpSwap, Add, Sub, SMin, UMin, SMax, UMax, And, Or, Xor, Inc, Dec, FAdd, FMin, FMax, SubClamp, CondSub,
     /// Of a pair of bfloats, which no generic type tells from halves.
     BrainAdd,
     ReverseSub, ReverseCmpSwap,

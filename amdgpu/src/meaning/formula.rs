@@ -138,8 +138,9 @@ pub enum FloatFormula {
     /// A comparison and a selection, so the second operand wins against a NaN.
     LegacyExtreme(Ordering),
     OfThree(Order),
-    /// A NaN gives a NaN.
-    StrictOfThree(Ordering),
+    /// A NaN gives a NaN, as in the next.
+    StrictExtreme(Ordering),
+    StrictOfThree(Order),
 
     Function(Function),
     Fract,

@@ -1,6 +1,6 @@
 //! The 64 bytes from which the hardware starts a kernel.
 
-use crate::Feature::{self, ArchitectedFlatScratch, Gfx9, Gfx10, Gfx90a};
+use crate::Feature::{self, ArchitectedFlatScratch, Gfx9, Gfx10, Gfx12, Gfx90a};
 use crate::abi::Preloaded;
 use crate::{Gpu, Needs};
 
@@ -56,8 +56,8 @@ fields! {
     F64_F16_ROUNDING "float_round_mode_16_64" 48 14 2 [], [];
     F32_DENORMALS "float_denorm_mode_32" 48 16 2 [], [];
     F64_F16_DENORMALS "float_denorm_mode_16_64" 48 18 2 [], [];
-    DX10_CLAMP "dx10_clamp" 48 21 1 [], [];
-    IEEE "ieee_mode" 48 23 1 [], [];
+    DX10_CLAMP "dx10_clamp" 48 21 1 [], [Gfx12];
+    IEEE "ieee_mode" 48 23 1 [], [Gfx12];
     F16_OVERFLOW "fp16_overflow" 48 26 1 [Gfx9], [];
     SPLIT_GROUPS "tg_split" 44 16 1 [Gfx90a], [];
     WGP_MODE "workgroup_processor_mode" 48 29 1 [Gfx10], [];

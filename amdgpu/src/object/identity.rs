@@ -16,8 +16,9 @@ const MACHINES: &[(&[&str], u32)] = &[
     (&["gfx1035"], 0x3d), (&["gfx1036"], 0x45),
     (&["gfx1100"], 0x41), (&["gfx1101"], 0x46), (&["gfx1102"], 0x47), (&["gfx1103"], 0x44),
     (&["gfx1150"], 0x43), (&["gfx1151"], 0x4a), (&["gfx1152"], 0x55), (&["gfx1153"], 0x58),
+    (&["gfx1200"], 0x48), (&["gfx1201"], 0x4e),
     (&["gfx9-generic"], 0x51), (&["gfx9-4-generic"], 0x5f), (&["gfx10-1-generic"], 0x52), (&["gfx10-3-generic"], 0x53),
-    (&["gfx11-generic"], 0x54),
+    (&["gfx11-generic"], 0x54), (&["gfx12-generic"], 0x59),
 ];
 
 /// The modes that a GPU can be started in, each with its name, the place of its two bits in the flags of amdhsa, and

@@ -65,7 +65,10 @@ fn odd_operand(target: &Subtarget, func: &Function, inst: Inst) -> Option<&'stat
             Some("an image holds no pointers")
         }
         _ if is_image => {
-            let is_image = |it| it == intrinsic::IMAGE_BVH_INTERSECT_RAY || intrinsic::Image::of(it).is_some();
+            let is_image = |it| {
+                (intrinsic::IMAGE_BVH_INTERSECT_RAY..=intrinsic::IMAGE_BVH8_INTERSECT_RAY).contains(&it)
+                    || intrinsic::Image::of(it).is_some()
+            };
             let names_one = matches!(func.inputs(inst), &[Operand::Intrinsic(it), ..] if is_image(it));
             (!names_one).then_some("the first input must be an image intrinsic")
         }

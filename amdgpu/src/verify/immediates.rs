@@ -61,7 +61,7 @@ impl Subject<'_> {
             Fi if self.desc.position(DppCtrl).is_some() && self.desc.position(RowMask).is_none() => 0xe9..0xeb,
             // LLVM spells a set bit as 1 or as -1.
             Clamp | High | Fi | BoundCtrl | Gds | Swz | Unorm | R128 | A16 | Tfe | Lwe | Da | D16 => -1..2,
-            Omod | AttrChan => 0..4,
+            Omod | AttrChan | ByteSel | IndexKey => 0..4,
             DstUnused => 0..3,
             DstSel | Src0Sel | Src1Sel => 0..7,
             Dim => 0..8,
@@ -79,11 +79,10 @@ impl Subject<'_> {
     fn offsets(&self) -> Range<i64> {
         let flat = self.target.flat_offsets();
         match self.desc.encoding {
-            Encoding::Flat => 0..flat.end,
-            Encoding::Global | Encoding::Scratch => flat,
-            Encoding::Mubuf | Encoding::Mtbuf => 0..1 << 12,
-            Encoding::Smem if self.target.has(Feature::Gfx9) => -(1 << 20)..1 << 20,
-            Encoding::Smem => 0..1 << 20,
+            Encoding::Flat if !self.target.has(Feature::Gfx12) => 0..flat.end,
+            Encoding::Flat | Encoding::Global | Encoding::Scratch => flat,
+            Encoding::Mubuf | Encoding::Mtbuf => self.target.buffer_offsets(),
+            Encoding::Smem => self.target.scalar_offsets(),
             _ => either_sign(16),
         }
     }

@@ -115,7 +115,9 @@ fn can_stand_before(func: &Function, inst: Inst) -> bool {
     let is_relative = |inst| func.inputs(inst).iter().any(|it| matches!(it, Operand::Global { .. }));
     let is_bound =
         |earlier| func.has(earlier, Props::TERMINATOR) || func.opcode(earlier) == S_GETPC_B64 || is_relative(earlier);
-    !is_relative(inst) && !func.previous_inst(inst).is_some_and(is_bound)
+    let mut earlier = std::iter::successors(func.previous_inst(inst), |&it| func.previous_inst(it)).take(4);
+    let leading = earlier.find(|&it| !matches!(func.opcode(it), S_WAITCNT_DEPCTR | S_SEXT_I32_I16));
+    !is_relative(inst) && !leading.is_some_and(is_bound)
 }
 
 fn redirect(func: &mut Function, branch: Inst, island: Block) {

@@ -4,6 +4,7 @@ use gmir::pass::{RuleInfo, fired};
 use gmir::{
     Error, Function, Inst, Opcode, Operand, Pass, PassContext, PhysReg, Props, RegFlags, RegUse, Result, operands,
 };
+use gmir_amdgpu::code::Limits;
 use gmir_amdgpu::field::modifier;
 use gmir_amdgpu::meaning::Meaning;
 use gmir_amdgpu::op::*;
@@ -99,10 +100,9 @@ impl Expansion {
             return Ok(());
         } else if opcode == INLINEASM {
             inline_assembly::expand(writer, inst, &mut self.tools)?;
-        } else if matches!(
-            opcode,
-            ATOMIC_FENCE | S_WAITCNT_soft | SI_CALL | SI_TCRETURN | SI_TCRETURN_GFX | SI_RETURN_TO_EPILOG
-        ) {
+        } else if Limits::are_named_by(opcode)
+            || matches!(opcode, ATOMIC_FENCE | SI_CALL | SI_TCRETURN | SI_TCRETURN_GFX | SI_RETURN_TO_EPILOG)
+        {
             return Ok(());
         } else if !writer.func.has(inst, Props::DEBUG) {
             return Err(refuse(writer.func));
@@ -180,7 +180,14 @@ fn copy_half(writer: &mut Writer<'_>, to: PhysReg, from: PhysReg) -> Option<Inst
 fn address(writer: &mut Writer<'_>, inst: Inst) -> Option<()> {
     let &[Operand::Phys(pair, _), low, high, ..] = writer.func.operands(inst) else { return None };
     writer.set(S_GETPC_B64, pair, &[]);
-    for (word, opcode, symbol, distance) in [(0, S_ADD_U32, low, 4), (1, S_ADDC_U32, high, 12)] {
+    // Since gfx12 the program counter has 48 bits, which it does not extend with their sign.
+    let first = if writer.target.has(Feature::Gfx12) {
+        writer.set(S_SEXT_I32_I16, reg::word(pair, 1), &[reg::word(pair, 1).into()]);
+        8
+    } else {
+        4
+    };
+    for (word, opcode, symbol, distance) in [(0, S_ADD_U32, low, first), (1, S_ADDC_U32, high, first + 8)] {
         let symbol = match symbol {
             Operand::Global { target_flags, id, offset } => {
                 Operand::Global { target_flags, id, offset: offset.checked_add(distance)? }

@@ -4,12 +4,14 @@
 use gmir::pass::{RuleInfo, fired};
 use gmir::{
     AtomicOrdering, Function, InsertPoint, Inst, IrModule, MemFlags, MemOperand, Opcode, Operand, Pass, PassContext,
-    Props, RegFlags, RegUse, Result, SyncScope,
+    Props, Result, SyncScope,
 };
 use gmir_amdgpu::code::{Counters, Family, Limits, Unit};
-use gmir_amdgpu::field::cpol::{DLC, GLC, SCC, SLC};
+use gmir_amdgpu::field::cpol::{
+    DLC, GLC, HINT, LAST_USE, NON_TEMPORAL, SCC, SCOPE, SCOPE_DEVICE, SCOPE_ENGINE, SCOPE_SYSTEM, SLC,
+};
 use gmir_amdgpu::op::*;
-use gmir_amdgpu::{Encoding, Feature, Gpu, Os, Role, Subtarget, View, reg, scope, space};
+use gmir_amdgpu::{Encoding, Feature, Gpu, Os, Role, Subtarget, View, field, scope, space};
 
 /// Who must agree on an order. A scope for one address space counts as that for all, which is stronger.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,11 +65,22 @@ const GFX10: Policies =
 const GFX11: Policies =
     Policies { load: [0, GLC, GLC, GLC], volatile: [GLC | DLC, DLC], streaming: [SLC | DLC, GLC | SLC | DLC], ..GCN };
 
-const RULES: [(&str, &str); 4] = [
+/// Since gfx12 a policy has a field for the scope.
+const COHERENCE: [i64; 4] = [0, SCOPE_ENGINE, SCOPE_DEVICE, SCOPE_SYSTEM];
+const GFX12: Policies = Policies {
+    load: COHERENCE,
+    store: COHERENCE,
+    update: COHERENCE,
+    volatile: [SCOPE_SYSTEM; 2],
+    streaming: [NON_TEMPORAL; 2],
+};
+
+const RULES: [(&str, &str); 5] = [
     ("fence", "waits, writes back and invalidates as far as its scope reaches"),
     ("atomic", "bypasses the caches within its scope, and releases and acquires"),
     ("volatile", "bypasses the caches, and ends before the next access begins"),
     ("streaming", "asks the caches not to keep the data"),
+    ("system-store", "lets all earlier accesses end before a plain store for the whole system"),
 ];
 
 /// The pass `si-memory-legalizer`.
@@ -139,8 +152,12 @@ impl Site<'_> {
             _ if self.splits_groups() => &SPLIT,
             Family::Gfx10 => &GFX10,
             Family::Gfx11 => &GFX11,
+            Family::Gfx12 => &GFX12,
             _ => &GCN,
         };
+        if self.gpu.has(Feature::Gfx12) && !memory.is_atomic() && !is_lds && loads != stores {
+            self.prepare_plain(&memory, stores);
+        }
         match memory.ordering {
             AtomicOrdering::Unordered => {}
             AtomicOrdering::NotAtomic if is_lds || loads && stores => {}
@@ -149,6 +166,8 @@ impl Site<'_> {
                 self.at = self.func.after(self.inst);
                 self.wait(raised - Counters::LGKM);
             }
+            AtomicOrdering::NotAtomic
+                if self.gpu.has(Feature::Gfx12) && loads && memory.flags.contains(field::memory::LAST_USE) => {}
             AtomicOrdering::NotAtomic if memory.flags.contains(MemFlags::NON_TEMPORAL) => {
                 self.set_policy("streaming", policies.streaming[usize::from(stores)]);
             }
@@ -185,6 +204,21 @@ impl Site<'_> {
         }
     }
 
+    /// What gfx12 asks of a load or a store that is no atomic, beyond what the others do.
+    fn prepare_plain(&mut self, memory: &MemOperand, stores: bool) {
+        let Some(view) = View::of(self.func, self.inst) else { return };
+        let (stated, is_volatile) = (view.immediate(Role::Cpol), memory.flags.contains(MemFlags::VOLATILE));
+        if !stores && memory.flags.contains(field::memory::LAST_USE) {
+            self.set_policy("streaming", LAST_USE);
+        } else if is_volatile && memory.flags.contains(MemFlags::NON_TEMPORAL) {
+            self.set_policy("streaming", NON_TEMPORAL);
+        }
+        if stores && (is_volatile || stated & SCOPE == SCOPE_SYSTEM) {
+            fired("system-store", self.func, self.inst);
+            self.wait(Counters::all() - Counters::LGKM - Counters::EXPORTS);
+        }
+    }
+
     fn splits_groups(&self) -> bool {
         self.gpu.has(Feature::Gfx90a) && self.gpu.has(Feature::SplitGroups)
     }
@@ -193,14 +227,16 @@ impl Site<'_> {
     fn counters_seen_in(&self, scope: Scope) -> Counters {
         match scope {
             Scope::Wave => Counters::empty(),
-            _ if self.gpu.has(Feature::Gfx10) => Counters::LGKM | Counters::VECTOR_MEMORY | Counters::STORES,
+            _ if self.gpu.has(Feature::Gfx10) => Counters::all() - Counters::SCALAR - Counters::EXPORTS,
             Scope::Group if !self.splits_groups() => Counters::LGKM,
             _ => Counters::LGKM | Counters::VECTOR_MEMORY,
         }
     }
 
     fn write_back(&mut self, scope: Scope) {
-        if self.gpu.has(Feature::Gfx940) && scope >= Scope::Agent
+        if self.gpu.has(Feature::Gfx12) && scope == Scope::System {
+            self.emit(GLOBAL_WB, &[Operand::Imm(SCOPE_SYSTEM)]);
+        } else if self.gpu.has(Feature::Gfx940) && scope >= Scope::Agent
             || self.gpu.has(Feature::Gfx90a) && scope == Scope::System
         {
             self.emit(BUFFER_WBL2, &[Operand::Imm(SCOPES[scope as usize])]);
@@ -213,7 +249,11 @@ impl Site<'_> {
             self.emit(BUFFER_INVL2, &[]);
         }
         match scope {
-            Scope::Group if is_rdna && !self.gpu.has(Feature::CuMode) => self.emit(BUFFER_GL0_INV, &[]),
+            Scope::Group if is_rdna && self.gpu.has(Feature::CuMode) => {}
+            Scope::Group | Scope::Agent | Scope::System if self.gpu.has(Feature::Gfx12) => {
+                self.emit(GLOBAL_INV, &[Operand::Imm(COHERENCE[scope as usize])])
+            }
+            Scope::Group if is_rdna => self.emit(BUFFER_GL0_INV, &[]),
             Scope::Wave => {}
             Scope::Group if !self.splits_groups() => {}
             _ if is_rdna => [BUFFER_GL1_INV, BUFFER_GL0_INV].into_iter().for_each(|opcode| self.emit(opcode, &[])),
@@ -224,15 +264,7 @@ impl Site<'_> {
     }
 
     fn wait(&mut self, counters: Counters) {
-        if Limits::draining(counters) != Limits::NONE {
-            self.emit(S_WAITCNT_soft, &[Operand::Imm(Limits::draining(counters).encode(self.gpu))]);
-        }
-        if counters.contains(Counters::STORES) {
-            self.emit(
-                S_WAITCNT_VSCNT,
-                &[Operand::Phys(reg::SGPR_NULL, RegUse::with(RegFlags::UNDEF)), Operand::Imm(0)],
-            );
-        }
+        Limits::draining(counters).write(self.gpu, true, |opcode, inputs| self.emit(opcode, inputs));
     }
 
     fn set_policy(&mut self, rule: &'static str, bits: i64) {
@@ -240,7 +272,9 @@ impl Site<'_> {
         let policy = View::of(self.func, self.inst)
             .and_then(|view| Some((view.desc.position(Role::Cpol)?, view.immediate(Role::Cpol))));
         if let Some((position, stated)) = policy {
-            self.func.set_operand(self.inst, position, Operand::Imm(stated | bits));
+            // Since gfx12 the bits are two numbers, and a new one replaces the old.
+            let fields = [HINT, SCOPE].into_iter().filter(|field| self.gpu.has(Feature::Gfx12) && bits & field != 0);
+            self.func.set_operand(self.inst, position, Operand::Imm(stated & !fields.sum::<i64>() | bits));
         }
     }
 

@@ -147,7 +147,7 @@ fn known_gpu(name: &str) -> Result<Target, Failure> {
 fn is_other_llvm_gpu(name: &str) -> bool {
     const NAMED: &str = "generic generic-hsa tahiti pitcairn verde oland hainan kaveri hawaii kabini bonaire mullins \
                          gfx940 gfx941 r600 r630 rs880 rv670 rv710 rv730 rv770 cedar juniper redwood sumo barts caicos turks";
-    const GENERATIONS: [&str; 6] = ["gfx6", "gfx7", "gfx117", "gfx11-7", "gfx12", "gfx13"];
+    const GENERATIONS: [&str; 7] = ["gfx6", "gfx7", "gfx117", "gfx11-7", "gfx125", "gfx12-5", "gfx13"];
     NAMED.split(' ').any(|known| known == name) || GENERATIONS.iter().any(|prefix| name.starts_with(prefix))
 }
 

@@ -8,8 +8,20 @@ pub const FUSED: Rules = rules! {
     "fmax3" G_FMAXNUM_IEEE(G_FMAXNUM_IEEE(a, b), c) if FitsBus => V32: V_MAX3_F32_e64, V16: V_MAX3_F16_e64;
     "fmax-fmin" G_FMINNUM_IEEE(G_FMAXNUM_IEEE(a, b), c) if FitsBus => V32: V_MAXMIN_F32_e64, V16: V_MAXMIN_F16_t16_e64;
     "fmin-fmax" G_FMAXNUM_IEEE(G_FMINNUM_IEEE(a, b), c) if FitsBus => V32: V_MINMAX_F32_e64, V16: V_MINMAX_F16_t16_e64;
-    "fminimum3" G_FMINIMUM(G_FMINIMUM(a, b), c) => V32: V_MINIMUM3_F32_e64, V2X16: V_PK_MINIMUM3_F16;
-    "fmaximum3" G_FMAXIMUM(G_FMAXIMUM(a, b), c) => V32: V_MAXIMUM3_F32_e64, V2X16: V_PK_MAXIMUM3_F16;
+    "fmin3-of-numbers" G_FMINNUM(G_FMINNUM(a, b), c) if Has(Gfx12), FitsBus => V32: V_MIN3_F32_e64, V16: V_MIN3_F16_e64;
+    "fmax3-of-numbers" G_FMAXNUM(G_FMAXNUM(a, b), c) if Has(Gfx12), FitsBus => V32: V_MAX3_F32_e64, V16: V_MAX3_F16_e64;
+    "fmax-fmin-of-numbers" G_FMINNUM(G_FMAXNUM(a, b), c) if Has(Gfx12), FitsBus =>
+        V32: V_MAXMIN_F32_e64, V16: V_MAXMIN_F16_t16_e64;
+    "fmin-fmax-of-numbers" G_FMAXNUM(G_FMINNUM(a, b), c) if Has(Gfx12), FitsBus =>
+        V32: V_MINMAX_F32_e64, V16: V_MINMAX_F16_t16_e64;
+    "fmaximum-fminimum" G_FMINIMUM(G_FMAXIMUM(a, b), c) if FitsBus =>
+        V32: V_MAXIMUMMINIMUM_F32_e64, V16: V_MAXIMUMMINIMUM_F16_t16_e64;
+    "fminimum-fmaximum" G_FMAXIMUM(G_FMINIMUM(a, b), c) if FitsBus =>
+        V32: V_MINIMUMMAXIMUM_F32_e64, V16: V_MINIMUMMAXIMUM_F16_t16_e64;
+    "fminimum3" G_FMINIMUM(G_FMINIMUM(a, b), c) =>
+        V32: V_MINIMUM3_F32_e64, V16: V_MINIMUM3_F16_t16_e64, V2X16: V_PK_MINIMUM3_F16;
+    "fmaximum3" G_FMAXIMUM(G_FMAXIMUM(a, b), c) =>
+        V32: V_MAXIMUM3_F32_e64, V16: V_MAXIMUM3_F16_t16_e64, V2X16: V_PK_MAXIMUM3_F16;
     "floor-to-int" G_FPTOSI(G_FFLOOR(a)) if Is(a, B32), Flags(InstFlags::NNAN) => V32: V_CVT_FLR_I32_F32_e64;
     "negated-abs" G_FNEG(G_FABS(a)) =>
         S16: S_OR_B32(a, 0x8000), S32: S_OR_B32(a, 0x8000_0000), S2X16: S_OR_B32(a, 0x8000_8000),
@@ -42,8 +54,12 @@ pub const PLAIN: Rules = rules! {
         V32: V_MIN_F32_e64, V64: V_MIN_F64_e64, V16: V_MIN_F16_e64, V2X16: V_PK_MIN_F16;
     "fmax" G_FMAXNUM_IEEE | G_FMAXNUM(a, b) =>
         V32: V_MAX_F32_e64, V64: V_MAX_F64_e64, V16: V_MAX_F16_e64, V2X16: V_PK_MAX_F16;
-    "fminimum" G_FMINIMUM(a, b) => V32: V_MINIMUM3_F32_e64(a, b, b), V2X16: V_PK_MINIMUM3_F16(a, b, b);
-    "fmaximum" G_FMAXIMUM(a, b) => V32: V_MAXIMUM3_F32_e64(a, b, b), V2X16: V_PK_MAXIMUM3_F16(a, b, b);
+    "fminimum" G_FMINIMUM(a, b) =>
+        V32: V_MINIMUM_F32_e64, V64: V_MINIMUM_F64_e64, V16: V_MINIMUM_F16_t16_e64, V2X16: V_PK_MINIMUM_F16,
+        V32: V_MINIMUM3_F32_e64(a, b, b), V2X16: V_PK_MINIMUM3_F16(a, b, b);
+    "fmaximum" G_FMAXIMUM(a, b) =>
+        V32: V_MAXIMUM_F32_e64, V64: V_MAXIMUM_F64_e64, V16: V_MAXIMUM_F16_t16_e64, V2X16: V_PK_MAXIMUM_F16,
+        V32: V_MAXIMUM3_F32_e64(a, b, b), V2X16: V_PK_MAXIMUM3_F16(a, b, b);
     "fmed3" G_AMDGPU_FMED3 | FMED3(a, b, c) => V32: V_MED3_F32_e64, V16: V_MED3_F16_e64;
     "clamp" G_AMDGPU_CLAMP(a) =>
         V32: CLAMP(V_MAX_F32_e64(a, a)), V64: CLAMP(V_MAX_F64_e64(a, a)), V16: CLAMP(V_MAX_F16_e64(a, a)),

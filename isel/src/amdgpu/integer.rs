@@ -42,10 +42,10 @@ pub const FUSED: Rules = rules! {
 pub const PLAIN: Rules = rules! {
     "add" G_ADD(a, b) =>
         S32 | S16: S_ADD_I32, V32: V_ADD_U32_e64, V32: V_ADD_CO_U32_e64, V16: V_ADD_NC_U16_e64, V16: V_ADD_U16_e64,
-        V2X16: V_PK_ADD_U16, V64: V_LSHL_ADD_U64_e64(a, 0, b), S64 | V64: by(add_by_halves);
+        V2X16: V_PK_ADD_U16, V64: V_LSHL_ADD_U64_e64(a, 0, b), S64: S_ADD_U64, S64 | V64: by(add_by_halves);
     "sub" G_SUB(a, b) =>
         S32 | S16: S_SUB_I32, V32: V_SUB_U32_e64, V32: V_SUB_CO_U32_e64, V16: V_SUB_NC_U16_e64, V16: V_SUB_U16_e64,
-        V2X16: V_PK_SUB_U16, S64 | V64: by(add_by_halves);
+        V2X16: V_PK_SUB_U16, S64: S_SUB_U64, S64 | V64: by(add_by_halves);
     "add-carry-out" G_UADDO(a, b) => V32: V_ADD_CO_U32_e64, S32: by(scalar_carry);
     "sub-carry-out" G_USUBO(a, b) => V32: V_SUB_CO_U32_e64, S32: by(scalar_carry);
     "add-carry-in" G_UADDE(a, b, c) => V32: V_ADDC_U32_e64, S32: by(scalar_carry);
@@ -60,7 +60,8 @@ pub const PLAIN: Rules = rules! {
     "saddsat" G_SADDSAT(a, b) => V32: CLAMP(V_ADD_I32_e64), V16: CLAMP(V_ADD_I16_e64), V2X16: CLAMP(V_PK_ADD_I16);
     "ssubsat" G_SSUBSAT(a, b) => V32: CLAMP(V_SUB_I32_e64), V16: CLAMP(V_SUB_I16_e64), V2X16: CLAMP(V_PK_SUB_I16);
 
-    "mul" G_MUL(a, b) => S32 | S16: S_MUL_I32, V32: V_MUL_LO_U32_e64, V16: V_MUL_LO_U16_e64, V2X16: V_PK_MUL_LO_U16;
+    "mul" G_MUL(a, b) =>
+        S32 | S16: S_MUL_I32, S64: S_MUL_U64, V32: V_MUL_LO_U32_e64, V16: V_MUL_LO_U16_e64, V2X16: V_PK_MUL_LO_U16;
     "umulh" G_UMULH(a, b) => S32: S_MUL_HI_U32, V32: V_MUL_HI_U32_e64;
     "smulh" G_SMULH(a, b) => S32: S_MUL_HI_I32, V32: V_MUL_HI_I32_e64;
     "mul-u24" MUL_U24(a, b) => V32: V_MUL_U32_U24_e64(LOW_24(a), LOW_24(b)), V64: by(wide_mul_24);

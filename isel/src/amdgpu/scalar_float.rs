@@ -1,4 +1,4 @@
-//! Float arithmetic on the scalar unit, which gfx1150 and its kin have.
+//! Float arithmetic on the scalar unit, which GPUs have since gfx1150.
 
 use super::prelude::*;
 
@@ -9,6 +9,8 @@ pub const RULES: Rules = rules! {
     "scalar-fma" G_FMA | G_STRICT_FMA(a, b, c) => S32: S_FMAC_F32, S16: S_FMAC_F16;
     "scalar-fmin" G_FMINNUM_IEEE | G_FMINNUM(a, b) => S32: S_MIN_F32, S16: S_MIN_F16;
     "scalar-fmax" G_FMAXNUM_IEEE | G_FMAXNUM(a, b) => S32: S_MAX_F32, S16: S_MAX_F16;
+    "scalar-fminimum" G_FMINIMUM(a, b) => S32: S_MINIMUM_F32, S16: S_MINIMUM_F16;
+    "scalar-fmaximum" G_FMAXIMUM(a, b) => S32: S_MAXIMUM_F32, S16: S_MAXIMUM_F16;
     "scalar-ceil" G_FCEIL(a) => S32: S_CEIL_F32, S16: S_CEIL_F16;
     "scalar-floor" G_FFLOOR(a) => S32: S_FLOOR_F32, S16: S_FLOOR_F16;
     "scalar-round-to-zero" G_INTRINSIC_TRUNC(a) => S32: S_TRUNC_F32, S16: S_TRUNC_F16;

@@ -1,6 +1,6 @@
 //! What a function finds in its registers and among its hidden arguments.
 
-use gmir_amdgpu::abi::{CallingConvention, Preloaded, implicit_argument};
+use gmir_amdgpu::abi::{self, Argument, CallingConvention, Preloaded, implicit_argument};
 use gmir_amdgpu::{Os, reg};
 use intrinsic::*;
 
@@ -28,6 +28,7 @@ pub(super) const RULES: Chapter = Chapter {
             ],
             &[rule(&[Held(0)], Custom(&PRELOADED))],
         ),
+        (&[WAVE_ID], &[rule(&[Is(0, &[S32]), Has(Feature::Gfx12)], Custom(&WAVE_NUMBER))]),
         (&[WAVEFRONTSIZE], &[rule(&[Is(0, &[S32])], Custom(&WAVE_SIZE))]),
         (
             &[
@@ -72,6 +73,10 @@ fn preloaded(cx: &mut Cx<'_>, gpu: &Subtarget, which: Preloaded, ty: Ty) -> Resu
     let Some(argument) = gpu.argument(which) else {
         return Ok(if which == Preloaded::KernargSegmentPtr { cx.constant(ty, 0) } else { cx.undef(ty) });
     };
+    read(cx, gpu, argument, ty)
+}
+
+fn read(cx: &mut Cx<'_>, gpu: &Subtarget, argument: Argument, ty: Ty) -> Result<Reg> {
     let phys = argument.register().ok_or_else(|| cx.unsupported("this value is passed on the stack"))?;
     let whole = live_in(cx, gpu, phys, ty)?;
     if argument.mask == u32::MAX {
@@ -218,6 +223,10 @@ fn kernel_id(cx: &mut Cx<'_>) -> Result<Reg> {
     let (id, ty) = (id.ok_or_else(|| cx.invalid(format!("the kernel has no !{KIND}")))?, cx.result_ty());
     Ok(cx.constant(ty, id))
 }
+
+const WAVE_NUMBER: GpuLowering = custom("wave-id", "reads the number of the wave within its group", |cx, gpu| {
+    value(read(cx, gpu, abi::WAVE_ID, S32)?)
+});
 
 const WAVE_SIZE: GpuLowering =
     custom("wave-size", "gives the number of lanes", |cx, gpu| value(cx.word(gpu.wave_size())));

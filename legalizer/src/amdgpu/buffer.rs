@@ -36,8 +36,6 @@ const ATOMIC: GpuLowering = custom("buffer-atomic", "gives an atomic on a buffer
 const SCALAR_LOAD: GpuLowering =
     custom("scalar-buffer-load", "loads a power of two of words from a constant buffer", scalar_load);
 
-const MOST_OFFSET: u32 = 4095;
-
 pub(super) const fn words_ty(count: u32) -> Ty {
     Ty::vector(count, S32)
 }
@@ -104,12 +102,14 @@ struct Access {
     lane_offset: Option<Reg>,
     constant_offset: u32,
     wave_offset: Reg,
+    /// The most that an instruction holds of the constant part.
+    most_offset: u32,
     /// Any format, and the cache policy.
     controls: SmallVec<[Operand; 2]>,
 }
 
 impl Access {
-    fn read(cx: &mut Cx<'_>) -> Result<Access> {
+    fn read(cx: &mut Cx<'_>, gpu: &Subtarget) -> Result<Access> {
         let kind =
             cx.func.intrinsic(cx.subject).and_then(Buffer::of).ok_or_else(|| cx.invalid("no buffer intrinsic"))?;
         let (num_data, num_results) = match kind.op {
@@ -132,14 +132,25 @@ impl Access {
         let (lane_offset, constant_offset) = split_offset(cx, offset);
         let index = if kind.indexed { address[1] } else { cx.word(0) };
         let resource = cx.recast(Ty::V4S32, resource);
-        Ok(Access { kind, data: data.into(), resource, index, lane_offset, constant_offset, wave_offset, controls })
+        let most_offset = gpu.buffer_offsets().end as u32 - 1;
+        Ok(Access {
+            kind,
+            data: data.into(),
+            resource,
+            index,
+            lane_offset,
+            constant_offset,
+            wave_offset,
+            most_offset,
+            controls,
+        })
     }
 
     /// Makes the access, `bytes` past its address.
     fn emit(&self, cx: &mut Cx<'_>, opcode: Opcode, results: &[Ty], data: &[Reg], bytes: u32) -> Parts {
         let constant = self.constant_offset.wrapping_add(bytes);
         // The register must not be negative, even where the immediate would make up for it.
-        let immediate = if (constant as i32) < 0 { 0 } else { constant & MOST_OFFSET };
+        let immediate = if (constant as i32) < 0 { 0 } else { constant & self.most_offset };
         let rest = cx.word(constant - immediate);
         let lane_offset = self.lane_offset.map_or(rest, |base| cx.add(base, rest));
         let mut inputs: SmallVec<[Operand; 10]> = data.iter().map(|&reg| reg.into()).collect();
@@ -204,7 +215,7 @@ fn pieces(cx: &Cx<'_>, ty: Ty) -> Result<SmallVec<[Piece; 2]>> {
 
 /// A second result is the status of the access, which comes in one more word.
 fn load(cx: &mut Cx<'_>, gpu: &Subtarget) -> Lowered {
-    let (access, ty) = (Access::read(cx)?, cx.result_ty());
+    let (access, ty) = (Access::read(cx, gpu)?, cx.result_ty());
     let has_status = cx.func.num_results(cx.subject) == 2;
     let with_status = |data: Ty| if has_status { words_ty(data.bits().div_ceil(WORD) + 1) } else { data };
     let (result, last) = if access.kind.formatted {
@@ -244,7 +255,7 @@ fn last_word(cx: &mut Cx<'_>, loaded: Reg) -> Reg {
 }
 
 fn store(cx: &mut Cx<'_>, gpu: &Subtarget) -> Lowered {
-    let access = Access::read(cx)?;
+    let access = Access::read(cx, gpu)?;
     let (data, ty) = (access.data[0], cx.ty(access.data[0]));
     if access.kind.formatted {
         let elements = access.elements(cx, gpu, ty)?;
@@ -271,8 +282,8 @@ fn store(cx: &mut Cx<'_>, gpu: &Subtarget) -> Lowered {
     Ok(Outcome::Gone)
 }
 
-fn atomic(cx: &mut Cx<'_>, _: &Subtarget) -> Lowered {
-    let (access, ty) = (Access::read(cx)?, cx.result_ty());
+fn atomic(cx: &mut Cx<'_>, gpu: &Subtarget) -> Lowered {
+    let (access, ty) = (Access::read(cx, gpu)?, cx.result_ty());
     let opcode = match access.kind.op {
         BufferOp::Atomic(AtomicOp::Swap) => G_AMDGPU_BUFFER_ATOMIC_SWAP,
         BufferOp::Atomic(AtomicOp::CmpSwap) => G_AMDGPU_BUFFER_ATOMIC_CMPSWAP,
@@ -292,6 +303,7 @@ fn atomic(cx: &mut Cx<'_>, _: &Subtarget) -> Lowered {
         BufferOp::Atomic(AtomicOp::FMin) => G_AMDGPU_BUFFER_ATOMIC_FMIN,
         BufferOp::Atomic(AtomicOp::FMax) => G_AMDGPU_BUFFER_ATOMIC_FMAX,
         BufferOp::Atomic(AtomicOp::SubClamp) => G_AMDGPU_BUFFER_ATOMIC_SUB_CLAMP_U32,
+        BufferOp::Atomic(AtomicOp::CondSub) => G_AMDGPU_BUFFER_ATOMIC_COND_SUB_U32,
         _ => return Err(cx.unsupported("no opcode for this atomic")),
     };
     if !matches!(ty.bits(), 32 | 64) || access.data.iter().any(|&data| cx.ty(data) != ty) {
@@ -301,20 +313,32 @@ fn atomic(cx: &mut Cx<'_>, _: &Subtarget) -> Lowered {
 }
 
 /// The intrinsic counts as reading no memory, so it comes without a memory operand.
-fn scalar_load(cx: &mut Cx<'_>, _: &Subtarget) -> Lowered {
+fn scalar_load(cx: &mut Cx<'_>, gpu: &Subtarget) -> Lowered {
     let (&[result], &[_, Operand::Reg(resource, _), Operand::Reg(offset, _), cache_policy @ Operand::Imm(_)]) =
         (cx.func.results(cx.subject), cx.func.inputs(cx.subject))
     else {
         return Err(cx.invalid("these are not the operands of this buffer intrinsic"));
     };
     let ty = result.reg().map_or(Ty::NONE, |reg| cx.ty(reg));
-    if !ty.bits().is_multiple_of(WORD) || !(WORD..=512).contains(&ty.bits()) {
-        return Err(cx.unsupported("a scalar buffer load reads one to sixteen words"));
-    }
-    let words = words_ty((ty.bits() / WORD).next_power_of_two());
+    let (opcode, words) = match ty.bits() {
+        8 if gpu.has(Feature::Gfx12) => (G_AMDGPU_S_BUFFER_LOAD_UBYTE, S32),
+        16 if gpu.has(Feature::Gfx12) => (G_AMDGPU_S_BUFFER_LOAD_USHORT, S32),
+        96 if gpu.has(Feature::Gfx12) => (G_AMDGPU_S_BUFFER_LOAD, words_ty(3)),
+        bits @ WORD..=512 if bits.is_multiple_of(WORD) => {
+            (G_AMDGPU_S_BUFFER_LOAD, words_ty((bits / WORD).next_power_of_two()))
+        }
+        _ => {
+            return Err(
+                cx.unsupported("a scalar buffer load reads one to sixteen words, or since gfx12 a byte or a half")
+            );
+        }
+    };
     let flags = MemFlags::LOAD | MemFlags::DEREFERENCEABLE | MemFlags::INVARIANT;
     let loaded = cx.new_reg(words);
-    let load = cx.inst(G_AMDGPU_S_BUFFER_LOAD, &[loaded], &operands![resource, offset, cache_policy]);
-    cx.func.set_memory(load, &[MemOperand::new(flags, ty.as_scalar(), 0, Align::of(words.bytes().into()))]);
+    let load = cx.inst(opcode, &[loaded], &operands![resource, offset, cache_policy]);
+    cx.func.set_memory(
+        load,
+        &[MemOperand::new(flags, ty.as_scalar(), 0, Align::of(ty.bytes().next_power_of_two().into()))],
+    );
     value(cx.field(loaded, 0, ty))
 }

@@ -37,8 +37,11 @@ const FOR_LDS: GpuLowering = custom("fence-for-lds", "waits for LDS alone, which
     let has_transfers = func.all_insts().any(|inst| loads_into_lds(func, inst));
     for fence in fences {
         // A transfer from memory to LDS counts with the loads from memory.
-        let counters = wait_for_lds(gpu, has_transfers && cx.func.input_imm(fence, 0) != ACQUIRE);
-        cx.elsewhere(InsertPoint::Before(fence), |cx| _ = cx.machine_inst(S_WAITCNT_soft, &[], &operands![counters]));
+        let mut counters = Counters::LGKM;
+        counters.set(Counters::VECTOR_MEMORY, has_transfers && cx.func.input_imm(fence, 0) != ACQUIRE);
+        cx.elsewhere(InsertPoint::Before(fence), |cx| {
+            Limits::draining(counters).write(gpu, true, |opcode, inputs| _ = cx.machine_inst(opcode, &[], inputs))
+        });
         cx.func.set_input(fence, 1, SINGLE_THREAD);
     }
     Ok(Outcome::Edited)
@@ -46,11 +49,4 @@ const FOR_LDS: GpuLowering = custom("fence-for-lds", "waits for LDS alone, which
 
 fn loads_into_lds(func: &Function, inst: Inst) -> bool {
     func.intrinsic(inst).is_some_and(intrinsic::loads_into_lds)
-}
-
-/// `lgkmcnt(0)` and perhaps `vmcnt(0)`, with the other counters at their greatest. llc drops what is not pending from a
-/// soft wait.
-fn wait_for_lds(gpu: &Subtarget, and_for_loads: bool) -> i64 {
-    let Limits([loads, lds, exports]) = Limits::draining(Counters::LGKM);
-    Limits([if and_for_loads { 0 } else { loads }, lds, exports]).encode(gpu)
 }

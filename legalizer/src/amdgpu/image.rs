@@ -33,7 +33,7 @@ fn lower(cx: &mut Cx<'_>, gpu: &Subtarget) -> Lowered {
     let mut inputs = Inputs::from_slice(cx.func.inputs(cx.subject));
     let image = cx.func.intrinsic(cx.subject).and_then(Image::of).filter(|image| is_well_formed(cx, image));
     let image = image.ok_or_else(|| cx.invalid("these are not the operands of this image intrinsic"))?;
-    if cx.func.input_imm(cx.subject, image.cache_policy) & !(cpol::ALL | -cpol::VOLATILE) != 0 {
+    if cx.func.input_imm(cx.subject, image.cache_policy) & !(gpu.cache_policy_bits() | -cpol::VOLATILE) != 0 {
         return Err(cx.invalid("the cache policy has a bit that means nothing for an image"));
     }
     if (image.num_data > 0 || !image.returns) && inputs[image.fail_control] != Operand::Imm(0) {

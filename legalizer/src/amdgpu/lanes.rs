@@ -61,8 +61,9 @@ fn takes_whole_mask(gpu: &Subtarget, func: &Function, inst: Inst) -> bool {
     func.ty(func.input(inst, 1)).bits() >= gpu.wave_size()
 }
 
-const IN_TWO_HALVES: When<Subtarget> =
-    Test("a wave of two halves that can be swapped", |gpu, _, _| gpu.has(Feature::Gfx11) && gpu.wave_size() == 64);
+const IN_TWO_HALVES: When<Subtarget> = Test("a wave of two halves that can be swapped", |gpu, _, _| {
+    gpu.has(Feature::Gfx11) && gpu.permuted_lanes() < gpu.wave_size()
+});
 
 /// A permute stays within 32 lanes. The lanes that swap the halves for it may be idle, so all take part.
 const SHUFFLE_HALVES: GpuLowering =

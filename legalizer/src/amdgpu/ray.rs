@@ -6,10 +6,19 @@ use super::buffer::words_ty;
 use super::prelude::*;
 
 pub(super) const RULES: Chapter = Chapter {
-    intrinsics: &[(
-        &[intrinsic::IMAGE_BVH_INTERSECT_RAY],
-        &[rule(&[Has(Feature::Gfx10A)], Custom(&INTERSECT)), otherwise(Refuse("this GPU cannot intersect rays"))],
-    )],
+    intrinsics: &[
+        (
+            &[intrinsic::IMAGE_BVH_INTERSECT_RAY],
+            &[rule(&[Has(Feature::Gfx10A)], Custom(&INTERSECT)), otherwise(Refuse("this GPU cannot intersect rays"))],
+        ),
+        (
+            &[intrinsic::IMAGE_BVH_DUAL_INTERSECT_RAY, intrinsic::IMAGE_BVH8_INTERSECT_RAY],
+            &[
+                rule(&[Has(Feature::Gfx12)], Custom(&INTERSECT_WIDE)),
+                otherwise(Refuse("this GPU cannot intersect a ray with so many boxes")),
+            ],
+        ),
+    ],
     ..Chapter::EMPTY
 };
 
@@ -45,4 +54,15 @@ const INTERSECT: GpuLowering = custom("intersect-ray", "packs a node and a ray i
     let mut inputs = SmallVec::<[Operand; 16]>::from_elem(cx.input(0), 1);
     inputs.extend(parts.into_iter().map(Operand::from).chain(operands![resource, i64::from(has_halves)]));
     value(cx.like_subject(G_AMDGPU_BVH_INTERSECT_RAY, &[ty], &inputs)[0])
+});
+
+const INTERSECT_WIDE: GpuLowering = custom("intersect-ray-wide", "packs the extent of a ray with its mask", |cx, _| {
+    let [node, extent, mask, origin, direction, offsets, resource] = cx.args();
+    let is_dual = cx.callee()? == intrinsic::IMAGE_BVH_DUAL_INTERSECT_RAY;
+    let mask = cx.anyext(S32, mask);
+    let inputs =
+        operands![cx.input(0), node, cx.join(words_ty(2), &[extent, mask]), origin, direction, offsets, resource];
+    let opcode = if is_dual { G_AMDGPU_BVH_DUAL_INTERSECT_RAY } else { G_AMDGPU_BVH8_INTERSECT_RAY };
+    let types = SmallVec::<[Ty; 3]>::from_iter(cx.func.defined_regs(cx.subject).map(|result| cx.ty(result)));
+    values(&cx.like_subject(opcode, &types, &inputs))
 });

@@ -24,6 +24,8 @@ pub enum Condition {
     IsEquality,
     /// The immediate after the first input is less than 32.
     IsWithinLowWord,
+    /// The scalar unit has this operation on floats.
+    HasScalarFloat,
     /// The GPU has a scalar multiply for the high word, and no signed carry is read.
     HasScalarProduct,
     /// The factors of a 24-bit multiply are what their low 24 bits say, and the scalar unit has the multiply.
@@ -36,9 +38,9 @@ pub enum Condition {
     WidthWraps,
     /// The index is uniform, and selects would take longer than one indexed move.
     IsWorthIndexing,
-    /// The scalar cache may serve the load, and it is aligned to a word.
+    /// The scalar cache may serve the load, and it is aligned as the scalar unit needs.
     IsScalarLoad,
-    /// The same, and it is a power of two of words.
+    /// The same, and one instruction loads just so many words.
     IsWholeScalarLoad,
     /// It loads more than one vector instruction can.
     IsOverFourWords,
@@ -63,6 +65,15 @@ impl Condition {
                 matches!(func.inputs(inst)[0], Operand::IntPredicate(predicate) if predicate.is_equality())
             }
             Condition::IsWithinLowWord => func.input_imm(inst, 1) < 32,
+            Condition::HasScalarFloat => {
+                target.has(Feature::SaluFloat)
+                    && match func.opcode(inst) {
+                        op::G_FMINIMUM | op::G_FMAXIMUM => target.has(Feature::Gfx12),
+                        op::G_FPTOSI | op::G_FPTOUI => func.ty(func.result(inst, 0)) == Ty::S32,
+                        op::G_SITOFP | op::G_UITOFP => func.ty(from_end(0)) == Ty::S32,
+                        _ => true,
+                    }
+            }
             Condition::HasScalarProduct => {
                 target.has(Feature::Gfx9)
                     && (func.opcode(inst) == op::G_AMDGPU_MAD_U64_U32 || func.use_count(func.result(inst, 1)) == 0)
@@ -90,11 +101,11 @@ impl Condition {
                 let ty = func.ty(func.input(inst, 0));
                 func.bank(from_end(0)) == Some(bank::SGPR) && ty.lanes() + ty.bits() / 32 > MOST_SELECTS
             }
-            Condition::IsScalarLoad => memory::is_scalar_load(func, inst),
+            Condition::IsScalarLoad => memory::is_scalar_load(target, func, inst),
             Condition::IsWholeScalarLoad => {
                 let bits = func.ty(func.result(inst, 0)).bits();
-                memory::is_scalar_load(func, inst)
-                    && matches!(bits, 32 | 64 | 128 | 256 | 512)
+                memory::is_scalar_load(target, func, inst)
+                    && (matches!(bits, 32 | 64 | 128 | 256 | 512) || bits == 96 && target.has(Feature::Gfx12))
                     && func.memory(inst).is_some_and(|memory| memory.ty.bits() == bits)
             }
             Condition::IsOverFourWords => func.ty(func.result(inst, 0)).bits() > 128,

@@ -4,7 +4,7 @@ use gmir::builder::Parts;
 use gmir::{Align, Function, Inst, MemFlags, MemOperand, Reg, Ty, operands};
 use gmir_amdgpu::field::memory::NO_CLOBBER;
 use gmir_amdgpu::op::*;
-use gmir_amdgpu::{Feature, bank, intrinsic, space};
+use gmir_amdgpu::{Feature, Gpu, bank, intrinsic, space};
 
 use super::Emitter;
 use crate::legalize::lower::replace_with_parts;
@@ -14,15 +14,15 @@ const MOST_SCALAR_WORDS: u32 = 16;
 const MOST_VECTOR_WORDS: u32 = 4;
 const STACK_ALIGN: i64 = 16;
 
-/// The scalar cache sees no store of the running kernel, and reads only whole words.
-pub(super) fn is_scalar_load(func: &Function, load: Inst) -> bool {
+/// The scalar cache sees no store of the running kernel, and before gfx12 reads only whole words.
+pub(super) fn is_scalar_load(gpu: &Gpu, func: &Function, load: Inst) -> bool {
     let (Some(memory), Some(space)) = (func.memory(load), func.ty(func.input(load, 0)).address_space()) else {
         return false;
     };
     let is_unchanging = memory.flags.intersects(MemFlags::INVARIANT | NO_CLOBBER) && memory.is_simple();
     (space::is_constant(space) || (space::is_global(space) && is_unchanging))
         && !memory.is_atomic()
-        && memory.align() >= Align::of(4)
+        && memory.align().bytes() >= if gpu.has(Feature::Gfx12) { memory.ty.bytes().min(4).into() } else { 4 }
         && (matches!(memory.ty.bits(), 8 | 16) || memory.ty.bits() == func.ty(func.result(load, 0)).bits())
 }
 
@@ -30,17 +30,21 @@ fn memory_of(e: &Emitter<'_>, load: Inst) -> MemOperand {
     *e.func().memory(load).expect("the verifier checks that a load has a memory operand")
 }
 
-/// Reads the whole word around a byte or a half, which its alignment makes safe.
+/// Loads a byte or a half into a word. Before gfx12 it reads the whole word around it, which its alignment makes safe.
 pub(super) fn widen_scalar_load(e: &mut Emitter<'_>, inst: Inst) {
     let (memory, ty) = (memory_of(e, inst), e.ty(e.func().result(inst, 0)));
     let (pointer, bits) = (e.scalar(e.func().input(inst, 0)), memory.ty.bits());
-    let opcode = e.func().opcode(inst);
+    let (opcode, is_exact) = (e.func().opcode(inst), e.target.has(Feature::Gfx12));
     let mut builder = e.builder.in_bank(bank::SGPR);
-    let word = builder.load(G_LOAD, Ty::S32, pointer, memory.part(0, Ty::S32));
-    let word = match opcode {
-        G_ZEXTLOAD => builder.zext_in_reg(word, bits),
-        G_SEXTLOAD => builder.sext_in_reg(word, bits),
-        _ => word,
+    let word = if is_exact {
+        builder.load(if opcode == G_LOAD { G_ZEXTLOAD } else { opcode }, Ty::S32, pointer, memory)
+    } else {
+        let word = builder.load(G_LOAD, Ty::S32, pointer, memory.part(0, Ty::S32));
+        match opcode {
+            G_ZEXTLOAD => builder.zext_in_reg(word, bits),
+            G_SEXTLOAD => builder.sext_in_reg(word, bits),
+            _ => word,
+        }
     };
     let value = builder.trunc(ty, word);
     e.replace(inst, &[value]);
@@ -52,7 +56,7 @@ fn piece_type(ty: Ty, count: u32) -> Ty {
     word.with_lanes(word.lanes() * count)
 }
 
-/// Loads in pieces that the unit has. The scalar unit lacks three words, but may read a fourth that is aligned with them.
+/// Loads in pieces that the unit has. Before gfx12 the scalar unit lacks three words, but may read a fourth that is aligned with them.
 pub(super) fn split_load(e: &mut Emitter<'_>, inst: Inst) {
     let (memory, ty, pointer) = (memory_of(e, inst), e.ty(e.func().result(inst, 0)), e.func().input(inst, 0));
     let (total, mut words) = (ty.bits() / 32, Parts::new());
@@ -60,6 +64,7 @@ pub(super) fn split_load(e: &mut Emitter<'_>, inst: Inst) {
         let offset = 4 * words.len() as i64;
         let count = match left {
             _ if !e.is_on_scalar_unit() => left.min(MOST_VECTOR_WORDS),
+            3 if e.target.has(Feature::Gfx12) => 3,
             3 if memory.align().at_offset(offset) >= Align::of(16) => 4,
             _ => 1 << left.min(MOST_SCALAR_WORDS).ilog2(),
         };
@@ -90,7 +95,12 @@ pub(super) fn vector_buffer_load(e: &mut Emitter<'_>, inst: Inst) {
         let (piece, bytes) =
             (e.new_result(piece_type(ty, (total - first).min(MOST_VECTOR_WORDS))), 4 * i64::from(first));
         let inputs = operands![resource, zero, lane_offset, wave_offset, constant + bytes, cache_policy, 0];
-        let (load, part) = (e.builder.inst(G_AMDGPU_BUFFER_LOAD, &[piece], &inputs), memory.part(bytes, e.ty(piece)));
+        let (opcode, part) = match e.func().opcode(inst) {
+            G_AMDGPU_S_BUFFER_LOAD_UBYTE => (G_AMDGPU_BUFFER_LOAD_UBYTE, memory.part(0, Ty::S8)),
+            G_AMDGPU_S_BUFFER_LOAD_USHORT => (G_AMDGPU_BUFFER_LOAD_USHORT, memory.part(0, Ty::S16)),
+            _ => (G_AMDGPU_BUFFER_LOAD, memory.part(bytes, e.ty(piece))),
+        };
+        let load = e.builder.inst(opcode, &[piece], &inputs);
         e.builder.func.set_memory(load, &[part]);
         e.keep_new(load);
         words.extend(e.words(piece));

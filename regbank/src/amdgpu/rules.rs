@@ -5,8 +5,8 @@ use gmir_amdgpu::intrinsic::*;
 // These are also the names of machine opcodes.
 use gmir_amdgpu::intrinsic::{
     DS_APPEND, DS_CONSUME, DS_GWS_BARRIER, DS_GWS_INIT, DS_GWS_SEMA_BR, DS_GWS_SEMA_P, DS_GWS_SEMA_RELEASE_ALL,
-    DS_GWS_SEMA_V, EXP_ROW, LDS_DIRECT_LOAD, LDS_PARAM_LOAD, S_GET_WAVEID_IN_WORKGROUP, S_MEMREALTIME, S_MEMTIME,
-    S_SENDMSG, S_SENDMSGHALT, S_TTRACEDATA,
+    DS_GWS_SEMA_V, EXP_ROW, LDS_DIRECT_LOAD, LDS_PARAM_LOAD, S_BUFFER_PREFETCH_DATA, S_GET_WAVEID_IN_WORKGROUP,
+    S_MEMREALTIME, S_MEMTIME, S_PREFETCH_DATA, S_SENDMSG, S_SENDMSGHALT, S_SLEEP_VAR, S_TTRACEDATA,
 };
 use gmir_amdgpu::op::*;
 use gmir_amdgpu::{Feature, Subtarget};
@@ -44,10 +44,13 @@ const BIT_SEARCHES: &[Opcode] = &[G_CTLZ_ZERO_UNDEF, G_CTTZ_ZERO_UNDEF, G_AMDGPU
 const MULTIPLY_ADDS: &[Opcode] = &[G_AMDGPU_MAD_U64_U32, G_AMDGPU_MAD_I64_I32];
 const ELEMENTS: &[Opcode] = &[G_EXTRACT_VECTOR_ELT, G_INSERT_VECTOR_ELT];
 const LOADS: &[Opcode] = &[G_LOAD, G_ZEXTLOAD, G_SEXTLOAD];
+const SCALAR_BUFFER_LOADS: &[Opcode] =
+    &[G_AMDGPU_S_BUFFER_LOAD, G_AMDGPU_S_BUFFER_LOAD_UBYTE, G_AMDGPU_S_BUFFER_LOAD_USHORT];
 #[rustfmt::skip]
 const IMAGES: &[Opcode] = &[
     G_AMDGPU_INTRIN_IMAGE_LOAD, G_AMDGPU_INTRIN_IMAGE_LOAD_D16, G_AMDGPU_INTRIN_IMAGE_LOAD_NORET,
     G_AMDGPU_INTRIN_IMAGE_STORE, G_AMDGPU_INTRIN_IMAGE_STORE_D16, G_AMDGPU_BVH_INTERSECT_RAY,
+    G_AMDGPU_BVH_DUAL_INTERSECT_RAY, G_AMDGPU_BVH8_INTERSECT_RAY,
 ];
 
 #[rustfmt::skip]
@@ -91,6 +94,7 @@ pub(super) static TABLE: Table<Subtarget> = Table::new(&[
     row("scalar-equality-pair", Scalar, &[G_ICMP]).from(PAIR).when(IsEquality),
     row("scalar-compare-halves", Scalar, &[G_ICMP]).of(BOOLEAN.or(UP_TO_WORD)).from(HALF)
         .lower(lower::widen_to_word),
+    row("scalar-float-compare", Scalar, &[G_FCMP]).of(BOOLEAN).from(HALF.or(WORD)).when(HasScalarFloat),
     row("vector-compare", VECTOR, &[G_ICMP, G_FCMP, G_IS_FPCLASS]),
     row("select", Either, &[G_SELECT]).of(UP_TO_WORD),
     row("scalar-select-pair", Scalar, &[G_SELECT]).of(PAIR),
@@ -139,6 +143,11 @@ pub(super) static TABLE: Table<Subtarget> = Table::new(&[
 
     // Floats.
     row("sign-bit", Moves, &[G_FNEG, G_FABS]).of(UP_TO_PAIR),
+    row("scalar-float", Scalar, &[
+        G_FADD, G_FSUB, G_FMUL, G_FMA, G_FMINNUM, G_FMAXNUM, G_FMINNUM_IEEE, G_FMAXNUM_IEEE, G_FMINIMUM, G_FMAXIMUM,
+        G_FCEIL, G_FFLOOR, G_INTRINSIC_TRUNC, G_INTRINSIC_ROUNDEVEN, G_FPEXT, G_FPTRUNC, G_FPTOSI, G_FPTOUI, G_SITOFP,
+        G_UITOFP,
+    ]).of(HALF.or(WORD)).from(HALF.or(WORD)).when(HasScalarFloat),
     row("float", VECTOR, &[
         G_FNEG, G_FABS, G_FADD, G_FSUB, G_FMUL, G_FMA, G_FMAD, G_FLDEXP, G_FCANONICALIZE, G_FSQRT, G_FEXP2, G_FLOG2,
         G_FMINNUM, G_FMAXNUM, G_FMINNUM_IEEE, G_FMAXNUM_IEEE, G_FMINIMUM, G_FMAXIMUM, G_FMINIMUMNUM, G_FMAXIMUMNUM,
@@ -174,8 +183,8 @@ pub(super) static TABLE: Table<Subtarget> = Table::new(&[
     row("allocate-on-stack", banks("s=."), &[G_DYN_STACKALLOC]).lower(memory::allocate_on_stack),
 
     // Buffers and images.
-    row("scalar-buffer-load", banks("s=s"), &[G_AMDGPU_S_BUFFER_LOAD]),
-    row("divergent-scalar-buffer-load", VECTOR, &[G_AMDGPU_S_BUFFER_LOAD]).lower(memory::vector_buffer_load),
+    row("scalar-buffer-load", banks("s=s"), SCALAR_BUFFER_LOADS),
+    row("divergent-scalar-buffer-load", VECTOR, SCALAR_BUFFER_LOADS).lower(memory::vector_buffer_load),
     row("buffer", banks("v=*vwvvw"), &[
         G_AMDGPU_BUFFER_LOAD, G_AMDGPU_BUFFER_LOAD_UBYTE, G_AMDGPU_BUFFER_LOAD_SBYTE, G_AMDGPU_BUFFER_LOAD_USHORT,
         G_AMDGPU_BUFFER_LOAD_SSHORT, G_AMDGPU_BUFFER_LOAD_FORMAT, G_AMDGPU_BUFFER_LOAD_FORMAT_D16,
@@ -189,7 +198,7 @@ pub(super) static TABLE: Table<Subtarget> = Table::new(&[
         G_AMDGPU_BUFFER_ATOMIC_UMAX, G_AMDGPU_BUFFER_ATOMIC_AND, G_AMDGPU_BUFFER_ATOMIC_OR, G_AMDGPU_BUFFER_ATOMIC_XOR,
         G_AMDGPU_BUFFER_ATOMIC_INC, G_AMDGPU_BUFFER_ATOMIC_DEC, G_AMDGPU_BUFFER_ATOMIC_FADD,
         G_AMDGPU_BUFFER_ATOMIC_FMIN, G_AMDGPU_BUFFER_ATOMIC_FMAX, G_AMDGPU_BUFFER_ATOMIC_SUB_CLAMP_U32,
-        G_AMDGPU_BUFFER_ATOMIC_FADD_BF16,
+        G_AMDGPU_BUFFER_ATOMIC_FADD_BF16, G_AMDGPU_BUFFER_ATOMIC_COND_SUB_U32,
     ]),
     call("raw-buffer-to-lds", banks("=wsvw"), &[RAW_BUFFER_LOAD_LDS, RAW_PTR_BUFFER_LOAD_LDS]),
     call("indexed-buffer-to-lds", banks("=wsvvw"), &[STRUCT_BUFFER_LOAD_LDS, STRUCT_PTR_BUFFER_LOAD_LDS]),
@@ -217,7 +226,8 @@ pub(super) static TABLE: Table<Subtarget> = Table::new(&[
         END_CF, INIT_EXEC_FROM_INPUT, S_BITREPLICATE, S_QUADMASK, S_WQM, S_GETPC, S_GETREG, S_SETREG, S_MEMTIME,
         S_MEMREALTIME, S_SENDMSG, S_SENDMSGHALT, S_SENDMSG_RTN, S_TTRACEDATA, S_GET_WAVEID_IN_WORKGROUP,
         POPS_EXITING_WAVE_ID, GROUPSTATICSIZE, RELOC_CONSTANT, RETURNADDRESS, FRAMEADDRESS, SPONENTRY,
-        DS_GWS_SEMA_P, DS_GWS_SEMA_V, DS_GWS_SEMA_RELEASE_ALL,
+        DS_GWS_SEMA_P, DS_GWS_SEMA_V, DS_GWS_SEMA_RELEASE_ALL, S_SLEEP_VAR, S_BARRIER_SIGNAL_ISFIRST, S_PREFETCH_DATA,
+        S_BUFFER_PREFETCH_DATA,
     ]),
     call("scalar-last", banks("v=*vs"), &[
         INVERSE_BALLOT, INTERP_MOV, INTERP_P1, INTERP_P2, INTERP_P1_F16, INTERP_P2_F16, LDS_PARAM_LOAD, LDS_DIRECT_LOAD,

@@ -1,7 +1,7 @@
 //! What the amdhsa ABI hands to a wave: registers, the dispatch packet and the hidden kernel arguments.
 
 use gmir::{Intrinsic, PhysReg};
-use gmir_amdgpu::abi::Preloaded;
+use gmir_amdgpu::abi::{self, Preloaded};
 use gmir_amdgpu::{Feature, Subtarget, intrinsic, reg};
 
 use super::site::Key;
@@ -31,6 +31,7 @@ pub(super) enum Input {
     HiddenArguments,
     KernelId,
     StaticSharedBytes,
+    WaveId,
 }
 
 /// Each value, and the intrinsic that gives it.
@@ -60,7 +61,10 @@ impl Input {
         let axis = |axes: [Intrinsic; 3]| axes.iter().position(|&axis| axis == called);
         let count = axis([R600_READ_NGROUPS_X, R600_READ_NGROUPS_Y, R600_READ_NGROUPS_Z]).map(Input::GroupCount);
         let size = axis([R600_READ_LOCAL_SIZE_X, R600_READ_LOCAL_SIZE_Y, R600_READ_LOCAL_SIZE_Z]).map(Input::GroupSize);
-        count.or(size).or_else(|| INPUTS.iter().find(|input| input.1 == Some(called)).map(|input| input.2))
+        count
+            .or(size)
+            .or((called == WAVE_ID).then_some(Input::WaveId))
+            .or_else(|| INPUTS.iter().find(|input| input.1 == Some(called)).map(|input| input.2))
     }
 
     pub fn preloaded_as(value: Preloaded) -> Option<Input> {
@@ -70,6 +74,7 @@ impl Input {
     pub fn value(self, wave: &Wave, lane: u32) -> u64 {
         match self {
             Input::ItemId(axis) => wave.item_id(lane)[axis].into(),
+            Input::WaveId => (wave.first_item / wave.size).into(),
             Input::GroupId(axis) => wave.group_id[axis].into(),
             Input::GroupCount(axis) => wave.dispatch.grid[axis].div_ceil(wave.dispatch.group[axis]).into(),
             Input::GroupSize(axis) => wave.dispatch.group[axis].into(),
@@ -119,11 +124,12 @@ impl Launch {
             let argument = subtarget.argument(value).filter(|_| is_real)?;
             Some((input, argument.register()?, if argument.mask == u32::MAX { u64::MAX } else { argument.mask.into() }))
         };
-        INPUTS.iter().filter_map(place).collect()
+        let wave_id = abi::WAVE_ID.register().filter(|_| subtarget.has(Feature::Gfx12));
+        INPUTS.iter().filter_map(place).chain(wave_id.map(|it| (Input::WaveId, it, abi::WAVE_ID.mask.into()))).collect()
     }
 
     pub fn prepare(&self, registers: &[(Input, PhysReg, u64)], wave: &mut Wave) {
-        // No program may rely on the trap handler's registers, so they can keep what the intrinsics need.
+        // No program may rely on the trap handler's first registers, so they can keep what the intrinsics need.
         let fixed = [
             (reg::ttmp(0, 2), self.hidden_address()),
             (reg::ttmp(2, 1), self.kernel_id),

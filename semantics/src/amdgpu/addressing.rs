@@ -4,7 +4,7 @@
 
 use std::ops::RangeInclusive;
 
-use gmir_amdgpu::{Feature, Gpu, Role};
+use gmir_amdgpu::{Feature, Generation, Gpu, Role};
 
 use super::site::Site;
 
@@ -46,8 +46,12 @@ impl Demands {
                 || gpu.has(Feature::NegativeUnalignedScratchOffsetBug) && has_vector_address && offset % 4 != 0);
         Demands {
             align: alignment(gpu, path, bytes),
-            unsigned_terms: path == Path::Scratch || path == Path::Swizzled && !gpu.has(Feature::Gfx9),
-            no_low_carry: path == Path::Scratch && has_vector_address && has_scalar_address && gpu.has(Feature::Gfx11),
+            unsigned_terms: path == Path::Scratch && !gpu.has(Feature::Gfx12)
+                || path == Path::Swizzled && !gpu.has(Feature::Gfx9),
+            no_low_carry: path == Path::Scratch
+                && has_vector_address
+                && has_scalar_address
+                && gpu.generation() == Generation::Gfx11,
             flaw: match () {
                 () if !offsets(gpu, path).contains(&offset) => Some("the offset does not fit the instruction"),
                 () if is_spoiled => Some("this GPU mishandles such a negative offset"),
@@ -60,6 +64,10 @@ impl Demands {
 fn offsets(gpu: &Gpu, path: Path) -> RangeInclusive<i64> {
     let flat_limit = if gpu.has(Feature::Gfx10) && !gpu.has(Feature::Gfx11) { 1 << 11 } else { 1 << 12 };
     match path {
+        Path::Scalar | Path::Flat | Path::Global | Path::Scratch if gpu.has(Feature::Gfx12) => {
+            -(1 << 23)..=(1 << 23) - 1
+        }
+        Path::ScalarBuffer | Path::Buffer if gpu.has(Feature::Gfx12) => 0..=(1 << 23) - 1,
         Path::Scalar if gpu.has(Feature::Gfx9) => -(1 << 20)..=(1 << 20) - 1,
         Path::Scalar | Path::ScalarBuffer => 0..=(1 << 20) - 1,
         Path::Flat if !gpu.has(Feature::Gfx9) => 0..=0,

@@ -117,8 +117,11 @@ pub(super) fn access_of(site: &Site<'_>) -> Option<Access> {
 }
 
 fn is_scalar(site: &Site<'_>) -> bool {
-    matches!(site.key, Call(intrinsic::S_BUFFER_LOAD) | Code(op::G_AMDGPU_S_BUFFER_LOAD))
-        || site.encoding() == Some(Encoding::Smem)
+    matches!(
+        site.key,
+        Call(intrinsic::S_BUFFER_LOAD)
+            | Code(op::G_AMDGPU_S_BUFFER_LOAD | op::G_AMDGPU_S_BUFFER_LOAD_UBYTE | op::G_AMDGPU_S_BUFFER_LOAD_USHORT)
+    ) || site.encoding() == Some(Encoding::Smem)
 }
 
 /// The accesses without a format.

@@ -81,6 +81,10 @@ impl Control {
             }
             Call(intrinsic::INIT_EXEC) | Code(op::SI_INIT_EXEC) => Control::Start(site.first),
             Call(intrinsic::S_BARRIER) | Code(op::S_BARRIER) => Control::Goes(Flow::Barrier),
+            // A wave that waits has signalled before, and goes on no earlier than it would on the GPU.
+            Call(intrinsic::S_BARRIER_WAIT) | Code(op::S_BARRIER_WAIT) if site.imm(site.first)? as i16 == -1 => {
+                Control::Goes(Flow::Barrier)
+            }
             Code(op::S_TRAP) if site.imm(0) == Some(DEBUG_TRAP) => Control::Nothing,
             Code(op::S_TRAP | op::ENDPGM_TRAP | op::SIMULATED_TRAP) => Control::Trap,
             Code(op::G_SI_CALL | op::SI_CALL | op::SI_CALL_ISEL) => Control::Call(site.first),

@@ -6,7 +6,7 @@ use gmir::FloatFormat::Single;
 use gmir::{FloatFormat, FloatPredicate, IntPredicate, Props};
 use gmir_amdgpu::intrinsic::{self, AtomicOp};
 use gmir_amdgpu::meaning::Meaning;
-use gmir_amdgpu::{Feature, op};
+use gmir_amdgpu::op;
 
 use super::pattern::{Pattern, Source};
 use super::site::Key::{Call, Code};
@@ -58,7 +58,7 @@ impl CrossLane {
         let first = site.first;
         let imm = |position| site.imm(position).map(|value| value as u32);
         let gather = |pattern, source| CrossLane::Gather { pattern, source, old: None, reads_inactive: false };
-        let span = if site.gpu.has(Feature::Gfx10) { 32 } else { 64 };
+        let span = site.gpu.permuted_lanes();
         let ds_offset = || if site.func.info(site.inst).has(Props::GENERIC) { Some(0) } else { imm(3) };
         let dpp = |kept: usize, source: usize| {
             let [control, rows, banks, zeroes] = [1, 2, 3, 4].map(|after| imm(source + after));
@@ -67,11 +67,14 @@ impl CrossLane {
                 ((zeroes? == 0).then_some(kept), imm(source + 5).is_some_and(|fetch| fetch != 0));
             Some(CrossLane::Gather { pattern, source, old, reads_inactive })
         };
-        let permlane = |old, source, selectors, [fetches, zeroes]: [usize; 2]| {
-            let pattern = Pattern::Permlane16 {
-                selectors,
-                cross: matches!(site.key, Call(intrinsic::PERMLANEX16) | Code(op::V_PERMLANEX16_B32_e64)),
-            };
+        let cross = matches!(
+            site.key,
+            Call(intrinsic::PERMLANEX16 | intrinsic::PERMLANEX16_VAR)
+                | Code(op::V_PERMLANEX16_B32_e64 | op::V_PERMLANEX16_VAR_B32_e64)
+        );
+        let (shared, own) =
+            (|selectors| Pattern::Permlane16 { selectors, cross }, |selector| Pattern::WithinRow { selector, cross });
+        let permlane = |old, source, pattern, [fetches, zeroes]: [usize; 2]| {
             let (old, reads_inactive) = ((imm(zeroes)? == 0).then_some(old), imm(fetches)? != 0);
             Some(CrossLane::Gather { pattern, source, old, reads_inactive })
         };
@@ -105,6 +108,12 @@ impl CrossLane {
             Call(intrinsic::DS_BPERMUTE) | Code(op::DS_BPERMUTE_B32) => {
                 gather(Pattern::Addressed { offset: ds_offset()?, span }, first + 1)
             }
+            Call(intrinsic::DS_BPERMUTE_FI_B32) | Code(op::DS_BPERMUTE_FI_B32) => CrossLane::Gather {
+                pattern: Pattern::Addressed { offset: ds_offset()?, span },
+                source: first + 1,
+                old: None,
+                reads_inactive: true,
+            },
             Call(intrinsic::DS_PERMUTE) | Code(op::DS_PERMUTE_B32) => CrossLane::Scatter { offset: ds_offset()?, span },
             Call(intrinsic::DS_SWIZZLE) | Code(op::DS_SWIZZLE_B32) => {
                 gather(Pattern::Swizzle(imm(first + 1)? & 0xffff), first)
@@ -114,12 +123,16 @@ impl CrossLane {
             }
             Call(intrinsic::MOV_DPP) => dpp(first, first)?,
             Call(intrinsic::MOV_DPP8) => gather(Pattern::Dpp8(imm(first + 1)?), first),
-            Call(intrinsic::PERMLANE16 | intrinsic::PERMLANEX16) => permlane(2, 3, [4, 5], [6, 7])?,
-            Code(op::V_PERMLANE16_B32_e64 | op::V_PERMLANEX16_B32_e64) => permlane(7, 2, [4, 6], [1, 3])?,
+            Call(intrinsic::PERMLANE16 | intrinsic::PERMLANEX16) => permlane(2, 3, shared([4, 5]), [6, 7])?,
+            Call(intrinsic::PERMLANE16_VAR | intrinsic::PERMLANEX16_VAR) => permlane(2, 3, own(4), [5, 6])?,
+            Code(op::V_PERMLANE16_B32_e64 | op::V_PERMLANEX16_B32_e64) => permlane(7, 2, shared([4, 6]), [1, 3])?,
+            Code(op::V_PERMLANE16_VAR_B32_e64 | op::V_PERMLANEX16_VAR_B32_e64) => permlane(5, 2, own(4), [1, 3])?,
             Call(intrinsic::PERMLANE64) | Code(op::V_PERMLANE64_B32) => {
                 CrossLane::Gather { pattern: Pattern::OtherHalf, source: first, old: None, reads_inactive: true }
             }
-            Code(op::V_MOV_B32_dpp8_gfx10 | op::V_MOV_B32_dpp8_gfx11) => gather(Pattern::Dpp8(imm(3)?), 2),
+            Code(op::V_MOV_B32_dpp8_gfx10 | op::V_MOV_B32_dpp8_gfx11 | op::V_MOV_B32_dpp8_gfx12) => {
+                gather(Pattern::Dpp8(imm(3)?), 2)
+            }
             Call(intrinsic::WAVE_REDUCE_FADD) | Code(op::WAVE_REDUCE_FADD_PSEUDO_F32) => {
                 floats(|mode, a, b| mode.of(Single).add(a, b), -0.0)?
             }

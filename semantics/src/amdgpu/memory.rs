@@ -53,7 +53,7 @@ pub(super) enum Place {
         terms: SmallVec<[Part; 2]>,
         offset: i64,
     },
-    /// Likewise without the two lowest bits, which scalar loads ignore. The first term is the base.
+    /// Likewise without the bits below its size or a word, which a scalar load ignores. The first term is the base.
     Scalar {
         terms: SmallVec<[Part; 2]>,
         offset: i64,
@@ -113,6 +113,7 @@ pub(super) fn atomic_of(operation: intrinsic::AtomicOp, format: FloatFormat) -> 
         Sub => Atomic::Integer(op::G_SUB),
         ReverseSub => Atomic::ReverseSubtract,
         SubClamp => Atomic::Integer(op::G_USUBSAT),
+        CondSub => Atomic::ConditionalSubtract,
         SMin => Atomic::Integer(op::G_SMIN),
         SMax => Atomic::Integer(op::G_SMAX),
         UMin => Atomic::Integer(op::G_UMIN),
@@ -352,7 +353,7 @@ impl MemoryOp {
             Place::Scalar { terms, offset } if (sum(&terms[1..], *offset)? as i64) < 0 => {
                 return Err(refuse("the offset of a scalar load is negative"));
             }
-            Place::Scalar { terms, offset } => (space::GLOBAL, sum(terms, *offset)? & !3),
+            Place::Scalar { terms, offset } => (space::GLOBAL, sum(terms, *offset)? & !(self.kind.bytes().min(4) - 1)),
             Place::Swizzled { lane_offset, wave_offset, offset } => {
                 let base = known(wave_offset)? >> unit.wave_size().ilog2();
                 (space::PRIVATE, base.wrapping_add(sum(lane_offset.as_slice(), *offset)?))

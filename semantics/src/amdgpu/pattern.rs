@@ -26,6 +26,11 @@ pub(super) enum Pattern {
         selectors: [usize; 2],
         cross: bool,
     },
+    /// An operand of each lane has its four bits.
+    WithinRow {
+        selector: usize,
+        cross: bool,
+    },
     OtherHalf,
 }
 
@@ -88,6 +93,10 @@ impl Pattern {
             Pattern::Permlane16 { selectors, cross } => {
                 let chosen = cx.scalar().read_part(selectors[column as usize / 8], 4 * (column % 8), 4);
                 let Some(chosen) = chosen.known() else { return Source::Undefined };
+                (row ^ u32::from(cross) << 4) | chosen as u32
+            }
+            Pattern::WithinRow { selector, cross } => {
+                let Some(chosen) = cx.lane(lane).read(selector, 4).known() else { return Source::Undefined };
                 (row ^ u32::from(cross) << 4) | chosen as u32
             }
             Pattern::OtherHalf => (lane + 32) % cx.wave.size,

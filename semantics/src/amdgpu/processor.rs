@@ -4,7 +4,7 @@ use gmir::{Constraint, Function, GlobalId, Inst, IrModule, PhysReg, Props, Reg, 
 use gmir_amdgpu::abi::FunctionInfo;
 use gmir_amdgpu::field::relocation;
 use gmir_amdgpu::reg::{self, File};
-use gmir_amdgpu::{Encoding, Feature, Form, Gpu, Subtarget, bank, intrinsic, op, space};
+use gmir_amdgpu::{Desc, Feature, Form, Gpu, Subtarget, bank, intrinsic, op, space};
 use hashbrown::{HashMap, HashSet};
 use index_vec::IndexVec;
 
@@ -251,10 +251,10 @@ impl Processor for ComputeUnit<'_> {
         let site = self.site(func, inst);
         let arithmetic = || {
             let op = ops::Op::decode(self.subtarget, func, inst)?;
-            Some(match site.encoding() {
+            Some(match () {
                 _ if site.is_generic() => Kind::Generic(op),
                 _ if site.has_form(Form::DPP) => Kind::Dpp(Dpp::decode(&site, op)?.into()),
-                Some(Encoding::Salu) => Kind::Scalar(op),
+                _ if Desc::of(opcode).is_some_and(Desc::runs_once) => Kind::Scalar(op),
                 _ => Kind::Vector(op),
             })
         };

@@ -3,7 +3,7 @@
 use gmir::{Operand, PhysReg, bits::mask};
 use gmir_amdgpu::abi::{CallingConvention, Preloaded};
 use gmir_amdgpu::meaning::Meaning;
-use gmir_amdgpu::{Role, Subtarget, intrinsic, op, reg, space};
+use gmir_amdgpu::{Feature, Role, Subtarget, intrinsic, op, reg, space};
 
 use super::abi::Input;
 use super::processor::ComputeUnit;
@@ -122,8 +122,8 @@ impl State {
             Call(intrinsic::PS_LIVE | intrinsic::LIVE_MASK) | Code(op::SI_PS_LIVE | op::SI_LIVE_MASK) => State::Active,
             Code(op::SI_INIT_M0 | op::S_SET_GPR_IDX_ON) => State::Set(reg::M0),
             Code(op::V_SWAP_B32 | op::V_SWAP_B16) => State::Swap,
-            // The symbols that are added to it stand for whole addresses, which count from 4 bytes further on.
-            Code(op::S_GETPC_B64) => State::Constant(-4i64 as u64),
+            // The symbols that are added to it stand for whole addresses, which count from the first of their literals.
+            Code(op::S_GETPC_B64) => State::Constant(if site.gpu.has(Feature::Gfx12) { -8i64 } else { -4 } as u64),
             Call(intrinsic::MAKE_BUFFER_RSRC) => State::Descriptor,
             // Time stands still, so that it is the same before and after a pass.
             Call(intrinsic::S_MEMTIME | intrinsic::S_MEMREALTIME) | Code(op::S_MEMTIME | op::S_MEMREALTIME) => {

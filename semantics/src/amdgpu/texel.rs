@@ -91,6 +91,7 @@ impl TexelOp {
             _ => site.option(Role::D16).is_some_and(|d16| d16 != 0),
         };
         let kind = match base.op() {
+            ImageOp::Atomic(_) if base.options().contains(Options::PAIRS) => return None,
             ImageOp::Atomic(operation) => {
                 let bits = match is_generic {
                     true => site.ty(if site.num_results() > 0 { 0 } else { data })?.bits(),

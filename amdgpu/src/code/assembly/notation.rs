@@ -5,6 +5,7 @@ use std::fmt::{self, Write};
 use super::cursor::Cursor;
 use crate::Gpu;
 use crate::code::Limits;
+use crate::field::cpol;
 
 pub(super) const SELECTS: &[&str] = &["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"];
 pub(super) const UNUSED_BITS: &[&str] = &["UNUSED_PAD", "UNUSED_SEXT", "UNUSED_PRESERVE"];
@@ -14,6 +15,25 @@ pub(super) const DIMS: &[&str] = &[
     "SQ_RSRC_IMG_1D_ARRAY", "SQ_RSRC_IMG_2D_ARRAY", "SQ_RSRC_IMG_2D_MSAA", "SQ_RSRC_IMG_2D_MSAA_ARRAY",
 ];
 
+/// The hints of a cache policy since gfx12, by their numbers. One without a name is written as its number.
+#[rustfmt::skip]
+pub(super) const LOAD_HINTS: &[&str] = &[
+    "TH_LOAD_RT", "TH_LOAD_NT", "TH_LOAD_HT", "TH_LOAD_LU", "TH_LOAD_NT_RT", "TH_LOAD_RT_NT", "TH_LOAD_NT_HT", "",
+    "TH_LOAD_BYPASS",
+];
+#[rustfmt::skip]
+pub(super) const STORE_HINTS: &[&str] = &[
+    "TH_STORE_RT", "TH_STORE_NT", "TH_STORE_HT", "TH_STORE_WB", "TH_STORE_NT_RT", "TH_STORE_RT_NT", "TH_STORE_NT_HT",
+    "TH_STORE_NT_WB", "TH_STORE_BYPASS",
+];
+#[rustfmt::skip]
+pub(super) const ATOMIC_HINTS: &[&str] = &[
+    "TH_ATOMIC_RT", "TH_ATOMIC_RETURN", "TH_ATOMIC_NT", "TH_ATOMIC_NT_RETURN", "TH_ATOMIC_CASCADE_RT", "",
+    "TH_ATOMIC_CASCADE_NT", "",
+];
+/// In the scope of the system, the hint [`cpol::LAST_USE`] has the name at this place, if there is one.
+const BYPASS: usize = 8;
+const SCOPES: &[&str] = &["SCOPE_CU", "SCOPE_SE", "SCOPE_DEV", "SCOPE_SYS"];
 /// In the order of [`Limits`].
 const COUNTERS: [&str; 3] = ["vmcnt", "lgkmcnt", "expcnt"];
 
@@ -61,6 +81,8 @@ pub(super) enum Notation {
     Names(&'static [&'static str]),
     /// The operand of `s_waitcnt`.
     Counters,
+    /// One of these hints and a scope, of which either may be left out.
+    Policy(&'static [&'static str]),
     /// A run of bits in a hardware register.
     Hardware,
     Message,
@@ -88,6 +110,7 @@ impl Notation {
                 None => write!(out, "{value}"),
             },
             Notation::Counters => write_counters(gpu, value, out),
+            Notation::Policy(hints) => write_policy(hints, value, out),
             Notation::Hardware => write!(out, "hwreg({}, {}, {})", value & 63, value >> 6 & 31, (value >> 11 & 31) + 1),
             Notation::ExportTarget => write_series(EXPORT_TARGETS.iter().copied(), value, out),
             Notation::Lanes if value < 0x100 => write_list("quad_perm:", value, 4, 2, out),
@@ -102,6 +125,7 @@ impl Notation {
             Notation::From(first) => text.integer()?.checked_add(first),
             Notation::Names(names) => (0..).zip(names).find_map(|(value, name)| text.take(name).map(|()| value)),
             Notation::Counters => text.integer().or_else(|| read_counters(gpu, text)),
+            Notation::Policy(hints) => read_policy(hints, text),
             Notation::Hardware => text.integer().or_else(|| read_hardware(text)),
             Notation::Message => text.integer().or_else(|| {
                 text.take("sendmsg(")?;
@@ -136,6 +160,36 @@ fn read_counters(gpu: &Gpu, text: &mut Cursor<'_>) -> Option<i64> {
             return Some(limits.encode(gpu));
         }
     }
+}
+
+fn write_policy(hints: &[&str], value: i64, out: &mut String) -> fmt::Result {
+    let (hint, scope) = ((value & cpol::HINT) as usize, (value & cpol::SCOPE) / cpol::SCOPE_ENGINE);
+    match hints.get(BYPASS).filter(|_| value == cpol::LAST_USE | cpol::SCOPE_SYSTEM).unwrap_or(&hints[hint]) {
+        _ if hint == 0 => {}
+        &"" => write!(out, "th:{hint}")?,
+        name => write!(out, "th:{name}")?,
+    }
+    if scope == 0 {
+        Ok(())
+    } else {
+        write!(out, "{}scope:{}", if hint == 0 { "" } else { " " }, SCOPES[scope as usize])
+    }
+}
+
+fn read_policy(hints: &[&str], text: &mut Cursor<'_>) -> Option<i64> {
+    let mut part = |key, names: &[&str]| {
+        text.attempt(|text| {
+            text.take(key)?;
+            let number = text.integer().filter(|&number| (0..names.len() as i64).contains(&number));
+            number.or_else(|| {
+                let word = Some(text.word()).filter(|word| !word.is_empty())?;
+                Some(names.iter().position(|&name| name == word)? as i64)
+            })
+        })
+    };
+    let (hint, scope) = (part("th:", hints), part("scope:", SCOPES));
+    let hint = hint.or(scope.and(Some(0))).map(|hint| if hint == BYPASS as i64 { cpol::LAST_USE } else { hint })?;
+    Some(hint | (scope.unwrap_or(0) * cpol::SCOPE_ENGINE))
 }
 
 fn read_name(names: &[(&str, i64)], text: &mut Cursor<'_>) -> Option<i64> {

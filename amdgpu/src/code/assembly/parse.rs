@@ -211,7 +211,9 @@ impl Reader<'_> {
             Setting::Flag(name, position, mask) => self.text.take(name).map(|()| self.add_bits(position, mask))?,
             Setting::Bits(name, ref bits, _) => {
                 let fits = |digits: &Vec<i64>| {
-                    digits.iter().enumerate().all(|(index, &digit)| digit == 0 || digit == 1 && index < bits.len())
+                    digits.iter().enumerate().all(|(index, &digit)| {
+                        digit == 0 || digit == 1 && bits.get(index).is_some_and(|bit| bit.mask != 0)
+                    })
                 };
                 let digits = self.text.attempt(|text| text.take(name).and_then(|()| text.list().filter(fits)))?;
                 bits.iter().zip(digits).for_each(|(bit, digit)| self.add_bits(bit.position, bit.mask * digit));

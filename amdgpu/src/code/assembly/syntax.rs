@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use gmir::Opcode;
+use gmir::{Opcode, Props};
 use smallvec::SmallVec;
 
-use super::notation::{DIMS, Notation, SELECTS, UNUSED_BITS};
+use super::notation::{ATOMIC_HINTS, DIMS, LOAD_HINTS, Notation, SELECTS, STORE_HINTS, UNUSED_BITS};
 use crate::Role::{self, *};
 use crate::code::format::Format;
 use crate::code::{Code, Family, Layout, halves_of_pair};
@@ -57,7 +57,7 @@ pub(super) struct Syntax<'a> {
 
 pub(super) fn mnemonic(opcode: Opcode, format: &Format) -> String {
     if let Some([first, _]) = (format.desc.form == Form::PAIR).then(|| halves_of_pair(opcode)).flatten() {
-        return in_pair(first);
+        return in_pair(first, format.family);
     }
     let plain = Code::of(opcode).map_or("", |code| code.mnemonic(format.family));
     match () {
@@ -74,8 +74,8 @@ pub(super) fn stem(mnemonic: &str) -> &str {
     ["_dpp", "_sdwa", "_e32", "_e64"].iter().fold(mnemonic, |rest, suffix| rest.strip_suffix(suffix).unwrap_or(rest))
 }
 
-fn in_pair(half: Opcode) -> String {
-    stem(Code::of(half).map_or("", |code| code.mnemonic(Family::Gfx11))).replacen("v_", "v_dual_", 1)
+fn in_pair(half: Opcode, family: Family) -> String {
+    stem(Code::of(half).map_or("", |code| code.mnemonic(family))).replacen("v_", "v_dual_", 1)
 }
 
 impl<'a> Syntax<'a> {
@@ -87,7 +87,7 @@ impl<'a> Syntax<'a> {
             Layout::Vopd => syntax.pair(halves_of_pair(opcode)?),
             Layout::Ds => syntax.data_share(),
             Layout::Flat => syntax.flat(),
-            Layout::Mubuf | Layout::Mtbuf => syntax.buffer(),
+            Layout::Mubuf | Layout::Mtbuf | Layout::Vbuffer => syntax.buffer(),
             Layout::Mimg => syntax.image(),
             Layout::Exp => syntax.export(),
             layout => syntax.vector(opcode, layout),
@@ -98,7 +98,7 @@ impl<'a> Syntax<'a> {
     fn scalar(&mut self, opcode: Opcode) {
         let notation = match opcode {
             op::S_WAITCNT => Notation::Counters,
-            op::S_NOP | op::S_SLEEP | op::S_SETPRIO | op::S_TRAP => Notation::Decimal,
+            op::S_NOP | op::S_SLEEP | op::S_SETPRIO | op::S_TRAP | op::S_BARRIER_WAIT => Notation::Decimal,
             _ if self.format.desc.info().implicit_uses.contains(&reg::MODE) && !self.has(Src1) => Notation::Hardware,
             op::S_GETREG_B32_const => Notation::Hardware,
             op::S_SENDMSG | op::S_SENDMSGHALT | op::S_SENDMSG_RTN_B32 | op::S_SENDMSG_RTN_B64 => Notation::Message,
@@ -106,6 +106,11 @@ impl<'a> Syntax<'a> {
         };
         match opcode {
             op::S_ENDPGM => self.setting("", Imm, Notation::Decimal),
+            op::S_FMAMK_F32 => {
+                self.values(&[Sdst, Src0]);
+                self.number(Imm, notation);
+                self.values(&[Src1]);
+            }
             op::S_SET_GPR_IDX_ON | op::S_DENORM_MODE | op::S_ROUND_MODE => {
                 self.values(&[Src0]);
                 self.number(Imm, Notation::Decimal);
@@ -124,12 +129,23 @@ impl<'a> Syntax<'a> {
     }
 
     fn scalar_memory(&mut self) {
+        if self.has(Imm) {
+            self.values(&[Sbase]);
+            self.number(Offset, Notation::Hexadecimal);
+            self.values(&[Soffset]);
+            return self.number(Imm, Notation::Decimal);
+        }
         self.values(&[Sdst, Sbase, Soffset]);
+        let usual = (self.format.family == Family::Gfx12).then_some(0);
         match self.position(Offset).filter(|_| self.has(Soffset)) {
-            Some(offset) => self.settings.push(Setting::Number("offset:", offset, Notation::Hexadecimal, None)),
+            Some(offset) => self.settings.push(Setting::Number("offset:", offset, Notation::Hexadecimal, usual)),
             None => self.number(Offset, Notation::Hexadecimal),
         }
-        self.flags(Cpol, &[("glc", GLC), ("dlc", DLC)]);
+        if self.format.family == Family::Gfx12 {
+            self.cache_policy()
+        } else {
+            self.flags(Cpol, &[("glc", GLC), ("dlc", DLC)])
+        }
     }
 
     fn vector(&mut self, opcode: Opcode, layout: Layout) {
@@ -156,6 +172,8 @@ impl<'a> Syntax<'a> {
 
         self.setting("bitop3:", Bitop3, Notation::Hexadecimal);
         self.flags(High, &[("high", 1)]);
+        self.setting("index_key:", IndexKey, Notation::Decimal);
+        self.setting("byte_sel:", ByteSel, Notation::Decimal);
         if layout == Layout::Vinterp {
             self.flags(Clamp, &[("clamp", 1)]);
         }
@@ -170,13 +188,21 @@ impl<'a> Syntax<'a> {
         self.setting("", Omod, Notation::Names(&["mul:1", "mul:2", "mul:4", "div:2"]));
         self.matrix_settings(opcode);
         self.lane_settings();
-        let wait =
-            self.position(Wait).map(|at| (if layout == Layout::Ldsdir { "wait_vdst:" } else { "wait_exp:" }, at));
-        self.settings.extend(wait.map(|(name, at)| Setting::Number(name, at, Notation::Decimal, Some(0))));
+        let wait = match layout {
+            Layout::Ldsdir if self.has(WaitForSources) => "wait_va_vdst:",
+            Layout::Ldsdir => "wait_vdst:",
+            _ => "wait_exp:",
+        };
+        self.setting(wait, Wait, Notation::Decimal);
+        self.setting("wait_vm_vsrc:", WaitForSources, Notation::Decimal);
     }
 
     fn source_bits(&self, mask: i64) -> SmallVec<[Bit; 4]> {
         let bit = |(source, modifiers)| {
+            // A source without modifiers keeps its place in a list of negations.
+            if !self.has(modifiers) && self.has(source) && matches!(mask, NEG | NEG_HI) {
+                return Some(Bit { position: self.position(NegLo)?, mask: 0, half: None });
+            }
             Some(Bit {
                 position: self.position(modifiers)?,
                 mask,
@@ -254,7 +280,7 @@ impl<'a> Syntax<'a> {
     fn pair(&mut self, halves: [Opcode; 2]) {
         for (half, roles) in halves.into_iter().zip([[Vdst, Src0, Src1, Imm], [VdstY, Src0Y, Src1Y, ImmY]]) {
             if roles[0] == VdstY {
-                self.items.push(Item::Partner(in_pair(half)));
+                self.items.push(Item::Partner(in_pair(half, self.format.family)));
             }
             let own = self.format.desc.operands().iter().enumerate().filter(|(_, slot)| roles.contains(&slot.role));
             self.items.extend(own.map(|(position, slot)| match slot.class {
@@ -274,6 +300,9 @@ impl<'a> Syntax<'a> {
     }
 
     fn flat(&mut self) {
+        if !self.has(Offset) {
+            return self.cache_policy();
+        }
         let encoding = self.format.desc.encoding;
         self.values(&[Vdst]);
         self.value_or_off(Vaddr);
@@ -331,7 +360,14 @@ impl<'a> Syntax<'a> {
     }
 
     fn cache_policy(&mut self) {
+        let props = self.format.desc.info().props;
+        let hints = match (props.contains(Props::LOAD), props.contains(Props::STORE)) {
+            (true, true) if self.has(Vdata) => ATOMIC_HINTS,
+            (false, true) => STORE_HINTS,
+            _ => LOAD_HINTS,
+        };
         match self.format.features.has(Feature::Gfx940) {
+            _ if self.format.family == Family::Gfx12 => self.setting("", Cpol, Notation::Policy(hints)),
             true => self.flags(Cpol, &[("sc0", GLC), ("nt", SLC), ("sc1", SCC)]),
             // The `buffer_wbl2` of gfx90a has the bits, and no words for them.
             false if self.format.desc.operands().len() == 1 => {}

@@ -56,6 +56,7 @@ pub fn ldsdir(f: &mut Format, number: u32) {
     f.put(10..16, Attr);
     f.put(16..20, Wait);
     f.set(20, number);
+    f.put(23..24, WaitForSources);
     f.set(24, 0b1100_1110);
 }
 
@@ -186,7 +187,7 @@ pub fn exp(f: &mut Format, _: u32) {
     f.put(0..4, Enable);
     f.put(4..10, Imm);
     f.set_if(11, f.desc.has(Mark::DONE));
-    if f.family == Family::Gfx11 {
+    if f.family.is_since_gfx11() {
         f.set_if(13, f.desc.has(Mark::ROW));
     } else {
         f.put(10..11, Compr);

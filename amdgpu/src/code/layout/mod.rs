@@ -1,9 +1,11 @@
 //! The formats of the hardware, under AMD's names, with the place of each field on each family of GPUs.
 
+mod long_memory;
 mod memory;
 mod scalar;
 mod vector;
 
+use super::Family;
 use super::format::Format;
 
 /// The format of an instruction's first words. SDWA and DPP add a word to it, and follow from the opcode's form.
@@ -13,7 +15,7 @@ use super::format::Format;
 pub enum Layout {
     Sop1, Sop2, Sopk, Sopc, Sopp, Smem,
     Vop1, Vop2, Vopc, Vop3, Vop3p, Vopd, Vintrp, Vinterp,
-    Ds, Ldsdir, Flat, Mubuf, Mtbuf, Mimg, Exp,
+    Ds, Ldsdir, Flat, Mubuf, Mtbuf, Vbuffer, Mimg, Exp,
 }
 
 impl Layout {
@@ -35,9 +37,12 @@ impl Layout {
             Layout::Vinterp => (2, vector::vinterp),
             Layout::Ds => (2, memory::ds),
             Layout::Ldsdir => (1, memory::ldsdir),
+            Layout::Flat if format.family == Family::Gfx12 => (3, long_memory::flat),
             Layout::Flat => (2, memory::flat),
+            Layout::Vbuffer => (3, long_memory::buffer),
             Layout::Mubuf => (2, memory::mubuf),
             Layout::Mtbuf => (2, memory::mtbuf),
+            Layout::Mimg if format.family == Family::Gfx12 => (3, long_memory::image),
             Layout::Mimg => (2, memory::mimg),
             Layout::Exp => (2, memory::exp),
         };

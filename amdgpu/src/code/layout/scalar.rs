@@ -21,6 +21,7 @@ pub fn sop2(f: &mut Format, number: u32) {
     f.put(16..23, Sdst);
     f.set(23, number);
     f.set(30, 0b10);
+    f.put(32..64, Imm);
 }
 
 pub fn sopk(f: &mut Format, number: u32) {
@@ -53,8 +54,11 @@ pub fn sopp(f: &mut Format, number: u32) {
 pub fn smem(f: &mut Format, number: u32) {
     f.put_from(0..6, Sbase, 1);
     f.put(6..13, Sdst);
-    f.set(18, number);
     f.has_signed_offset = f.family != Family::Gfx8;
+    if f.family == Family::Gfx12 {
+        return smem_since_gfx12(f, number);
+    }
+    f.set(18, number);
     f.put(32..if f.has_signed_offset { 53 } else { 52 }, Offset);
     if f.family.is_rdna() {
         let (dlc, glc) = if f.family == Family::Gfx11 { (13, 14) } else { (14, 16) };
@@ -70,4 +74,15 @@ pub fn smem(f: &mut Format, number: u32) {
         // A register alone takes the place of the immediate.
         f.put(if f.has(Offset) { 57..64 } else { 32..39 }, Soffset);
     }
+}
+
+fn smem_since_gfx12(f: &mut Format, number: u32) {
+    // How many lines a prefetch takes.
+    f.put(6..11, Imm);
+    f.set(13, number);
+    f.put_from(21..23, Cpol, 3);
+    f.put(23..25, Cpol);
+    f.set(26, 0b11_1101);
+    f.put(32..56, Offset);
+    f.put_or(57..64, Soffset, if f.has(Offset) { source::null(f.family) } else { 0 });
 }

@@ -158,6 +158,13 @@ pub fn vop3(f: &mut Format, number: u32) {
     if f.has(OpSel) {
         halves(f, count);
     }
+    if f.has(Src1) {
+        f.put(13..15, ByteSel);
+    } else {
+        // The two bits that pick a byte of the source lie the other way round.
+        f.bit(11, ByteSel, 1);
+        f.bit(12, ByteSel, 0);
+    }
     if !f.has(RowMask) {
         f.put(11..12, Fi);
         f.put(12..13, BoundCtrl);
@@ -192,6 +199,7 @@ pub fn vop3p(f: &mut Format, number: u32) {
     }
     packed_header(f, 0, number);
     f.put(0..8, Vdst);
+    f.put(11..13, IndexKey);
     f.put(15..16, Clamp);
     long_sources(f, 3);
     for ((index, upper_select), (_, modifiers)) in (0..).zip([59, 60, 14]).zip(SOURCES) {

@@ -8,6 +8,7 @@ mod matrix;
 mod priority;
 mod rdna;
 mod row;
+mod scalars;
 
 use clause::Clause;
 use gmir::pass::{RuleInfo, fired};
@@ -74,6 +75,9 @@ impl Pass<Subtarget> for Hazards {
                 false => self.clause.end(),
             }
         }
+        if target.has(Feature::Gfx12) {
+            scalars::commit(func, target);
+        }
         if func.num_inst_ids() > first_cure {
             for &(inst, _) in &insts {
                 if func.opcode(inst) == S_GETPC_B64 {
@@ -90,6 +94,7 @@ impl Pass<Subtarget> for Hazards {
             CLAUSE,
             SHIFT,
             masks::RULE,
+            scalars::RULE,
             priority::RULE,
         ]))
     }
@@ -178,6 +183,7 @@ fn keep_distances(func: &mut Function, start: Inst, first_cure: usize) {
         inst = next;
         match (func.opcode(inst), func.inputs(inst).get(1)) {
             _ if inst.index() >= first_cure => moved += 4,
+            (S_SEXT_I32_I16, _) => {}
             (S_ADD_U32 | S_ADDC_U32, Some(&Operand::Global { target_flags, id, offset })) => {
                 func.set_input(inst, 1, Operand::Global { target_flags, id, offset: offset.wrapping_add(moved) })
             }

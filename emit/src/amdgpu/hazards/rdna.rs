@@ -1,4 +1,4 @@
-//! The hazards of gfx10 and gfx11. These GPUs keep results and readers apart themselves, but for some faults. The
+//! The hazards of gfx10 to gfx12. These GPUs keep results and readers apart themselves, but for some faults. The
 //! manuals leave most of those out, so the rows follow what llc does.
 
 use gmir::Props;
@@ -30,11 +30,11 @@ rows! {
     "permute-after-switch" all_but_gfx10_3: VALU_TO_EXEC, PERMLANE, until(|_, view| goes_on(!view.is_valu() || view.opcode == V_NOP_e32)), VectorMove, |_| 1;
     /// a transcendental result is read before it is there
     "transcendental-use" has_slow_transcendentals: TRANSCENDENTAL, VALU, vector_instructions(6), Dependency(VECTOR_RESULTS), |it| when(it.passes_vector(), 6);
-    /// a product reads the result of the one before it as a factor
-    "product-factor" gfx11: WMMA, WMMA, until(|_, view| goes_on(!view.is_valu())), VectorNop, |it| (it.feeds(Role::Src0) || it.feeds(Role::Src1)).into();
+    /// a product reads the result of the one before it as a factor, or as its indices
+    "product-factor" since_gfx11: WMMA, WMMA, until(|_, view| goes_on(!view.is_valu())), VectorNop, |it| (it.feeds(Role::Src0) || it.feeds(Role::Src1) || is_sparse(&it.second) && it.feeds(Role::Src2)).into();
     /// a parameter is loaded into a register that an access has yet to read
-    "parameter-load" gfx11: MEMORY, LDS_DIRECT, until(sources_are_read), Dependency(MEMORY_SOURCES),
-        |it| it.second.written().any(|own| it.first.reads(own) || it.first.writes(own)).into();
+    "parameter-load" since_gfx11: MEMORY, LDS_DIRECT, until(sources_are_read), Dependency(MEMORY_SOURCES),
+        |it| (!waits_for_sources(&it.second) && it.second.written().any(|own| it.first.reads(own) || it.first.writes(own))).into();
     /// the sources of an instruction have been written for different lanes
     "mixed-forwarding" gfx11_wave64: SALU_TO_EXEC, VALU, vector_instructions(8), Dependency(VECTOR_RESULTS), mixes_lanes;
 }
@@ -52,7 +52,15 @@ pub(in crate::amdgpu) fn gfx10_1(gpu: &Gpu) -> bool {
 }
 
 fn gfx11(gpu: &Gpu) -> bool {
+    gpu.generation() == Generation::Gfx11
+}
+
+fn since_gfx11(gpu: &Gpu) -> bool {
     gpu.has(Feature::Gfx11)
+}
+
+fn is_sparse(product: &View<'_>) -> bool {
+    product.operand(Role::VdstIn).is_some()
 }
 
 pub(super) fn gfx11_wave64(gpu: &Gpu) -> bool {
@@ -64,11 +72,16 @@ fn has_slow_transcendentals(gpu: &Gpu) -> bool {
 }
 
 fn all_but_gfx10_3(gpu: &Gpu) -> bool {
-    gfx10_1(gpu) || gfx11(gpu)
+    gfx10_1(gpu) || since_gfx11(gpu)
 }
 
 fn has_scattered_address(view: &View<'_>) -> bool {
     view.desc.operands().iter().filter(|slot| slot.role == Role::Vaddr).count() > 1
+}
+
+/// Since gfx12 the load of a parameter can do that itself.
+fn waits_for_sources(view: &View<'_>) -> bool {
+    view.operand(Role::WaitForSources) == Some(0.into())
 }
 
 fn goes_on(is_open: bool) -> Option<u32> {

@@ -3,8 +3,8 @@
 mod open;
 
 use gmir::pass::{RuleInfo, fired};
-use gmir::{Block, Function, InsertPoint, Inst, Pass, PassContext, Props, Result, operands};
-use gmir_amdgpu::code::{Counters, Family, Limits, WAITED};
+use gmir::{Block, Function, InsertPoint, Inst, Pass, PassContext, Props, Result};
+use gmir_amdgpu::code::{Counters, Family, Limits};
 use gmir_amdgpu::op::*;
 use gmir_amdgpu::{Feature, Gpu, Subtarget, View, Writer, reg};
 use open::Open;
@@ -26,7 +26,9 @@ impl Pass<Subtarget> for Waits {
         if let Some(entry) = func.entry().filter(|_| !target.abi.convention.is_entry()) {
             // A caller waits for nothing, not even for the arguments.
             let start = func.start_of(entry);
-            Writer::at(func, target, start).run(S_WAITCNT, &operands![0]);
+            let (mut writer, all) =
+                (Writer::at(func, target, start), Limits::draining(Counters::all() - Counters::STORES));
+            all.write(target, false, |opcode, inputs| _ = writer.run(opcode, inputs));
             entries[entry.index()] = Open::after_call();
         }
         self.edits.resize_with(func.blocks.len(), Vec::new);
@@ -49,7 +51,8 @@ impl Pass<Subtarget> for Waits {
                 } else {
                     InsertPoint::Before(inst)
                 };
-                Writer { at, ..Writer::before(func, target, inst) }.run(S_WAITCNT, &[limits.encode(target).into()]);
+                let mut writer = Writer { at, ..Writer::before(func, target, inst) };
+                limits.write(target, false, |opcode, inputs| _ = writer.run(opcode, inputs));
             }
             if !stays {
                 func.erase(inst);
@@ -84,8 +87,8 @@ fn plan(gpu: &Gpu, func: &Function, block: Block, mut open: Open, edits: &mut Ve
 fn step(gpu: &Gpu, family: Family, func: &Function, inst: Inst, open: &mut Open) -> (Limits, bool) {
     let (opcode, view) = (func.opcode(inst), View::of(func, inst));
     let limits = match (opcode, &view) {
-        (S_WAITCNT, _) => {
-            open.wait(Limits::decode(gpu, func.input_imm(inst, 0)));
+        (_, Some(_)) if Limits::are_named_by(opcode) => {
+            open.wait(Limits::of_wait(gpu, opcode, func.input_imm(inst, 0)));
             return (Limits::NONE, true);
         }
         (S_WAITCNT_VSCNT, _) if func.inputs(inst)[0].phys() == Some(reg::SGPR_NULL) && func.input_imm(inst, 1) == 0 => {
@@ -93,16 +96,17 @@ fn step(gpu: &Gpu, family: Family, func: &Function, inst: Inst, open: &mut Open)
             open.raised -= Counters::STORES;
             return (Limits::NONE, stays);
         }
-        (S_WAITCNT_soft, _) => {
-            let Limits(asked) = Limits::decode(gpu, func.input_imm(inst, 0));
-            let raised = Limits(
-                [0, 1, 2].map(|it| if open.raised.contains(WAITED[it]) { asked[it] } else { Limits::UNLIMITED }),
-            );
-            raised.and(open.needed_for_lds())
+        (_, None) if Limits::are_named_by(opcode) => {
+            let limits =
+                Limits::of_wait(gpu, opcode, func.input_imm(inst, 0)).only(open.raised).and(open.needed_for_lds());
+            open.wait(limits);
+            return (limits, false);
         }
-        (S_SETPC_B64_return | SI_RETURN_TO_EPILOG, _) => Limits::draining(open.raised),
+        (S_SETPC_B64_return | SI_RETURN_TO_EPILOG, _) => Limits::draining(open.raised - Counters::STORES),
         // Older GPUs cannot back off from a barrier to serve a fault.
-        (S_BARRIER, _) if !gpu.has(Feature::Gfx90a) && !gpu.has(Feature::Gfx10) => Limits::draining(open.raised),
+        (S_BARRIER, _) if !gpu.has(Feature::Gfx90a) && !gpu.has(Feature::Gfx10) => {
+            Limits::draining(open.raised - Counters::STORES)
+        }
         // A message may tell the next stage that the stores of this one are there.
         (S_SENDMSG | S_SENDMSGHALT, Some(view)) if !gpu.has(Feature::Gfx11) => {
             Limits::draining(open.raised & Counters::VECTOR_MEMORY).and(open.needed_by(view, view.operands))
@@ -118,8 +122,8 @@ fn step(gpu: &Gpu, family: Family, func: &Function, inst: Inst, open: &mut Open)
     }
     match view.map(|view| (view, view.code.counters(family))) {
         _ if opcode == SI_CALL => *open = Open::after_call(),
-        Some((view, counters)) if !counters.is_empty() => open.issue(&view, counters),
+        Some((view, counters)) if !counters.is_empty() => open.issue(&view, counters, family != Family::Gfx12),
         _ => {}
     }
-    (limits, opcode != S_WAITCNT_soft)
+    (limits, true)
 }

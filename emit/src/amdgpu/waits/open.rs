@@ -138,7 +138,8 @@ impl Open {
         (self.raised, self.disordered) = (self.raised - drained, self.disordered - drained);
     }
 
-    pub fn issue(&mut self, view: &View<'_>, mut counters: Counters) {
+    /// `fills_in_turn` says that plain loads write their registers in order, which since gfx12 they need not.
+    pub fn issue(&mut self, view: &View<'_>, mut counters: Counters, fills_in_turn: bool) {
         let is_gds = view.desc.has(Mark::GDS) || view.immediate(Role::Gds) != 0;
         if is_gds {
             counters |= Counters::EXPORTS;
@@ -161,7 +162,7 @@ impl Open {
             } else {
                 view.written()
                     .chain(view.desc.has(Mark::TO_LDS).then_some(LDS))
-                    .for_each(|register| promise(register, claim_of(view)));
+                    .for_each(|register| promise(register, if fills_in_turn { claim_of(view) } else { Claim::Fills }));
             }
         }
     }

@@ -16,7 +16,8 @@ pub const RULES: Rules = rules! {
         => ANY: by(global_wave_sync);
     "ordered-count" DS_ORDERED_ADD | DS_ORDERED_SWAP => V32: by(ordered_count);
     "stream-counter" DS_ADD_GS_REG_RTN | DS_SUB_GS_REG_RTN => V32 | V64: by(stream_counter);
-    "traversal-stack" DS_BVH_STACK_RTN | DS_BVH_STACK_PUSH4_POP1_RTN => V32: by(traversal_stack);
+    "traversal-stack" DS_BVH_STACK_RTN | DS_BVH_STACK_PUSH4_POP1_RTN | DS_BVH_STACK_PUSH8_POP1_RTN
+        | DS_BVH_STACK_PUSH8_POP2_RTN => V32 | V64: by(traversal_stack);
 };
 
 /// The resource is the sum of bits 16 to 21 of `$m0` and the offset.
@@ -87,5 +88,10 @@ fn stream_counter(cx: &mut Cx, inst: Inst) -> Selected {
 
 fn traversal_stack(cx: &mut Cx, inst: Inst) -> Selected {
     let &[address, last_visited, nodes, _] = cx.arguments(inst) else { return None };
-    cx.select_exactly(DS_BVH_STACK_RTN_B32, &operands![address, last_visited, nodes, cx.immediate(3)? & 0xffff])
+    let opcode = match cx.func.intrinsic(inst)? {
+        DS_BVH_STACK_PUSH8_POP1_RTN => DS_BVH_STACK_PUSH8_POP1_RTN_B32,
+        DS_BVH_STACK_PUSH8_POP2_RTN => DS_BVH_STACK_PUSH8_POP2_RTN_B64,
+        _ => DS_BVH_STACK_RTN_B32,
+    };
+    cx.select_exactly(opcode, &operands![address, last_visited, nodes, cx.immediate(3)? & 0xffff])
 }

@@ -57,6 +57,10 @@ fn interpolate(cx: &mut Cx, inst: Inst) -> Selected {
         (INTERP_P2_F16, &[partial, j, channel, attribute, is_high]) => {
             (V_INTERP_P2_F16, &operands![0, j, attribute, channel, 0, partial, high(is_high), 0])
         }
+        (LDS_PARAM_LOAD, &[channel, attribute]) if cx.has(Gfx12) => {
+            (DS_PARAM_LOAD, &operands![attribute, channel, 0, 0])
+        }
+        (LDS_DIRECT_LOAD, []) if cx.has(Gfx12) => (DS_DIRECT_LOAD, &operands![0, 0]),
         (LDS_PARAM_LOAD, &[channel, attribute]) => (op::LDS_PARAM_LOAD, &operands![attribute, channel, 0]),
         (LDS_DIRECT_LOAD, []) => (op::LDS_DIRECT_LOAD, &operands![0]),
         _ => return None,

@@ -3,7 +3,7 @@
 // Opcodes have these names too.
 use gmir_amdgpu::Role;
 use gmir_amdgpu::field::modifier;
-use gmir_amdgpu::intrinsic::{STRICT_WQM, STRICT_WWM, WQM};
+use gmir_amdgpu::intrinsic::{DS_BPERMUTE_FI_B32, STRICT_WQM, STRICT_WWM, WQM};
 
 use crate::amdgpu::prelude::*;
 
@@ -18,10 +18,11 @@ pub const RULES: Rules = rules! {
     "dpp" MOV_DPP | UPDATE_DPP => VWORD | VPAIR: by(dpp);
     "dpp8" MOV_DPP8 => VWORD: by(dpp8);
     "permlane16" PERMLANE16 | PERMLANEX16 => VWORD: by(permute_16);
+    "permlane16-by-lane" PERMLANE16_VAR | PERMLANEX16_VAR => V32: by(permute_16_by_lane);
     "permlane64" PERMLANE64(a) => VWORD: V_PERMLANE64_B32;
     "permlane-swap" PERMLANE16_SWAP | PERMLANE32_SWAP => V32: by(swap);
     "ds-swizzle" DS_SWIZZLE(a, b) => V32: DS_SWIZZLE_B32;
-    "ds-permute" DS_PERMUTE | DS_BPERMUTE => V32: by(permute_through_lds);
+    "ds-permute" DS_PERMUTE | DS_BPERMUTE | DS_BPERMUTE_FI_B32 => V32: by(permute_through_lds);
     "wave-shuffle" WAVE_SHUFFLE => VWORD: by(shuffle);
 
     "wave-reduce-add" WAVE_REDUCE_ADD(a, b) => B32: WAVE_REDUCE_ADD_PSEUDO_I32, B64: WAVE_REDUCE_ADD_PSEUDO_U64;
@@ -94,6 +95,14 @@ fn permute_16(cx: &mut Cx, inst: Inst) -> Selected {
     cx.set_bits(permute, Role::Src1Modifiers, bound)
 }
 
+fn permute_16_by_lane(cx: &mut Cx, inst: Inst) -> Selected {
+    let &[old, source, choice, ..] = cx.arguments(inst) else { return None };
+    let opcode =
+        if cx.func.intrinsic(inst)? == PERMLANE16_VAR { V_PERMLANE16_VAR_B32_e64 } else { V_PERMLANEX16_VAR_B32_e64 };
+    let (inactive, bound) = (cx.bits_if(3, modifier::OP_SEL_0)?, cx.bits_if(4, modifier::OP_SEL_0)?);
+    cx.select_exactly(opcode, &operands![inactive, source, bound, choice, old, 0])
+}
+
 fn swap(cx: &mut Cx, inst: Inst) -> Selected {
     let opcode =
         if cx.func.intrinsic(inst)? == PERMLANE16_SWAP { V_PERMLANE16_SWAP_B32_e64 } else { V_PERMLANE32_SWAP_B32_e64 };
@@ -101,14 +110,18 @@ fn swap(cx: &mut Cx, inst: Inst) -> Selected {
 }
 
 fn permute_through_lds(cx: &mut Cx, inst: Inst) -> Selected {
-    let opcode = if cx.func.intrinsic(inst)? == DS_PERMUTE { DS_PERMUTE_B32 } else { DS_BPERMUTE_B32 };
+    let opcode = match cx.func.intrinsic(inst)? {
+        DS_PERMUTE => DS_PERMUTE_B32,
+        DS_BPERMUTE => DS_BPERMUTE_B32,
+        _ => gmir_amdgpu::op::DS_BPERMUTE_FI_B32,
+    };
     let (address, value) = (cx.argument(0)?, cx.argument(1)?);
     let (base, offset) = cx.lds_address(address, 0..1 << 16, 1);
     cx.select_exactly(opcode, &operands![base, value, offset])
 }
 
 fn shuffle(cx: &mut Cx, _: Inst) -> Selected {
-    if cx.has(Gfx10) && !cx.has(Wave32) {
+    if cx.target.permuted_lanes() < cx.target.wave_size() {
         return cx.object("on this GPU a shuffle reaches only half of a wave of 64");
     }
     let (value, lane) = (cx.argument(0)?, cx.argument(1)?);

@@ -23,10 +23,22 @@ const FOR_FIRST: Rules = rules! { "cvt-scaled" SCALED => VECTOR: by(convert); };
 pub const FAMILY: Rules =
     &[Rule { roots: &from::<{ LAST_SCALED.index() + 1 - SCALED.index() }>(SCALED), ..FOR_FIRST[0] }];
 
-/// SDWA numbers the four bytes of a word, and then its two halves.
+/// SDWA numbers the four bytes of a word, and then its two halves. Since gfx12 a long form picks them.
 fn from_float8(cx: &mut Cx, inst: Inst) -> Selected {
     let opcode = instruction(cx.func.intrinsic(inst)?)?;
     let part = if cx.is(cx.result(), WORD) { cx.immediate(1)? & 3 } else { 4 + cx.bits_if(1, 1)? };
+    if let Some(opcode) = cx.target.in_form(opcode, Form::E64) {
+        let source = cx.argument(0)?;
+        return match part {
+            ..4 => cx.select_exactly(opcode, &operands![source, part]),
+            _ if cx.has(RealTrue16) => {
+                let source = cx.in_bank(source, bank::VGPR);
+                let half = cx.part(source, 16 * (part as u32 - 4), 16);
+                cx.select_exactly(opcode, &operands![0, half, 0])
+            }
+            _ => cx.select_exactly(opcode, &operands![(part - 4) * OP_SEL_0, source, 0]),
+        };
+    }
     match cx.target.in_form(opcode, Form::E32).filter(|_| matches!(part, 0 | 4)) {
         Some(of_first_part) => cx.select_as(of_first_part, &args![cx.argument(0)?]),
         None => cx.select_exactly(opcode, &operands![0, cx.argument(0)?, 0, 0, part]),
@@ -38,7 +50,12 @@ fn to_float8(cx: &mut Cx, inst: Inst) -> Selected {
     let intrinsic = cx.func.intrinsic(inst)?;
     let (opcode, place) = (instruction(intrinsic)?, cx.immediate(3)?);
     let convert = cx.alu(opcode, &[cx.result()], &args![cx.argument(0)?, cx.argument(1)?, cx.argument(2)?]);
-    write_part(cx, convert, place, matches!(intrinsic, CVT_SR_FP8_F32 | CVT_SR_BF8_F32))
+    let is_byte = matches!(intrinsic, CVT_SR_FP8_F32 | CVT_SR_BF8_F32);
+    if is_byte && cx.has(Gfx12) {
+        cx.set_bits(convert, Role::ByteSel, place & 3)
+    } else {
+        write_part(cx, convert, place, is_byte)
+    }
 }
 
 /// The arguments are the old value if a part of it is replaced, the sources, the part of the first source that is read,

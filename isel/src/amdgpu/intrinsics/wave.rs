@@ -2,16 +2,24 @@
 
 use gmir::Intrinsic;
 // Opcodes have these names too.
-use gmir_amdgpu::intrinsic::{S_SENDMSG, S_SENDMSGHALT, S_TTRACEDATA};
-use gmir_amdgpu::op::{S_MEMREALTIME, S_MEMTIME};
+use gmir_amdgpu::intrinsic::{S_BARRIER, S_SENDMSG, S_SENDMSGHALT, S_SLEEP_VAR, S_TTRACEDATA};
+use gmir_amdgpu::op::{S_MEMREALTIME, S_MEMTIME, S_SLEEP_VAR as SLEEP_FOR};
 use gmir_amdgpu::{intrinsic, op};
 
 use crate::amdgpu::prelude::*;
 use crate::rule::{Key, Rule};
 
 /// The intrinsics that are one instruction with the same immediates.
-const VERBATIM: [(Intrinsic, Opcode); 31] = [
+const VERBATIM: [(Intrinsic, Opcode); 39] = [
     (intrinsic::S_BARRIER, op::S_BARRIER),
+    (intrinsic::S_BARRIER_WAIT, op::S_BARRIER_WAIT),
+    (intrinsic::S_WAIT_LOADCNT, op::S_WAIT_LOADCNT),
+    (intrinsic::S_WAIT_DSCNT, op::S_WAIT_DSCNT),
+    (intrinsic::S_WAIT_EXPCNT, op::S_WAIT_EXPCNT),
+    (intrinsic::S_WAIT_STORECNT, op::S_WAIT_STORECNT),
+    (intrinsic::S_WAIT_KMCNT, op::S_WAIT_KMCNT),
+    (intrinsic::S_WAIT_SAMPLECNT, op::S_WAIT_SAMPLECNT),
+    (intrinsic::S_WAIT_BVHCNT, op::S_WAIT_BVHCNT),
     (intrinsic::WAVE_BARRIER, op::WAVE_BARRIER),
     (intrinsic::SCHED_BARRIER, op::SCHED_BARRIER),
     (intrinsic::SCHED_GROUP_BARRIER, op::SCHED_GROUP_BARRIER),
@@ -58,28 +66,53 @@ const HINT_OR_QUERY: Intrinsic = VERBATIM[0].0;
 pub const FAMILY: Rules = &[Rule { roots: &VERBATIM_KEYS, ..ANY_VERBATIM[0] }];
 
 pub const RULES: Rules = rules! {
+    "split-barrier" S_BARRIER if Has(Gfx12) => ANY: by(split_barrier);
+    "signal-barrier" S_BARRIER_SIGNAL | S_BARRIER_SIGNAL_ISFIRST if Has(Gfx12) => ANY: by(signal_barrier);
+    "wait-for-exports" S_WAIT_EVENT_EXPORT_READY if Has(Gfx12) => ANY: S_WAIT_EVENT(EXPORTS_READY);
+    "sleep-for" S_SLEEP_VAR(a) => ANY: SLEEP_FOR;
     "no-operation" DONOTHING | SIDEEFFECT => ANY: by(nothing);
     "set-register" S_SETREG(a, b) => ANY: by(set_register);
     "exiting-wave" POPS_EXITING_WAVE_ID if Has(Gfx9), Lacks(Gfx11) => S32: by(exiting_wave);
     "send-message" S_SENDMSG | S_SENDMSGHALT | S_TTRACEDATA => ANY: by(send_message);
     "ask-by-message" S_SENDMSG_RTN(a) => B32: S_SENDMSG_RTN_B32, B64: S_SENDMSG_RTN_B64;
     "init-exec-from-input" INIT_EXEC_FROM_INPUT(a, b) => ANY: SI_INIT_EXEC_FROM_INPUT;
-    "cycle-counter" G_READCYCLECOUNTER => B64: S_MEMTIME, B64: by(shader_cycles);
+    "cycle-counter" G_READCYCLECOUNTER => B64: S_MEMTIME, B64: by(shader_cycles), B64: by(split_cycles);
     "steady-counter" G_READSTEADYCOUNTER => B64: S_MEMREALTIME, B64: S_SENDMSG_RTN_B64(GET_REAL_TIME);
     "return-address" RETURNADDRESS => B64: by(return_address);
 };
 
+const EXPORTS_READY: crate::rule::Term = crate::rule::Term::Constant(2);
+/// The number of the barrier that a work-group always has.
+const GROUP_BARRIER: i64 = -1;
 const GET_REAL_TIME: crate::rule::Term = crate::rule::Term::Constant(0x83);
 
 fn verbatim(cx: &mut Cx, inst: Inst) -> Selected {
     let intrinsic = cx.func.intrinsic(inst)?;
     let &(_, opcode) = VERBATIM.iter().find(|row| row.0 == intrinsic)?;
+    (!cx.has(Gfx12) || !matches!(opcode, op::S_BARRIER | S_WAIT_EVENT)).then_some(())?;
     let is_terminator = |opcode| cx.func.isa.opcode(opcode).has(gmir::Props::TERMINATOR);
     if is_terminator(opcode) && cx.func.next_inst(inst).is_some_and(|next| !is_terminator(cx.func.opcode(next))) {
         return None;
     }
     let args: SmallVec<[Arg; 3]> = cx.arguments(inst).iter().map(|&operand| operand.into()).collect();
     cx.alu(opcode, cx.func.defined_regs(inst).collect::<SmallVec<[Reg; 1]>>().as_slice(), &args);
+    Some(())
+}
+
+fn split_barrier(cx: &mut Cx, _: Inst) -> Selected {
+    cx.emit(S_BARRIER_SIGNAL_IMM, &[], &operands![GROUP_BARRIER]);
+    cx.select_exactly(op::S_BARRIER_WAIT, &operands![GROUP_BARRIER])
+}
+
+fn signal_barrier(cx: &mut Cx, inst: Inst) -> Selected {
+    let barrier = cx.immediate(0).filter(|&number| inline::is_integer(number)).needs("the number of a barrier")?;
+    if cx.func.intrinsic(inst)? == S_BARRIER_SIGNAL {
+        return cx.select_exactly(S_BARRIER_SIGNAL_IMM, &operands![barrier]);
+    }
+    // Where the wave is alone in its group, the instruction leaves `$scc` as it is.
+    cx.emit(S_CMP_EQ_U32, &[], &operands![0, 0]);
+    cx.emit(S_BARRIER_SIGNAL_ISFIRST_IMM, &[], &operands![barrier]);
+    cx.insert(COPY, &[Operand::def(cx.result())], &operands![reg::SCC]);
     Some(())
 }
 
@@ -117,6 +150,17 @@ fn shader_cycles(cx: &mut Cx, _: Inst) -> Selected {
     cx.has(ShaderCycles).then_some(())?;
     let words = [cx.compute(S_GETREG_B32, &args![SHADER_CYCLES]), cx.constant_in(bank::SGPR, 32, 0)];
     cx.sequence(cx.result(), &words);
+    Some(())
+}
+
+/// A counter in two registers. If the upper has changed meanwhile, the lower has just been zero.
+fn split_cycles(cx: &mut Cx, _: Inst) -> Selected {
+    const WORDS: [i64; 2] = [29 | 31 << 11, 30 | 31 << 11];
+    cx.has(Gfx12).then_some(())?;
+    let [before, low, high] = [1, 0, 1].map(|word| cx.compute(S_GETREG_B32, &args![WORDS[word]]));
+    cx.emit(S_CMP_EQ_U32, &[], &operands![before, high]);
+    let low = cx.compute(S_CSELECT_B32, &args![low, 0]);
+    cx.sequence(cx.result(), &[low, high]);
     Some(())
 }
 

@@ -1,6 +1,5 @@
 //! Accesses through a buffer resource.
 
-use gmir_amdgpu::field::cpol;
 use gmir_amdgpu::{Form, Role, space};
 
 use super::Unit;
@@ -135,6 +134,7 @@ pub fn atomic(cx: &mut Cx, inst: Inst) -> Selected {
         G_AMDGPU_BUFFER_ATOMIC_FADD_BF16 => AtomicOp::BrainAdd,
         G_AMDGPU_BUFFER_ATOMIC_FMIN => AtomicOp::FMin,
         G_AMDGPU_BUFFER_ATOMIC_FMAX => AtomicOp::FMax,
+        G_AMDGPU_BUFFER_ATOMIC_COND_SUB_U32 => AtomicOp::CondSub,
         _ => AtomicOp::SubClamp,
     };
     let (family, mut data) = (opcodes::atomic(operation, cx.func.ty(cx.result()))?, cx.func.input(inst, 0));
@@ -187,8 +187,12 @@ fn mode(cx: &mut Cx, resource: Operand, index: Option<Reg>, offset: Reg, scalar_
             mode(Form::BOTHEN, both)
         }
     };
-    let inline = cx.trace(scalar_offset).constant.filter(|&value| inline::is_integer(value));
-    (mode.with(Role::Srsrc, resource).with(Role::Soffset, inline.map_or(scalar_offset.into(), Operand::Imm)))
-        .with(Role::Cpol, policy & cpol::ALL)
-        .with(Role::Swz, i64::from(policy & cpol::SWIZZLED != 0))
+    let scalar_offset = match cx.trace(scalar_offset).constant {
+        Some(0) if cx.has(Gfx12) => reg::SGPR_NULL.into(),
+        Some(value) if inline::is_integer(value) && !cx.has(Gfx12) => Operand::Imm(value),
+        _ => scalar_offset.into(),
+    };
+    (mode.with(Role::Srsrc, resource).with(Role::Soffset, scalar_offset))
+        .with(Role::Cpol, policy & cx.target.cache_policy_bits())
+        .with(Role::Swz, i64::from(policy & cx.target.swizzle_bit() != 0))
 }

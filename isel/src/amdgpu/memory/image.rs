@@ -30,7 +30,8 @@ pub fn access(cx: &mut Cx, inst: Inst) -> Selected {
         (Role::Unorm, image.sampler.map_or(Some(1), |sampler| Some((immediate(sampler + 1)? != 0).into()))?),
         (
             Role::Cpol,
-            immediate(image.cache_policy)? & cpol::ALL | if is_atomic && result.is_some() { cpol::GLC } else { 0 },
+            immediate(image.cache_policy)? & cx.target.cache_policy_bits()
+                | if is_atomic && result.is_some() { cpol::GLC } else { 0 },
         ),
         // gfx9 has no bit of its own for 16-bit addresses.
         (Role::R128, flag(has_half_address && !cx.has(Gfx10))),
@@ -84,6 +85,19 @@ pub fn intersect_ray(cx: &mut Cx, inst: Inst) -> Selected {
     let (opcode, _) = OPERATIONS.into_iter().filter_map(Desc::of).flat_map(Desc::siblings).find(fits)?;
     inputs.push(Operand::Imm(-i64::from(has_halves)));
     let intersection = cx.emit(opcode, &[cx.result()], &inputs);
+    describe_memory(cx, intersection);
+    Some(())
+}
+
+pub fn intersect_ray_wide(cx: &mut Cx, inst: Inst) -> Selected {
+    let is_dual = cx.func.opcode(inst) == G_AMDGPU_BVH_DUAL_INTERSECT_RAY;
+    let opcode = if is_dual { IMAGE_BVH_DUAL_INTERSECT_RAY_gfx12 } else { IMAGE_BVH8_INTERSECT_RAY_gfx12 };
+    let (results, inputs) = (
+        SmallVec::<[Reg; 3]>::from_iter(cx.func.defined_regs(inst)),
+        SmallVec::<[Operand; 6]>::from_slice(&cx.func.inputs(inst)[1..]),
+    );
+    (results.len() == 3 && inputs.len() == 6).needs("three results and six parts")?;
+    let intersection = cx.emit(opcode, &results, &inputs);
     describe_memory(cx, intersection);
     Some(())
 }

@@ -13,7 +13,9 @@ mod stack;
 use gmir::{MemBase, MemFlags, MemOperand};
 use gmir_amdgpu::field::cpol;
 // Opcodes have these names too.
-use gmir_amdgpu::intrinsic::{DS_APPEND, DS_CONSUME};
+use gmir_amdgpu::intrinsic::{
+    DS_APPEND, DS_CONSUME, GLOBAL_ATOMIC_ORDERED_ADD_B64, S_BUFFER_PREFETCH_DATA, S_PREFETCH_DATA,
+};
 use gmir_amdgpu::{Form, Role, space};
 
 pub(super) use self::fields::Fields;
@@ -24,7 +26,8 @@ use super::prelude::*;
 
 pub const RULES: Rules = rules! {
     "scalar-load" G_LOAD | G_ZEXTLOAD | G_SEXTLOAD => SCALAR: by(scalar::load);
-    "scalar-buffer-load" G_AMDGPU_S_BUFFER_LOAD => SCALAR: by(scalar::buffer_load);
+    "scalar-buffer-load" G_AMDGPU_S_BUFFER_LOAD | G_AMDGPU_S_BUFFER_LOAD_UBYTE | G_AMDGPU_S_BUFFER_LOAD_USHORT
+        => SCALAR: by(scalar::buffer_load);
     "lds-load-in-two" G_LOAD => VECTOR: by(lds::load_in_two);
     "load" G_LOAD | G_ZEXTLOAD | G_SEXTLOAD => VECTOR | ACCUMULATOR: by(load);
     "load-half"
@@ -37,12 +40,15 @@ pub const RULES: Rules = rules! {
         G_ATOMICRMW_XCHG | G_ATOMICRMW_ADD | G_ATOMICRMW_SUB | G_ATOMICRMW_AND | G_ATOMICRMW_OR | G_ATOMICRMW_XOR
         | G_ATOMICRMW_MIN | G_ATOMICRMW_MAX | G_ATOMICRMW_UMIN | G_ATOMICRMW_UMAX | G_ATOMICRMW_UINC_WRAP
         | G_ATOMICRMW_UDEC_WRAP | G_ATOMICRMW_USUB_SAT | G_ATOMICRMW_FADD | G_ATOMICRMW_FMIN | G_ATOMICRMW_FMAX
-        | G_AMDGPU_ATOMIC_CMPXCHG | G_ATOMIC_CMPXCHG => ANY: by(atomic);
+        | G_ATOMICRMW_USUB_COND | G_AMDGPU_ATOMIC_CMPXCHG | G_ATOMIC_CMPXCHG => ANY: by(atomic);
     "fence" G_FENCE(a, b) => ANY: ATOMIC_FENCE;
     "prefetch" G_PREFETCH => ANY: by(ignore);
     "load-to-lds" GLOBAL_LOAD_LDS | LOAD_TO_LDS => ANY: by(load_to_lds);
     "lds-load-transposed"
         DS_READ_TR4_B64 | DS_READ_TR6_B96 | DS_READ_TR8_B64 | DS_READ_TR16_B64 => ANY: by(lds::load_transposed);
+    "load-transposed" GLOBAL_LOAD_TR_B64 | GLOBAL_LOAD_TR_B128 => VECTOR: by(load_transposed);
+    "ordered-add" GLOBAL_ATOMIC_ORDERED_ADD_B64 => VECTOR: by(ordered_add);
+    "scalar-prefetch" S_PREFETCH_DATA | S_BUFFER_PREFETCH_DATA => ANY: by(scalar::prefetch);
     "lds-counter" DS_APPEND | DS_CONSUME => ANY: by(lds::counter);
 
     "buffer-load"
@@ -61,8 +67,8 @@ pub const RULES: Rules = rules! {
         | G_AMDGPU_BUFFER_ATOMIC_SMAX | G_AMDGPU_BUFFER_ATOMIC_UMAX | G_AMDGPU_BUFFER_ATOMIC_AND
         | G_AMDGPU_BUFFER_ATOMIC_OR | G_AMDGPU_BUFFER_ATOMIC_XOR | G_AMDGPU_BUFFER_ATOMIC_INC
         | G_AMDGPU_BUFFER_ATOMIC_DEC | G_AMDGPU_BUFFER_ATOMIC_FADD | G_AMDGPU_BUFFER_ATOMIC_FMIN
-        | G_AMDGPU_BUFFER_ATOMIC_FMAX | G_AMDGPU_BUFFER_ATOMIC_FADD_BF16
-        | G_AMDGPU_BUFFER_ATOMIC_SUB_CLAMP_U32 => ANY: by(buffer::atomic);
+        | G_AMDGPU_BUFFER_ATOMIC_FMAX | G_AMDGPU_BUFFER_ATOMIC_FADD_BF16 | G_AMDGPU_BUFFER_ATOMIC_SUB_CLAMP_U32
+        | G_AMDGPU_BUFFER_ATOMIC_COND_SUB_U32 => ANY: by(buffer::atomic);
     "buffer-load-to-lds"
         RAW_BUFFER_LOAD_LDS | RAW_PTR_BUFFER_LOAD_LDS | STRUCT_BUFFER_LOAD_LDS | STRUCT_PTR_BUFFER_LOAD_LDS
         => ANY: by(buffer::load_to_lds);
@@ -71,12 +77,14 @@ pub const RULES: Rules = rules! {
         | G_AMDGPU_INTRIN_IMAGE_STORE | G_AMDGPU_INTRIN_IMAGE_STORE_D16 => ANY: by(image::access);
     "intersect-ray" G_AMDGPU_BVH_INTERSECT_RAY => VECTOR: by(image::intersect_ray);
 
+    "intersect-ray-wide" G_AMDGPU_BVH_DUAL_INTERSECT_RAY | G_AMDGPU_BVH8_INTERSECT_RAY
+        => VECTOR: by(image::intersect_ray_wide);
     "symbol" G_FRAME_INDEX | G_GLOBAL_VALUE => S32 | V32: by(stack::symbol);
     "lane-address" G_AMDGPU_WAVE_ADDRESS => S32 | V32: by(stack::lane_address);
     "restore-stack" G_STACKRESTORE => ANY: by(stack::restore);
 };
 
-/// None of these GPUs can prefetch, and a prefetch is only a hint.
+/// A prefetch is only a hint.
 fn ignore(_: &mut Cx, _: Inst) -> Selected {
     Some(())
 }
@@ -148,6 +156,7 @@ fn atomic(cx: &mut Cx, inst: Inst) -> Selected {
         G_ATOMICRMW_UINC_WRAP => AtomicOp::Inc,
         G_ATOMICRMW_UDEC_WRAP => AtomicOp::Dec,
         G_ATOMICRMW_USUB_SAT => AtomicOp::SubClamp,
+        G_ATOMICRMW_USUB_COND => AtomicOp::CondSub,
         G_ATOMICRMW_FADD => AtomicOp::FAdd,
         G_ATOMICRMW_FMIN => AtomicOp::FMin,
         G_ATOMICRMW_FMAX => AtomicOp::FMax,
@@ -170,6 +179,20 @@ fn atomic(cx: &mut Cx, inst: Inst) -> Selected {
         mode = mode.with(Role::Vdata, value);
     }
     cx.atomic_access(family, mode)
+}
+
+fn load_transposed(cx: &mut Cx, inst: Inst) -> Selected {
+    let opcode =
+        if cx.func.intrinsic(inst)? == GLOBAL_LOAD_TR_B64 { GLOBAL_LOAD_TR_B64_w32 } else { GLOBAL_LOAD_TR_B128_w32 };
+    let bits = super::emit::slots(cx.target.spelling(opcode)?)[0].class.map(class::bits);
+    (bits == Some(cx.size(cx.result()))).needs("a result of the size that each lane of this wave gets")?;
+    let mode = cx.mode(cx.func.input(inst, 1))?;
+    cx.access(Family::global(opcode), Form::empty(), mode, &[cx.result()])
+}
+
+fn ordered_add(cx: &mut Cx, inst: Inst) -> Selected {
+    let mode = cx.mode(cx.func.input(inst, 1))?.with(Role::Vdata, cx.func.input(inst, 2));
+    cx.atomic_access(Family::global(gmir_amdgpu::op::GLOBAL_ATOMIC_ORDERED_ADD_B64), mode)
 }
 
 /// The arguments are the global address, the LDS address, the size, an offset to both, and a cache policy.

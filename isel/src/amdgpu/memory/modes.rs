@@ -66,7 +66,7 @@ impl Cx<'_> {
 
     fn flat_mode(&mut self, pointer: Reg) -> Mode {
         // The register alone decides which memory is meant, so it must point into the object too.
-        let address = self.displaced_within(pointer, 0..self.target.flat_offsets().end);
+        let address = self.displaced_within(pointer, self.signed_since_gfx12());
         let can_fold = address.is_in_object && !self.has(FlatSegmentOffsetBug);
         let Displaced { base, offset, .. } = if can_fold { address } else { Displaced::whole(pointer) };
         Mode::new(Unit::Flat, Form::empty()).with(Role::Vaddr, base).with(Role::Offset, offset)
@@ -107,12 +107,19 @@ impl Cx<'_> {
         }
     }
 
-    /// Each register of a scratch address is taken as unsigned, so none may be negative.
+    /// The offsets of flat and of scratch instructions.
+    fn signed_since_gfx12(&self) -> Range<i64> {
+        let offsets = self.target.flat_offsets();
+        if self.has(Gfx12) { offsets } else { 0..offsets.end }
+    }
+
+    /// Before gfx12 each register of a scratch address is taken as unsigned, so none may be negative.
     fn scratch_mode(&mut self, pointer: Reg) -> Mode {
-        let address = self.displaced_within(pointer, 0..self.target.flat_offsets().end);
+        let address = self.displaced_within(pointer, self.signed_since_gfx12());
         let origin =
             self.func.def_with(self.trace(address.base).reg, COPY).and_then(|it| self.func.inputs(it)[0].phys());
-        let can_fold = address.stays_in_bounds
+        let can_fold = self.has(Gfx12)
+            || address.stays_in_bounds
             || origin == Some(self.target.abi.stack_pointer)
             || self.known(address.base).is_non_negative();
         let Displaced { base, offset, .. } = if can_fold { address } else { Displaced::whole(pointer) };
@@ -141,7 +148,7 @@ impl Cx<'_> {
         // gfx11 interleaves the lanes wrongly when the two parts carry out of bit 1.
         let scalar_bits = base_bits + gmir::analysis::KnownBits::constant(32, offset as u64);
         let may_carry = self.has(Gfx11) && (scalar_bits.max() & 3) + (index_bits.max() & 3) > 3;
-        (is_unsigned && !may_carry).then_some((scalar, index))
+        (self.has(Gfx12) || is_unsigned && !may_carry).then_some((scalar, index))
     }
 
     fn private_buffer_mode(&mut self, pointer: Reg) -> Mode {

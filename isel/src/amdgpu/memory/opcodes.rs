@@ -20,6 +20,10 @@ impl Family {
         Family { buffer: Some(opcode), ..Family::NONE }
     }
 
+    pub const fn global(opcode: Opcode) -> Family {
+        Family { global: Some(opcode), ..Family::NONE }
+    }
+
     pub const fn lds(opcode: Opcode) -> Family {
         Family { lds: Some(opcode), ..Family::NONE }
     }
@@ -204,7 +208,8 @@ pub fn atomic(operation: AtomicOp, ty: Ty) -> Option<Family> {
         (FMin, 64) => shared(FLAT_ATOMIC_MIN_F64, GLOBAL_ATOMIC_MIN_F64, BUFFER_ATOMIC_MIN_F64_OFFSET, DS_MIN_F64),
         (FMax, 32) => shared(FLAT_ATOMIC_FMAX, GLOBAL_ATOMIC_FMAX, BUFFER_ATOMIC_FMAX_OFFSET, DS_MAX_F32),
         (FMax, 64) => shared(FLAT_ATOMIC_MAX_F64, GLOBAL_ATOMIC_MAX_F64, BUFFER_ATOMIC_MAX_F64_OFFSET, DS_MAX_F64),
-        (SubClamp, 32) => global_or_buffer(GLOBAL_ATOMIC_CSUB_RTN, BUFFER_ATOMIC_CSUB_OFFSET_RTN),
+        (SubClamp, 32) => shared(FLAT_ATOMIC_CSUB_U32, GLOBAL_ATOMIC_CSUB, BUFFER_ATOMIC_CSUB_OFFSET, DS_SUB_CLAMP_U32),
+        (CondSub, 32) => shared(FLAT_ATOMIC_COND_SUB_U32, GLOBAL_ATOMIC_COND_SUB_U32, BUFFER_ATOMIC_COND_SUB_U32_OFFSET, DS_COND_SUB_U32),
         _ => return None,
     })
 }

@@ -4,7 +4,7 @@ use crate::amdgpu::prelude::*;
 
 pub const OF_NUMBERS: GpuLowering =
     custom("minnum-of-quiet", "quiets signalling NaNs, so that they lose too", |cx, gpu| {
-        let may_signal = gpu.mode.ieee && !cx.has_flag(InstFlags::NNAN);
+        let may_signal = gpu.minds_signaling_nans() && !cx.has_flag(InstFlags::NNAN);
         let [a, b] = cx.args().map(|x| if may_signal { cx.unary(G_FCANONICALIZE, x) } else { x });
         let opcode = native(gpu, matches!(cx.opcode, G_FMINNUM | G_FMINIMUMNUM));
         cx.keep_float_flags();
@@ -23,7 +23,7 @@ pub const WITH_NANS: GpuLowering = custom("minimum-by-select", "selects a NaN wh
 
 /// The opcode that means what the instruction does in the function's mode.
 pub fn native(gpu: &Subtarget, minimum: bool) -> Opcode {
-    match (gpu.mode.ieee, minimum) {
+    match (gpu.minds_signaling_nans(), minimum) {
         (true, true) => G_FMINNUM_IEEE,
         (true, false) => G_FMAXNUM_IEEE,
         (false, true) => G_FMINNUM,

@@ -104,6 +104,8 @@ pub(super) const RULES: Chapter = Chapter {
         (
             &[G_FMINIMUM, G_FMAXIMUM],
             &[
+                rule(&[Is(0, &[S32, S64, S16, V2S16]), Has(Feature::Gfx12)], Legal),
+                rule(&[VectorOf(0, S16), Has(Feature::Gfx12)], FewerElements(2)),
                 rule(&[Is(0, &[S32]), Has(Feature::Minimum3F32)], Legal),
                 rule(&[Is(0, &[V2S16]), Has(Feature::Minimum3PkF16)], Legal),
                 rule(&[VectorOf(0, S16), Has(Feature::Minimum3PkF16)], FewerElements(2)),
@@ -244,7 +246,7 @@ pub(super) const RULES: Chapter = Chapter {
 };
 
 fn is_ieee(gpu: &Subtarget, _: &Function, _: Inst) -> bool {
-    gpu.mode.ieee
+    gpu.minds_signaling_nans()
 }
 
 /// `V_MAD` flushes denormals whatever the mode says.

@@ -5,7 +5,7 @@ mod reduce;
 use gmir::pass::{RuleInfo, fired};
 use gmir::{Function, InsertPoint, Inst, Opcode, Operand, Pass, PassContext, RegClass, RegUse, Result, operands};
 use gmir_amdgpu::op::*;
-use gmir_amdgpu::{Desc, Mark, Subtarget, Writer, class, reg, sub};
+use gmir_amdgpu::{Desc, Feature, Mark, Subtarget, Writer, class, reg, sub};
 
 use super::{add_exit, split_before};
 
@@ -16,7 +16,7 @@ struct Rule {
     expand: fn(&mut Writer<'_>, Inst) -> Result<()>,
 }
 
-const RULES: [Rule; 5] = [
+const RULES: [Rule; 6] = [
     Rule {
         name: "wide-sum",
         summary: "adds or subtracts 64 bits as two words and a carry",
@@ -42,6 +42,12 @@ const RULES: [Rule; 5] = [
         expand: trap,
     },
     Rule {
+        name: "program-counter",
+        summary: "reads the program counter, and extends its sign where the GPU does not",
+        takes: |opcode| opcode == S_GETPC_B64_pseudo,
+        expand: program_counter,
+    },
+    Rule {
         name: "stand-in",
         summary: "takes the one instruction that a pseudo instruction stands for",
         takes: |opcode| STAND_INS.iter().any(|pair| pair.0 == opcode),
@@ -49,12 +55,8 @@ const RULES: [Rule; 5] = [
     },
 ];
 
-const STAND_INS: [(Opcode, Opcode); 4] = [
-    (V_MOV_B16_fake16_e64, V_MOV_B32_e32),
-    (S_GETPC_B64_pseudo, S_GETPC_B64),
-    (S_INVERSE_BALLOT_U32, S_MOV_B32),
-    (S_INVERSE_BALLOT_U64, S_MOV_B64),
-];
+const STAND_INS: [(Opcode, Opcode); 3] =
+    [(V_MOV_B16_fake16_e64, V_MOV_B32_e32), (S_INVERSE_BALLOT_U32, S_MOV_B32), (S_INVERSE_BALLOT_U64, S_MOV_B64)];
 
 /// The pass `finalize-isel`.
 #[derive(Default)]
@@ -159,6 +161,18 @@ fn abort_queue(writer: &mut Writer<'_>) {
     writer.at = InsertPoint::End(halt);
     writer.run(S_SETHALT, &operands![FATAL_HALT]);
     writer.run(S_BRANCH, &[halt.into()]);
+}
+
+fn program_counter(writer: &mut Writer<'_>, inst: Inst) -> Result<()> {
+    let result = writer.func.results(inst)[0];
+    if writer.target.has(Feature::Gfx12) {
+        let counter = writer.compute(S_GETPC_B64, class::SREG_64, &[]);
+        let high = writer.compute(S_SEXT_I32_I16, class::SREG_32, &[word_of(counter, 1)]);
+        writer.emit(REG_SEQUENCE, &[result], &joined([word_of(counter, 0), high]));
+    } else {
+        writer.emit(S_GETPC_B64, &[result], &[]);
+    }
+    Ok(())
 }
 
 fn stand_in(writer: &mut Writer<'_>, inst: Inst) -> Result<()> {

@@ -1,7 +1,7 @@
 //! A kernel as its descriptor and its metadata tell of it.
 
 use gmir::{Align, FloatFormat, PhysReg, Result};
-use gmir_amdgpu::abi::Preloaded;
+use gmir_amdgpu::abi::{self, Preloaded};
 use gmir_amdgpu::object::descriptor::{self, Descriptor, SYSTEM_INPUTS, USER_INPUTS};
 use gmir_amdgpu::object::{CodeObject, Metadata};
 use gmir_amdgpu::{Feature, Gpu, reg};
@@ -115,11 +115,15 @@ impl Kernel {
             .zip(arguments)
             .take_while(|it| it.0 < 32)
             .for_each(|(index, &word)| wave.write(reg::sgpr(index, 1), 0, 0, word));
-        let system = SYSTEM_INPUTS.into_iter().filter(|it| self.field(it.1) != 0);
+        let is_architected = |input| self.gpu.has(Feature::Gfx12) && Preloaded::WORK_GROUP_ID.contains(&input);
+        let system = SYSTEM_INPUTS.into_iter().filter(|it| self.field(it.1) != 0 && !is_architected(it.0));
         (self.field(descriptor::USER_SGPRS)..)
             .zip(system)
             .for_each(|(index, (input, _))| self.give(wave, input, reg::sgpr(index, 1)));
         self.give_item_ids(wave);
+        if self.gpu.has(Feature::Gfx12) {
+            self.give_architected_ids(wave);
+        }
         let entry = self.entry.wrapping_add(if arguments.is_empty() { 0 } else { Descriptor::PRELOAD_HEADER as u64 });
         wave.write(reg::PC_REG, 0, 0, Word::constant(64, entry));
         wave.float_mode = self.float_mode();
@@ -145,6 +149,15 @@ impl Kernel {
             .for_each(|(offset, word)| wave.write(register, 0, offset, Word::constant(64, word)));
     }
 
+    fn give_architected_ids(&self, wave: &mut Wave) {
+        let [x, y, z] = [0, 1, 2].map(|axis| u64::from(wave.group_id[axis] * self.field(SYSTEM_INPUTS[axis].1)));
+        let wave_id =
+            abi::WAVE_ID.register().map(|it| (it, Input::WaveId.value(wave, 0) << abi::WAVE_ID.mask.trailing_zeros()));
+        for (register, value) in abi::ARCHITECTED_GROUP_IDS.into_iter().zip([x, y & 0xffff | z << 16]).chain(wave_id) {
+            wave.write(register, 0, 0, Word::constant(64, value).zext(32));
+        }
+    }
+
     fn give_item_ids(&self, wave: &mut Wave) {
         let axes = self.axes();
         for lane in lanes(wave.started) {
@@ -158,11 +171,12 @@ impl Kernel {
     }
 
     fn float_mode(&self) -> FloatMode {
+        let is_on = |field| self.field(field) != 0 || self.gpu.has(Feature::Gfx12);
         let denormals =
             |field| Denormals { flush_inputs: self.field(field) & 1 == 0, flush_outputs: self.field(field) & 2 == 0 };
         FloatMode {
-            ieee: self.field(descriptor::IEEE) != 0,
-            dx10_clamp: self.field(descriptor::DX10_CLAMP) != 0,
+            ieee: is_on(descriptor::IEEE),
+            dx10_clamp: is_on(descriptor::DX10_CLAMP),
             single: denormals(descriptor::F32_DENORMALS),
             other: denormals(descriptor::F64_F16_DENORMALS),
             saturates: false,

@@ -90,7 +90,7 @@ fn target_of(at: u64, inst: &Decoded) -> Option<u64> {
 /// A long branch adds a literal to the program counter, and so does the call of a function without a symbol.
 fn computed_target(insts: &[Placed]) -> Option<u64> {
     let ((at, first), rest) = insts.split_first().filter(|(first, _)| first.1.opcode == S_GETPC_B64)?;
-    let (_, sum) = rest.iter().take(4).find(|it| it.1.opcode == S_ADD_U32)?;
+    let (_, sum) = rest.iter().take(5).find(|it| it.1.opcode == S_ADD_U32)?;
     Some(end_of(*at, first).wrapping_add_signed((sum.operands[2].imm()? as i32).into()))
 }
 

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use gmir::{Function, Inst, Operand, PhysReg};
 use gmir_amdgpu::code::{Counters, Family, Hazard, Limits, WAITED};
 use gmir_amdgpu::meaning::{Access, Half, Meaning};
-use gmir_amdgpu::{Gpu, Mark, Role, View, op, reg};
+use gmir_amdgpu::{Feature, Gpu, Mark, Role, View, reg};
 
 use crate::Word;
 use crate::amdgpu::SHARED_APERTURE;
@@ -54,6 +54,8 @@ impl Watch {
         counters: Counters,
     ) -> Result<(), Fault> {
         let is_in_order = matches!(view.code.hazard, Hazard::VectorMemory | Hazard::Lds | Hazard::Flat);
+        // Since gfx12 loads from memory are only counted in order, and may write their registers in any.
+        let fills_in_turn = is_in_order && (view.code.hazard == Hazard::Lds || !gpu.has(Feature::Gfx12));
         for (position, operand) in view.operands.iter().enumerate() {
             let Operand::Phys(register, how) = *operand else { continue };
             let reg::Place { file, index, bits, .. } = reg::decode(register);
@@ -65,15 +67,15 @@ impl Watch {
             // One load may follow another of its queue into a register.
             let only_writes = how.is_def() || view.desc.position(Role::VdstIn) == Some(position);
             let follows = |it: &Outstanding| {
-                only_writes && is_in_order && it.later.is_some() && counters.contains(WAITED[it.counter])
+                only_writes && fills_in_turn && it.later.is_some() && counters.contains(WAITED[it.counter])
             };
             let touched = if only_writes && is_in_order { filled(&view, register) } else { register };
             if self.results.iter().any(|it| reg::overlap(it.register, touched) && !follows(it)) {
                 return refuse("is still being loaded: no wait protects it");
             }
         }
-        if view.opcode == op::S_WAITCNT {
-            let Limits(limits) = Limits::decode(gpu, view.immediate(Role::Imm));
+        if Limits::are_named_by(view.opcode) {
+            let Limits(limits) = Limits::of_wait(gpu, view.opcode, view.immediate(Role::Imm));
             self.results.retain(|it| limits[it.counter] > it.later.unwrap_or(0));
         }
         for counter in (0..WAITED.len()).filter(|&counter| counters.contains(WAITED[counter])) {

@@ -29,7 +29,7 @@ pub(super) fn apply<V: Value>(
     let pair = |convert: &dyn Fn(u64) -> u64| {
         V::numeric(16, [a], |[a]| convert(a)).concat(V::numeric(16, [b], |[b]| convert(b)))
     };
-    let extreme = |which, a, b| to.extreme_number(which, mode.ieee, a, b);
+    let extreme = |which, a, b| to.extreme_number(which, mode.ieee && !op.prefers_numbers, a, b);
 
     let value = match formula {
         Compare(outcomes) => {
@@ -66,7 +66,8 @@ pub(super) fn apply<V: Value>(
             }
             _ => order.choose([a, b, c], extreme),
         }),
-        StrictOfThree(which) => number(&|a, b, c| to.extreme(which, to.extreme(which, a, b), c)),
+        StrictExtreme(which) => number(&|a, b, _| to.extreme(which, a, b)),
+        StrictOfThree(order) => number(&|a, b, c| order.choose([a, b, c], |which, a, b| to.extreme(which, a, b))),
 
         Function(function) => number(&|a, _, _| evaluate(function, to, a)),
         Fract => number(&|a, _, _| match to.map([a], |[a]| a - a.floor()) {

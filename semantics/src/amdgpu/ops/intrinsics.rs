@@ -4,12 +4,14 @@ use gmir::{Function, Inst};
 use gmir_amdgpu::meaning::{Formula, IntegerFormula, Meaning, Options, Packing};
 use gmir_amdgpu::{intrinsic, op};
 
+use gmir_amdgpu::{Feature, Subtarget};
+
 use super::Op;
 use super::operands::{Destination, Flag, Source};
 use super::types::{gives_only_flag, source_type};
 use crate::amdgpu::site::Key::{self, Call, Code};
 
-pub(super) fn decode(func: &Function, inst: Inst) -> Option<Op> {
+pub(super) fn decode(subtarget: &Subtarget, func: &Function, inst: Inst) -> Option<Op> {
     let key = Key::of(func, inst);
     let Meaning::Compute(mut computation) = key.meaning()? else { return None };
     let (operands, first) = (func.operands(inst), func.num_results(inst) + usize::from(func.intrinsic(inst).is_some()));
@@ -50,5 +52,14 @@ pub(super) fn decode(func: &Function, inst: Inst) -> Option<Op> {
         true => (None, Some(Flag::Bit(0))),
         false => (Some(Destination::At(0)), (func.num_results(inst) == 2).then_some(Flag::Bit(1))),
     };
-    Some(Op { computation, sources, destination, flag_in, flag_out, clamp, scale: 0 })
+    Some(Op {
+        computation,
+        sources,
+        destination,
+        flag_in,
+        flag_out,
+        clamp,
+        scale: 0,
+        prefers_numbers: subtarget.has(Feature::Gfx12),
+    })
 }

@@ -32,6 +32,8 @@ pub struct Op {
     clamp: bool,
     /// The output modifier, as a power of two.
     scale: i8,
+    /// A minimum or a maximum ignores a signalling NaN too, whatever the mode says.
+    prefers_numbers: bool,
 }
 
 /// The floats in operand 0 that an instruction has had to round.
@@ -47,7 +49,7 @@ impl Op {
     /// `None` for any other instruction.
     pub fn decode(subtarget: &Subtarget, func: &Function, inst: Inst) -> Option<Op> {
         match func.info(inst).has(Props::GENERIC) {
-            true => intrinsics::decode(func, inst),
+            true => intrinsics::decode(subtarget, func, inst),
             false => operands::decode(subtarget, func, inst),
         }
     }

@@ -154,7 +154,7 @@ pub(super) fn decode(subtarget: &Subtarget, func: &Function, inst: Inst) -> Opti
     let (desc, operands) = (Desc::of(func.opcode(inst))?, func.operands(inst));
     let meaning = Meaning::of(func.opcode(inst)).filter(|_| operands.len() >= desc.operands().len())?;
     let Meaning::Compute(mut computation) = meaning else { return None };
-    let is_scalar = desc.encoding == Encoding::Salu;
+    let is_scalar = desc.runs_once();
     let option = |role| desc.position(role).and_then(|at| operands[at].imm());
     let implicit_flag = |def: bool| {
         let is_flag = |phys| {
@@ -246,7 +246,16 @@ pub(super) fn decode(subtarget: &Subtarget, func: &Function, inst: Inst) -> Opti
     };
     let scale = *[0, 1, 2, -1].get(option(Role::Omod).unwrap_or(0) as usize)?;
     let clamp = option(Role::Clamp).is_some_and(|clamp| clamp != 0);
-    Some(Op { computation, sources, destination, flag_in, flag_out, clamp, scale })
+    Some(Op {
+        computation,
+        sources,
+        destination,
+        flag_in,
+        flag_out,
+        clamp,
+        scale,
+        prefers_numbers: subtarget.has(Feature::Gfx12),
+    })
 }
 
 /// gfx8 clears the half of a register above a 16-bit result, and gfx10 keeps it. In between, it is kept by the

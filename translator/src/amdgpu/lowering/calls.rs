@@ -117,6 +117,10 @@ impl Cx<'_, '_> {
             }
             _ => return,
         }
+        // The callee finds these where its caller does.
+        if self.target.has(Feature::Gfx12) {
+            needed -= Inputs::from_iter(Inputs::WORK_GROUP_ID);
+        }
         if !matches!(self.target.gpu.os(), Os::AmdHsa | Os::Mesa3d) {
             needed -= Inputs::DISPATCH_PTR | Inputs::QUEUE_PTR;
         }

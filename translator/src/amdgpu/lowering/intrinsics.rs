@@ -101,7 +101,10 @@ impl Cx<'_, '_> {
             (Some(BufferOp::Load), _) if props.contains(Props::STORE) => {
                 (load | MemFlags::VOLATILE, data, space::BUFFER_RESOURCE)
             }
-            (Some(BufferOp::Load), _) | (_, IMAGE_BVH_INTERSECT_RAY) => (load, data, space::BUFFER_RESOURCE),
+            (Some(BufferOp::Load), _)
+            | (_, IMAGE_BVH_INTERSECT_RAY | IMAGE_BVH_DUAL_INTERSECT_RAY | IMAGE_BVH8_INTERSECT_RAY) => {
+                (load, data, space::BUFFER_RESOURCE)
+            }
             (Some(BufferOp::Store), _) => (store, data, space::BUFFER_RESOURCE),
             (Some(_), _) => (both, data, space::BUFFER_RESOURCE),
             _ if image.is_some_and(|image| image.num_data == 0) => (load, data, space::BUFFER_RESOURCE),
@@ -109,7 +112,13 @@ impl Cx<'_, '_> {
             (_, DS_GWS_INIT) => (store, Ty::S32, space::REGION),
             _ if (DS_GWS_BARRIER..=DS_GWS_SEMA_RELEASE_ALL).contains(&intrinsic) => (load, Ty::S32, space::REGION),
             (_, DS_ADD_GS_REG_RTN | DS_SUB_GS_REG_RTN) => (both, data, space::REGION),
-            (_, DS_BVH_STACK_RTN | DS_BVH_STACK_PUSH4_POP1_RTN) => (both, data, space::LOCAL),
+            (
+                _,
+                DS_BVH_STACK_RTN
+                | DS_BVH_STACK_PUSH4_POP1_RTN
+                | DS_BVH_STACK_PUSH8_POP1_RTN
+                | DS_BVH_STACK_PUSH8_POP2_RTN,
+            ) => (both, data, space::LOCAL),
             _ => match pointed {
                 Some(space) => (if props.contains(Props::STORE) { both } else { load }, data, space),
                 None => return Ok(None),

@@ -24,6 +24,7 @@ pub(super) fn instructions(modification: Modification) -> Option<(Opcode, Intrin
         Modification::UIncWrap => (G_ATOMICRMW_UINC_WRAP, RAW_PTR_BUFFER_ATOMIC_INC),
         Modification::UDecWrap => (G_ATOMICRMW_UDEC_WRAP, RAW_PTR_BUFFER_ATOMIC_DEC),
         Modification::USubSat => (G_ATOMICRMW_USUB_SAT, RAW_PTR_BUFFER_ATOMIC_SUB_CLAMP_U32),
+        Modification::USubCond => (G_ATOMICRMW_USUB_COND, RAW_PTR_BUFFER_ATOMIC_COND_SUB_U32),
         Modification::FAdd => (G_ATOMICRMW_FADD, RAW_PTR_BUFFER_ATOMIC_FADD),
         Modification::FMin => (G_ATOMICRMW_FMIN, RAW_PTR_BUFFER_ATOMIC_FMIN),
         Modification::FMax => (G_ATOMICRMW_FMAX, RAW_PTR_BUFFER_ATOMIC_FMAX),
@@ -41,11 +42,12 @@ pub(super) fn is_native(gpu: &Subtarget, modification: Modification, atomic: &At
         (FAdd, Ty::S32) if is_shared => true,
         (FAdd, Ty::S32) => has(if is_flat { AtomicFaddFlatF32 } else { AtomicFaddRtn }) && keeps_denormals(gpu, atomic),
         (FAdd, Ty::S64) => has(AtomicFaddF64),
-        (FAdd, Ty::V2S16) => has(if is_shared || is_flat { Gfx940 } else { AtomicPkAddF16 }),
+        (FAdd, Ty::V2S16) => has(if is_shared || is_flat { AtomicPkAdd16 } else { AtomicPkAddF16 }),
         (FMin | FMax, Ty::S32) => is_shared || has(AtomicMinMaxF32),
         (FMin | FMax, Ty::S64) => is_shared || has(AtomicMinMaxF64),
         (FAdd | FMin | FMax, _) => false,
-        (USubSat, _) => ty == Ty::S32 && has(Gfx10_3) && !is_shared && !is_flat,
+        (USubSat, _) => ty == Ty::S32 && has(if is_shared || is_flat { Gfx12 } else { Gfx10_3 }),
+        (USubCond, _) => ty == Ty::S32 && has(Gfx12),
         _ => !ty.is_vector() && matches!(ty.bits(), 32 | 64),
     };
     exists && (is_shared || reaches_memory(gpu, modification, atomic))
@@ -66,7 +68,7 @@ fn reaches_memory(gpu: &Subtarget, modification: Modification, Atomic { memory, 
     let (is_coarse, is_near) = (promises.contains(Promises::NOT_FINE_GRAINED), promises.contains(Promises::NOT_REMOTE));
     match modification {
         Xchg | Add => true,
-        _ if is_coarse || gpu.has(Feature::Gfx940) && (!is_system || is_near) => true,
+        _ if is_coarse || gpu.has(Feature::RemoteAtomics) && (!is_system || is_near) => true,
         FAdd | FMin | FMax => false,
         _ => is_near,
     }
