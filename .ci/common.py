@@ -8,7 +8,7 @@ ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "mir-tests/fixtures"
 # Each is a GPU, and perhaps features.
 TARGETS = [
-    *"gfx803 gfx900 gfx908 gfx90a gfx950 gfx1010 gfx1030 gfx1101".split(),
+    *"gfx803 gfx900 gfx908 gfx90a gfx950 gfx1010 gfx1030 gfx1101 gfx1201".split(),
     "gfx1100 +wavefrontsize64",
     "gfx900 +enable-flat-scratch",
     "gfx1030 +enable-flat-scratch",

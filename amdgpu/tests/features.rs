@@ -99,7 +99,7 @@ fn each_of_our_features_is_read() {
     for folder in ["amdgpu/tables", "amdgpu/build"] {
         add_words(&Path::new("..").join(folder), &mut words);
     }
-    for member in ["amdgpu", "combiner", "legalizer", "regbank", "isel", "machine", "emit", "semantics", "gmirc"] {
+    for member in "amdgpu translator combiner legalizer regbank isel machine emit semantics gmirc".split(' ') {
         add_words(&Path::new("..").join(member).join("src"), &mut words);
     }
     let unread = Vec::from_iter(Feature::ALL.iter().filter(|feature| !words.contains(&format!("{feature:?}"))));

@@ -4,7 +4,7 @@ use gmirc::build::{Axis, Body, ProgramBuilder, Scalar, Val};
 use gmirc::simulate::{Call, Launch};
 use gmirc::{ErrorKind, Pipeline, Program, Target};
 
-const GPUS: [&str; 5] = ["gfx803", "gfx900", "gfx950", "gfx1030", "gfx1100"];
+const GPUS: [&str; 6] = ["gfx803", "gfx900", "gfx950", "gfx1030", "gfx1100", "gfx1201"];
 
 /// Shows the generic and the selected program for each GPU.
 fn for_each_form(build: impl Fn(&mut ProgramBuilder) -> gmirc::Result<()>, test: impl Fn(&Target, &Program)) {

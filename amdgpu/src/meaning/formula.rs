@@ -133,6 +133,10 @@ pub enum FloatFormula {
         fused: bool,
     },
     Dot,
+    /// Of the four 8-bit floats in each of two words, which are of the kind `bf8` or else `fp8`.
+    ByteDot {
+        is_brain: [bool; 2],
+    },
     FastDivide,
     Extreme(Ordering),
     /// A comparison and a selection, so the second operand wins against a NaN.

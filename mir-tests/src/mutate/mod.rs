@@ -16,7 +16,7 @@ use gmirc::check::{Checker, Verdict};
 use gmirc::{Context, ErrorKind, Pipeline, Program, Target, ir};
 pub use llvm_ir::{IrMutant, IrMutator};
 
-const GPUS: [&str; 7] = ["gfx803", "gfx900", "gfx90a", "gfx950", "gfx1010", "gfx1030", "gfx1101"];
+const GPUS: [&str; 8] = ["gfx803", "gfx900", "gfx90a", "gfx950", "gfx1010", "gfx1030", "gfx1101", "gfx1201"];
 const NUMBERS: &str =
     "0 1 2 3 7 16 24 31 32 33 63 64 65 255 65536 -1 2147483648 4294967296 9223372036854775807 18446744073709551616";
 const TYPES: &str = "s1,s7,s8,s16,s24,s32,s33,s48,s64,s96,s128,s1024,s4096,p0,p1,p3,p5,p8,\

@@ -62,7 +62,7 @@ impl Frame {
 
     /// The text of a `.mir` file.
     pub fn around(self, program: &Program, gpu: Gpu) -> String {
-        let has_resource = !matches!(gpu.name, "gfx942" | "gfx950" | "gfx1100" | "gfx1101");
+        let has_resource = !matches!(gpu.name, "gfx942" | "gfx950" | "gfx1100" | "gfx1101" | "gfx1201");
         let (inputs, segment) =
             if has_resource { (INPUTS_WITH_RESOURCE, "$sgpr4_sgpr5") } else { (INPUTS, "$sgpr0_sgpr1") };
         let interlude = if self == Frame::Calling { call(has_resource, &[], 0) } else { Vec::new() };

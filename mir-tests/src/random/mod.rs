@@ -32,7 +32,7 @@ const fn gpu(name: &'static str, features: &'static str, wave_size: u32) -> Gpu 
     Gpu { name, features, wave_size }
 }
 
-/// The seeds take these in turn. The five that differ most come up most.
+/// The seeds take these in turn. Those that differ most come up most.
 pub const GPUS: &[Gpu] = &[
     gpu("gfx950", "", 64),
     gpu("gfx1101", "", 32),
@@ -43,9 +43,9 @@ pub const GPUS: &[Gpu] = &[
     gpu("gfx90a", "", 64),
     gpu("gfx1010", "", 32),
     gpu("gfx950", "", 64),
-    gpu("gfx1101", "", 32),
+    gpu("gfx1201", "", 32),
     gpu("gfx1030", "+wavefrontsize64", 64),
-    gpu("gfx900", "", 64),
+    gpu("gfx1201", "+wavefrontsize64", 64),
     gpu("gfx803", "", 64),
     gpu("gfx942", "", 64),
     gpu("gfx1100", "+wavefrontsize64", 64),

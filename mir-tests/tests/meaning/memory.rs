@@ -10,7 +10,7 @@ use crate::{compile, function, sides};
 
 const ADDRESSES: &str = "separate-const-offset-from-gep";
 const VECTORIZER: &str = "load-store-vectorizer";
-const GPUS: [&str; 4] = ["gfx950", "gfx803", "gfx1010", "gfx1101"];
+const GPUS: [&str; 5] = ["gfx950", "gfx803", "gfx1010", "gfx1101", "gfx1201"];
 
 /// The lines of a block, whose values are numbered as they come.
 struct Lines {

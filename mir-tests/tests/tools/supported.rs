@@ -16,7 +16,7 @@ use crate::function;
 
 const PAGE: &str = "../docs/supported.md";
 const PREFIX: &str = "llvm.amdgcn.";
-const GPUS: [&str; 8] = ["gfx803", "gfx900", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1101"];
+const GPUS: [&str; 9] = ["gfx803", "gfx900", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1101", "gfx1201"];
 /// These need branches or a kernel around them.
 const IN_KERNEL: [&str; 7] = ["if", "else", "loop", "if.break", "end.cf", "kernarg.segment.ptr", "implicitarg.ptr"];
 /// `fdiv.fast` is for this mode only.
@@ -37,6 +37,8 @@ const TYPES: &[(&str, &str)] = &[
     ("vector.partial", "2 4"),
     ("llvm.vector", "4"),
     ("type.test", "p0"),
+    ("dual.intersect", "10 3"),
+    ("bvh8", "10 3"),
     ("intersect.ray", "s32 3"),
     ("addrspacecast", "p0 p3"),
     ("make.buffer", "p8 p1"),

@@ -109,22 +109,24 @@ fn of_intrinsic(site: &Site<'_>, Recoding { count, result, source, method }: Rec
     Some(Places { inputs, old, read, written, ..Places::default() })
 }
 
-/// The first two bits of `op_sel` name the part that is read, and the last two the part that is written.
+/// The first two bits of `op_sel` name the part that is read, and the last two the part that is written. Since gfx12
+/// a byte has an operand of its own.
 fn of_instruction(site: &Site<'_>, Recoding { count, result, source, .. }: Recoding) -> Option<Places> {
     let option = |role| site.option(role).unwrap_or(0);
     let [first, second, third] = [Role::Src0Modifiers, Role::Src1Modifiers, Role::Src2Modifiers].map(option);
     let bit = |modifiers: i64, wanted: i64| u32::from(modifiers & wanted != 0);
+    let byte = site.option(Role::ByteSel).map(|byte| byte as u32 & 3);
     // SDWA numbers the four bytes of a word, and then its two halves.
     let read = match (site.option(Role::Src0Sel), parts(source, count)) {
         (Some(selector @ 0..4), 4) | (Some(selector @ 4..6), 2) => selector as u32 & 3,
         (Some(_), _) | (_, 1) => 0,
         (_, 2) => bit(first, OP_SEL_0),
-        _ => bit(first, OP_SEL_0) + 2 * bit(second, OP_SEL_0),
+        _ => byte.unwrap_or(bit(first, OP_SEL_0) + 2 * bit(second, OP_SEL_0)),
     };
     let written = match parts(result, count) {
         1 => 0,
         2 => bit(first, DST_OP_SEL),
-        _ => bit(third, OP_SEL_0) + 2 * bit(first, DST_OP_SEL),
+        _ => byte.unwrap_or(bit(third, OP_SEL_0) + 2 * bit(first, DST_OP_SEL)),
     };
     let has_odd_sign = first & (ABS | NEG) != 0 && (is_small(source) || count > 1 && source.bits < 32);
     if has_odd_sign || option(Role::Clamp) != 0 || option(Role::Omod) != 0 || site.has_form(Form::DPP) {

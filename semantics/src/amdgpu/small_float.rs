@@ -23,6 +23,10 @@ enum Specials {
 }
 
 impl SmallFloat {
+    /// The two that OCP has standardized.
+    pub const FP8: SmallFloat = SmallFloat { bits: 8, fraction_bits: 3, specials: Specials::LastIsNan };
+    pub const BF8: SmallFloat = SmallFloat { bits: 8, fraction_bits: 2, specials: Specials::Ieee };
+
     pub fn of(ty: Number, gpu: &Gpu) -> Option<SmallFloat> {
         let is_fnuz = gpu.has(Feature::Gfx940) && !gpu.has(Feature::Gfx950);
         let (fraction_bits, specials) = match (ty.kind, ty.bits) {

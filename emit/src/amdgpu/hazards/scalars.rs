@@ -138,6 +138,8 @@ impl State {
 fn scalars(register: PhysReg) -> Scalars {
     match reg::decode(register) {
         reg::Place { file: reg::File::Sgpr, index, bits, .. } => ((1 << bits.div_ceil(32)) - 1) << index,
+        // LLVM takes a trap temporary for the SGPR of the same number in its own file, which is the careful side.
+        reg::Place { file: reg::File::Ttmp, .. } => 1,
         _ if reg::overlap(register, reg::VCC) => VCC,
         _ => 0,
     }

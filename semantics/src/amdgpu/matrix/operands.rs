@@ -109,6 +109,9 @@ impl Operands {
             }
         }
         (self.negates_addend, self.drops_addend_sign) = (addend & NEG != 0, addend & NEG_HI != 0);
+        if let Some((_, set)) = &mut self.places {
+            *set = site.option(Role::IndexKey).unwrap_or(0) as u32;
+        }
         self.is_upper = product.sum.bits == 16 && (is_set(0) || addend & OP_SEL_0 != 0);
         self.saturates = is_set(2) || site.option(Role::Clamp).is_some_and(|clamp| clamp != 0);
     }

@@ -11,6 +11,7 @@ use gmir_amdgpu::meaning::{FloatFormula, Function, Number, Order};
 
 use super::Op;
 use crate::Value;
+use crate::amdgpu::small_float::SmallFloat;
 use crate::float::{Denormals, Float, FloatMode, Rounding};
 
 pub(super) fn apply<V: Value>(
@@ -56,6 +57,11 @@ pub(super) fn apply<V: Value>(
         Dot => number(&|a, b, c| {
             let product = |shift: u32| from.value(a >> shift & 0xffff) * from.value(b >> shift & 0xffff);
             to.round(product(0) + product(16) + to.value(c))
+        }),
+        ByteDot { is_brain } => number(&|a, b, c| {
+            let [left, right] = is_brain.map(|is| if is { SmallFloat::BF8 } else { SmallFloat::FP8 });
+            let product = |byte: u32| left.value(a >> (8 * byte) & 0xff) * right.value(b >> (8 * byte) & 0xff);
+            to.round(to.value(c) + (0..4).map(product).sum::<f64>())
         }),
         FastDivide => number(&|a, b, _| flushing(to).map([a, b], |[a, b]| a / b)),
         Extreme(which) => number(&|a, b, _| extreme(which, a, b)),

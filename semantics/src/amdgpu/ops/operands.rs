@@ -2,7 +2,7 @@
 
 use gmir::{FloatFormat, Function, Inst, Operand};
 use gmir_amdgpu::field::modifier::*;
-use gmir_amdgpu::meaning::{Computation, Formula, IntegerFormula, Meaning, Number, Options, Packing};
+use gmir_amdgpu::meaning::{Computation, FloatFormula, Formula, IntegerFormula, Meaning, Number, Options, Packing};
 use gmir_amdgpu::{Desc, Encoding, Feature, Mark, Role, Subtarget, reg};
 
 use super::Op;
@@ -59,6 +59,7 @@ impl Source {
                 Source { shape: Shape::Pair, ..packed(16) }
             }
             (Packing::Dot, Formula::Integer(_)) => plain,
+            (Packing::Dot, Formula::Float(FloatFormula::ByteDot { .. })) => Source { absolute: has(NEG_HI), ..single },
             (Packing::Mixed, _) if has(OP_SEL_1) => {
                 Source { bits: 16, offsets: half, shape: Shape::WidenedHalf, ..single }
             }

@@ -14,7 +14,8 @@ impl Cx<'_, '_> {
     pub(super) fn target_intrinsic(&mut self, intrinsic: Intrinsic, it: &Operation<'_>) -> Result<Val> {
         let info = &self.func.isa.intrinsics[intrinsic.index()];
         let mut types = it.operands.iter().map(|&value| self.type_of(value)).chain([it.ty]);
-        if computes_with_floats(intrinsic) && types.any(|ty| self.unit.shapes.is_bfloat(ty)) {
+        let is_for_others = computes_with_floats(intrinsic) && !info.name.contains("bf16");
+        if is_for_others && types.any(|ty| self.unit.shapes.is_bfloat(ty)) {
             return Err(unsupported(format!("this GPU has no '{}' for bfloat", info.name)));
         }
         let letters = info.signature.split_once('=').unwrap_or_default().1.as_bytes();
