@@ -76,7 +76,7 @@ pub const RULES: Rules = rules! {
     "send-message" S_SENDMSG | S_SENDMSGHALT | S_TTRACEDATA => ANY: by(send_message);
     "ask-by-message" S_SENDMSG_RTN(a) => B32: S_SENDMSG_RTN_B32, B64: S_SENDMSG_RTN_B64;
     "init-exec-from-input" INIT_EXEC_FROM_INPUT(a, b) => ANY: SI_INIT_EXEC_FROM_INPUT;
-    "cycle-counter" G_READCYCLECOUNTER => B64: S_MEMTIME, B64: by(shader_cycles), B64: by(split_cycles);
+    "cycle-counter" G_READCYCLECOUNTER => B64: S_MEMTIME, B64: by(shader_cycles);
     "steady-counter" G_READSTEADYCOUNTER => B64: S_MEMREALTIME, B64: S_SENDMSG_RTN_B64(GET_REAL_TIME);
     "return-address" RETURNADDRESS => B64: by(return_address);
 };
@@ -147,14 +147,16 @@ fn send_message(cx: &mut Cx, inst: Inst) -> Selected {
 /// A counter of 20 bits.
 fn shader_cycles(cx: &mut Cx, _: Inst) -> Selected {
     const SHADER_CYCLES: i64 = 29 | (20 - 1) << 11;
-    cx.has(ShaderCycles).then_some(())?;
+    if !cx.has(ShaderCycles) {
+        return split_cycles(cx);
+    }
     let words = [cx.compute(S_GETREG_B32, &args![SHADER_CYCLES]), cx.constant_in(bank::SGPR, 32, 0)];
     cx.sequence(cx.result(), &words);
     Some(())
 }
 
 /// A counter in two registers. If the upper has changed meanwhile, the lower has just been zero.
-fn split_cycles(cx: &mut Cx, _: Inst) -> Selected {
+fn split_cycles(cx: &mut Cx) -> Selected {
     const WORDS: [i64; 2] = [29 | 31 << 11, 30 | 31 << 11];
     cx.has(Gfx12).then_some(())?;
     let [before, low, high] = [1, 0, 1].map(|word| cx.compute(S_GETREG_B32, &args![WORDS[word]]));
