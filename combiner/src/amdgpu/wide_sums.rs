@@ -16,6 +16,8 @@ pub const RULES: &[Rule] = rules! {
     /// A 64-bit product takes the pointer that it is added to as its addend.
     "wide-multiply-address" BANKED [G_PTR_ADD]
         of [G_AMDGPU_MAD_U64_U32, G_AMDGPU_MAD_I64_I32, G_MERGE_VALUES] => multiply_address;
+    /// A word that is extended, shifted and added to a pointer is a multiply-add.
+    "scaled-index" BANKED [G_PTR_ADD] of [G_SHL] => scaled_index;
     /// A 64-bit product of which only the high word is read is a high multiply.
     "high-word-of-product" LEGAL [G_UNMERGE_VALUES]
         of [G_AMDGPU_MAD_U64_U32, G_AMDGPU_MAD_I64_I32] => high_word_of_product;
@@ -177,6 +179,13 @@ impl Product {
         })
     }
 
+    fn added_to(&self, c: &mut Combine, pointer: Reg) -> Reg {
+        let (addend, ty) = (c.cast(G_PTRTOINT, Ty::S64, pointer), c.ty);
+        let words = self.plus(c, addend);
+        let sum = c.merge(Ty::S64, &words);
+        c.cast(G_INTTOPTR, ty, sum)
+    }
+
     fn plus(&self, c: &mut Combine, addend: Reg) -> Words {
         let opcode = if self.signed { G_AMDGPU_MAD_I64_I32 } else { G_AMDGPU_MAD_U64_U32 };
         let (sum, carry) = (c.new_reg(Ty::S64), c.in_bank(bank::VCC).new_reg(Ty::S1));
@@ -207,14 +216,27 @@ fn multiply_add_words(c: &mut Combine) -> Option<Reg> {
 }
 
 fn multiply_address(c: &mut Combine) -> Option<Reg> {
-    let ([base, offset], ty) = (c.inputs(), c.ty);
+    let [base, offset] = c.inputs();
     let product = Product::of_value(c, offset)
-        .filter(|_| ty.bits() == 64)
+        .filter(|_| c.ty.bits() == 64)
         .needs("a 64-bit pointer, and as its offset a divergent product without other uses or an addend")?;
-    let addend = c.cast(G_PTRTOINT, Ty::S64, base);
-    let words = product.plus(c, addend);
-    let sum = c.merge(Ty::S64, &words);
-    Some(c.cast(G_INTTOPTR, ty, sum))
+    Some(product.added_to(c, base))
+}
+
+fn scaled_index(c: &mut Combine) -> Option<Reg> {
+    let [base, offset] = c.inputs();
+    let (index, amount) = c.matches_shift(offset, G_SHL).filter(|_| c.ty.bits() == 64 && !is_scalar(c, offset))?;
+    let [word, _] = c.used_once(offset).and(c.matches(index, G_MERGE_VALUES))?;
+    let is_one_instruction = c.target.has(Feature::LshlAddU64) && amount <= 4;
+    (!is_one_instruction && amount < 31).needs("a shift by less than 31 that no V_LSHL_ADD_U64 makes")?;
+    let is_free = is_scalar(c, base) && c.target.has(Feature::Gfx9) && c.known(offset).unsigned_width() <= 32;
+    (!is_free).needs("a sum that an access cannot make by itself")?;
+    let known = c.known(index);
+    let signed = known.unsigned_width() > 32;
+    (!signed || known.signed_width() <= 32).needs("an index that is an extended word")?;
+    let scale = c.in_bank(bank::SGPR).constant(Ty::S32, 1 << amount);
+    let factors = [word, c.in_result_bank(scale)];
+    Some(Product { factors, signed, width: 32, cross_terms: SmallVec::new() }.added_to(c, base))
 }
 
 fn high_word_of_product(c: &mut Combine) -> Option<Reg> {

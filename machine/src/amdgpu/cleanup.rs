@@ -15,15 +15,19 @@ use gmir_amdgpu::{Desc, Feature, Role, Subtarget, ValueType, Writer, abi, bank, 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
+use super::lds_pairs::{self, PAIR_LOADS, PAIR_STORES};
+
 const LITERAL: &str = "literal";
 const SHARE: &str = "share-constant";
 const HOIST: &str = "hoist-constant";
 const RESOURCE: &str = "scratch-resource";
-const RULES: [(&str, &str); 4] = [
+const RULES: [(&str, &str); 6] = [
     (LITERAL, "takes the short form, which has room for a constant"),
     (SHARE, "reads a constant from the register that an earlier reader has it in"),
     (HOIST, "makes a constant once, before its loop"),
     (RESOURCE, "reads the descriptor of scratch memory where it lies"),
+    (PAIR_LOADS, "makes one instruction of two loads from one LDS address with different offsets"),
+    (PAIR_STORES, "makes one instruction of two stores to one LDS address with different offsets"),
 ];
 
 const MOVES: [Opcode; 5] = [S_MOV_B32, S_MOV_B64, S_MOV_B64_IMM_PSEUDO, V_MOV_B32_e32, V_MOV_B64_PSEUDO];
@@ -91,6 +95,8 @@ impl Pass<Subtarget> for Cleanup {
                 }
                 if func.has(inst, Props::CALL) {
                     self.constants.clear();
+                } else if func.has(inst, Props::LOAD | Props::STORE) {
+                    lds_pairs::pair(func, target, inst);
                 }
             }
         }

@@ -5,6 +5,7 @@
 mod cleanup;
 mod exec;
 mod frame;
+mod lds_pairs;
 mod modes;
 mod pseudos;
 

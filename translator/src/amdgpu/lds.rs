@@ -1,7 +1,7 @@
 //! The addresses of the variables in LDS that a called function names. Such a function cannot know its kernel, so the
 //! variable has one address in all kernels that reach it. The legalizer puts a kernel's other variables after those.
 
-use gmir::{Align, ErrorKind, Result};
+use gmir::{Align, ErrorKind, IrModule, Result};
 use gmir_amdgpu::abi::{CallingConvention, SharedMemory};
 use gmir_amdgpu::space;
 use gmir_llvm_ir::{Attachment, ConstantKind, GlobalId, GlobalKind, Node};
@@ -89,6 +89,20 @@ impl Layout {
     /// Where LDS of unknown size starts for a function, unless that is the legalizer's to say.
     pub fn dynamic_start(&self, function: GlobalId) -> Option<u64> {
         (self.sharing.contains(&function) || !self.kernels.contains_key(&function)).then_some(self.dynamic_start)
+    }
+}
+
+/// Aligns the variables that are still to be placed for wide accesses, as far as that leaves no gap between them.
+pub(super) fn raise_alignments(module: &mut IrModule) {
+    for id in module.globals().indices() {
+        let is_own = module.globals()[id].address_space == space::LOCAL && !module.globals()[id].is_declaration;
+        if let gmir::GlobalKind::Variable(variable) = module.kind_mut(id)
+            && is_own
+            && variable.size > 0
+            && variable.absolute_address.is_none()
+        {
+            variable.align = variable.align.max(Align::of(variable.size | 16));
+        }
     }
 }
 

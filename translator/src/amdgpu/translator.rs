@@ -90,6 +90,7 @@ impl Translator {
                 variable.absolute_address = Some(address);
             }
         }
+        lds::raise_alignments(&mut module);
         let is_compiled = |&(_, global): &(_, &gmir::Global)| {
             matches!(global.kind, GlobalKind::Function(_)) && !global.is_declaration
         };
