@@ -75,7 +75,8 @@ impl PassFlags {
         let mut pipeline = if self.run_pass.is_empty() { self.cut(whole)? } else { pipeline_of(&self.run_pass)? };
         for rule in &self.disable_rule {
             check_rule_name(rule)?;
-            let is_optional = |pass: &str| pass.ends_with("combiner") || pass == "instruction-select";
+            let others = [Slot::Selector, Slot::Addresses, Slot::Annotation, Slot::Vectorizer].map(Slot::name);
+            let is_optional = |pass: &str| pass.ends_with("combiner") || others.contains(&pass);
             if !all_rules().iter().any(|(_, pass, known)| known.name == rule && is_optional(pass)) {
                 return Err(Failure::new(format!(
                     "'{rule}' is no rule of a combiner or the selector, so it must stay"
