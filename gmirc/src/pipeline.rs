@@ -186,7 +186,7 @@ impl Pipeline {
         self
     }
 
-    /// Switches off a rule of a combiner or of the selector. Any other name has no effect: rules come and go
+    /// Switches off a rule of a combiner, a memory pass or the selector. Any other name has no effect: rules come and go
     /// from one version to the next, and `gmirc rules` lists those of this one.
     #[must_use]
     pub fn without_rule(mut self, rule: &str) -> Pipeline {

@@ -78,9 +78,7 @@ impl PassFlags {
             let others = [Slot::Selector, Slot::Addresses, Slot::Annotation, Slot::Vectorizer].map(Slot::name);
             let is_optional = |pass: &str| pass.ends_with("combiner") || others.contains(&pass);
             if !all_rules().iter().any(|(_, pass, known)| known.name == rule && is_optional(pass)) {
-                return Err(Failure::new(format!(
-                    "'{rule}' is no rule of a combiner or the selector, so it must stay"
-                )));
+                return Err(Failure::new(format!("'{rule}' is no optional rule, so it must stay")));
             }
             pipeline = pipeline.without_rule(rule);
         }

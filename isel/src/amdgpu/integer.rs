@@ -146,7 +146,12 @@ fn wide_mul_24(cx: &mut Cx, inst: Inst) -> Selected {
 
 fn add_by_halves(cx: &mut Cx, inst: Inst) -> Selected {
     let (result, subtracts) = (cx.result(), cx.func.opcode(inst) == G_SUB);
-    let [left, right] = cx.bound_regs().map(|reg| [cx.word(reg, 0), cx.word(reg, 1)]);
+    let terms = cx.bound_regs().map(|reg| [cx.word(reg, 0), cx.word(reg, 1)]);
+    add_halves(cx, result, subtracts, terms);
+    Some(())
+}
+
+pub(super) fn add_halves(cx: &mut Cx, result: Reg, subtracts: bool, [left, right]: [[Arg; 2]; 2]) {
     let halves = if cx.is(result, SCALAR) {
         let [first, second] = if subtracts { [S_SUB_U32, S_SUBB_U32] } else { [S_ADD_U32, S_ADDC_U32] };
         let low = cx.compute(first, &[left[0], right[0]]);
@@ -160,7 +165,6 @@ fn add_by_halves(cx: &mut Cx, inst: Inst) -> Selected {
         [low, cx.compute(second, &[left[1], right[1], carry.into()])]
     };
     cx.sequence(result, &halves);
-    Some(())
 }
 
 /// A scalar carry lives in `$scc`.

@@ -61,6 +61,7 @@ pub struct Scratch {
     logic: LogicMapper,
     copies: vector_copies::Copies,
     uses_lds: bool,
+    far_bases: memory::FarBases,
     /// The instructions with fields that come from the input as they are.
     to_audit: Vec<Inst>,
 }
@@ -141,6 +142,7 @@ impl Machine for Subtarget {
         cx.scratch.copies.clear();
         cx.scratch.to_audit.clear();
         cx.scratch.uses_lds = false;
+        cx.scratch.far_bases.clear();
         logic::map_networks(cx);
     }
 

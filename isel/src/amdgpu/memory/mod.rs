@@ -2,6 +2,7 @@
 
 mod address;
 mod buffer;
+mod far;
 mod fields;
 mod image;
 mod lds;
@@ -18,6 +19,7 @@ use gmir_amdgpu::intrinsic::{
 };
 use gmir_amdgpu::{Form, Role, space};
 
+pub(super) use self::far::FarBases;
 pub(super) use self::fields::Fields;
 pub(super) use self::lds::set_lds_limit;
 use self::modes::Mode;

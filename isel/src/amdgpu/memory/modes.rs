@@ -88,10 +88,7 @@ impl Cx<'_> {
             let index = self.add_words(index, far.into());
             return scalar_base_mode(base, index).with(Role::Offset, near);
         }
-        // Neighbours have the same far part, and so come to share one addition.
-        if near != 0 && self.has_one_use(pointer) && self.is(base, VECTOR) && self.scalar(base).is_none() {
-            let far = self.constant_in(bank::SGPR, 64, far);
-            let base = self.compute(V_ADD_U64_PSEUDO, &args![base, far]);
+        if let Some(base) = self.far_base(pointer, base, far) {
             return Mode::new(Unit::Global, Form::empty()).with(Role::Vaddr, base).with(Role::Offset, near);
         }
         self.global_mode_without_offset(pointer)
@@ -178,8 +175,13 @@ impl Cx<'_> {
         if let Some(offset) = self.trace(pointer).constant.filter(fits) {
             return (self.constant_in(bank::VGPR, 32, 0), offset);
         }
-        let address = self.displaced(pointer);
-        if fits(&address.offset) { (address.base, address.offset) } else { (pointer, 0) }
+        let Displaced { base, offset, .. } = self.displaced(pointer);
+        if fits(&offset) {
+            return (base, offset);
+        }
+        let near = offset.rem_euclid((offsets.end as u64).next_power_of_two() as i64);
+        let far_base = if fits(&near) { self.far_base(pointer, base, offset - near) } else { None };
+        far_base.map_or((pointer, 0), |base| (base, near))
     }
 
     pub(super) fn lds_unit(&mut self, pointer: Reg) -> Mode {
@@ -211,6 +213,6 @@ fn scalar_base_mode(base: Reg, index: Reg) -> Mode {
 
 /// An offset as a round part, and a rest that is among `offsets`.
 fn split(offset: i64, offsets: Range<i64>) -> (i64, i64) {
-    let near = if offsets.contains(&offset) { offset } else { offset % offsets.end };
-    (offset - near, near)
+    let near = offset.wrapping_sub(offsets.start).rem_euclid(offsets.end - offsets.start) + offsets.start;
+    (offset.wrapping_sub(near), near)
 }
