@@ -73,12 +73,6 @@ impl MemoryTarget for Subtarget {
         (func.intrinsic(def) == Some(KERNARG_SEGMENT_PTR) || is_preloaded()).then(|| self.explicit_kernarg_offset())
     }
 
-    /// The scalar unit has no narrower loads.
-    fn is_read_in_words(&self, func: &Function, base: Reg) -> bool {
-        let source = func.def(base).and_then(|def| func.intrinsic(def));
-        matches!(source, Some(IMPLICITARG_PTR | DISPATCH_PTR)) || self.arguments_behind(func, base).is_some()
-    }
-
     fn offset_field(&self, space: u32) -> OffsetField {
         let (range, needs_base_in_object) = match space {
             space::LOCAL | space::REGION => (0..1 << 16, false),

@@ -8,12 +8,14 @@ mod annotation;
 mod objects;
 mod vectorizer;
 
+use std::hash::Hash;
 use std::ops::Range;
 
 pub use addresses::Addresses;
 pub use annotation::Annotation;
 use gmir::pass::fired;
 use gmir::{Function, Inst, Intrinsic, MemFlags, MemOperand, PassContext, Reg, Target};
+use hashbrown::HashMap;
 pub use vectorizer::Vectorizer;
 
 /// What the passes ask of a target.
@@ -37,9 +39,6 @@ pub trait MemoryTarget: Target {
 
     /// If `base` points to the kernel's arguments, the offset of the first.
     fn arguments_behind(&self, func: &Function, base: Reg) -> Option<u64>;
-
-    /// Whether `base` is the start of constant memory that consists of aligned words and is best read so.
-    fn is_read_in_words(&self, func: &Function, base: Reg) -> bool;
 
     fn offset_field(&self, space: u32) -> OffsetField;
 
@@ -79,6 +78,12 @@ pub struct OffsetField {
     pub range: Range<i64>,
     /// It serves only where the base points into the same object.
     pub needs_base_in_object: bool,
+}
+
+/// Emptying a table takes as long as it is large, so one that has grown large does not stay so.
+fn empty<K: Hash + Eq, V>(table: &mut HashMap<K, V>) {
+    table.clear();
+    table.shrink_to(512);
 }
 
 /// The rules that the user has switched off.

@@ -107,7 +107,7 @@ impl Provenance {
         let sources = match (func.opcode(def), inputs.first()) {
             (G_PTR_ADD | G_PTRMASK | G_ADDRSPACE_CAST | G_ASSERT_ALIGN | COPY, Some(Operand::Reg(..))) => &inputs[..1],
             (G_SELECT, _) => &inputs[1..],
-            (G_PHI, _) => inputs,
+            (G_PHI, _) if inputs.len() <= 2 * MOST_VISITED => inputs,
             (G_IMPLICIT_DEF, _) => &[],
             (G_FRAME_INDEX, Some(&Operand::Stack(slot))) => {
                 return (!func.frame.objects[slot].fixed).then(|| Objects::stack_slot(slot.index()));

@@ -8,6 +8,7 @@ use gmir::{Block, Function, Reg};
 use hashbrown::HashMap;
 
 use super::sum::{Factor, Sum, Term};
+use crate::memory::empty;
 
 /// How many of the latest anchors of a family are tried for a stride.
 const MOST_RECENT: usize = 4;
@@ -67,8 +68,8 @@ impl Anchors {
     pub fn clear(&mut self) {
         self.anchors.clear();
         self.terms.clear();
-        self.by_hash.clear();
-        self.latest.clear();
+        empty(&mut self.by_hash);
+        empty(&mut self.latest);
     }
 
     pub fn add(&mut self, family: Family, sum: &Sum, value: Reg, block: Block) {

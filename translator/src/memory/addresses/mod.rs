@@ -19,7 +19,7 @@ use strides::Stride;
 use sum::Algebra;
 
 use super::access::{Access, Displaced};
-use super::{MemoryTarget, OffsetField, Switches};
+use super::{MemoryTarget, OffsetField, Switches, empty};
 
 const SHARE_SOURCE: &str = "share-source";
 const ADD_OFFSETS: &str = "add-offsets";
@@ -75,8 +75,8 @@ impl<T: MemoryTarget> Pass<T> for Addresses {
         }
         let Addresses { sweep, state } = self;
         state.anchors.clear();
-        state.strides.clear();
-        state.sources.clear();
+        empty(&mut state.strides);
+        empty(&mut state.sources);
         sweep.start(func, context.analyses);
         let (target, switches) = (context.target, Switches::of(context));
         let (cfg, dominators, cycles) = context.analyses.nesting(func);

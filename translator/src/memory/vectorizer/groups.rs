@@ -4,6 +4,7 @@ use gmir::{MemFlags, Reg};
 use hashbrown::HashMap;
 
 use super::Item;
+use crate::memory::empty;
 
 /// How many accesses one may pass. It bounds the work, and the time for which a value waits in a register.
 const WINDOW: usize = 128;
@@ -29,9 +30,7 @@ pub struct Member {
 impl Groups {
     /// The groups of several loads, or of several stores, each by rising offset.
     pub fn of<'a>(&'a mut self, stretch: &[Item], stores: bool) -> impl Iterator<Item = &'a [Member]> + use<'a> {
-        // Emptying a table takes as long as it is large.
-        self.open.clear();
-        self.open.shrink_to(stretch.len().max(WINDOW));
+        empty(&mut self.open);
         self.members.clear();
         self.obstacles.clear();
         for step in 0..stretch.len() {

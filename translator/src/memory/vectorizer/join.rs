@@ -3,35 +3,9 @@
 use gmir::builder::Parts;
 use gmir::op::*;
 use gmir::pass::fired;
-use gmir::{Align, Builder, Function, Inst, InstFlags, MemFlags, MemOperand, Reg, Ty};
+use gmir::{Builder, Function, Inst, InstFlags, MemFlags, MemOperand, Reg, Ty};
 
-use super::{JOIN_LOADS, JOIN_STORES, Join, Part, READ_WORD, WORD};
-use crate::memory::access::Displaced;
-use crate::memory::{MemoryTarget, Switches};
-
-/// Returns the load that takes the place of a narrow one.
-pub fn read_whole_word(
-    func: &mut Function,
-    target: &impl MemoryTarget,
-    switches: Switches<'_>,
-    load: Inst,
-) -> Option<Inst> {
-    let memory = *func.memory(load).filter(|memory| func.opcode(load) == G_LOAD && memory.ty.bits() <= 16)?;
-    let (ty, Displaced { base, offset, .. }) =
-        (func.ty(func.result(load, 0)), Displaced::of(func, func.input(load, 0)));
-    let within = offset.rem_euclid(WORD);
-    let is_in_word = ty.bits() == memory.ty.bits() && within + i64::from(ty.bytes()) <= WORD;
-    (is_in_word && memory.is_simple() && target.is_read_in_words(func, base) && switches.fire(READ_WORD, func, load))
-        .then_some(())?;
-    let align = memory.align().at_offset(within).max(Align::of(WORD as u64));
-    let mut builder = Builder::before(func, load);
-    let pointer = builder.offset_pointer(base, offset - within);
-    let word =
-        builder.load(G_LOAD, Ty::S32, pointer, MemOperand::new(memory.flags, Ty::S32, memory.address_space, align));
-    let value = field(&mut builder, ty, word, within as u32);
-    builder.replace(load, &[value]);
-    func.def(word)
-}
+use super::{JOIN_LOADS, JOIN_STORES, Join, Part};
 
 /// The value that starts `offset` bytes into a scalar.
 fn field(builder: &mut Builder<'_>, ty: Ty, word: Reg, offset: u32) -> Reg {

@@ -18,11 +18,9 @@ use super::access::{Access, Displaced, TOUCHES_MEMORY, effect};
 use super::objects::{Objects, Provenance};
 use super::{Effect, Memories, MemoryTarget, Switches};
 
-const READ_WORD: &str = "read-whole-word";
 const JOIN_LOADS: &str = "join-loads";
 const JOIN_STORES: &str = "join-stores";
-const RULES: [(&str, &str); 3] = [
-    (READ_WORD, "reads a byte or a half of the arguments as part of its word"),
+const RULES: [(&str, &str); 2] = [
     (JOIN_LOADS, "makes one load of those that touch or overlap"),
     (JOIN_STORES, "makes one store of those that touch"),
 ];
@@ -96,7 +94,7 @@ impl<T: MemoryTarget> Pass<T> for Vectorizer {
             if block.replace(func.block_of(inst)) != Some(func.block_of(inst)) {
                 self.end_stretch(func, context);
             }
-            let inst = join::read_whole_word(func, context.target, Switches::of(context), inst).unwrap_or(inst);
+
             match Item::of::<T>(func, inst) {
                 Some(item) => self.stretch.push(item),
                 None => self.end_stretch(func, context),
