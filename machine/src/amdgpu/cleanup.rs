@@ -1,7 +1,7 @@
 //! The selector gives each reader a constant of its own. Here they become literals, or are shared.
 //!
 //! Sharing costs a register for as long as the constant waits, so it reaches only over short distances and round loops.
-//! Where registers run out, the allocator makes the constant again.
+//! Where registers run out, the allocator makes the constant again. The same walk pairs accesses to LDS.
 
 use gmir::analysis::{Cycle, Cycles, Dominators};
 use gmir::pass::{RuleInfo, fired};

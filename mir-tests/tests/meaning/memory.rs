@@ -111,12 +111,27 @@ fn alike_addresses(seed: u64) -> String {
 
 /// Loads and stores of all sizes within a few words, through pointers that may or may not be seen to be the same.
 fn crowded_accesses(seed: u64) -> String {
+    accesses(seed, &[(1, 64), (1, 64), (3, 32)], &[1])
+}
+
+/// The same, further apart and from a divergent pointer.
+fn scattered_accesses(seed: u64) -> String {
+    accesses(seed, &[(1, 64), (3, 32), (3, 32), (3, 32)], &[2, 8, 64, 520, -2])
+}
+
+fn accesses(seed: u64, spaces: &[(u32, u32)], spreads: &[i64]) -> String {
     const TYPES: [(&str, u32); 8] =
         [("s8", 1), ("s16", 2), ("s32", 4), ("s32", 4), ("<2 x s16>", 4), ("s64", 8), ("p1", 8), ("<2 x s32>", 8)];
     let mut lines = Lines::new(seed);
-    let (space, bits) = lines.rng.pick(&[(1, 64), (1, 64), (3, 32)]);
+    let ((space, bits), spread) = (lines.rng.pick(spaces), lines.rng.pick(spreads));
     let pointer = format!("p{space}");
-    let root = lines.value(&pointer, if bits == 64 { "COPY $sgpr0_sgpr1" } else { "COPY $sgpr0" });
+    let mut root = lines.value(&pointer, if bits == 64 { "COPY $sgpr0_sgpr1" } else { "G_CONSTANT i32 128" });
+    if spread != 1 {
+        // Lanes do the same or lie far apart, since the order of their accesses to one byte is open.
+        let lane = lines.value(&format!("s{bits}"), if bits == 64 { "COPY $vgpr30_vgpr31" } else { "COPY $vgpr30" });
+        let side = lines.with_constant(bits, "G_AND", &lane, if bits == 64 { 1 << 36 } else { 1 << 15 });
+        root = lines.value(&pointer, &format!("G_PTR_ADD {root}, {side}"));
+    }
     let word = lines.value(&format!("s{bits}"), if bits == 64 { "COPY $sgpr2_sgpr3" } else { "COPY $sgpr2" });
     let step = lines.with_constant(bits, "G_AND", &word, 8);
     let other = lines.value(&pointer, &format!("G_PTR_ADD {root}, {step}"));
@@ -125,7 +140,7 @@ fn crowded_accesses(seed: u64) -> String {
         let (ty, bytes) = if lines.rng.one_in(3) { lines.rng.pick(&TYPES) } else { usual };
         let (base, offset) =
             (if lines.rng.one_in(6) { &other } else { &root }, lines.rng.below(6 * usual.1) / bytes * bytes);
-        let offset = lines.constant(bits, offset.into());
+        let offset = lines.constant(bits, spread * i64::from(offset));
         let address = lines.value(&pointer, &format!("G_PTR_ADD {base}, {offset}"));
         if lines.rng.below(4) < stores {
             let pattern = lines.rng.word() as i64 >> (64 - 8 * bytes);
@@ -143,8 +158,8 @@ fn crowded_accesses(seed: u64) -> String {
 }
 
 /// Returns how many of the programs had a defined run, and came out with fewer of `opcodes`.
-fn count_improved(pass: &str, program: fn(u64) -> String, opcodes: &[&str], seeds: u64) -> usize {
-    let (pipeline, checker) = (Pipeline::of([pass]).unwrap().verify_each(true), Checker::new().with_effort(30));
+fn count_improved(pipeline: Pipeline, program: fn(u64) -> String, opcodes: &[&str], seeds: u64) -> usize {
+    let (pipeline, checker) = (pipeline.verify_each(true), Checker::new().with_effort(30));
     let count = |text: &str| opcodes.iter().map(|opcode| text.matches(opcode).count()).sum::<usize>();
     let is_improved = |&seed: &u64| {
         let (target, before) = (Target::new(GPUS[seed as usize % GPUS.len()]).unwrap(), program(seed));
@@ -160,14 +175,21 @@ fn count_improved(pass: &str, program: fn(u64) -> String, opcodes: &[&str], seed
 
 #[test]
 fn addresses_stay_the_same_where_indices_wrap_around() {
-    let improved = count_improved(ADDRESSES, alike_addresses, &["G_SHL", "G_MUL"], 1500);
+    let improved = count_improved(Pipeline::of([ADDRESSES]).unwrap(), alike_addresses, &["G_SHL", "G_MUL"], 1500);
     assert!(improved > 300, "{improved}");
 }
 
 #[test]
 fn joined_accesses_see_and_leave_the_same_bytes() {
-    let improved = count_improved(VECTORIZER, crowded_accesses, &["G_LOAD", "G_STORE"], 600);
+    let improved = count_improved(Pipeline::of([VECTORIZER]).unwrap(), crowded_accesses, &["G_LOAD", "G_STORE"], 600);
     assert!(improved > 300, "{improved}");
+}
+
+#[test]
+fn paired_accesses_and_far_offsets_reach_the_same_bytes() {
+    let pipeline = Pipeline::complete().stop_after("machine-cleanup").unwrap();
+    let improved = count_improved(pipeline, scattered_accesses, &[":: ("], 600);
+    assert!(improved > 100, "{improved}");
 }
 
 /// Each block of a random graph loads from one of three buffers, and then may store to one.
