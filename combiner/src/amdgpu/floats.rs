@@ -3,7 +3,7 @@
 use gmir::idioms::{Byte, ByteMap, Signs};
 use gmir::inquiry::{Needs, lacks};
 use gmir::op::*;
-use gmir::{FloatFormat, InstFlags, Reg, Ty};
+use gmir::{FloatFormat, FloatPredicate, InstFlags, Reg, Ty};
 use gmir_amdgpu::op::*;
 use gmir_amdgpu::{Feature, intrinsic};
 
@@ -13,6 +13,8 @@ use crate::rules;
 pub const RULES: &[Rule] = rules! {
     /// The result of float arithmetic is canonical already.
     "idle-canonicalize" LEGAL [G_FCANONICALIZE] => idle_canonicalize;
+    /// select (x > y), x, y → max x, y, where NaNs, denormals and the signs of zeros come out the same.
+    "select-float-min-max" LEGAL [G_SELECT] of [G_FCMP] => select_min_max;
     /// A conversion of one byte of a word reads that byte where it is.
     "byte-to-float" LEGAL [G_UITOFP, G_SITOFP] => byte_to_float;
     /// An integer that fits 16 bits becomes a half in one step.
@@ -73,6 +75,7 @@ fn is_canonical_within(c: &Combine, reg: Reg, depth: u32) -> bool {
         G_FMINNUM_IEEE | G_FMAXNUM_IEEE | G_AMDGPU_FMED3 | G_AMDGPU_CLAMP | G_FNEG | G_FABS | G_BUILD_VECTOR => {
             inputs_are_canonical(0)
         }
+        G_UNMERGE_VALUES if c.ty(c.func.input(def, 0)).element() == c.ty(reg).element() => inputs_are_canonical(0),
         G_SELECT => inputs_are_canonical(1),
         G_CONSTANT | G_FCONSTANT => is_canonical_constant(c, reg) == Some(true),
         G_INTRINSIC => {
@@ -95,6 +98,33 @@ fn is_canonical_constant(c: &Combine, reg: Reg) -> Option<bool> {
     let is_denormal = magnitude != 0 && magnitude >> format.fraction_bits() == 0;
     let is_flushed = is_denormal && !c.target.mode.denormals(format.bits()).are_kept();
     Some(!format.decode(magnitude).is_nan() && !is_flushed)
+}
+
+fn select_min_max(c: &mut Combine) -> Option<Reg> {
+    use FloatPredicate::*;
+    let [condition, if_true, if_false] = c.inputs();
+    let compare = c.def(condition).filter(|&def| c.func.opcode(def) == G_FCMP).needs("a compare of floats")?;
+    (c.ty.is_scalar() && c.ty(c.func.input(compare, 1)) == c.ty).needs("scalars of one type").and(c.used_once(condition))?;
+    let is = |predicates: [FloatPredicate; 4]| predicates.iter().any(|&it| c.func.inputs(compare)[0] == it.into());
+    let [is_greater, is_less] = [[Ogt, Oge, Ugt, Uge], [Olt, Ole, Ult, Ule]].map(is);
+    let same = |a: Reg, b: Reg| a == b || c.func.constant(a).is_some_and(|it| c.func.constant(b) == Some(it));
+    let [left, right] = [1, 2].map(|index| c.func.input(compare, index));
+    let takes_left = same(if_true, left) && same(if_false, right);
+    ((is_greater || is_less) && (takes_left || same(if_true, right) && same(if_false, left)))
+        .needs("a choice between the two values that are ordered")?;
+    let is_max = is_greater == takes_left;
+    let [on_nan, on_tie] = [[Ugt, Uge, Ult, Ule], [Oge, Ole, Uge, Ule]].map(|it| if is(it) { if_true } else { if_false });
+    let never_nan = c.func.flags(compare).contains(InstFlags::NNAN);
+    (never_nan || float_value(c, on_nan).is_some_and(|it| !it.is_nan())).needs("a NaN to give a constant")?;
+    let is_exact = never_nan && c.target.mode.denormals(c.ty.bits()).are_kept();
+    (c.target.mode.ieee && (is_exact || is_canonical(c, if_true) && is_canonical(c, if_false)))
+        .needs("IEEE mode, and inputs that float arithmetic has made")?;
+    let orders_zeros = c.flags().contains(InstFlags::NSZ)
+        || [if_true, if_false].iter().any(|&it| float_value(c, it).is_some_and(|it| it != 0.0))
+        || float_value(c, on_tie).is_some_and(|zero| zero.is_sign_positive() == is_max);
+    orders_zeros.needs("the flag nsz, or a constant that decides the sign of a zero")?;
+    let opcode = if is_max { G_FMAXNUM_IEEE } else { G_FMINNUM_IEEE };
+    c.require(opcode).map(|()| c.binary(opcode, if_true, if_false))
 }
 
 fn byte_to_float(c: &mut Combine) -> Option<Reg> {

@@ -15,7 +15,7 @@ pub const RULES: &[Rule] = rules! {
 };
 
 /// How far before a load the other half is looked for.
-const LOOK_BACK: usize = 24;
+const LOOK_BACK: usize = 256;
 
 fn load_into_half(c: &mut Combine) -> Option<Reg> {
     let keeps_other_half = c.target.has(Feature::Gfx9) && !c.target.has(Feature::SramEcc);

@@ -3,7 +3,7 @@
 use gmir::bits::mask;
 use gmir::inquiry::Needs;
 use gmir::op::*;
-use gmir::{Reg, Ty};
+use gmir::{IntPredicate, Reg, Ty};
 
 use crate::{Combine, CombineTarget, Rule, rules};
 
@@ -13,6 +13,8 @@ impl<T: CombineTarget> Rule<T> {
         "divide-by-constant" GENERIC [G_UDIV, G_UREM, G_SDIV, G_SREM, G_UDIVREM, G_SDIVREM] => divide_by_constant;
         /// A signed division of values that are not negative is unsigned.
         "unsigned-division" GENERIC [G_SDIV, G_SREM] => unsigned_division;
+        /// A word is divided by the low word of a divisor, unless the high one makes the quotient 0.
+        "narrow-dividend" GENERIC [G_UDIV, G_UREM] if WIDE => narrow_dividend;
     };
 }
 
@@ -118,6 +120,20 @@ fn unsigned_division<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
     (c.known(a).is_non_negative() && c.known(b).is_non_negative())
         .needs("both sign bits to be known as zero")
         .map(|()| c.binary(opcode, a, b))
+}
+
+fn narrow_dividend<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let ([dividend, divisor], opcode) = (c.inputs(), c.opcode);
+    (c.ty == Ty::S64 && c.known(dividend).unsigned_width() <= 32 && c.known(divisor).unsigned_width() > 32)
+        .needs("64 bits, of which the dividend is known to fit 32 and the divisor is not")?;
+    let (dividend, words) = (c.trunc(Ty::S32, dividend), c.unmerge(Ty::S32, divisor));
+    let is_small = c.icmp_imm(IntPredicate::Eq, words[1], 0);
+    let [zero, one] = [0, 1].map(|value| c.constant(Ty::S32, value));
+    // The low word of a large divisor may be 0.
+    let divisor = c.select(is_small, words[0], one);
+    let narrow = c.binary(opcode, dividend, divisor);
+    let result = c.select(is_small, narrow, if opcode == G_UDIV { zero } else { dividend });
+    Some(c.zext(Ty::S64, result))
 }
 
 #[cfg(test)]

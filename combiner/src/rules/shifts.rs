@@ -15,6 +15,8 @@ impl<T: CombineTarget> Rule<T> {
         "unsigned-shift" GENERIC | LEGAL [G_ASHR] => unsigned_shift;
         /// A shift there and back is a mask, or a shorter shift where no demanded bit is lost.
         "shift-and-back" GENERIC | LEGAL [G_SHL, G_LSHR, G_ASHR] of [G_SHL, G_LSHR] => shift_and_back;
+        /// A mask goes whose cleared bits are shifted out. The shift loses its promises, which rest on the mask.
+        "shift-out-of-mask" LEGAL [G_SHL] of [G_AND] => shift_out_of_mask;
         /// A sign extension of what is extended already, or into unread bits, goes.
         "idle-sign-extension" GENERIC | LEGAL | BANKED [G_SEXT_INREG] => idle_sign_extension;
         /// (x << c) | (y >> (width - c)) → fshr x, y, width - c
@@ -43,6 +45,14 @@ impl<T: CombineTarget> Rule<T> {
 fn this_shift<T: CombineTarget>(c: &Combine<T>) -> Option<(Reg, u32, u32)> {
     let (width, (value, amount)) = (c.width()?, c.matches_shift(c.result, c.opcode)?);
     Some((value, amount, width))
+}
+
+fn shift_out_of_mask<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {
+    let (masked, amount, width) = this_shift(c)?;
+    let ((value, kept), by) = (c.matches_imm(masked, G_AND)?, c.input(1));
+    (!kept as u64 & mask(width - amount) == 0).needs("a mask that clears only bits which the shift drops")?;
+    c.used_once(masked)?;
+    c.rewrite(G_SHL, &operands![value, by])
 }
 
 fn shift_of_shift<T: CombineTarget>(c: &mut Combine<T>) -> Option<Reg> {

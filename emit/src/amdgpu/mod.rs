@@ -8,6 +8,7 @@ mod hazards;
 mod inline_assembly;
 mod memory_model;
 pub mod object;
+mod pairs;
 mod peephole;
 mod placement;
 mod shorten;

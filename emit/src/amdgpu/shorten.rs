@@ -6,6 +6,8 @@ use gmir_amdgpu::code::Forms;
 use gmir_amdgpu::{Subtarget, class};
 use smallvec::SmallVec;
 
+use super::pairs;
+
 const RULE: &str = "short-form";
 
 /// The pass `si-shrink-instructions`.
@@ -26,10 +28,12 @@ impl Pass<Subtarget> for Shortening {
                 func.rewrite(inst, opcode, &operands[func.num_results(inst)..]);
             }
             Ok(())
-        })
+        })?;
+        pairs::form_pairs(func, context.target);
+        Ok(())
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        RuleInfo::list([(RULE, "drops modifiers that do nothing, for the form of one word")])
+        RuleInfo::list([(RULE, "drops modifiers that do nothing, for the form of one word"), (pairs::RULE, "issues two short vector instructions as one")])
     }
 }

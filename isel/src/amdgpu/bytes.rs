@@ -126,7 +126,16 @@ impl Cx<'_> {
             return;
         }
         let own_map = self.byte_map(result, Signs::Follow).filter(|map| map.replaced > 1);
-        let shuffle = own_map.and_then(|map| Shuffle::of(&map)).or_else(|| {
+        self.pack_by(result, halves, own_map.and_then(|map| Shuffle::of(&map)));
+    }
+
+    /// The same for a vector register, whatever has defined that so far.
+    pub(super) fn pack_halves(&mut self, result: Reg, halves: [Half; 2]) {
+        self.pack_by(result, halves, None);
+    }
+
+    fn pack_by(&mut self, result: Reg, halves: [Half; 2], shuffle: Option<Shuffle>) {
+        let shuffle = shuffle.or_else(|| {
             let bytes = [0, 1, 2, 3].map(|at| match halves[at / 2] {
                 half if self.func.is_undef(half.reg) => Byte::Undefined,
                 half if self.half_constant(half) == Some(0) => Byte::Zero,

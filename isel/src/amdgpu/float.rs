@@ -27,6 +27,8 @@ pub const FUSED: Rules = rules! {
         S16: S_OR_B32(a, 0x8000), S32: S_OR_B32(a, 0x8000_0000), S2X16: S_OR_B32(a, 0x8000_8000),
         V16: V_OR_B16_t16_e64(0x8000, a), V16: V_OR_B32_e64(0x8000, a), V32: V_OR_B32_e64(0x8000_0000, a),
         V2X16: V_OR_B32_e64(0x8000_8000, a);
+    // To accumulate into half of a word, the word would have to be copied if its other half lives on.
+    "fma-of-halves" G_FMA(a, b, c) if Has(RealTrue16) => V16: V_FMA_F16_e64;
     // These have a short encoding, and can be issued in pairs.
     "fmac" G_FMA(a, b, c) if InVgpr(c), Unmodified => V32: V_FMAC_F32_e64, V64: V_FMAC_F64_e64, V16: V_FMAC_F16_e64;
     // `V_MAD` flushes denormals whatever the mode says.

@@ -3,6 +3,7 @@
 #![allow(non_upper_case_globals)]
 
 mod alu;
+mod bfloat;
 mod bus;
 mod bytes;
 mod compare;
@@ -75,6 +76,7 @@ impl Machine for Subtarget {
     fn table() -> Table<Subtarget> {
         crate::table!(Subtarget:
             compare::RULES,
+            bfloat::RULES,
             bytes::RULES,
             sums::RULES,
             integer::FUSED,

@@ -35,6 +35,7 @@ impl Copies {
 
 fn end_of_region(cx: &mut Cx, _: Inst) -> Selected {
     cx.scratch.copies.clear();
+    cx.scratch.far_bases.clear();
     cx.emit(SI_END_CF, &[], &[cx.bound()[0]]);
     Some(())
 }

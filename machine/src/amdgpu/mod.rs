@@ -5,7 +5,6 @@
 mod cleanup;
 mod exec;
 mod frame;
-mod lds_pairs;
 mod modes;
 mod pseudos;
 

@@ -1,6 +1,6 @@
 //! An arithmetic instruction whose first source comes from another lane.
 
-use gmir_amdgpu::Role;
+use gmir_amdgpu::{Desc, Role};
 
 use super::ops;
 use super::pattern::{Pattern, Source};
@@ -13,6 +13,8 @@ pub(super) struct Dpp {
     op: ops::Op,
     pattern: Pattern,
     source: usize,
+    /// What a lane that is left out has as its result.
+    kept: Option<usize>,
     /// A lane without a source reads zero. Otherwise it is left out.
     reads_zero: bool,
     reads_inactive: bool,
@@ -26,6 +28,7 @@ impl Dpp {
             op,
             pattern: Pattern::Dpp { control: control?, rows: rows?, banks: banks?, kept: 0 },
             source: site.position(Role::Src0)?,
+            kept: Desc::of(site.func.opcode(site.inst))?.operands().iter().position(|it| it.tied_to == Some(0)),
             reads_zero: site.option(Role::BoundCtrl)? != 0,
             reads_inactive: site.option(Role::Fi).is_some_and(|it| it != 0),
         })
@@ -42,6 +45,9 @@ impl Dpp {
                 _ => continue,
             }
             enabled |= 1 << lane;
+        }
+        if let Some(kept) = self.kept {
+            cx.for_lanes(cx.active & !enabled, |lane: &mut LaneView<'_>| lane.write(0, lane.read(kept, lane.width(0))));
         }
         cx.for_lanes(enabled, |lane: &mut LaneView<'_>| {
             let value = values[lane.index() as usize];

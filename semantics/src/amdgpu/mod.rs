@@ -19,6 +19,7 @@ mod matrix;
 mod memory;
 mod object;
 pub mod ops;
+mod pair;
 mod pattern;
 pub mod peers;
 mod processor;

@@ -17,6 +17,7 @@ use super::leftovers::Leftover;
 use super::matrix::Matrix;
 use super::memory::MemoryOp;
 use super::object::{Loaded, Watch};
+use super::pair::Pair;
 use super::recode::Recode;
 use super::site::Key::{self, Call, Code};
 use super::site::Site;
@@ -54,6 +55,7 @@ enum Kind {
     State(State),
     CrossLane(CrossLane),
     Dpp(Box<Dpp>),
+    Pair(Box<Pair>),
     Indexed(Indexed),
     Recode(Box<Recode>),
     Matrix(Box<Matrix>),
@@ -250,6 +252,9 @@ impl Processor for ComputeUnit<'_> {
         }
         let site = self.site(func, inst);
         let arithmetic = || {
+            if let Some(pair) = Pair::decode(self.subtarget, &site) {
+                return Some(Kind::Pair(pair.into()));
+            }
             let op = ops::Op::decode(self.subtarget, func, inst)?;
             Some(match () {
                 _ if site.is_generic() => Kind::Generic(op),
@@ -325,6 +330,7 @@ impl Processor for ComputeUnit<'_> {
                 op.mask_result().into_iter().for_each(|mask| cx.write_mask(mask, Word::constant(64, 0)))
             }
             Kind::Dpp(op) => op.execute(cx),
+            Kind::Pair(pair) => cx.for_lanes(active, |lane: &mut LaneView<'_>| pair.apply(lane)),
             Kind::Indexed(op) => op.execute(cx)?,
             Kind::Scalar(op) => op.apply(&mut cx.scalar()),
             Kind::Vector(op) => cx.for_lanes(active, |lane: &mut LaneView<'_>| op.apply(lane)),

@@ -42,6 +42,7 @@ impl<T: Lowering> Emitter<'_, T> {
     }
 
     /// To nearest, and a tie to even. A NaN is made quiet, since its payload may lie in the lower half alone.
+    /// A selector may know this very sequence, so it must keep its shape.
     pub fn round_to_bfloat(&mut self, float: Reg) -> Reg {
         const QUIET: i64 = 1 << 22;
         let ty = self.ty(float);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use gmir::{Block, Constraint, Function, InsertPoint, Opcode, Operand, Origin, OriginId, Props, RegUse, Ty, operands};
-use gmir_amdgpu::code::{Decoded, Decoder, halves_of_pair};
+use gmir_amdgpu::code::{Decoded, Decoder};
 use gmir_amdgpu::object::{CodeObject, Contents};
 use gmir_amdgpu::op::*;
 use gmir_amdgpu::{Desc, Form, Gpu, ISA, class, reg};
@@ -111,16 +111,6 @@ impl Lifter {
                 self.emit(S_MOV_B64, &[counter, operands[1]]);
                 self.emit(S_MOV_B64_IMM_PSEUDO, &[operands[0], next]);
                 self.emit(S_SETPC_B64, &operands![reg::PC_REG]);
-            }
-            // The second of a pair must not see what the first writes.
-            _ if Desc::of(*opcode).is_some_and(|desc| desc.form.contains(Form::PAIR))
-                && let Some([x, y]) = halves_of_pair(*opcode) =>
-            {
-                let (own, others) = operands[2..].split_at(ISA.opcode(x).operands.len() - 1);
-                let held = self.func.new_reg(Ty::NONE, Constraint::Class(class::VGPR_32));
-                self.emit(x, &[&[Operand::def(held)], own].concat());
-                self.emit(y, &[&[operands[1]], others].concat());
-                self.emit(V_MOV_B32_e32, &[operands[0], held.into()]);
             }
             _ => self.emit(*opcode, operands),
         }

@@ -109,6 +109,8 @@ pub(super) fn apply<V: Value>(
         }
         ConvertPair { toward_zero } => pair(&|a| match result.format() {
             Some(_) if toward_zero => to.round_toward(Rounding::TowardZero, from.value(a)),
+            // A NaN is made quiet, and keeps its sign and the top of its payload.
+            Some(gmir::FloatFormat::BFloat) if from.value(a).is_nan() => a >> 16 | 0x40,
             Some(_) => to.round(from.value(a)),
             None => from.to_integer(a, result.is_signed(), 16),
         }),

@@ -32,11 +32,16 @@ pub(super) fn write_files(lines: &LineTable, out: &mut String) -> Result<Vec<usi
         "" => format!("./{}", file.name),
         directory => format!("{directory}/{}", file.name),
     };
-    let declare = |(number, file)| match path(file) {
+    // It takes no gap in the numbers.
+    let mut last = 0;
+    let declare = |file| match path(file) {
         own if own == path(main) => Ok(0),
-        own => writeln!(out, "\t.file {number} {}", Quoted(&own)).map(|()| number),
+        own => {
+            last += 1;
+            writeln!(out, "\t.file {last} {}", Quoted(&own)).map(|()| last)
+        }
     };
-    (1..).zip(&lines.files).map(declare).collect()
+    lines.files.iter().map(declare).collect()
 }
 
 pub(super) fn write_usage(usage: &Usage, out: &mut String) -> fmt::Result {

@@ -1,27 +1,27 @@
 //! The selector gives each reader a constant of its own. Here they become literals, or are shared.
 //!
 //! Sharing costs a register for as long as the constant waits, so it reaches only over short distances and round loops.
-//! Where registers run out, the allocator makes the constant again. The same walk pairs accesses to LDS.
+//! Where registers run out, the allocator makes the constant again.
 
-use gmir::analysis::{Cycle, Cycles, Dominators};
-use gmir::pass::{RuleInfo, fired};
-use gmir::{
-    Block, Constraint, Function, Inst, Opcode, Operand, Pass, PassContext, PhysReg, Props, Reg, RegClass, RegFlags,
-    RegUse, Result, SubReg,
-};
+use gmir::analysis::Cycle;
+use gmir::pass::fired;
+use gmir::{Constraint, Function, Inst, Opcode, Operand, PhysReg, Reg, RegClass, RegFlags, RegUse, SubReg};
 use gmir_amdgpu::code::Forms;
 use gmir_amdgpu::op::*;
-use gmir_amdgpu::{Desc, Feature, Role, Subtarget, ValueType, Writer, abi, bank, class, reg};
+use gmir_amdgpu::{Desc, Feature, Role, Subtarget, ValueType, abi, bank, class, reg};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::lds_pairs::{self, PAIR_LOADS, PAIR_STORES};
+use super::sources::{replace, vgpr};
+use super::{CLUES, CONSTANT, Place};
 
 const LITERAL: &str = "literal";
 const SHARE: &str = "share-constant";
 const HOIST: &str = "hoist-constant";
 const RESOURCE: &str = "scratch-resource";
-const RULES: [(&str, &str); 6] = [
+const MULTIPLY_ADD: &str = "multiply-add-literal";
+pub const RULES: &[(&str, &str)] = &[
+    (MULTIPLY_ADD, "takes a multiply-add with a literal of its own, which overwrites no input"),
     (LITERAL, "takes the short form, which has room for a constant"),
     (SHARE, "reads a constant from the register that an earlier reader has it in"),
     (HOIST, "makes a constant once, before its loop"),
@@ -32,24 +32,15 @@ const RULES: [(&str, &str); 6] = [
 
 const MOVES: [Opcode; 5] = [S_MOV_B32, S_MOV_B64, S_MOV_B64_IMM_PSEUDO, V_MOV_B32_e32, V_MOV_B64_PSEUDO];
 
-/// By the tag of a register's definition, whether that may be one of [`MOVES`] or a copy.
-const IS_OF_INTEREST: [bool; 256] = {
-    let (mut table, mut index) = ([false; 256], 0);
-    table[COPY.tag() as usize] = true;
-    while index < MOVES.len() {
-        table[MOVES[index].tag() as usize] = true;
-        index += 1;
-    }
-    table
-};
+/// What may define a constant.
+pub const ORIGINS: [Opcode; 6] = [COPY, MOVES[0], MOVES[1], MOVES[2], MOVES[3], MOVES[4]];
 
 /// For scalar and for vector constants: for how many instructions one waits, and how many may leave a loop.
 const PATIENCE: [u32; 2] = [256, 48];
 const MOST_HOISTED: [u32; 2] = [12, 3];
 
-/// The pass `machine-cleanup`.
 #[derive(Default)]
-pub struct Cleanup {
+pub struct Constants {
     constants: HashMap<(Opcode, RegClass, i64), Shared>,
     hoisted: HashMap<Cycle, [u32; 2]>,
 }
@@ -62,66 +53,27 @@ struct Shared {
     held_in: Option<Cycle>,
 }
 
-/// Where the walk is.
-#[derive(Clone, Copy)]
-struct Place<'a> {
-    flow: Option<(&'a Dominators, &'a Cycles)>,
-    block: Block,
-    position: u32,
-}
-
-impl Pass<Subtarget> for Cleanup {
-    fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, Subtarget>) -> Result<()> {
-        let (target, mut position) = (context.target, 0);
-        let is_straight = func.layout().all(|block| func.successors(block).len() == 0);
-        let flow = (!is_straight).then(|| context.analyses.nesting(func));
-        let entry = func.entry();
-        self.constants.clear();
+impl Constants {
+    pub fn begin(&mut self) {
         self.hoisted.clear();
-        for &block in flow.map_or(entry.as_slice(), |(cfg, ..)| cfg.reachable()) {
-            let mut is_vcc_free = !func.blocks[block].live_ins.iter().any(|&it| reg::overlap(it, reg::VCC));
-            let mut next = func.first_inst(block);
-            while let Some(inst) = next {
-                (next, position) = (func.next_inst(inst), position + 1);
-                let is_of_interest = |operand: &Operand| match *operand {
-                    Operand::Reg(reg, how) => !how.is_def() && IS_OF_INTEREST[usize::from(func.def_tag(reg))],
-                    Operand::Phys(register, _) => reg::overlap(register, reg::VCC),
-                    _ => false,
-                };
-                if let Some(first) = func.operands(inst).iter().position(is_of_interest) {
-                    let place =
-                        Place { flow: flow.map(|(_, dominators, cycles)| (dominators, cycles)), block, position };
-                    self.visit(func, target, (inst, first), place, &mut is_vcc_free);
-                }
-                if func.has(inst, Props::CALL) {
-                    self.constants.clear();
-                } else if func.has(inst, Props::LOAD | Props::STORE) {
-                    lds_pairs::pair(func, target, inst);
-                }
-            }
-        }
-        func.erase_dead_code();
-        Ok(())
+        self.forget();
     }
 
-    fn rules(&self) -> Vec<RuleInfo> {
-        RuleInfo::list(RULES)
+    pub fn forget(&mut self) {
+        self.constants.clear();
     }
-}
 
-impl Cleanup {
-    /// Goes through the operands from the `first` on.
-    fn visit(
+    pub fn visit(
         &mut self,
         func: &mut Function,
         target: &Subtarget,
-        (inst, first): (Inst, usize),
+        inst: Inst,
         place: Place<'_>,
         is_vcc_free: &mut bool,
     ) {
-        for position in first..func.operands(inst).len() {
+        for position in 0..func.operands(inst).len() {
             let (reg, how) = match func.operands(inst)[position] {
-                Operand::Reg(reg, how) if !how.is_def() && IS_OF_INTEREST[usize::from(func.def_tag(reg))] => (reg, how),
+                Operand::Reg(reg, how) if !how.is_def() && CLUES[usize::from(func.def_tag(reg))] & CONSTANT != 0 => (reg, how),
                 Operand::Phys(reg::VCC | reg::VCC_LO | reg::VCC_HI, how) if !how.flags.contains(RegFlags::DEAD) => {
                     *is_vcc_free = false;
                     continue;
@@ -173,11 +125,9 @@ impl Cleanup {
 
     /// Gives the loop of the reader, if the constant is made before it.
     fn hoist(&mut self, func: &mut Function, def: Inst, file: usize, place: Place<'_>) -> Option<Cycle> {
-        let (dominators, cycles) = place.flow?;
-        let cycle = cycles.innermost(place.block).filter(|&cycle| cycles.is_reducible(cycle))?;
+        let ((_, cycles), cycle) = (place.flow?, place.reducible_loop()?);
         if cycles.contains(cycle, func.block_of(def)) {
-            let before =
-                dominators.parent(cycles.header(cycle)).filter(|&it| cycles.innermost(it) == cycles.parent(cycle))?;
+            let (_, before) = place.loop_with_entry()?;
             *Some(&mut self.hoisted.entry(cycle).or_default()[file]).filter(|count| **count < MOST_HOISTED[file])? += 1;
             fired(HOIST, func, def);
             func.move_inst(def, func.before_terminators(before));
@@ -192,8 +142,12 @@ fn constant(func: &Function, reg: Reg) -> Option<(Inst, i64)> {
     if copied_register(func, reg) == Some(reg::PRIVATE_RSRC_REG) {
         return Some((func.def(reg)?, 0));
     }
-    let def = MOVES.into_iter().find_map(|opcode| func.def_with(reg, opcode))?;
-    Some((def, func.inputs(def)[0].imm()?))
+    func.def(reg).zip(value_of(func, reg))
+}
+
+#[inline]
+pub fn value_of(func: &Function, reg: Reg) -> Option<i64> {
+    func.inputs(MOVES.into_iter().find_map(|opcode| func.def_with(reg, opcode))?)[0].imm()
 }
 
 fn copied_register(func: &Function, reg: Reg) -> Option<PhysReg> {
@@ -221,11 +175,37 @@ fn fold(func: &mut Function, target: &Subtarget, inst: Inst, position: usize, va
     let Some(opcode) = Forms::shorten(target, func.opcode(inst), &operands, is_vector, &mut short) else {
         return false;
     };
-    let folded = Writer::before(func, target, inst).emit(opcode, &short[..1], &short[1..]);
-    func.set_flags(folded, func.flags(inst));
     fired(LITERAL, func, inst);
-    func.erase(inst);
+    replace(func, target, inst, opcode, &short);
     true
+}
+
+/// Gives the instruction that takes the place of `inst`.
+pub fn multiply_add(func: &mut Function, target: &Subtarget, inst: Inst) -> Option<Inst> {
+    let &[result, Operand::Imm(0), a, Operand::Imm(0), b, Operand::Imm(0), c, Operand::Imm(0), Operand::Imm(0), ..] =
+        func.operands(inst)
+    else {
+        return None;
+    };
+    let literal = |operand: Operand| {
+        let value = operand.imm().or_else(|| value_of(func, operand.reg().filter(|&it| operand == it.into())?));
+        value.filter(|&it| !ValueType::F32.is_inline(it)).map(Operand::Imm)
+    };
+    let is_fused = matches!(func.opcode(inst), V_FMA_F32_e64 | V_FMAC_F32_e64);
+    let [with_addend, with_factor] = if is_fused { [V_FMAAK_F32, V_FMAMK_F32] } else { [V_MADAK_F32, V_MADMK_F32] };
+    let is_vector = |operand| vgpr(func, operand).is_some();
+    // The literal takes a place on the constant bus.
+    let may_lead = |operand: Operand| match operand {
+        Operand::Imm(value) => ValueType::F32.is_inline(value),
+        _ => is_vector(operand) || target.has(Feature::Gfx10),
+    };
+    let (opcode, [x, y, z]) = [[a, b], [b, a]].into_iter().filter(|&[first, _]| may_lead(first)).find_map(|[x, y]| {
+        let by_addend = literal(c).filter(|_| is_vector(y)).map(|addend| (with_addend, [x, y, addend]));
+        by_addend.or_else(|| literal(y).filter(|_| is_vector(c)).map(|factor| (with_factor, [x, factor, c])))
+    })?;
+    target.has_opcode(opcode).then_some(())?;
+    fired(MULTIPLY_ADD, func, inst);
+    Some(replace(func, target, inst, opcode, &[result, x, y, z]))
 }
 
 /// In a shader those registers may hold anything.

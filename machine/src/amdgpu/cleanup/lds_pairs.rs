@@ -5,8 +5,12 @@ use gmir::{Constraint, Function, Inst, MemOperand, Opcode, Operand, Props, Ty};
 use gmir_amdgpu::op::*;
 use gmir_amdgpu::{Feature, Role, Subtarget, View, Writer, bank, class, reg, space, sub};
 
-pub(super) const PAIR_LOADS: &str = "pair-lds-loads";
-pub(super) const PAIR_STORES: &str = "pair-lds-stores";
+const PAIR_LOADS: &str = "pair-lds-loads";
+const PAIR_STORES: &str = "pair-lds-stores";
+pub const RULES: &[(&str, &str)] = &[
+    (PAIR_LOADS, "makes one instruction of two loads from one LDS address with different offsets"),
+    (PAIR_STORES, "makes one instruction of two stores to one LDS address with different offsets"),
+];
 
 /// How many instructions may lie between the two.
 const LOOK_BACK: usize = 48;
