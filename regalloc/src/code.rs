@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gmir::{Block, Inst, OriginId, Packed};
-use index_vec::IndexVec;
+use index_vec::{IndexVec, index_vec};
 
 use crate::{File, Files, Half, RegSet};
 
@@ -52,7 +52,7 @@ pub(crate) struct WordData {
     pub tuple: Option<(Tuple, u8)>,
     /// Phis and tied operands join words into webs, which would best share one register. This leads to a web's root.
     pub web: Word,
-    /// The word of a tuple that takes its register over through tied operands, or else the word itself.
+    /// The word of a tuple that takes its register over through tied operands or phis, or else the word itself.
     pub heir: Word,
     pub reads: u32,
     /// Its value, if one instruction can make that again.
@@ -222,6 +222,24 @@ impl Code {
             self.words[word].heir =
                 if self.words[word].tuple.is_none() && self.words[last].tuple.is_some() { last } else { word };
         }
+        // What comes into a loop must already lie as the loop wants it.
+        let mut widest: IndexVec<Word, Packed<Word>> = index_vec![Packed::NONE; self.words.len()];
+        for word in self.words.indices().filter(|&word| self.words[word].tuple.is_some()) {
+            let known = &mut widest[self.words[word].web];
+            if known.get().is_none_or(|known| self.tuple_width(known) < self.tuple_width(word)) {
+                *known = Packed::some(word);
+            }
+        }
+        for word in self.words.indices() {
+            let WordData { web, heir, tuple, .. } = self.words[word];
+            if let Some(member) = widest[web].get().filter(|&member| heir == word && tuple.is_none() && member > word) {
+                self.words[word].heir = member;
+            }
+        }
+    }
+
+    fn tuple_width(&self, word: Word) -> u32 {
+        self.words[word].tuple.map_or(1, |(tuple, _)| self.tuples[tuple].words.len)
     }
 
     #[inline]

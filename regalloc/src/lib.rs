@@ -6,7 +6,7 @@
 //!
 //! 1. `words` rewrites the function's operands as lists of words.
 //! 2. `liveness` finds where each word dies, and how many are live at each point.
-//! 3. `schedule` reorders each block: first for fewer live words, and then for earlier loads.
+//! 3. `schedule` reorders each block: first for fewer live words, then for earlier loads, and last for fewer stalls.
 //! 4. `parking` picks the words that stay in memory between blocks, if not all fit.
 //! 5. `assign` gives out registers in one walk over the blocks, and spills when a file is full.
 //! 6. [`check`] follows each value through the result, and knows nothing of the others.
@@ -31,7 +31,7 @@ use gmir::pass::RuleInfo;
 use gmir::{Function, Inst, Operand, Pass, PassContext, RegUse, Result, SubReg};
 use liveness::Liveness;
 pub use registers::{File, Files, Half, RegSet, Span};
-pub use target::{Effects, Needs, RegisterTarget, Supply};
+pub use target::{Effects, Group, Needs, RegisterTarget, Supply, Timing};
 
 /// An indexed read names a part of a tuple as its base, and the whole as an implicit operand. This gives its position.
 fn enclosing(func: &Function, inst: Inst, part: Operand) -> Option<usize> {

@@ -4,11 +4,11 @@ use gmir::{Block, Function, Props, op};
 use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
 
-use crate::code::{Access, Code, Step, Word};
+use crate::code::{Access, Code, Port, Step, Word};
 use crate::{File, Files, Needs};
 
 pub(crate) struct Liveness {
-    /// Without the block's own phis.
+    /// In ascending order, without the block's own phis.
     pub live_in: IndexVec<Block, Vec<Word>>,
     /// For each entry of [`Code::lists`] that belongs to a port, whether the word is dead after the instruction.
     pub is_last: Vec<bool>,
@@ -85,11 +85,13 @@ impl Liveness {
         let mut ports = step.ports.range();
         while let Some(port) = ports.clone().next_back().map(|last| code.ports[last]).filter(|it| !it.access.is_read())
         {
+            let is_tied_to_it = |read: &Port| read.access == Access::Tied(port.position as u8);
+            let is_early = port.access == Access::EarlyWrite && !code.ports[ports.clone()].iter().any(is_tied_to_it);
             for index in port.words.range() {
                 let Some(word) = code.lists[index].get() else { continue };
                 self.is_last[index] = !live.contains(word);
                 after[port.file] += u32::from(!live.contains(word));
-                early[port.file] += u32::from(port.access == Access::EarlyWrite);
+                early[port.file] += u32::from(is_early);
                 live.remove(code, word);
             }
             ports.end -= 1;

@@ -81,8 +81,7 @@ pub(crate) fn plan<T: RegisterTarget>(
             planner.relieve(block, file, excess, WORTHWHILE_READS * frequency(block));
         }
         for &block in &hot_first {
-            let next = Vec::from_iter(planner.func.successors(block));
-            planner.narrow(&next, file, room[file].saturating_sub(margin(file)));
+            planner.narrow(block, file, room[file].saturating_sub(margin(file)));
         }
     }
     planner.number_slots(order)
@@ -130,25 +129,38 @@ impl<T: RegisterTarget> Planner<'_, T> {
         passing.iter().take(excess as usize).for_each(|&word| self.is_parked[word] |= self.weights[word] <= dearest);
     }
 
-    /// Makes all that some blocks start with fit in `room` registers together.
-    fn narrow(&mut self, blocks: &[Block], file: File, room: u32) {
+    /// Makes all that the successors of a block start with fit in `room` registers together.
+    fn narrow(&mut self, from: Block, file: File, room: u32) {
+        let blocks = Vec::from_iter(self.func.successors(from));
         let is_held = |&word: &Word| self.code.words[word].file == file && !self.is_parked[word];
         let mut words =
             Vec::from_iter(blocks.iter().flat_map(|&it| &self.liveness.live_in[it]).copied().filter(is_held));
-        let phis =
-            blocks.iter().flat_map(|&block| self.code.blocks[block].phis.iter().map(move |phi| (block, phi.word)));
-        let mut phis = Vec::from_iter(phis.filter(|&(_, word)| self.code.words[word].file == file));
+        let phis = blocks.iter().flat_map(|&block| self.code.blocks[block].phis.iter().map(move |phi| (block, phi)));
+        let phis = Vec::from_iter(phis.filter(|(_, phi)| self.code.words[phi.word].file == file));
         if words.len() + phis.len() <= room as usize {
             return;
         }
-        words.sort_unstable_by_key(|&word| (self.weights[word], word));
+        // A phi takes over the register of its input, although the other way needs that too.
+        let mut is_shared = vec![false; words.len()];
+        words.sort_unstable();
         words.dedup();
+        let mut phis = Vec::from_iter(phis.into_iter().map(|(block, phi)| {
+            let ends = |input: &Word| self.liveness.live_in[block].binary_search(input).is_err();
+            let place = phi.input_from(from).filter(ends).and_then(|input| words.binary_search(&input).ok());
+            let shared = place.filter(|&place| !std::mem::replace(&mut is_shared[place], true));
+            (block, phi.word, shared.map(|place| words[place]))
+        }));
+        let mut words = Vec::from_iter(words.into_iter().zip(is_shared).filter(|it| !it.1).map(|it| it.0));
+        words.sort_unstable_by_key(|&word| (self.weights[word], word));
         let excess = (words.len() + phis.len()).saturating_sub(room as usize);
         words.iter().take(excess).for_each(|&word| self.is_parked[word] = true);
-        phis.sort_by_key(|&(_, word)| self.weights[word]);
+        phis.sort_by_key(|&(_, word, _)| self.weights[word]);
         phis.truncate(excess.saturating_sub(words.len()));
         let mut changed = Vec::new();
-        phis.into_iter().for_each(|(block, word)| self.demote(block, word, &mut changed));
+        for (block, word, shared) in phis {
+            shared.into_iter().for_each(|input| self.is_parked[input] = true);
+            self.demote(block, word, &mut changed);
+        }
         changed.sort_unstable();
         changed.dedup();
         changed.into_iter().for_each(|block| self.liveness.scan(self.func, self.code, block));

@@ -78,4 +78,47 @@ pub struct Effects {
     pub flags_written: u8,
     /// For a load, how many instructions earlier it may be worth starting.
     pub reach: u16,
+    pub timing: Timing,
+    /// A bit for each kind of instruction that a [`Group`] may name it by.
+    pub kinds: u16,
+    /// It does nothing but ask for this.
+    pub group: Option<Group>,
+}
+
+/// In the slots in which a wave can issue an instruction.
+#[derive(Clone, Copy, Default)]
+pub struct Timing {
+    /// Until its result can be read.
+    pub latency: u16,
+    /// Until the next instruction.
+    pub issue: u8,
+    /// By how much its inputs must be early.
+    pub lead: u8,
+    /// Until the matrix unit takes another instruction; 0 if it runs elsewhere.
+    pub busy: u8,
+}
+
+impl Timing {
+    /// From its start to that of a reader. The matrix unit hands a sum on to itself.
+    #[inline]
+    pub(crate) fn delay_before(self, reader: Timing) -> u32 {
+        if self.busy > 0 && reader.busy > 0 {
+            self.busy.into()
+        } else {
+            u32::from(self.latency) + u32::from(reader.lead)
+        }
+    }
+
+    /// Of the two, one right after the other.
+    pub(crate) fn then(self, later: Timing) -> Timing {
+        let latency = self.latency.max(later.latency.saturating_add(self.issue.into()));
+        Timing { latency, issue: self.issue.saturating_add(later.issue), ..self }
+    }
+}
+
+/// So many instructions of any of these kinds are to come next.
+#[derive(Clone, Copy)]
+pub struct Group {
+    pub kinds: u16,
+    pub size: u16,
 }

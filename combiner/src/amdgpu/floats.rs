@@ -104,7 +104,9 @@ fn select_min_max(c: &mut Combine) -> Option<Reg> {
     use FloatPredicate::*;
     let [condition, if_true, if_false] = c.inputs();
     let compare = c.def(condition).filter(|&def| c.func.opcode(def) == G_FCMP).needs("a compare of floats")?;
-    (c.ty.is_scalar() && c.ty(c.func.input(compare, 1)) == c.ty).needs("scalars of one type").and(c.used_once(condition))?;
+    (c.ty.is_scalar() && c.ty(c.func.input(compare, 1)) == c.ty)
+        .needs("scalars of one type")
+        .and(c.used_once(condition))?;
     let is = |predicates: [FloatPredicate; 4]| predicates.iter().any(|&it| c.func.inputs(compare)[0] == it.into());
     let [is_greater, is_less] = [[Ogt, Oge, Ugt, Uge], [Olt, Ole, Ult, Ule]].map(is);
     let same = |a: Reg, b: Reg| a == b || c.func.constant(a).is_some_and(|it| c.func.constant(b) == Some(it));
@@ -113,7 +115,8 @@ fn select_min_max(c: &mut Combine) -> Option<Reg> {
     ((is_greater || is_less) && (takes_left || same(if_true, right) && same(if_false, left)))
         .needs("a choice between the two values that are ordered")?;
     let is_max = is_greater == takes_left;
-    let [on_nan, on_tie] = [[Ugt, Uge, Ult, Ule], [Oge, Ole, Uge, Ule]].map(|it| if is(it) { if_true } else { if_false });
+    let [on_nan, on_tie] =
+        [[Ugt, Uge, Ult, Ule], [Oge, Ole, Uge, Ule]].map(|it| if is(it) { if_true } else { if_false });
     let never_nan = c.func.flags(compare).contains(InstFlags::NNAN);
     (never_nan || float_value(c, on_nan).is_some_and(|it| !it.is_nan())).needs("a NaN to give a constant")?;
     let is_exact = never_nan && c.target.mode.denormals(c.ty.bits()).are_kept();

@@ -105,7 +105,8 @@ fn join(func: &mut Function, target: &Subtarget, touches: &mut Touches, first: W
 
 /// Each port reads one register of a bank. The first two have four banks, and the third has two.
 fn share_ports(a: Half, b: Half) -> bool {
-    let collide = |port: usize, banks: usize| a.port(port).zip(b.port(port)).is_some_and(|(a, b)| a % banks == b % banks);
+    let collide =
+        |port: usize, banks: usize| a.port(port).zip(b.port(port)).is_some_and(|(a, b)| a % banks == b % banks);
     !(collide(0, 4) || collide(1, 4) || collide(2, 2))
 }
 

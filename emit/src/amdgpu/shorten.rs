@@ -34,6 +34,9 @@ impl Pass<Subtarget> for Shortening {
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        RuleInfo::list([(RULE, "drops modifiers that do nothing, for the form of one word"), (pairs::RULE, "issues two short vector instructions as one")])
+        RuleInfo::list([
+            (RULE, "drops modifiers that do nothing, for the form of one word"),
+            (pairs::RULE, "issues two short vector instructions as one"),
+        ])
     }
 }

@@ -44,8 +44,8 @@ impl Cx<'_> {
         let float = with_constant(quiet, G_OR, 1 << 22)?;
         let is_float = |reg| self.trace(reg).reg == float;
         let compare = def(is_nan, G_FCMP)?;
-        let tests_float = self.func.inputs(compare)[0] == FloatPredicate::Uno.into()
-            && self.func.used_regs(compare).all(is_float);
+        let tests_float =
+            self.func.inputs(compare)[0] == FloatPredicate::Uno.into() && self.func.used_regs(compare).all(is_float);
         let is_parity = |reg| match def(reg, G_UBFX).map(|it| self.func.input_regs(it)) {
             Some([value, offset, bits]) => {
                 is_float(value) && [offset, bits].map(|it| self.trace(it).constant) == [Some(16), Some(1)]

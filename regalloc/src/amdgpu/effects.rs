@@ -5,7 +5,7 @@ use gmir_amdgpu::op::*;
 use gmir_amdgpu::{Desc, Encoding, Feature, Subtarget, reg, space};
 
 use crate::words::BLANK;
-use crate::{Effects, Files, RegSet, RegisterTarget};
+use crate::{Effects, Files, Group, RegSet, RegisterTarget};
 
 /// Every instruction reads this: the lanes, the mode, and the registers that the allocator leaves alone.
 const STATE: u8 = 1 << 0;
@@ -13,11 +13,13 @@ const M0: u8 = 1 << 1;
 const GLOBAL: u8 = 1 << 2;
 const SHARED: u8 = 1 << 3;
 const PRIVATE: u8 = 1 << 4;
+const HINTS: u8 = 1 << 5;
 const MEMORY: u8 = GLOBAL | SHARED | PRIVATE;
 
 #[inline]
 pub(super) fn of(target: &Subtarget, func: &Function, inst: Inst, managed: &Files<RegSet>) -> Effects {
-    let mut effects = Effects { reads: STATE, ..Effects::default() };
+    let (timing, kinds) = super::timing::of(target, func, inst);
+    let mut effects = Effects { reads: STATE, timing, kinds, ..Effects::default() };
     for operand in func.operands(inst) {
         let &Operand::Phys(register, how) = operand else { continue };
         let (flags, state) = match register {
@@ -43,6 +45,12 @@ pub(super) fn of(target: &Subtarget, func: &Function, inst: Inst, managed: &File
         || matches!(func.opcode(inst), INLINEASM | SCHED_BARRIER | S_SETPRIO | S_MEMTIME | S_MEMREALTIME)
     {
         effects.writes = !0;
+    } else if func.opcode(inst) == SCHED_GROUP_BARRIER {
+        let [kinds, size] = [0, 1].map(|index| func.input_imm(inst, index).clamp(0, u16::MAX.into()) as u16);
+        (effects.group, effects.writes) = (Some(Group { kinds, size }), HINTS);
+    } else if func.opcode(inst) == IGLP_OPT {
+        // It asks for accesses between the matrix instructions, where they go anyway.
+        effects.writes = HINTS;
     } else if func.has(inst, Props::SIDE_EFFECTS) {
         effects.writes |= MEMORY;
     } else if func.has(inst, Props::LOAD | Props::STORE) {

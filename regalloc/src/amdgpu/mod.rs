@@ -4,6 +4,7 @@
 
 mod effects;
 mod supply;
+mod timing;
 
 use gmir::{Error, Function, Inst, IrModule, Opcode, Operand, PhysReg, Props, RegClass, RegUse, Result};
 use gmir_amdgpu::op::*;

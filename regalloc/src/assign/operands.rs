@@ -87,7 +87,16 @@ impl<T: RegisterTarget> Assignment<'_, T> {
         }
         let is_copy = self.func.opcode(inst) == op::COPY;
         for port in late {
-            let source = reads.first().filter(|read| is_copy && read.file == port.file).map(|_| firsts[0]);
+            // An accumulator stays in its place, so that it is still there at the end of its loop.
+            let is_taken_over = |read: &Port| {
+                read.words.len == port.words.len
+                    && port.words.len > 2
+                    && (0..read.words.len).all(|at| self.is_last(read, at))
+            };
+            let source = reads.iter().rposition(|read| read.file == port.file && (is_copy || is_taken_over(read)));
+            let source = source
+                .map(|index| firsts[if is_copy { 0 } else { index }])
+                .filter(|_| reads[0].file == port.file || !is_copy);
             firsts.push(self.make_room(port, tied_to(&firsts, port), source)?);
         }
         for (port, &first) in ports.iter().zip(&firsts) {

@@ -1,25 +1,34 @@
 //! The order of the instructions within each block.
 //!
 //! First the function gets as few registers as sinking can give it, which decides how many waves fit. Then loads rise as
-//! far as the registers of that occupancy let them.
+//! far as the registers of that occupancy let them. Last, independent work fills the gaps in which a wave would wait.
 
+mod dependences;
+mod groups;
 mod hoist;
+mod interleave;
 mod sink;
 
 use gmir::{Block, Function, InsertPoint, Inst, IrModule, Props, op};
 use index_vec::{IndexVec, index_vec};
 
-use crate::code::{Code, Run, Step, Word};
+use crate::code::{Code, Run, Step, TupleData, Word};
 use crate::liveness::Liveness;
 use crate::{Effects, File, Files, RegSet, RegisterTarget};
 
-pub(crate) const RULES: [(&str, &str); 2] = [
+pub(crate) const RULES: [(&str, &str); 5] = [
+    (sink::FINISH, "reads a wide value for the last time right after the time before, where registers are short"),
+    (interleave::RULE, "starts while an earlier instruction still waits for its inputs or its unit"),
+    (groups::RULE, "takes the place that `llvm.amdgcn.sched.group.barrier` asks for"),
     (sink::RULE, "computes a value just before it is needed, where registers are short"),
     (hoist::RULE, "starts a load early, as far as registers are free of charge"),
 ];
 
 /// The files whose pressure counts, as in [`Step::pressure`].
 const WEIGHED: [File; 2] = [File::Scalar, File::Vector];
+
+/// How many vector registers the filling of gaps may add to what the function needs.
+const SLACK: u32 = 4;
 
 pub(crate) fn run<T: RegisterTarget>(
     func: &mut Function,
@@ -30,35 +39,92 @@ pub(crate) fn run<T: RegisterTarget>(
     code: &mut Code,
     liveness: &mut Liveness,
 ) {
-    let mut region = Region { units: Vec::new(), producers: index_vec![NO_UNIT; code.words.len()] };
+    let region = Region { units: Vec::new(), producers: index_vec![NO_UNIT; code.words.len()] };
     let ample = target.free_of_charge(func, module, Files::default());
-    for &block in order {
-        let excess = |liveness: &Liveness| {
-            [File::Vector, File::Scalar].map(|file| liveness.loads[block].peak[file].saturating_sub(ample[file]))
-        };
-        let before = excess(liveness);
+    let mut scheduler = Scheduler { func, target, managed, code, liveness, region };
+    order.iter().for_each(|&block| scheduler.relieve(block, ample));
+
+    let mut room = target.free_of_charge(scheduler.func, module, scheduler.liveness.demand());
+    // A wide tuple seldom finds the last free registers side by side.
+    room[File::Vector] -= widest_tuple(scheduler.code).map_or(0, |words| words.min(room[File::Vector] / 8));
+    order.iter().for_each(|&block| scheduler.start_loads_early(block, room));
+
+    let demand = scheduler.liveness.demand();
+    order.iter().for_each(|&block| scheduler.fill_gaps(block, demand, room));
+}
+
+/// The words of the widest vector value that has more than two.
+fn widest_tuple(code: &Code) -> Option<u32> {
+    let is_vector = |tuple: &&TupleData| {
+        code.defined(tuple.words).next().is_some_and(|(_, word)| code.words[word].file == File::Vector)
+    };
+    let tuples = code.tuples.iter().filter(|tuple| tuple.words.len > 2 && tuple.align < File::SIZE);
+    tuples.filter(is_vector).map(|tuple| tuple.words.len).max()
+}
+
+struct Scheduler<'a, T> {
+    func: &'a mut Function,
+    target: &'a T,
+    managed: &'a Files<RegSet>,
+    code: &'a mut Code,
+    liveness: &'a mut Liveness,
+    region: Region,
+}
+
+impl<T: RegisterTarget> Scheduler<'_, T> {
+    fn relieve(&mut self, block: Block, ample: Files<u32>) {
+        let excess = |peak: Files<u32>| [File::Vector, File::Scalar].map(|file| peak[file].saturating_sub(ample[file]));
+        let before = excess(self.liveness.loads[block].peak);
         if before != [0; 2] {
-            region.gather(func, target, managed, code, block);
-            sink::run(func, &mut region, code, liveness, block);
-            let former = region.rearrange(code, block);
-            liveness.scan(func, code, block);
-            if excess(liveness) < before {
-                link(func, block, &code.blocks[block].steps);
-            } else {
-                code.blocks[block].steps = former;
-                liveness.scan(func, code, block);
+            self.gather(block);
+            sink::run(self.func, &mut self.region, self.code, self.liveness, block);
+            self.adopt_if(block, |peak| excess(peak) < before);
+        }
+    }
+
+    fn start_loads_early(&mut self, block: Block, room: Files<u32>) {
+        if self.code.blocks[block].steps.iter().skip(1).any(|step| self.func.has(step.inst, Props::LOAD)) {
+            self.gather(block);
+            let room = WEIGHED.map(|file| room[file] as i32);
+            if hoist::run(self.func, &mut self.region, self.code, self.liveness, block, room) {
+                self.adopt_if(block, |_| true);
             }
         }
     }
-    let room = target.free_of_charge(func, module, liveness.demand());
-    for &block in order {
-        if code.blocks[block].steps.iter().skip(1).any(|step| func.has(step.inst, Props::LOAD)) {
-            region.gather(func, target, managed, code, block);
-            if hoist::run(func, &mut region, code, liveness, block, WEIGHED.map(|file| room[file] as i32)) {
-                region.rearrange(code, block);
-                liveness.scan(func, code, block);
-                link(func, block, &code.blocks[block].steps);
-            }
+
+    fn fill_gaps(&mut self, block: Block, demand: Files<u32>, room: Files<u32>) {
+        if self.code.blocks[block].steps.len() < 3 {
+            return;
+        }
+        self.gather(block);
+        let vectors = room[File::Vector].min((demand[File::Vector] + SLACK).next_multiple_of(4));
+        if interleave::run(
+            self.func,
+            &mut self.region,
+            self.code,
+            block,
+            [room[File::Scalar], vectors].map(|it| it as i32),
+        ) {
+            // An order that the program asks for may cost waves.
+            let (is_asked, managed) = (self.region.units.iter().any(|it| it.effects.group.is_some()), self.managed);
+            let most = |file| if is_asked { managed[file].len() } else { room[file] }.max(demand[file]);
+            self.adopt_if(block, |peak| WEIGHED.iter().all(|&file| peak[file] <= most(file)));
+        }
+    }
+
+    fn gather(&mut self, block: Block) {
+        self.region.gather(self.func, self.target, self.managed, self.code, block);
+    }
+
+    /// Gives the block the order of the region, if the registers that it then needs will do.
+    fn adopt_if(&mut self, block: Block, will_do: impl FnOnce(Files<u32>) -> bool) {
+        let former = self.region.rearrange(self.code, block);
+        self.liveness.scan(self.func, self.code, block);
+        if will_do(self.liveness.loads[block].peak) {
+            link(self.func, block, &self.code.blocks[block].steps);
+        } else {
+            self.code.blocks[block].steps = former;
+            self.liveness.scan(self.func, self.code, block);
         }
     }
 }
@@ -110,6 +176,7 @@ impl Region {
             if let Some(Unit { effects: later, steps, .. }) = self.units.pop_if(|_| is_joined) {
                 (effects.reads, effects.writes) = (effects.reads | later.reads, effects.writes | later.writes);
                 (effects.reach, len) = (effects.reach.max(later.reach), steps.len + 1);
+                effects.timing = effects.timing.then(later.timing);
             }
             self.units.push(Unit { id: 0, steps: Run { start: index as u32, len }, effects, pressure: step.pressure });
         }

@@ -47,7 +47,8 @@ impl Dpp {
             enabled |= 1 << lane;
         }
         if let Some(kept) = self.kept {
-            cx.for_lanes(cx.active & !enabled, |lane: &mut LaneView<'_>| lane.write(0, lane.read(kept, lane.width(0))));
+            let left_out = cx.active & !enabled;
+            cx.for_lanes(left_out, |lane: &mut LaneView<'_>| lane.write(0, lane.read(kept, lane.width(0))));
         }
         cx.for_lanes(enabled, |lane: &mut LaneView<'_>| {
             let value = values[lane.index() as usize];

@@ -26,8 +26,6 @@ pub const RULES: &[(&str, &str)] = &[
     (SHARE, "reads a constant from the register that an earlier reader has it in"),
     (HOIST, "makes a constant once, before its loop"),
     (RESOURCE, "reads the descriptor of scratch memory where it lies"),
-    (PAIR_LOADS, "makes one instruction of two loads from one LDS address with different offsets"),
-    (PAIR_STORES, "makes one instruction of two stores to one LDS address with different offsets"),
 ];
 
 const MOVES: [Opcode; 5] = [S_MOV_B32, S_MOV_B64, S_MOV_B64_IMM_PSEUDO, V_MOV_B32_e32, V_MOV_B64_PSEUDO];
@@ -73,7 +71,9 @@ impl Constants {
     ) {
         for position in 0..func.operands(inst).len() {
             let (reg, how) = match func.operands(inst)[position] {
-                Operand::Reg(reg, how) if !how.is_def() && CLUES[usize::from(func.def_tag(reg))] & CONSTANT != 0 => (reg, how),
+                Operand::Reg(reg, how) if !how.is_def() && CLUES[usize::from(func.def_tag(reg))] & CONSTANT != 0 => {
+                    (reg, how)
+                }
                 Operand::Phys(reg::VCC | reg::VCC_LO | reg::VCC_HI, how) if !how.flags.contains(RegFlags::DEAD) => {
                     *is_vcc_free = false;
                     continue;
@@ -199,10 +199,11 @@ pub fn multiply_add(func: &mut Function, target: &Subtarget, inst: Inst) -> Opti
         Operand::Imm(value) => ValueType::F32.is_inline(value),
         _ => is_vector(operand) || target.has(Feature::Gfx10),
     };
-    let (opcode, [x, y, z]) = [[a, b], [b, a]].into_iter().filter(|&[first, _]| may_lead(first)).find_map(|[x, y]| {
-        let by_addend = literal(c).filter(|_| is_vector(y)).map(|addend| (with_addend, [x, y, addend]));
-        by_addend.or_else(|| literal(y).filter(|_| is_vector(c)).map(|factor| (with_factor, [x, factor, c])))
-    })?;
+    let (opcode, [x, y, z]) =
+        [[a, b], [b, a]].into_iter().filter(|&[first, _]| may_lead(first)).find_map(|[x, y]| {
+            let by_addend = literal(c).filter(|_| is_vector(y)).map(|addend| (with_addend, [x, y, addend]));
+            by_addend.or_else(|| literal(y).filter(|_| is_vector(c)).map(|factor| (with_factor, [x, factor, c])))
+        })?;
     target.has_opcode(opcode).then_some(())?;
     fired(MULTIPLY_ADD, func, inst);
     Some(replace(func, target, inst, opcode, &[result, x, y, z]))

@@ -29,7 +29,7 @@ const WHOLE_WORD: i64 = 6;
 /// How far before its reader a move across lanes may be.
 const REACH: usize = 32;
 /// SDWA is a long encoding, so a field with more readers is cheaper in a register.
-const MOST_READERS: usize = 4;
+const MOST_READERS: u32 = 4;
 
 type Operands = SmallVec<[Operand; 12]>;
 
@@ -117,7 +117,9 @@ impl Field {
         }
         let (opcode, number) = (func.opcode(def), |operand| constant(func, operand));
         let (word, offset, bits) = match (opcode, func.inputs(def)) {
-            (V_LSHRREV_B32_e64 | V_ASHRREV_I32_e64, &[amount, word, ..]) => (word, number(amount)?, 32 - number(amount)?),
+            (V_LSHRREV_B32_e64 | V_ASHRREV_I32_e64, &[amount, word, ..]) => {
+                (word, number(amount)?, 32 - number(amount)?)
+            }
             (V_BFE_U32_e64 | V_BFE_I32_e64, &[word, offset, bits, ..]) => (word, number(offset)?, number(bits)?),
             (V_AND_B32_e64, &[a, b, ..]) => match number(a).map(|it| (b, it)).or_else(|| Some((a, number(b)?)))? {
                 (word, 0xff) => (word, 0, 8),
@@ -197,7 +199,8 @@ fn from_other_lane(func: &mut Function, target: &Subtarget, inst: Inst, long: &D
     (registers.all(|(slot, &it)| is_word(slot) && vgpr(func, it).is_some()) && long.position(Role::Src2).is_none())
         .then_some(())?;
     let earlier = std::iter::successors(func.previous_inst(inst), |&it| func.previous_inst(it)).take(REACH);
-    let keeps_lanes = |&it: &Inst| it == mover || !func.has(it, Props::SIDE_EFFECTS | Props::CALL) && !target.writes_exec(func, it);
+    let keeps_lanes =
+        |&it: &Inst| it == mover || !func.has(it, Props::SIDE_EFFECTS | Props::CALL) && !target.writes_exec(func, it);
     earlier.take_while(keeps_lanes).find(|&it| it == mover)?;
 
     let &[kept, source, control, rows, banks, zeroes, ..] = func.inputs(mover) else { return None };

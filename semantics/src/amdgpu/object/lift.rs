@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use gmir::{Block, Constraint, Function, InsertPoint, Opcode, Operand, Origin, OriginId, Props, RegUse, Ty, operands};
+use gmir::{Block, Function, InsertPoint, Opcode, Operand, Origin, OriginId, Props, RegUse, operands};
 use gmir_amdgpu::code::{Decoded, Decoder};
 use gmir_amdgpu::object::{CodeObject, Contents};
 use gmir_amdgpu::op::*;
-use gmir_amdgpu::{Desc, Form, Gpu, ISA, class, reg};
+use gmir_amdgpu::{Gpu, ISA, reg};
 use hashbrown::HashMap;
 
 use super::BASE;

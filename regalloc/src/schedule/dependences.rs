@@ -1,0 +1,78 @@
+//! Which units of a block must stay after which.
+
+use gmir::Block;
+
+use super::{NO_UNIT, Region};
+use crate::code::Code;
+
+/// An edge to a later unit.
+#[derive(Clone, Copy)]
+struct Edge {
+    to: u32,
+    passes_value: bool,
+    /// The next edge from the same unit.
+    next: u32,
+}
+
+pub(super) struct Dependences {
+    edges: Vec<Edge>,
+    /// For each unit: its first edge, and how many edges to it are left.
+    firsts: Vec<u32>,
+    pending: Vec<u32>,
+}
+
+const NO_EDGE: u32 = u32::MAX;
+
+impl Dependences {
+    /// The units must stand as they were gathered.
+    pub fn of(region: &Region, code: &Code, block: Block) -> Dependences {
+        let count = region.units.len();
+        let mut all =
+            Dependences { edges: Vec::with_capacity(3 * count), firsts: vec![NO_EDGE; count], pending: vec![0; count] };
+        // For each kind of state, the last unit that wrote it and those that have read it since.
+        let mut states: [(u32, Vec<u32>); 8] = std::array::from_fn(|_| (NO_UNIT, Vec::new()));
+        for unit in &region.units {
+            let producers = unit.words(code, block, true).filter_map(|(_, word)| region.producer(code, block, word));
+            producers.for_each(|producer| all.add(producer as u32, unit.id, true));
+            let mut kinds = unit.effects.reads | unit.effects.writes;
+            while kinds != 0 {
+                let kind = kinds.trailing_zeros();
+                let (writer, readers) = &mut states[kind as usize];
+                all.add(*writer, unit.id, false);
+                if unit.effects.writes >> kind & 1 == 0 {
+                    readers.push(unit.id);
+                } else {
+                    readers.drain(..).for_each(|reader| all.add(reader, unit.id, false));
+                    *writer = unit.id;
+                }
+                kinds &= kinds - 1;
+            }
+        }
+        all
+    }
+
+    #[inline]
+    fn add(&mut self, from: u32, to: u32, passes_value: bool) {
+        let Some(first) = self.firsts.get_mut(from as usize).filter(|_| from != to) else { return };
+        if self.edges.get(*first as usize).is_none_or(|last| last.to != to) {
+            let next = std::mem::replace(first, self.edges.len() as u32);
+            self.edges.push(Edge { to, passes_value, next });
+            self.pending[to as usize] += 1;
+        }
+    }
+
+    pub fn is_free(&self, unit: usize) -> bool {
+        self.pending[unit] == 0
+    }
+
+    /// Takes away the edges from a unit. `visit` gets each later one, whether it reads a result, and whether it is free.
+    #[inline]
+    pub fn release(&mut self, unit: usize, mut visit: impl FnMut(usize, bool, bool)) {
+        let mut edge = self.firsts[unit];
+        while let Some(&Edge { to, passes_value, next }) = self.edges.get(edge as usize) {
+            self.pending[to as usize] -= 1;
+            visit(to as usize, passes_value, self.is_free(to as usize));
+            edge = next;
+        }
+    }
+}

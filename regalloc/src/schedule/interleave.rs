@@ -1,0 +1,149 @@
+//! Fewer stalls. The units keep their order until the next one would have to wait, and then a later one fills the gap.
+
+use gmir::pass::fired;
+use gmir::{Block, Function};
+
+use super::dependences::Dependences;
+use super::groups::Groups;
+use super::{Region, Unit, WEIGHED};
+use crate::code::{Code, Word};
+
+pub(super) const RULE: &str = "interleave";
+
+/// How many units that could go next are looked at, and how far ahead they may lie.
+const CANDIDATES: usize = 24;
+const REACH: usize = 512;
+/// The pressure ahead is known for runs of so many units.
+const CHUNK: usize = 16;
+
+/// Tells whether any has moved.
+pub(super) fn run(func: &Function, region: &mut Region, code: &Code, block: Block, room: [i32; 2]) -> bool {
+    let mut list = List::new(region, code, block, room);
+    let (mut groups, mut order) = (Groups::new(&region.units), Vec::with_capacity(region.units.len()));
+    while list.head < region.units.len() {
+        let asked = groups.next(list.head, &region.units, list.candidates(usize::MAX));
+        let next = asked.unwrap_or_else(|| list.choose());
+        if next != list.head {
+            let step = &code.blocks[block].steps[region.units[next].steps.at(0)];
+            fired(if asked.is_some() { super::groups::RULE } else { RULE }, func, step.inst);
+        }
+        groups.note(&region.units[next]);
+        list.issue(next);
+        order.push(region.units[next]);
+    }
+    let has_moved = (0..).zip(&order).any(|(position, unit)| unit.id != position);
+    region.units = order;
+    has_moved
+}
+
+#[derive(Clone, Copy, Default)]
+struct Note {
+    /// When all that it reads is there.
+    ready: u32,
+    /// How many more words are live after it than before, of those that no other unit can end.
+    growth: [i32; 2],
+    is_issued: bool,
+}
+
+struct List<'a> {
+    units: &'a [Unit],
+    dependences: Dependences,
+    notes: Vec<Note>,
+    /// A bit for each unit that waits for no other.
+    free: Vec<u64>,
+    /// The first that is not issued.
+    head: usize,
+    now: u32,
+    /// When the matrix unit takes its next instruction.
+    matrix_free: u32,
+    /// The highest pressure of each [`CHUNK`], and what the units that were issued before their turn add to it.
+    peaks: Vec<[i32; 2]>,
+    early: [i32; 2],
+    room: [i32; 2],
+}
+
+impl<'a> List<'a> {
+    fn new(region: &'a Region, code: &Code, block: Block, room: [i32; 2]) -> List<'a> {
+        let (units, dependences) = (&region.units[..], Dependences::of(region, code, block));
+        let note = |unit: &Unit| {
+            let mut growth = [0; 2];
+            let mut count = |word: Word, by: i32| {
+                WEIGHED
+                    .iter()
+                    .position(|&file| file == code.words[word].file)
+                    .into_iter()
+                    .for_each(|at| growth[at] += by);
+            };
+            unit.words(code, block, false).filter(|it| code.words[it.1].reads > 0).for_each(|(_, word)| count(word, 1));
+            let is_ended = |word: Word| code.words[word].reads == 1 && code.words[word].block == block;
+            unit.words(code, block, true).filter(|it| is_ended(it.1)).for_each(|(_, word)| count(word, -1));
+            Note { growth, ..Note::default() }
+        };
+        let peak = |chunk: &[Unit]| [0, 1].map(|file| chunk.iter().map(|unit| unit.pressure[file]).max().unwrap_or(0));
+        let mut free = vec![0; units.len().div_ceil(64)];
+        (0..units.len()).filter(|&it| dependences.is_free(it)).for_each(|it| free[it / 64] |= 1 << (it % 64));
+        let (notes, peaks) = (units.iter().map(note).collect(), units.chunks(CHUNK).map(peak).collect());
+        List { units, dependences, notes, free, head: 0, now: 0, matrix_free: 0, peaks, early: [0; 2], room }
+    }
+
+    /// In their order.
+    fn candidates(&self, reach: usize) -> impl Iterator<Item = usize> + Clone {
+        let words = self.free.iter().enumerate().skip(self.head / 64).take(reach / 64 + 1);
+        words.flat_map(|(index, &bits)| {
+            let rest = std::iter::successors(Some(bits), |bits| Some(bits & bits.wrapping_sub(1)));
+            rest.take_while(|&bits| bits != 0).map(move |bits| 64 * index + bits.trailing_zeros() as usize)
+        })
+    }
+
+    fn start_of(&self, unit: usize) -> u32 {
+        let is_matrix = self.units[unit].effects.timing.busy > 0;
+        self.notes[unit].ready.max(self.now).max(if is_matrix { self.matrix_free } else { 0 })
+    }
+
+    /// The first of those that can start soonest.
+    #[inline]
+    fn choose(&self) -> usize {
+        let mut best = (self.start_of(self.head), self.head);
+        if best.0 == self.now {
+            return self.head;
+        }
+        for unit in self.candidates(REACH).skip(1).take(CANDIDATES) {
+            let start = self.start_of(unit);
+            if start < best.0 && self.has_room_for(unit) {
+                best = (start, unit);
+                if start == self.now {
+                    break;
+                }
+            }
+        }
+        best.1
+    }
+
+    fn has_room_for(&self, unit: usize) -> bool {
+        let (growth, peaks) = (self.notes[unit].growth, &self.peaks[self.head / CHUNK..=unit / CHUNK]);
+        let fits =
+            |file: usize| peaks.iter().all(|peak| peak[file] + self.early[file] + growth[file] <= self.room[file]);
+        (0..2).all(|file| growth[file] <= 0 || fits(file))
+    }
+
+    fn issue(&mut self, unit: usize) {
+        let (start, timing) = (self.start_of(unit), self.units[unit].effects.timing);
+        self.now = start + u32::from(timing.issue);
+        if timing.busy > 0 {
+            self.matrix_free = start + u32::from(timing.busy);
+        }
+        self.free[unit / 64] &= !(1 << (unit % 64));
+        let List { dependences, notes, free, units, .. } = self;
+        dependences.release(unit, |later, passes_value, is_free| {
+            let delay = if passes_value { timing.delay_before(units[later].effects.timing) } else { 0 };
+            notes[later].ready = notes[later].ready.max(start + delay);
+            free[later / 64] |= u64::from(is_free) << (later % 64);
+        });
+        self.notes[unit].is_issued = true;
+        (0..2).for_each(|file| self.early[file] += self.notes[unit].growth[file]);
+        while let Some(passed) = self.notes.get(self.head).filter(|note| note.is_issued) {
+            (0..2).for_each(|file| self.early[file] -= passed.growth[file]);
+            self.head += 1;
+        }
+    }
+}
