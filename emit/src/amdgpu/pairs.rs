@@ -179,7 +179,9 @@ impl Half {
 impl Touches {
     fn note(&mut self, half: Half, place: u32) {
         half.reads().for_each(|it| self.read[it] = self.read[it].max(place));
-        self.written[half.result_index()] = place;
+        // A pair may form at an early place, after which its result has been written again.
+        let written = &mut self.written[half.result_index()];
+        *written = place.max(*written);
     }
 
     /// Notes an instruction that is no half. `false` if nothing may move past it.

@@ -89,8 +89,7 @@ impl Cli {
 
     fn explain(arguments: &[OsString], error: &clap::Error) -> Failure {
         let command = Cli::description();
-        (spelling::misspelled_command(arguments, &command))
-            .or_else(|| spelling::surplus_word(arguments, &command, error))
+        (spelling::mistaken_command(arguments, &command))
             .unwrap_or_else(|| Failure::verbatim(error.to_string()).lacking(spelling::foreign_flag(&command, error)))
     }
 }
@@ -109,7 +108,8 @@ pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString>>, console: &
 fn execute(arguments: &[OsString], console: &mut Console) -> Result<u8, Failure> {
     match Cli::from_arguments(arguments) {
         Ok(cli) => match &cli.command {
-            None => compile::main(&cli.compile, console),
+            None => compile::main(&cli.compile, console)
+                .map_err(|failure| spelling::mistaken_command(arguments, &Cli::description()).unwrap_or(failure)),
             Some(Command::Run(flags)) => run::main(flags, console),
             Some(Command::Dis(flags)) => dis::main(flags, console),
             Some(Command::Check(flags)) => check::main(flags, console),

@@ -42,20 +42,17 @@ pub fn normalize(arguments: &[OsString], command: &clap::Command) -> Vec<OsStrin
     result
 }
 
-/// A first word that is no file, but nearly a command.
-pub fn misspelled_command(arguments: &[OsString], command: &clap::Command) -> Option<Failure> {
-    let word = arguments.get(1)?.to_str().filter(|word| !word.starts_with('-') && !Path::new(word).exists())?;
+/// A word that is no file, but nearly a command, or a command after its flags.
+pub fn mistaken_command(arguments: &[OsString], command: &clap::Command) -> Option<Failure> {
+    let words = || arguments.iter().skip(1).map(|word| word.to_str().filter(|word| !Path::new(word).exists()));
+    if command.find_subcommand(arguments.get(1)?).is_some() {
+        return None;
+    } else if let Some(late) = words().skip(1).flatten().find_map(|word| command.find_subcommand(word)) {
+        return Some(Failure::new(format!("the command '{}' must come before its flags and files", late.get_name())));
+    }
+    let word = words().next()?.filter(|word| !word.starts_with('-'))?;
     let meant = command.get_subcommands().map(clap::Command::get_name).find(|&name| is_slip(word, [name]))?;
     Some(Failure::new(format!("unknown command '{word}'; did you mean '{meant}'?")))
-}
-
-/// A second word that is no flag, which clap can only take for a command.
-pub fn surplus_word(arguments: &[OsString], command: &clap::Command, error: &clap::Error) -> Option<Failure> {
-    let word = error.get(ContextKind::InvalidSubcommand).filter(|_| error.kind() == ErrorKind::ArgumentConflict)?;
-    Some(Failure::new(match arguments.iter().find_map(|argument| command.find_subcommand(argument)) {
-        Some(late) => format!("the command '{}' must come before its flags and files", late.get_name()),
-        None => format!("gmirc compiles one file at a time, and '{word}' is a second"),
-    }))
 }
 
 /// The flag that clap has refused, unless it is nearly one of ours.

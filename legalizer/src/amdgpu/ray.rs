@@ -59,6 +59,13 @@ const INTERSECT: GpuLowering = custom("intersect-ray", "packs a node and a ray i
 const INTERSECT_WIDE: GpuLowering = custom("intersect-ray-wide", "packs the extent of a ray with its mask", |cx, _| {
     let [node, extent, mask, origin, direction, offsets, resource] = cx.args();
     let is_dual = cx.callee()? == intrinsic::IMAGE_BVH_DUAL_INTERSECT_RAY;
+    let is_well_formed = cx.ty(mask).is_scalar()
+        && cx.ty(mask).bits() <= 32
+        && [origin, direction].iter().all(|&it| cx.ty(it) == words_ty(3))
+        && cx.ty(offsets) == if is_dual { words_ty(2) } else { S32 };
+    if !is_well_formed {
+        return Err(cx.invalid("these are not the operands of this image intrinsic"));
+    }
     let mask = cx.anyext(S32, mask);
     let inputs =
         operands![cx.input(0), node, cx.join(words_ty(2), &[extent, mask]), origin, direction, offsets, resource];

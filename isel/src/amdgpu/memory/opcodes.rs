@@ -199,8 +199,7 @@ pub fn atomic(operation: AtomicOp, ty: Ty) -> Option<Family> {
         (Dec, 64) => shared(FLAT_ATOMIC_DEC_X2, GLOBAL_ATOMIC_DEC_X2, BUFFER_ATOMIC_DEC_X2_OFFSET, DS_DEC_U64),
         (FAdd, 32) if ty.is_vector() =>
             shared(FLAT_ATOMIC_PK_ADD_F16, GLOBAL_ATOMIC_PK_ADD_F16, BUFFER_ATOMIC_PK_ADD_F16_OFFSET, DS_PK_ADD_F16),
-        (BrainAdd, 32) =>
-            shared(FLAT_ATOMIC_PK_ADD_BF16, GLOBAL_ATOMIC_PK_ADD_BF16, BUFFER_ATOMIC_PK_ADD_BF16_OFFSET, DS_PK_ADD_BF16),
+        (BrainAdd, 32) => Family::buffer(BUFFER_ATOMIC_PK_ADD_BF16_OFFSET),
         _ if ty.is_vector() => return None,
         (FAdd, 32) => shared(FLAT_ATOMIC_ADD_F32, GLOBAL_ATOMIC_ADD_F32, BUFFER_ATOMIC_ADD_F32_OFFSET, DS_ADD_F32),
         (FAdd, 64) => shared(FLAT_ATOMIC_ADD_F64, GLOBAL_ATOMIC_ADD_F64, BUFFER_ATOMIC_ADD_F64_OFFSET, DS_ADD_F64),

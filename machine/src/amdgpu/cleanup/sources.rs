@@ -146,12 +146,9 @@ fn from_sub_words(func: &Function, target: &Subtarget, inst: Inst, long: &Desc) 
     let sources = [Role::Src0, Role::Src1].map(|role| long.position(role).map(|at| (old[at], long.operands()[at].ty)));
     let fields = sources.map(|source| source.and_then(|(operand, ty)| Field::of(func, inst, operand, ty)));
     fields[0].or(fields[1])?;
-    // gfx8 has only VGPRs here, and no scaling. No GPU has a literal.
+    // gfx8 has only VGPRs here, and no scaling. LLVM's verifier takes a constant on no GPU.
     let is_new = target.has(Feature::Gfx9);
-    let fits = |(operand, ty): (Operand, ValueType)| match operand {
-        Operand::Imm(value) => is_new && ty.is_inline(value),
-        _ => vgpr(func, operand).is_some() || is_new && operand.reg().is_some(),
-    };
+    let fits = |(operand, _): (Operand, ValueType)| vgpr(func, operand).is_some() || is_new && operand.reg().is_some();
     let field_of = |role| long.position(role).and_then(|at| old[at].imm()).unwrap_or(0);
     let is_compare = long.position(Role::Vdst).is_none();
     let modifiers = [Role::Src0Modifiers, Role::Src1Modifiers].map(field_of);

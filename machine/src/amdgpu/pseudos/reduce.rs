@@ -62,6 +62,7 @@ pub(super) fn expand(writer: &mut Writer<'_>, inst: Inst) -> Result<()> {
 
     let [head, tail] = split_before(writer.func, inst)?;
     let body = writer.func.new_block_after(head);
+    writer.func.blocks[body].live_ins = writer.func.blocks[tail].live_ins.clone();
     [(head, body), (body, body), (body, tail)].into_iter().for_each(|(from, to)| writer.func.add_edge(from, to, None));
     writer.at = InsertPoint::End(body);
     let (total, rest) = (writer.new_reg(class), writer.new_reg(writer.target.lane_mask_class()));
