@@ -115,8 +115,21 @@ impl Access {
 pub(crate) struct Step {
     pub inst: Inst,
     pub ports: Run,
+    /// The words of all its ports lie together in [`Code::lists`]: those that it reads, and then so many that it writes.
+    pub reads: Run,
+    pub writes: u16,
+    /// A result needs registers that no input has.
+    pub is_early: bool,
     /// How many scalar and how many vector words are live before it.
     pub pressure: [i32; 2],
+}
+
+impl Step {
+    #[inline]
+    pub fn words(&self, is_read: bool) -> Range<usize> {
+        let end = self.reads.at(self.reads.len);
+        if is_read { self.reads.range() } else { end..end + usize::from(self.writes) }
+    }
 }
 
 #[derive(Clone)]
@@ -242,6 +255,22 @@ impl Code {
         self.words[word].tuple.map_or(1, |(tuple, _)| self.tuples[tuple].words.len)
     }
 
+    /// Of the ports from `first_port` on, which have the last of the lists.
+    #[inline]
+    pub fn new_step(&self, inst: Inst, first_port: usize) -> Step {
+        let (ports, mut counts, mut is_early) = (&self.ports[first_port..], [0; 2], false);
+        for port in ports {
+            counts[usize::from(port.access.is_read())] += port.words.len;
+            is_early |= port.access == Access::EarlyWrite
+                && !ports.iter().any(|read| read.access == Access::Tied(port.position as u8));
+        }
+        let [writes, len] = counts;
+        let reads = Run { start: self.lists.len() as u32 - writes - len, len };
+        debug_assert!(ports.iter().all(|port| port.access.is_read() == reads.range().contains(&port.words.at(0))));
+        let ports = Run::between(first_port, self.ports.len());
+        Step { inst, ports, reads, writes: writes as u16, is_early, pressure: [0; 2] }
+    }
+
     #[inline]
     pub fn ports_of(&self, step: &Step) -> &[Port] {
         &self.ports[step.ports.range()]
@@ -250,7 +279,7 @@ impl Code {
     /// The words that a step reads, or else those that it writes, each with its index in [`Code::lists`].
     #[inline]
     pub fn words_of(&self, step: &Step, is_read: bool) -> impl Iterator<Item = (usize, Word)> + use<'_> {
-        let ports = self.ports_of(step).iter().filter(move |port| port.access.is_read() == is_read);
-        ports.flat_map(|port| self.defined(port.words).map(|(offset, word)| (port.words.at(offset), word)))
+        let range = step.words(is_read);
+        range.clone().zip(&self.lists[range]).filter_map(|(index, word)| Some((index, word.get()?)))
     }
 }

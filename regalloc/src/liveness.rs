@@ -1,10 +1,10 @@
 //! Where each word is live, and how many are at once.
 
-use gmir::{Block, Function, Props, op};
+use gmir::{Block, Function, Packed, Props, op};
 use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
 
-use crate::code::{Access, Code, Port, Step, Word};
+use crate::code::{Code, Step, Word};
 use crate::{File, Files, Needs};
 
 pub(crate) struct Liveness {
@@ -24,7 +24,7 @@ pub(crate) struct Load {
 }
 
 fn raise(most: &mut Files<u32>, counts: Files<u32>) {
-    *most = Files::from_fn(|file| most[file].max(counts[file]));
+    most.0.iter_mut().zip(counts.0).for_each(|(most, count)| *most = count.max(*most));
 }
 
 impl Liveness {
@@ -64,7 +64,7 @@ impl Liveness {
         let mut live = std::mem::take(&mut self.live);
         live.clear(code.words.len());
         for word in self.live_on(func, block).chain(Liveness::passed_on(func, code, block)) {
-            live.insert(code.words[word].file, word);
+            live.insert(code, word);
         }
         let (mut load, mut steps) =
             (Load { peak: live.counts, ..Load::default() }, std::mem::take(&mut code.blocks[block].steps));
@@ -81,33 +81,30 @@ impl Liveness {
 
     #[inline(always)]
     fn step_back(&mut self, code: &mut Code, step: &Step, is_call: bool, live: &mut LiveSet, load: &mut Load) {
-        let (mut after, mut early) = (live.counts, Files::<u32>::default());
-        let mut ports = step.ports.range();
-        while let Some(port) = ports.clone().next_back().map(|last| code.ports[last]).filter(|it| !it.access.is_read())
-        {
-            let is_tied_to_it = |read: &Port| read.access == Access::Tied(port.position as u8);
-            let is_early = port.access == Access::EarlyWrite && !code.ports[ports.clone()].iter().any(is_tied_to_it);
-            for index in port.words.range() {
-                let Some(word) = code.lists[index].get() else { continue };
-                self.is_last[index] = !live.contains(word);
-                after[port.file] += u32::from(!live.contains(word));
-                early[port.file] += u32::from(is_early);
-                live.remove(code, word);
+        let mut after = live.counts;
+        for index in step.words(false) {
+            let Some(word) = code.lists[index].get() else { continue };
+            self.is_last[index] = !live.contains(word);
+            if self.is_last[index] {
+                after[code.words[word].file] += 1;
             }
-            ports.end -= 1;
+            live.remove(code, word);
         }
         if is_call {
             raise(&mut load.across_calls, live.counts);
             live.calls += 1;
         }
         live.step += 1;
-        for port in &code.ports[ports] {
-            for (offset, word) in code.defined(port.words) {
-                live.insert(port.file, word);
-                self.is_last[port.words.at(offset)] = live.entries[word].since == live.step;
-            }
+        for (index, word) in code.words_of(step, true) {
+            live.insert(code, word);
+            self.is_last[index] = live.entries[word].since == live.step;
         }
-        raise(&mut load.peak, Files::from_fn(|file| after[file].max(live.counts[file] + early[file])));
+        let mut before = live.counts;
+        if step.is_early {
+            code.words_of(step, false).for_each(|(_, word)| before[code.words[word].file] += 1);
+        }
+        raise(&mut load.peak, after);
+        raise(&mut load.peak, before);
     }
 }
 
@@ -142,9 +139,9 @@ impl LiveSet {
     }
 
     #[inline]
-    fn insert(&mut self, file: File, word: Word) {
+    fn insert(&mut self, code: &Code, word: Word) {
         if !self.contains(word) {
-            self.counts[file] += 1;
+            self.counts[code.words[word].file] += 1;
             self.entries[word] = Entry { since: self.step, calls: self.calls };
         }
     }
@@ -200,16 +197,20 @@ fn live_into_blocks(func: &Function, order: &[Block], code: &Code) -> IndexVec<B
         read.chain(passed).filter(|&(word, reader)| code.words[word].block != reader).for_each(|it| readers.push(it));
     }
     readers.sort_unstable_by_key(|&(word, _)| word);
-    let (mut live_in, mut pending) = (index_vec![Vec::new(); func.blocks.len()], Vec::new());
+    let (mut lasts, mut found, mut pending) =
+        (index_vec![(Packed::NONE, 0); func.blocks.len()], Vec::new(), Vec::new());
     for (word, reader) in readers {
         pending.push(reader);
         while let Some(block) = pending.pop() {
-            let words: &mut Vec<Word> = &mut live_in[block];
-            if block != code.words[word].block && words.last() != Some(&word) {
-                words.push(word);
-                pending.extend(func.predecessors(block));
+            let (last, count): &mut (Packed<Word>, usize) = &mut lasts[block];
+            if block != code.words[word].block && *last != Packed::some(word) {
+                (*last, *count) = (Packed::some(word), *count + 1);
+                found.push((block, word));
+                func.predecessors(block).iter().for_each(|&earlier| pending.push(earlier));
             }
         }
     }
+    let mut live_in = IndexVec::from_iter(lasts.iter().map(|&(_, count)| Vec::with_capacity(count)));
+    found.into_iter().for_each(|(block, word): (Block, Word)| Vec::push(&mut live_in[block], word));
     live_in
 }

@@ -10,7 +10,7 @@ use gmir::analysis::Cycles;
 use gmir::{Block, Function, InsertPoint, Packed, Props, op};
 use index_vec::{IndexVec, index_vec};
 
-use crate::code::{Access, Code, Port, Run, Step, Word};
+use crate::code::{Access, Code, Port, Step, Word};
 use crate::liveness::Liveness;
 use crate::words::{BLANK, insert_blank};
 use crate::{File, Files, RegisterTarget, Supply};
@@ -194,12 +194,13 @@ impl<T: RegisterTarget> Planner<'_, T> {
         let (data, next) = (self.code.words[to], self.code.blocks[block].steps.get(position));
         let at = next.map_or(InsertPoint::End(block), |step| InsertPoint::Before(step.inst));
         let inst = insert_blank::<T>(self.func, at, (op::COPY, data.file), &[BLANK.into()], data.origin);
-        let ports = Run { start: self.code.ports.len() as u32, len: 2 };
+        let first_port = self.code.ports.len();
         for (position, word, access) in [(1, from, Access::Read), (0, to, Access::Write)] {
             let words = self.code.add_list([Packed::some(word)]);
             self.code.ports.push(Port::of_word(position, data.file, words, access));
         }
-        self.code.blocks[block].steps.insert(position, Step { inst, ports, pressure: [0; 2] });
+        let step = self.code.new_step(inst, first_port);
+        self.code.blocks[block].steps.insert(position, step);
     }
 
     /// A word has its slot from the first to the last block of the order in which it is live.

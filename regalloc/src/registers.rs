@@ -139,8 +139,18 @@ impl RegSet {
     }
 
     /// In rising order.
-    pub fn iter(mut self) -> impl Iterator<Item = u32> {
-        std::iter::from_fn(move || self.first().inspect(|&index| self.remove(index)))
+    #[inline]
+    pub fn iter(self) -> impl Iterator<Item = u32> {
+        let (mut group, mut bits) = (0, self.0[0]);
+        std::iter::from_fn(move || {
+            while bits == 0 {
+                group += 1;
+                bits = *self.0.get(group)?;
+            }
+            let index = 64 * group as u32 + bits.trailing_zeros();
+            bits &= bits - 1;
+            Some(index)
+        })
     }
 
     #[inline]

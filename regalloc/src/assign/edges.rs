@@ -2,6 +2,7 @@
 //! bring their words to the same places.
 
 use gmir::{Block, Error, ErrorKind, InsertPoint, OriginId, Result};
+use smallvec::SmallVec;
 
 use super::Assignment;
 use crate::code::Word;
@@ -62,7 +63,8 @@ impl<T: RegisterTarget> Assignment<'_, T> {
         File::ALL.into_iter().for_each(|file| self.files[file].clear());
         let is_finished =
             |&from: &Block| self.borders.get(from).and_then(Option::as_ref).is_some_and(|it| it.is_finished);
-        let mut earlier = Vec::from_iter(self.func.predecessors(block).iter().copied().filter(is_finished));
+        let mut earlier =
+            SmallVec::<[Block; 4]>::from_iter(self.func.predecessors(block).iter().copied().filter(is_finished));
         earlier.sort_unstable();
         earlier.dedup();
         // The edge that has the least room for moves needs none.
@@ -76,12 +78,16 @@ impl<T: RegisterTarget> Assignment<'_, T> {
         };
         self.recall_exit(anchor);
         let held = liveness.live_in[block].iter().filter(|&&word| !self.spills.is_parked(word));
-        let mut entry = Layout::from_iter(held.map(|&word| (word, self.homes[word])));
+        let mut entry = Layout::with_capacity(liveness.live_in[block].len() + code.blocks[block].phis.len());
+        held.for_each(|&word| entry.push((word, self.homes[word])));
         entry.iter().for_each(|&(word, index)| self.settle(word, index));
         self.place_phis(block, anchor)?;
         entry.extend(code.blocks[block].phis.iter().map(|phi| (phi.word, self.homes[phi.word])));
         self.list_live_ins(block, &entry);
         self.border_mut(block).entry = entry;
+        if earlier.len() == 1 && code.blocks[block].phis.is_empty() {
+            return Ok(());
+        }
         earlier.into_iter().try_for_each(|from| self.connect(from, block))?;
         let Assignment { borders, homes, .. } = self;
         borders[block].iter().flat_map(|border| &border.entry).for_each(|&(word, index)| homes[word] = index);
@@ -113,20 +119,22 @@ impl<T: RegisterTarget> Assignment<'_, T> {
 
     fn list_live_ins(&mut self, block: Block, layout: &[(Word, u32)]) {
         let usable = Files::from_fn(|file| self.files[file].usable);
-        let mut own =
-            Vec::from_iter(layout.iter().map(|&(word, index)| T::register_at(Span::word(self.file_of(word), index))));
-        own.sort_unstable();
+        let mut own = Files::<RegSet>::default();
+        layout.iter().for_each(|&(word, index)| own[self.file_of(word)].insert(index));
         let listed = &mut self.func.blocks[block].live_ins;
         listed.retain(|&register| !T::span_of(register).is_some_and(|span| span.is_among(&usable)));
-        listed.extend(own);
+        listed.reserve(layout.len());
+        for file in File::ALL {
+            own[file].iter().for_each(|index| listed.push(T::register_at(Span::word(file, index))));
+        }
     }
 
     /// For each register that `to` starts with, the word that `from` must have put there.
-    fn expected(&self, from: Block, to: Block) -> Layout {
+    fn expected(&self, from: Block, to: Block) -> impl Iterator<Item = (Word, u32)> {
         let (entry, phis) = (&self.border(to).entry, &self.code.blocks[to].phis);
         let (passing, merged) = entry.split_at(entry.len() - phis.len());
-        let inputs = phis.iter().zip(merged).filter_map(|(phi, &(_, index))| Some((phi.input_from(from)?, index)));
-        passing.iter().copied().chain(inputs).collect()
+        let inputs = phis.iter().zip(merged).filter_map(move |(phi, &(_, index))| Some((phi.input_from(from)?, index)));
+        passing.iter().copied().chain(inputs)
     }
 
     fn moves_to(&self, layout: &[(Word, u32)]) -> Vec<Move> {
@@ -139,7 +147,7 @@ impl<T: RegisterTarget> Assignment<'_, T> {
         let Some(header) = self.func.successors(block).find(|&next| self.borders[next].is_some()) else {
             return Ok(());
         };
-        let mut layout = self.expected(block, header);
+        let mut layout = Layout::from_iter(self.expected(block, header));
         let wanted = self.moves_to(&layout);
         for file in File::ALL {
             let (targets, mut avoided) = (targets(&wanted, file), targets(&wanted, file));
@@ -165,7 +173,8 @@ impl<T: RegisterTarget> Assignment<'_, T> {
     }
 
     pub(super) fn leave(&mut self, block: Block) -> Result<()> {
-        let exit = File::ALL.into_iter().flat_map(|file| self.files[file].contents()).collect();
+        let mut exit = Layout::with_capacity(self.files.0.iter().map(|file| file.taken.len() as usize).sum());
+        self.files.0.iter().for_each(|file| file.contents().for_each(|held| exit.push(held)));
         let busy = Files::from_fn(|file| self.files[file].taken | self.files[file].locked);
         let is_header = |&next: &Block| {
             self.borders[next].is_some() && self.borders[block].as_ref().and_then(|it| it.closed) != Some(next)
@@ -179,10 +188,10 @@ impl<T: RegisterTarget> Assignment<'_, T> {
     /// Adds the moves of an edge between blocks that have their registers.
     fn connect(&mut self, from: Block, to: Block) -> Result<()> {
         self.recall_exit(from);
-        let (mut moves, busy) = (self.moves_to(&self.expected(from, to)), self.border(from).busy);
-        if moves.iter().all(|it| it.to == it.from) {
+        if self.expected(from, to).all(|(word, index)| self.homes[word] == index) {
             return Ok(());
         }
+        let (mut moves, busy) = (self.moves_to(&Layout::from_iter(self.expected(from, to))), self.border(from).busy);
         let settled = Files::from_fn(|file| targets(&moves, file));
         moves.retain(|it| it.to != it.from);
         let written = Files::from_fn(|file| targets(&moves, file));

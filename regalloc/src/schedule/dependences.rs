@@ -24,7 +24,7 @@ pub(super) struct Dependences {
 const NO_EDGE: u32 = u32::MAX;
 
 impl Dependences {
-    /// The units must stand as they were gathered.
+    /// The units must stand as they were numbered.
     pub fn of(region: &Region, code: &Code, block: Block) -> Dependences {
         let count = region.units.len();
         let mut all =

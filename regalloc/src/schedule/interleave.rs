@@ -16,8 +16,12 @@ const REACH: usize = 512;
 /// The pressure ahead is known for runs of so many units.
 const CHUNK: usize = 16;
 
-/// Tells whether any has moved.
-pub(super) fn run(func: &Function, region: &mut Region, code: &Code, block: Block, room: [i32; 2]) -> bool {
+/// The new order, if any unit has moved.
+pub(super) fn run(func: &Function, region: &Region, code: &Code, block: Block, room: [i32; 2]) -> Option<Vec<Unit>> {
+    let may_stall = |unit: &Unit| unit.effects.timing.latency > 1 || unit.effects.timing.lead > 0;
+    if region.units.len() < 3 || !region.units.iter().any(|unit| may_stall(unit) || unit.effects.group.is_some()) {
+        return None;
+    }
     let mut list = List::new(region, code, block, room);
     let (mut groups, mut order) = (Groups::new(&region.units), Vec::with_capacity(region.units.len()));
     while list.head < region.units.len() {
@@ -31,22 +35,22 @@ pub(super) fn run(func: &Function, region: &mut Region, code: &Code, block: Bloc
         list.issue(next);
         order.push(region.units[next]);
     }
-    let has_moved = (0..).zip(&order).any(|(position, unit)| unit.id != position);
-    region.units = order;
-    has_moved
+    (0..).zip(&order).any(|(position, unit)| unit.id != position).then_some(order)
 }
 
 #[derive(Clone, Copy, Default)]
 struct Note {
     /// When all that it reads is there.
     ready: u32,
-    /// How many more words are live after it than before, of those that no other unit can end.
+    /// What it has added to [`List::early`].
     growth: [i32; 2],
     is_issued: bool,
 }
 
 struct List<'a> {
     units: &'a [Unit],
+    code: &'a Code,
+    block: Block,
     dependences: Dependences,
     notes: Vec<Note>,
     /// A bit for each unit that waits for no other.
@@ -63,27 +67,26 @@ struct List<'a> {
 }
 
 impl<'a> List<'a> {
-    fn new(region: &'a Region, code: &Code, block: Block, room: [i32; 2]) -> List<'a> {
+    fn new(region: &'a Region, code: &'a Code, block: Block, room: [i32; 2]) -> List<'a> {
         let (units, dependences) = (&region.units[..], Dependences::of(region, code, block));
-        let note = |unit: &Unit| {
-            let mut growth = [0; 2];
-            let mut count = |word: Word, by: i32| {
-                WEIGHED
-                    .iter()
-                    .position(|&file| file == code.words[word].file)
-                    .into_iter()
-                    .for_each(|at| growth[at] += by);
-            };
-            unit.words(code, block, false).filter(|it| code.words[it.1].reads > 0).for_each(|(_, word)| count(word, 1));
-            let is_ended = |word: Word| code.words[word].reads == 1 && code.words[word].block == block;
-            unit.words(code, block, true).filter(|it| is_ended(it.1)).for_each(|(_, word)| count(word, -1));
-            Note { growth, ..Note::default() }
-        };
         let peak = |chunk: &[Unit]| [0, 1].map(|file| chunk.iter().map(|unit| unit.pressure[file]).max().unwrap_or(0));
         let mut free = vec![0; units.len().div_ceil(64)];
         (0..units.len()).filter(|&it| dependences.is_free(it)).for_each(|it| free[it / 64] |= 1 << (it % 64));
-        let (notes, peaks) = (units.iter().map(note).collect(), units.chunks(CHUNK).map(peak).collect());
-        List { units, dependences, notes, free, head: 0, now: 0, matrix_free: 0, peaks, early: [0; 2], room }
+        let (notes, peaks) = (vec![Note::default(); units.len()], units.chunks(CHUNK).map(peak).collect());
+        List {
+            units,
+            code,
+            block,
+            dependences,
+            notes,
+            free,
+            head: 0,
+            now: 0,
+            matrix_free: 0,
+            peaks,
+            early: [0; 2],
+            room,
+        }
     }
 
     /// In their order.
@@ -119,8 +122,20 @@ impl<'a> List<'a> {
         best.1
     }
 
+    /// How many more words are live after a unit than before, of those that no other unit can end.
+    fn growth(&self, unit: usize) -> [i32; 2] {
+        let (code, block, unit, mut growth) = (self.code, self.block, &self.units[unit], [0; 2]);
+        let mut count = |word: Word, by: i32| {
+            WEIGHED.iter().position(|&file| file == code.words[word].file).into_iter().for_each(|at| growth[at] += by);
+        };
+        unit.words(code, block, false).filter(|it| code.words[it.1].reads > 0).for_each(|(_, word)| count(word, 1));
+        let is_ended = |word: Word| code.words[word].reads == 1 && code.words[word].block == block;
+        unit.words(code, block, true).filter(|it| is_ended(it.1)).for_each(|(_, word)| count(word, -1));
+        growth
+    }
+
     fn has_room_for(&self, unit: usize) -> bool {
-        let (growth, peaks) = (self.notes[unit].growth, &self.peaks[self.head / CHUNK..=unit / CHUNK]);
+        let (growth, peaks) = (self.growth(unit), &self.peaks[self.head / CHUNK..=unit / CHUNK]);
         let fits =
             |file: usize| peaks.iter().all(|peak| peak[file] + self.early[file] + growth[file] <= self.room[file]);
         (0..2).all(|file| growth[file] <= 0 || fits(file))
@@ -140,7 +155,10 @@ impl<'a> List<'a> {
             free[later / 64] |= u64::from(is_free) << (later % 64);
         });
         self.notes[unit].is_issued = true;
-        (0..2).for_each(|file| self.early[file] += self.notes[unit].growth[file]);
+        if unit != self.head {
+            self.notes[unit].growth = self.growth(unit);
+            (0..2).for_each(|file| self.early[file] += self.notes[unit].growth[file]);
+        }
         while let Some(passed) = self.notes.get(self.head).filter(|note| note.is_issued) {
             (0..2).for_each(|file| self.early[file] -= passed.growth[file]);
             self.head += 1;

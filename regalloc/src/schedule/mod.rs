@@ -47,10 +47,8 @@ pub(crate) fn run<T: RegisterTarget>(
     let mut room = target.free_of_charge(scheduler.func, module, scheduler.liveness.demand());
     // A wide tuple seldom finds the last free registers side by side.
     room[File::Vector] -= widest_tuple(scheduler.code).map_or(0, |words| words.min(room[File::Vector] / 8));
-    order.iter().for_each(|&block| scheduler.start_loads_early(block, room));
-
-    let demand = scheduler.liveness.demand();
-    order.iter().for_each(|&block| scheduler.fill_gaps(block, demand, room));
+    let mut demand = scheduler.liveness.demand();
+    order.iter().for_each(|&block| scheduler.hide_latency(block, &mut demand, room));
 }
 
 /// The words of the widest vector value that has more than two.
@@ -78,37 +76,38 @@ impl<T: RegisterTarget> Scheduler<'_, T> {
         if before != [0; 2] {
             self.gather(block);
             sink::run(self.func, &mut self.region, self.code, self.liveness, block);
-            self.adopt_if(block, |peak| excess(peak) < before);
+            let sunk = std::mem::take(&mut self.region.units);
+            self.adopt_if(block, &sunk, |peak| excess(peak) < before);
         }
     }
 
-    fn start_loads_early(&mut self, block: Block, room: Files<u32>) {
-        if self.code.blocks[block].steps.iter().skip(1).any(|step| self.func.has(step.inst, Props::LOAD)) {
-            self.gather(block);
-            let room = WEIGHED.map(|file| room[file] as i32);
-            if hoist::run(self.func, &mut self.region, self.code, self.liveness, block, room) {
-                self.adopt_if(block, |_| true);
-            }
-        }
-    }
-
-    fn fill_gaps(&mut self, block: Block, demand: Files<u32>, room: Files<u32>) {
-        if self.code.blocks[block].steps.len() < 3 {
+    /// Starts loads early, and then fills gaps. `demand` follows the most registers that any block needs.
+    fn hide_latency(&mut self, block: Block, demand: &mut Files<u32>, room: Files<u32>) {
+        if self.code.blocks[block].steps.len() < 2 {
             return;
         }
         self.gather(block);
+        let Scheduler { func, code, liveness, region, managed, .. } = self;
+        let has_risen = hoist::run(func, region, code, liveness, block, WEIGHED.map(|file| room[file] as i32));
+        if has_risen {
+            region.number(code, block);
+            let highest = region.units.iter().map(|unit| unit.pressure[1]).max().unwrap_or(0);
+            demand[File::Vector] = demand[File::Vector].max(highest as u32);
+        }
         let vectors = room[File::Vector].min((demand[File::Vector] + SLACK).next_multiple_of(4));
-        if interleave::run(
-            self.func,
-            &mut self.region,
-            self.code,
-            block,
-            [room[File::Scalar], vectors].map(|it| it as i32),
-        ) {
-            // An order that the program asks for may cost waves.
-            let (is_asked, managed) = (self.region.units.iter().any(|it| it.effects.group.is_some()), self.managed);
-            let most = |file| if is_asked { managed[file].len() } else { room[file] }.max(demand[file]);
-            self.adopt_if(block, |peak| WEIGHED.iter().all(|&file| peak[file] <= most(file)));
+        let filled = interleave::run(func, region, code, block, [room[File::Scalar], vectors].map(|it| it as i32));
+
+        // An order that the program asks for may cost waves.
+        let is_asked = region.units.iter().any(|it| it.effects.group.is_some());
+        let most = Files::from_fn(|file| if is_asked { managed[file].len() } else { room[file] }.max(demand[file]));
+        let risen = has_risen.then(|| std::mem::take(&mut region.units));
+        let is_filled =
+            filled.is_some_and(|it| self.adopt_if(block, &it, |peak| WEIGHED.iter().all(|&it| peak[it] <= most[it])));
+        if let Some(risen) = risen {
+            if !is_filled {
+                self.adopt_if(block, &risen, |_| true);
+            }
+            self.region.units = risen;
         }
     }
 
@@ -116,23 +115,28 @@ impl<T: RegisterTarget> Scheduler<'_, T> {
         self.region.gather(self.func, self.target, self.managed, self.code, block);
     }
 
-    /// Gives the block the order of the region, if the registers that it then needs will do.
-    fn adopt_if(&mut self, block: Block, will_do: impl FnOnce(Files<u32>) -> bool) {
-        let former = self.region.rearrange(self.code, block);
+    /// Gives the block the order of these units, if the registers that it then needs will do.
+    fn adopt_if(&mut self, block: Block, units: &[Unit], will_do: impl FnOnce(Files<u32>) -> bool) -> bool {
+        let former = std::mem::take(&mut self.code.blocks[block].steps);
+        let steps = &mut self.code.blocks[block].steps;
+        steps.reserve(former.len());
+        units.iter().flat_map(|unit| &former[unit.steps.range()]).for_each(|&step| steps.push(step));
         self.liveness.scan(self.func, self.code, block);
-        if will_do(self.liveness.loads[block].peak) {
+        let is_adopted = will_do(self.liveness.loads[block].peak);
+        if is_adopted {
             link(self.func, block, &self.code.blocks[block].steps);
         } else {
             self.code.blocks[block].steps = former;
             self.liveness.scan(self.func, self.code, block);
         }
+        is_adopted
     }
 }
 
 /// Steps that move as one.
 #[derive(Clone, Copy)]
 struct Unit {
-    /// Its position as the region was gathered.
+    /// Its position as the region was last numbered.
     id: u32,
     steps: Run,
     effects: Effects,
@@ -183,6 +187,10 @@ impl Region {
         self.units.reverse();
         // A flag that comes from another block holds its readers at the top.
         self.units.iter_mut().take(usize::from(live_flags != 0)).for_each(|unit| unit.effects.writes = !0);
+        self.number(code, block);
+    }
+
+    fn number(&mut self, code: &Code, block: Block) {
         for (id, unit) in (0..).zip(&mut self.units) {
             unit.id = id;
             unit.words(code, block, false).for_each(|(_, word)| self.producers[word] = id);
@@ -192,14 +200,6 @@ impl Region {
     #[inline]
     fn producer(&self, code: &Code, block: Block, word: Word) -> Option<usize> {
         (code.words[word].block == block && self.producers[word] != NO_UNIT).then(|| self.producers[word] as usize)
-    }
-
-    /// Gives the block the order of the units, and returns its former steps.
-    fn rearrange(&self, code: &mut Code, block: Block) -> Vec<Step> {
-        let former = std::mem::take(&mut code.blocks[block].steps);
-        code.blocks[block].steps.reserve(former.len());
-        self.units.iter().for_each(|unit| code.blocks[block].steps.extend_from_slice(&former[unit.steps.range()]));
-        former
     }
 }
 

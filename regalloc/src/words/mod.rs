@@ -10,7 +10,7 @@ use gmir::{
 use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
 
-use crate::code::{Access, Code, Phi, Port, Run, Step, Word};
+use crate::code::{Access, Code, Phi, Port, Run, Word};
 use crate::{File, Files, Half, RegSet, RegisterTarget, Span, enclosing};
 
 type Words = SmallVec<[Packed<Word>; 8]>;
@@ -220,7 +220,8 @@ impl<T: RegisterTarget> Translator<'_, T> {
             self.code.ports[first_port..].sort_by_key(|port| (port.access, port.fixed.is_none(), !port.words.len));
             ports.range().try_for_each(|index| self.tie(self.code.ports[index], ports))?;
         }
-        self.code.blocks[self.block].steps.push(Step { inst, ports, pressure: [0; 2] });
+        let step = self.code.new_step(inst, first_port);
+        self.code.blocks[self.block].steps.push(step);
         Ok(())
     }
 
