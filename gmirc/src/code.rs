@@ -56,7 +56,7 @@ impl Code<'_> {
 
     /// For each function, about the bytes that it has as generic MIR.
     pub fn sizes(&self) -> Vec<usize> {
-        const BYTES_FOR_INSTRUCTION: usize = 160;
+        const BYTES_FOR_INSTRUCTION: usize = 120;
         match self {
             Code::Mir(file, _) => (0..file.num_functions()).map(|index| file.function_range(index).len()).collect(),
             Code::Ir(translator) => translator.sizes().map(|size| size * BYTES_FOR_INSTRUCTION).collect(),

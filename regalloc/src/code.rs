@@ -57,6 +57,8 @@ pub(crate) struct WordData {
     pub reads: u32,
     /// Its value, if one instruction can make that again.
     pub constant: Option<i32>,
+    /// It comes from memory.
+    pub is_loaded: bool,
     /// Of a root: a word of the web is live across a call.
     pub outlives_call: bool,
 }
@@ -179,6 +181,7 @@ impl Code {
             heir: web,
             reads: 0,
             constant: None,
+            is_loaded: false,
             outlives_call: false,
         })
     }
@@ -251,7 +254,7 @@ impl Code {
         }
     }
 
-    fn tuple_width(&self, word: Word) -> u32 {
+    pub fn tuple_width(&self, word: Word) -> u32 {
         self.words[word].tuple.map_or(1, |(tuple, _)| self.tuples[tuple].words.len)
     }
 

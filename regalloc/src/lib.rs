@@ -27,11 +27,12 @@ mod schedule;
 mod target;
 mod words;
 
+use gmir::analysis::Cycles;
 use gmir::pass::RuleInfo;
-use gmir::{Function, Inst, Operand, Pass, PassContext, RegUse, Result, SubReg};
+use gmir::{Block, Function, Inst, Operand, Pass, PassContext, RegUse, Result, SubReg};
 use liveness::Liveness;
 pub use registers::{File, Files, Half, RegSet, Span};
-pub use target::{Effects, Group, Needs, RegisterTarget, Supply, Timing};
+pub use target::{Effects, Group, Needs, RegisterTarget, Supply, Tier, Timing};
 
 /// An indexed read names a part of a tuple as its base, and the whole as an implicit operand. This gives its position.
 fn enclosing(func: &Function, inst: Inst, part: Operand) -> Option<usize> {
@@ -40,6 +41,18 @@ fn enclosing(func: &Function, inst: Inst, part: Operand) -> Option<usize> {
         it.is_implicit() && matches!(*it, Operand::Reg(other, how) if other == reg && how.sub == SubReg::WHOLE)
     };
     (sub != SubReg::WHOLE).then(|| func.operands(inst).iter().position(is_whole))?
+}
+
+pub(crate) fn knob(name: &str, default: i32) -> i32 {
+    static ALL: std::sync::LazyLock<Vec<(String, i32)>> = std::sync::LazyLock::new(|| {
+        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect()
+    });
+    ALL.iter().find(|it| it.0 == name).map_or(default, |it| it.1)
+}
+
+/// A guess at how often a block runs.
+fn frequency(cycles: &Cycles, block: Block) -> u64 {
+    8u64.pow(std::iter::successors(cycles.innermost(block), |&it| cycles.parent(it)).take(6).count() as u32)
 }
 
 /// The pass `regalloc`. It schedules too, since that needs the same view of the function.
@@ -56,10 +69,12 @@ impl<T: RegisterTarget> Pass<T> for Allocator {
         let before = context.is_verified.then(|| func.clone());
         let mut code = words::translate(func, order, target, managed)?;
         let mut liveness = Liveness::of(func, order, &mut code);
-        schedule::run(func, module, target, &managed, order, &mut code, &mut liveness);
+        schedule::run(func, module, target, &managed, (order, cycles), &mut code, &mut liveness);
         let supply = target.supply(func, module, &liveness.needs(&code));
         let parked = parking::plan(func, target, order, cycles, &supply, &mut code, &mut liveness);
-        assign::Assignment::new(func, target, &code, &liveness, &supply, parked).run(order)?;
+        let room = target.free_of_charge(func, module, liveness.demand()).room;
+        assign::Assignment::new(func, target, &code, &liveness, &supply, room, parked).run(order, cycles)?;
+        func.forget_virtual_registers();
         func.live_ins.iter_mut().for_each(|live_in| live_in.reg = None);
         func.header.claim_allocated();
         before.map_or(Ok(()), |before| check::check(&before, func, target, managed))
@@ -77,14 +92,14 @@ pub struct Scheduler;
 impl<T: RegisterTarget> Pass<T> for Scheduler {
     fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, T>) -> Result<()> {
         let (target, managed) = (context.target, context.target.managed(func, context.module));
-        let cfg = context.analyses.cfg(func);
+        let (cfg, cycles) = context.analyses.cycles(func);
         let order = cfg.reachable();
         func.erase_unreachable(&cfg.order()[order.len()..]);
         target.check_lanes(func)?;
         let mut model = func.clone();
         let mut code = words::translate(&mut model, order, target, managed)?;
         let mut liveness = Liveness::of(&mut model, order, &mut code);
-        schedule::run(&mut model, context.module, target, &managed, order, &mut code, &mut liveness);
+        schedule::run(&mut model, context.module, target, &managed, (order, cycles), &mut code, &mut liveness);
         order.iter().for_each(|&block| schedule::follow(func, &model, block));
         Ok(())
     }

@@ -65,9 +65,7 @@ pub(crate) fn plan<T: RegisterTarget>(
     if files.is_empty() || order.len() == 1 {
         return Parked::default();
     }
-    let frequency = |block| {
-        8u64.pow(std::iter::successors(cycles.innermost(block), |&it| cycles.parent(it)).take(6).count() as u32)
-    };
+    let frequency = |block| crate::frequency(cycles, block);
     let (weights, is_parked) = (weigh(code, order, frequency), index_vec![false; code.words.len()]);
     let mut planner = Planner { func, target, code, liveness, weights, is_parked };
     let mut hot_first = order.to_vec();
@@ -136,9 +134,20 @@ impl<T: RegisterTarget> Planner<'_, T> {
         let mut words =
             Vec::from_iter(blocks.iter().flat_map(|&it| &self.liveness.live_in[it]).copied().filter(is_held));
         let phis = blocks.iter().flat_map(|&block| self.code.blocks[block].phis.iter().map(move |phi| (block, phi)));
-        let phis = Vec::from_iter(phis.filter(|(_, phi)| self.code.words[phi.word].file == file));
+        let mut phis = Vec::from_iter(phis.filter(|(_, phi)| self.code.words[phi.word].file == file));
         if words.len() + phis.len() <= room as usize {
             return;
+        }
+        // A uniform edge can have moves of its own, so one input serves a phi of each way.
+        if let (&[first, _], false) =
+            (&blocks[..], self.func.terminators(from).any(|it| self.target.changes_lanes(self.func, it)))
+        {
+            let mut inputs =
+                Vec::from_iter(phis.iter().filter(|it| it.0 == first).filter_map(|it| it.1.input_from(from)));
+            phis.retain(|&(block, phi)| {
+                let twin = phi.input_from(from).and_then(|input| inputs.iter().position(|&it| it == input));
+                block == first || twin.map(|index| inputs.swap_remove(index)).is_none()
+            });
         }
         // A phi takes over the register of its input, although the other way needs that too.
         let mut is_shared = vec![false; words.len()];

@@ -88,8 +88,21 @@ impl Span {
 pub struct RegSet([u64; File::SIZE as usize / 64]);
 
 impl RegSet {
+    #[inline]
     pub fn below(end: u32) -> RegSet {
         RegSet(std::array::from_fn(|group| u64::MAX.unbounded_shr(64 - end.saturating_sub(64 * group as u32).min(64))))
+    }
+
+    #[inline]
+    pub fn run(first: u32, words: u32) -> RegSet {
+        RegSet::below(first + words) - RegSet::below(first)
+    }
+
+    /// Those whose aligned group of `N` is wholly in the set.
+    #[inline]
+    pub fn whole_groups<const N: u32>(self) -> RegSet {
+        let group = (1 << N) - 1;
+        RegSet(self.0.map(|bits| ((1..N).fold(bits, |all, shift| all & bits >> shift) & (u64::MAX / group)) * group))
     }
 
     pub fn len(&self) -> u32 {

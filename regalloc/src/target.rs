@@ -32,7 +32,7 @@ pub trait RegisterTarget: Target + 'static {
     fn supply(&self, func: &Function, module: &IrModule, needs: &Needs) -> Supply;
 
     /// How many registers the function can have without losing a wave, if it must have `least`.
-    fn free_of_charge(&self, func: &Function, module: &IrModule, least: Files<u32>) -> Files<u32>;
+    fn free_of_charge(&self, func: &Function, module: &IrModule, least: Files<u32>) -> Tier;
 
     /// What a call leaves as it was.
     fn preserved_by(&self, func: &Function, call: Inst) -> Result<Files<RegSet>>;
@@ -59,6 +59,13 @@ pub struct Needs {
     /// The registers that it receives, or that an instruction names.
     pub fixed: Files<RegSet>,
     pub has_calls: bool,
+}
+
+/// So many waves fit, with so many registers each.
+#[derive(Clone, Copy)]
+pub struct Tier {
+    pub waves: u32,
+    pub room: Files<u32>,
 }
 
 pub struct Supply {

@@ -5,7 +5,7 @@ use std::fmt;
 use gmir::{Opcode, Operand, PhysReg};
 use hashbrown::hash_map::{Entry, HashMap};
 
-use super::format::{Format, MOST_OPERANDS, MOST_WORDS};
+use super::format::{Format, MOST_WORDS};
 use super::{Code, Family, source};
 use crate::field::{cpol, modifier};
 use crate::{Desc, Encoding, Feature, Features, Gpu, Mark, OperandDesc, Role, ValueType, inline, reg};
@@ -113,10 +113,11 @@ impl<'a> Filling<'a> {
     }
 
     pub fn encode(mut self, operands: &[Operand]) -> Result<Encoded, Unencodable> {
-        let (format, mut values) = (self.format, [0; MOST_OPERANDS]);
+        let format = self.format;
+        let (mut words, mut len, has_own_literal) = (format.blank, format.words, format.has_own_literal());
         for (position, (slot, &operand)) in format.desc.operands().iter().zip(operands).enumerate() {
-            values[position] = match (slot.class, operand) {
-                (None, Operand::Imm(0)) if !format.has_own_literal() => continue,
+            let value = match (slot.class, operand) {
+                (None, Operand::Imm(0)) if !has_own_literal => continue,
                 (None, Operand::Imm(value)) => self.immediate(position, slot, value)?,
                 (None, Operand::Block(_)) if slot.role == Role::Target => {
                     self.unresolved = Some(position);
@@ -130,12 +131,11 @@ impl<'a> Filling<'a> {
                 }
                 _ => return Err(Unencodable::WrongKind(position)),
             };
+            format.fields_of(position).iter().for_each(|field| field.write(value, &mut words));
         }
-        let (mut words, mut len) = (format.fixed, format.words);
-        format.fields.iter().for_each(|field| field.write(values[usize::from(field.position)], &mut words));
         if let Some((_, literal)) = self.literal {
             // A constant of the instruction's own is the literal.
-            len += usize::from(!format.has_own_literal());
+            len += usize::from(!has_own_literal);
             words[len - 1] = literal;
         }
         Ok(Encoded { words, len, unresolved: self.unresolved })
@@ -153,9 +153,9 @@ impl<'a> Filling<'a> {
             };
         }
         let ignored = u32::from(self.opcode_has_half) << source::UPPER_HALF;
-        let is_implied = !format.is_placed(position) && format.is_repeated(position);
-        let is_too_high = source::is_low(slot) && number & source::HIGH_VGPR == source::HIGH_VGPR;
-        let fits = ((number ^ format.implied(slot)) & !(held | ignored) == 0 || is_implied) && !is_too_high;
+        let is_implied = || !format.is_placed(position) && format.is_repeated(position);
+        let is_too_high = number & source::HIGH_VGPR == source::HIGH_VGPR && source::is_low(slot);
+        let fits = ((number ^ format.implied(slot)) & !(held | ignored) == 0 || is_implied()) && !is_too_high;
         if fits { Ok(number) } else { Err(Unencodable::DoesNotFit(position)) }
     }
 

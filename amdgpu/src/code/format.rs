@@ -33,9 +33,12 @@ impl Field {
         self.ones() << self.from
     }
 
+    /// The words must be as for a value of zero.
+    #[inline]
     pub fn write(self, value: u32, words: &mut [u32]) {
-        let value = if self.is_inverted { !value } else { value };
-        words[usize::from(self.at / 32)] |= (value >> self.from & self.ones()) << (self.at % 32);
+        let (word, bits) =
+            (&mut words[usize::from(self.at / 32)], (value >> self.from & self.ones()) << (self.at % 32));
+        *word = if self.is_inverted { *word & !bits } else { *word | bits };
     }
 
     pub fn read(self, words: &[u32]) -> u32 {
@@ -54,7 +57,11 @@ pub struct Format {
     pub fixed: [u32; MOST_WORDS],
     /// Without any literal.
     pub words: usize,
+    /// In the order of the operands, with where those of each begin.
     pub fields: SmallVec<[Field; 32]>,
+    starts: [u8; MOST_OPERANDS + 1],
+    /// The words where all operands are zero.
+    pub blank: [u32; MOST_WORDS],
     /// By position, the bits of an operand's value that have a field.
     held: [u32; MOST_OPERANDS],
     /// The offset has a sign.
@@ -74,6 +81,8 @@ impl Format {
             fixed: [0; MOST_WORDS],
             words: 1,
             fields: SmallVec::new(),
+            starts: [0; _],
+            blank: [0; _],
             held: [0; _],
             has_signed_offset: false,
             takes_literal: false,
@@ -81,7 +90,21 @@ impl Format {
         };
         code.layout.fill(&mut format, code.number(family)?.into());
         format.fields.iter().for_each(|field| format.held[usize::from(field.position)] |= field.mask());
+        format.fields.sort_by_key(|field| field.position);
+        format.starts =
+            std::array::from_fn(|at| format.fields.partition_point(|it| usize::from(it.position) < at) as u8);
+        format.blank = format.fixed;
+        format
+            .fields
+            .iter()
+            .filter(|it| it.is_inverted)
+            .for_each(|it| format.blank[usize::from(it.at / 32)] |= it.ones() << (it.at % 32));
         Some(format)
+    }
+
+    #[inline]
+    pub fn fields_of(&self, position: usize) -> &[Field] {
+        &self.fields[self.starts[position].into()..self.starts[position + 1].into()]
     }
 
     pub fn of(gpu: &Gpu, opcode: Opcode) -> Option<Format> {

@@ -1,10 +1,9 @@
 //! The other opcodes for what a vector instruction does.
 
 use gmir::{Opcode, Operand, Props, RegClass};
-use smallvec::SmallVec;
 
 use super::NONE;
-use crate::{Desc, Form, Gpu, Role};
+use crate::{Desc, Form, Gpu, OperandDesc, Role};
 
 /// The forms of one operation in one spelling, as far as a GPU has them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,42 +26,69 @@ impl Forms {
         let [long, short, sdwa, dpp, long_dpp] = group.unwrap_or(&[NONE; 5]).map(|number| available(gpu, number));
         Forms { long, short, sdwa, dpp, long_dpp }
     }
+}
 
-    /// The short opcode for a long one with these explicit operands, whose own are left in `shortened`. `suits` says
-    /// whether a register may stand in a slot. A carry that is `NoReg` may go to `$vcc`.
-    #[inline]
-    pub fn shorten(
-        gpu: &Gpu,
-        opcode: Opcode,
-        operands: &[Operand],
-        suits: impl Fn(RegClass, Operand) -> bool,
-        shortened: &mut SmallVec<[Operand; 8]>,
-    ) -> Option<Opcode> {
+/// The way from the long form of an operation to the short one.
+#[derive(Clone, Copy)]
+pub struct Shortcut {
+    pub opcode: Opcode,
+    slots: &'static [OperandDesc],
+    /// A bit for each operand of the long form: those that the short form has, and the registers among the others.
+    kept: u32,
+    dropped_registers: u32,
+    /// The position of the second source, if it may change places with the first.
+    commuted: Option<usize>,
+}
+
+impl Shortcut {
+    pub fn of(gpu: &Gpu, opcode: Opcode) -> Option<Shortcut> {
         let long = Desc::of(opcode).filter(|long| long.form.contains(Form::E64))?;
         let opcode = available(gpu, GROUPS.get(usize::from(*GROUP_OF.get(number_of(opcode))?))?[1])?;
         let short = Desc::of(opcode)?;
+        let (mut slots, mut kept, mut dropped_registers) = (short.operands().iter().peekable(), 0, 0);
+        for (position, slot) in long.operands().iter().enumerate() {
+            match slots.next_if(|own| own.role == slot.role) {
+                Some(_) => kept |= 1 << position,
+                None => dropped_registers |= u32::from(slot.class.is_some()) << position,
+            }
+        }
+        let commuted = short.position(Role::Src1).filter(|_| long.info().has(Props::COMMUTATIVE));
+        slots.next().is_none().then_some(Shortcut {
+            opcode,
+            slots: short.operands(),
+            kept,
+            dropped_registers,
+            commuted,
+        })
+    }
+
+    /// Tells whether these explicit operands allow it, and leaves their short form in `shortened`. `suits` says whether
+    /// a register may stand in a slot. A carry that is `NoReg` may go to `$vcc`.
+    #[inline]
+    pub fn apply(
+        &self,
+        operands: &[Operand],
+        suits: impl Fn(RegClass, Operand) -> bool,
+        shortened: &mut Vec<Operand>,
+    ) -> bool {
         shortened.clear();
-        let (mut slots, mut swapped) = (short.operands().iter().peekable(), None);
-        for (slot, &operand) in long.operands().iter().zip(operands) {
-            if slots.next_if(|own| own.role == slot.role).is_some() {
-                swapped = swapped.or((slot.role == Role::Src1).then_some(shortened.len()));
-                shortened.push(operand);
-            } else if operand != if slot.class.is_some() { Operand::NoReg } else { Operand::Imm(0) } {
-                return None;
+        for (position, &operand) in operands.iter().enumerate() {
+            match operand {
+                _ if self.kept >> position & 1 != 0 => shortened.push(operand),
+                Operand::Imm(0) if self.dropped_registers >> position & 1 == 0 => {}
+                Operand::NoReg => {}
+                _ => return false,
             }
         }
         let fits = |operands: &[Operand]| {
-            short.operands().iter().zip(operands).all(|(slot, &operand)| match slot.class {
+            self.slots.iter().zip(operands).all(|(slot, &operand)| match slot.class {
                 Some(class) if operand.reg_use().is_some() => suits(class, operand),
                 _ => slot.takes_constant,
             })
         };
-        if slots.next().is_none() && !fits(shortened) {
-            let second = swapped.filter(|_| long.info().has(Props::COMMUTATIVE))?;
-            shortened.swap(second - 1, second);
-            return fits(shortened).then_some(opcode);
-        }
-        (shortened.len() == short.operands().len()).then_some(opcode)
+        shortened.len() == self.slots.len()
+            && (fits(shortened)
+                || self.commuted.inspect(|&second| shortened.swap(second - 1, second)).is_some() && fits(shortened))
     }
 }
 

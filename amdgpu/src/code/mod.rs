@@ -17,7 +17,7 @@ pub use assembly::{Assembler, print, write_register};
 pub use counters::{Limits, WAITED};
 pub use decode::{Decoded, Decoder};
 pub use encode::{Encoded, Encoder, Unencodable, encode};
-pub use forms::{Forms, halves_of_pair, pair};
+pub use forms::{Forms, Shortcut, halves_of_pair, pair};
 use gmir::Opcode;
 pub use layout::Layout;
 pub use timing::{Counters, Hazard, Latency, Unit};

@@ -28,6 +28,9 @@ struct Half {
     opcode: Opcode,
     result: Operand,
     inputs: [Operand; 3],
+    /// Its registers, as [`Touches`] numbers them. The last of those that it reads is a mask.
+    written: u16,
+    read: [Option<u16>; 4],
 }
 
 #[derive(Clone, Copy)]
@@ -61,9 +64,11 @@ pub fn form_pairs(func: &mut Function, target: &Subtarget) {
                 }
                 continue;
             };
-            waiting.retain(|it| place - it.place <= PATIENCE);
+            if waiting.first().is_some_and(|oldest| place - oldest.place > PATIENCE) {
+                waiting.retain(|it| place - it.place <= PATIENCE);
+            }
             let own = Waiting { inst, half, place };
-            if let Some(index) = (0..waiting.len()).find(|&it| join(func, target, &mut touches, waiting[it], own)) {
+            if let Some(index) = (0..waiting.len()).find(|&it| join(func, target, &mut touches, &waiting[it], &own)) {
                 waiting.remove(index);
                 continue;
             }
@@ -78,11 +83,13 @@ pub fn form_pairs(func: &mut Function, target: &Subtarget) {
     }
 }
 
-fn join(func: &mut Function, target: &Subtarget, touches: &mut Touches, first: Waiting, second: Waiting) -> bool {
-    let [a, b] = [first.half, second.half];
-    if a.result_index() % 2 == b.result_index() % 2 || b.reads().any(|it| it == a.result_index()) {
+fn join(func: &mut Function, target: &Subtarget, touches: &mut Touches, first: &Waiting, second: &Waiting) -> bool {
+    if first.half.written % 2 == second.half.written % 2
+        || second.half.reads().any(|it| it == first.half.result_index())
+    {
         return false;
     }
+    let [a, b] = [first.half, second.half];
     let is_free = |half: Half| touches.is_untouched_since(half, first.place);
     let Some(meeting) = [(a, second), (b, first)].into_iter().find(|&(moved, _)| is_free(moved)).map(|it| it.1) else {
         return false;
@@ -135,26 +142,27 @@ impl Half {
         for (input, &operand) in inputs.iter_mut().zip(&operands[1..info.operands.len()]) {
             *input = operand.phys().map(Operand::from).or(operand.imm().map(Operand::Imm))?;
         }
-        Some(Half { opcode, result: operands[0], inputs })
+        let number = |operand: Operand| Some(words(operand.phys()?).start as u16);
+        let ([a, b, c], mask) = (inputs.map(number), (opcode == V_CNDMASK_B32_e32).then_some(SPECIAL as u16));
+        Some(Half { opcode, result: operands[0], inputs, written: number(operands[0])?, read: [a, b, c, mask] })
     }
 
     fn explicit_inputs(self) -> impl Iterator<Item = Operand> {
         self.inputs.into_iter().take_while(|&it| it != Operand::NoReg)
     }
 
-    fn result_index(self) -> usize {
-        self.result.phys().map_or(SPECIAL, |it| words(it).start)
+    fn result_index(&self) -> usize {
+        self.written.into()
     }
 
-    fn reads(self) -> impl Iterator<Item = usize> {
-        let mask = (self.opcode == V_CNDMASK_B32_e32).then_some(SPECIAL);
-        self.inputs.into_iter().filter_map(|it| Some(words(it.phys()?).start)).chain(mask)
+    fn reads(&self) -> impl Iterator<Item = usize> {
+        self.read.iter().filter_map(|&number| number.map(usize::from))
     }
 
     /// The VGPR that comes in by a port. The addend of `V_FMAMK_F32` is in the second field, and is held to both rules.
     fn port(self, port: usize) -> Option<usize> {
         let input = if self.opcode == V_FMAMK_F32 && port == 1 { 2 } else { port };
-        Some(words(self.inputs[input].phys()?).start).filter(|&it| it < VGPRS)
+        self.read[input].map(usize::from).filter(|&it| it < VGPRS)
     }
 
     fn literal(self) -> Option<u32> {
@@ -172,7 +180,8 @@ impl Half {
             _ => return None,
         };
         let [first, second, third] = self.inputs;
-        self.port(0).map(|_| Half { opcode, inputs: [second, first, third], ..self })
+        let [a, b, c, mask] = self.read;
+        self.port(0).map(|_| Half { opcode, inputs: [second, first, third], read: [b, a, c, mask], ..self })
     }
 }
 

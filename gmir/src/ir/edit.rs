@@ -115,8 +115,9 @@ impl Function {
         let info = self.isa.opcode(opcode);
         let written = info.implicit_defs.iter().map(|&written| Operand::Phys(written, RegUse::IMPLICIT_DEF));
         let read = info.implicit_uses.iter().map(|&read| Operand::Phys(read, RegUse::IMPLICIT));
-        let inputs = smallvec::SmallVec::<[Operand; 8]>::from_iter(inputs.iter().copied().chain(written).chain(read));
-        self.insert(at, opcode, results, &inputs, origin)
+        let mut all = SmallVec::<[Operand; 16]>::from_slice(inputs);
+        written.chain(read).for_each(|implicit| all.push(implicit));
+        self.insert(at, opcode, results, &all, origin)
     }
 
     /// Takes the instruction out. It can still be read, and its results may be given a new definition before or after.
@@ -243,6 +244,24 @@ impl Function {
         operands[position] = operand;
         attach(&mut self.regs, inst, data.opcode, &mut operands[position]);
         data.summarize(operands);
+    }
+
+    /// For a register allocator: puts a physical register in place of another operand that names one. Of the flags about
+    /// liveness it has only those given. No use is counted, so [`forget_virtual_registers`](Self::forget_virtual_registers) must follow.
+    #[inline(always)]
+    pub fn allocate(&mut self, inst: Inst, position: usize, register: PhysReg, liveness: RegFlags) {
+        let data = &mut self.insts[inst];
+        data.plain = None;
+        let operand = &mut self.operand_pool[data.first_operand as usize + position];
+        let how = operand.reg_use().unwrap_or(RegUse::READ);
+        let flags = (how.flags - (RegFlags::KILLED | RegFlags::DEAD | RegFlags::UNDEF)) | liveness;
+        *operand = Operand::Phys(register, RegUse { flags, sub: SubReg::WHOLE, ..how });
+    }
+
+    /// Once no instruction names any.
+    pub fn forget_virtual_registers(&mut self) {
+        self.regs.iter_mut().for_each(|data| (data.def, data.uses) = (Packed::NONE, 0));
+        self.stale_links = 0;
     }
 
     #[inline]

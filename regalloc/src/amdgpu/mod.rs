@@ -10,7 +10,7 @@ use gmir::{Error, Function, Inst, IrModule, Opcode, Operand, PhysReg, Props, Reg
 use gmir_amdgpu::op::*;
 use gmir_amdgpu::{Desc, Encoding, Feature, Subtarget, bank, class, inline, reg};
 
-use crate::{Effects, File, Files, Half, Needs, RegSet, RegisterTarget, Span, Supply};
+use crate::{Effects, File, Files, Half, Needs, RegSet, RegisterTarget, Span, Supply, Tier};
 
 impl RegisterTarget for Subtarget {
     const JUMP: Opcode = S_BRANCH;
@@ -73,7 +73,7 @@ impl RegisterTarget for Subtarget {
         supply::share_out(self, func, self.budget(func, module), needs)
     }
 
-    fn free_of_charge(&self, func: &Function, module: &IrModule, least: Files<u32>) -> Files<u32> {
+    fn free_of_charge(&self, func: &Function, module: &IrModule, least: Files<u32>) -> Tier {
         supply::free_of_charge(self, func, self.budget(func, module), least)
     }
 

@@ -5,7 +5,7 @@ use gmir_amdgpu::abi::{self, FunctionInfo, Preloaded};
 use gmir_amdgpu::{Budget, Feature, Subtarget, reg};
 
 use crate::File::{Accumulator, Scalar, Vector, WholeWave};
-use crate::{File, Files, Needs, RegSet, RegisterTarget, Supply};
+use crate::{File, Files, Needs, RegSet, RegisterTarget, Supply, Tier};
 
 /// Where fewer scalar registers than this are left over, tuples may not fit without a spill.
 const SCALAR_SLACK: u32 = 16;
@@ -90,16 +90,17 @@ fn whole_wave_registers(open: RegSet, demand: Files<u32>) -> RegSet {
     first.map_or(RegSet::default(), |first| (first..first + count).collect())
 }
 
-pub(super) fn free_of_charge(target: &Subtarget, func: &Function, budget: Budget, least: Files<u32>) -> Files<u32> {
+pub(super) fn free_of_charge(target: &Subtarget, func: &Function, budget: Budget, least: Files<u32>) -> Tier {
     let vectors = target.vectors_taken(least[Vector] + least[WholeWave], least[Accumulator]);
     let waves =
         target.waves_with_vectors(vectors).min(target.waves_with_lds(FunctionInfo::of(func).shared.lds_size)).max(1);
     let beside = if target.has(Feature::Gfx90a) { least[Accumulator] } else { 0 } + least[WholeWave];
     let vgprs = target.vectors_for(waves).saturating_sub(beside).min(budget.vgprs);
     let sgprs = target.sgprs_for(waves).min(budget.sgprs).saturating_sub(SCALAR_SLACK);
-    match target.abi.convention.is_entry() {
+    let room = match target.abi.convention.is_entry() {
         true => Files([sgprs, vgprs, 0, 0]),
         // More would have to be saved.
         false => Files([sgprs.min(40), vgprs.min(32), 0, 0]),
-    }
+    };
+    Tier { waves, room }
 }

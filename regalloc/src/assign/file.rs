@@ -25,6 +25,9 @@ pub(super) struct RegisterFile {
     pub costly: RegSet,
     /// The registers from here on are not used unless that pays.
     limit: u32,
+    /// From here on they cost a wave. In a loop, any below is better than a move.
+    room: u32,
+    pub is_in_loop: bool,
     holders: Vec<Packed<Word>>,
     /// Those that have a holder, or a passing copy for the current instruction.
     pub taken: RegSet,
@@ -42,13 +45,15 @@ pub(super) struct RegisterFile {
 }
 
 impl RegisterFile {
-    pub fn new(usable: RegSet, costly: RegSet, expected: u32) -> RegisterFile {
+    pub fn new(usable: RegSet, costly: RegSet, expected: u32, room: u32) -> RegisterFile {
         let (limit, none) = ((usable - costly).iter().nth(expected as usize).unwrap_or(File::SIZE), RegSet::default());
         RegisterFile {
             usable,
             saved: costly,
             costly,
             limit,
+            room,
+            is_in_loop: false,
             holders: vec![Packed::NONE; File::SIZE as usize],
             taken: none,
             awaited: none,
@@ -112,7 +117,14 @@ impl RegisterFile {
         // Words are numbered in the order in which they are written, so this one has the most time to come free again.
         let awaited_last =
             || cheap.iter().take_while(|&it| it < self.limit).max_by_key(|&it| self.awaiters[it as usize].get());
-        (within_limit(cheap - self.awaited - self.cooling).or_else(|| within_limit(cheap - self.awaited)))
+        let open = cheap - self.awaited - self.cooling;
+        // A word had best fill a gap in which no tuple fits.
+        let gap = if crate::knob("GAP", 1) == 1 {
+            within_limit(open - open.whole_groups::<2>()).or_else(|| within_limit(open - open.whole_groups::<4>()))
+        } else {
+            None
+        };
+        (gap.or_else(|| within_limit(open)).or_else(|| within_limit(cheap - self.awaited)))
             .or_else(awaited_last)
             .or_else(|| cheap.first().or(free.first()))
     }
@@ -135,7 +147,13 @@ impl RegisterFile {
     pub fn cheapest(&self, words: u32, align: u32, price: impl Fn(u32, u32) -> Option<u32>) -> Option<(u32, u32)> {
         let mut best = None;
         for first in (0..=File::SIZE - words).step_by(align as usize) {
-            let growth = cost::GROWTH * (first + words).saturating_sub(self.limit);
+            let beyond = |end: u32| (first + words).saturating_sub(end);
+            let within_room = if self.is_in_loop {
+                beyond(self.limit).div_ceil(crate::knob("LOOPG", 8) as u32)
+            } else {
+                cost::GROWTH * beyond(self.limit)
+            };
+            let growth = within_room + cost::GROWTH * beyond(self.limit.max(self.room));
             if best.is_some_and(|(_, lowest)| lowest <= growth) {
                 break;
             }

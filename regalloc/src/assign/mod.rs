@@ -7,6 +7,7 @@ mod spills;
 
 use edges::Border;
 use file::{RegisterFile, cost};
+use gmir::analysis::Cycles;
 use gmir::{Block, Error, ErrorKind, Function, InsertPoint, Inst, Opcode, Operand, OriginId, RegUse, Result, op};
 use index_vec::{IndexVec, index_vec};
 pub(crate) use spills::RULES;
@@ -57,6 +58,7 @@ impl<'a, T: RegisterTarget> Assignment<'a, T> {
         code: &'a Code,
         liveness: &'a Liveness,
         supply: &Supply,
+        room: Files<u32>,
         parked: Parked,
     ) -> Self {
         // Scalar registers seldom decide how many waves fit.
@@ -68,7 +70,9 @@ impl<'a, T: RegisterTarget> Assignment<'a, T> {
                 .for_each(|(offset, word)| web_homes[code.words[word].web] = Some(first + offset as u8));
         }
         Assignment {
-            files: Files::from_fn(|file| RegisterFile::new(supply.usable[file], supply.costly[file], expected(file))),
+            files: Files::from_fn(|file| {
+                RegisterFile::new(supply.usable[file], supply.costly[file], expected(file), room[file])
+            }),
             homes: index_vec![0; code.words.len()],
             plans: index_vec![Plan::Open; code.words.len()],
             web_homes,
@@ -85,10 +89,11 @@ impl<'a, T: RegisterTarget> Assignment<'a, T> {
         }
     }
 
-    pub fn run(mut self, order: &[Block]) -> Result<()> {
+    pub fn run(mut self, order: &[Block], cycles: &Cycles) -> Result<()> {
         for &block in order {
             (self.block, self.position) = (block, 0);
             self.spills.enter_block(self.code.words.len());
+            self.files.0.iter_mut().for_each(|file| file.is_in_loop = cycles.innermost(block).is_some());
             self.enter(block)?;
             let steps = &self.code.blocks[block].steps;
             let (body, last) = steps.split_at(steps.len() - self.func.terminators(block).count());
@@ -158,6 +163,16 @@ impl<'a, T: RegisterTarget> Assignment<'a, T> {
         if let Some(index) = self.home(word) {
             self.files[self.code.words[word].file].taken.remove(index);
         }
+    }
+
+    /// To move what a load has yet to deliver takes a wait, and a word of a wide tuple has to come back.
+    #[inline]
+    fn price_of_move(&self, word: Option<Word>) -> u32 {
+        let Some((word, data)) = word.map(|word| (word, &self.code.words[word])) else { return cost::MOVE };
+        let is_under_way = data.is_loaded && data.block == self.block;
+        cost::MOVE
+            + crate::knob("LOADED", 4) as u32 * u32::from(is_under_way)
+            + crate::knob("WIDE", 4) as u32 * u32::from(self.code.tuple_width(word) > 2)
     }
 
     /// Moves the word in a register, if there is one, out of the way.
@@ -279,7 +294,7 @@ impl<'a, T: RegisterTarget> Assignment<'a, T> {
         });
         let with_evictions = |offset, index| {
             if file.taken.contains(index) && !avoided.contains(index) {
-                Some(cost::MOVE)
+                Some(self.price_of_move(file.holder(index)))
             } else {
                 if_free(offset, index)
             }

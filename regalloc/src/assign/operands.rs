@@ -1,6 +1,6 @@
 //! One instruction: bringing what it reads into place, and making room for what it writes.
 
-use gmir::{Inst, Operand, Props, RegFlags, RegUse, Result, SubReg, op};
+use gmir::{Inst, Props, RegFlags, Result, op};
 use smallvec::SmallVec;
 
 use super::Assignment;
@@ -25,18 +25,28 @@ impl<T: RegisterTarget> Assignment<'_, T> {
                 && !self.files[port.file].free(RegSet::default()).is_empty()
         };
         let is_special = self.func.opcode(step.inst) == op::COPY || self.func.has(step.inst, Props::CALL);
-        if is_special || !result.is_none_or(has_room) || !reads.iter().all(|port| self.is_in_place(port)) {
+        let is_ready = |port: &Port| match port.access {
+            Access::Tied(_) => result.is_some() && self.is_last(port, 0) && self.is_in_place(port),
+            access => access == Access::Read && self.is_in_place(port),
+        };
+        if is_special || !result.is_none_or(has_room) || !reads.iter().all(is_ready) {
             return false;
         }
+        let mut tied = None;
         for port in reads {
-            self.rewrite(step.inst, port, self.word_at(port, 0).map_or(0, |word| self.homes[word]));
-            self.release_dead(port);
+            let first = self.word_at(port, 0).map_or(0, |word| self.homes[word]);
+            tied = tied.or((port.access != Access::Read).then_some(first));
+            self.name_register(step.inst, port, first, RegFlags::empty());
+        }
+        for (index, word) in self.code.words_of(step, true) {
+            self.release_if_dead(index, word);
         }
         if let Some((port, word)) = result.and_then(|port| Some((port, self.word_at(port, 0)?))) {
-            let index = self.choose(word, 1, 1, None, RegSet::default()).expect("a register is free");
-            self.rewrite(step.inst, port, index);
+            let index = tied.or_else(|| self.choose(word, 1, 1, None, RegSet::default())).expect("a register is free");
+            let flags = if self.is_last(port, 0) { RegFlags::DEAD } else { RegFlags::empty() };
+            self.name_register(step.inst, port, index, flags);
             self.define(word, index);
-            self.release_dead(port);
+            self.release_if_dead(port.words.at(0), word);
         }
         true
     }
@@ -44,7 +54,7 @@ impl<T: RegisterTarget> Assignment<'_, T> {
     #[inline]
     fn is_in_place(&self, port: &Port) -> bool {
         let home_at = |offset| self.home(self.word_at(port, offset)?);
-        (port.access, port.fixed) == (Access::Read, None)
+        port.fixed.is_none()
             && home_at(0).is_some_and(|first| {
                 first & (u32::from(port.align) - 1) == 0
                     && (1..port.words.len).all(|offset| home_at(offset) == Some(first + offset))
@@ -76,7 +86,7 @@ impl<T: RegisterTarget> Assignment<'_, T> {
         for port in early {
             // The hardware does not know that a word of an input is undefined.
             for (read, &first) in reads.iter().zip(&firsts) {
-                self.files[read.file].locked |= (first..first + read.words.len).collect();
+                self.files[read.file].locked |= RegSet::run(first, read.words.len);
             }
             firsts.push(self.make_room(port, tied_to(&firsts, port), None)?);
         }
@@ -106,7 +116,7 @@ impl<T: RegisterTarget> Assignment<'_, T> {
                 self.release_dead(port);
                 if port.words.len > 1 && self.func.has(inst, Props::LOAD) {
                     let file = &mut self.files[port.file];
-                    file.cooling |= RegSet::from_iter(first..first + port.words.len) - file.taken;
+                    file.cooling |= RegSet::run(first, port.words.len) - file.taken;
                 }
             }
         }
@@ -147,7 +157,7 @@ impl<T: RegisterTarget> Assignment<'_, T> {
             let is_cramped = file.usable.len() < 2 * words + 8;
             let lowest = || Some(file.cheapest(words, port.align.into(), |_, _| Some(0))?.0);
             if let Some(first) = port.fixed.map(u32::from).or_else(|| is_cramped.then(lowest)?) {
-                file.barred |= (first..first + words).collect();
+                file.barred |= RegSet::run(first, words);
             }
         }
     }
@@ -164,11 +174,15 @@ impl<T: RegisterTarget> Assignment<'_, T> {
 
     #[inline]
     fn release_dead(&mut self, port: &Port) {
-        for (offset, word) in self.code.defined(port.words) {
-            if self.is_last(port, offset) {
-                self.release(word);
-                self.spills.note_death(port.file, word);
-            }
+        self.code.defined(port.words).for_each(|(offset, word)| self.release_if_dead(port.words.at(offset), word));
+    }
+
+    /// `index` is that of the word in [`Code::lists`](crate::code::Code::lists).
+    #[inline(always)]
+    fn release_if_dead(&mut self, index: usize, word: Word) {
+        if self.liveness.is_last[index] {
+            self.release(word);
+            self.spills.note_death(self.file_of(word), word);
         }
     }
 
@@ -184,8 +198,8 @@ impl<T: RegisterTarget> Assignment<'_, T> {
             () if is_there && (!is_tied || self.is_last(port, offset)) || word.is_none() && !is_tied => Some(0),
             () if file.locked.contains(index) => None,
             () => {
-                let moves = u32::from(holder.is_some()) + u32::from(word.is_some() && !is_there);
-                Some(cost::MOVE * moves + file.toll(index))
+                let eviction = holder.map_or(0, |_| self.price_of_move(holder));
+                Some(eviction + cost::MOVE * u32::from(word.is_some() && !is_there) + file.toll(index))
             }
         }
     }
@@ -222,6 +236,11 @@ impl<T: RegisterTarget> Assignment<'_, T> {
         if is_call && self.func.has(inst, Props::RETURN) {
             // What has been saved is restored before a tail call jumps.
             self.files[port.file].barred = self.files[port.file].saved;
+        }
+        if port.access == Access::Read && self.files[port.file].barred.is_empty() && self.is_in_place(port) {
+            let first = self.word_at(port, 0).map_or(0, |word| self.homes[word]);
+            (first..first + port.words.len).for_each(|index| self.files[port.file].locked.insert(index));
+            return Ok(first);
         }
         let (first, is_tied) = (self.place_for(port)?, matches!(port.access, Access::Tied(_)));
 
@@ -270,7 +289,7 @@ impl<T: RegisterTarget> Assignment<'_, T> {
             (fixed, _) => fixed.filter(|&first| (first..first + words).all(|index| !avoided.contains(index))),
         };
         let first = first.ok_or_else(|| self.out_of_registers(port.file))?;
-        let (run, file) = ((first..first + words).collect(), &mut self.files[port.file]);
+        let (run, file) = (RegSet::run(first, words), &mut self.files[port.file]);
         file.locked |= run;
         file.claimed |= run;
         (first..first + words).try_for_each(|index| self.evict(port.file, index))?;
@@ -279,14 +298,18 @@ impl<T: RegisterTarget> Assignment<'_, T> {
 
     #[inline]
     fn rewrite(&mut self, inst: Inst, port: &Port, first: u32) {
-        let mut how = self.func.operands(inst)[usize::from(port.position)].reg_use().unwrap_or(RegUse::READ);
         let mut words = self.code.defined(port.words);
-        (how.sub, how.flags) = (SubReg::WHOLE, how.flags - RegFlags::KILLED);
-        match port.access.is_read() {
-            true => how.flags.set(RegFlags::UNDEF, words.next().is_none()),
-            false => how.flags.set(RegFlags::DEAD, words.all(|(offset, _)| self.is_last(port, offset))),
-        }
+        let flags = match port.access.is_read() {
+            true if words.next().is_none() => RegFlags::UNDEF,
+            false if words.all(|(offset, _)| self.is_last(port, offset)) => RegFlags::DEAD,
+            _ => RegFlags::empty(),
+        };
+        self.name_register(inst, port, first, flags);
+    }
+
+    #[inline(always)]
+    fn name_register(&mut self, inst: Inst, port: &Port, first: u32, flags: RegFlags) {
         let span = Span { file: port.file, first, words: port.words.len, half: port.half };
-        self.func.set_operand(inst, port.position.into(), Operand::Phys(T::register_at(span), how));
+        self.func.allocate(inst, port.position.into(), T::register_at(span), flags);
     }
 }

@@ -5,7 +5,13 @@ use gmir::Block;
 use super::{NO_UNIT, Region};
 use crate::code::Code;
 
-/// An edge to a later unit.
+/// Whether the edges lead to later units or to earlier ones.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Direction {
+    Forward,
+    Backward,
+}
+
 #[derive(Clone, Copy)]
 struct Edge {
     to: u32,
@@ -15,6 +21,7 @@ struct Edge {
 }
 
 pub(super) struct Dependences {
+    direction: Direction,
     edges: Vec<Edge>,
     /// For each unit: its first edge, and how many edges to it are left.
     firsts: Vec<u32>,
@@ -25,10 +32,14 @@ const NO_EDGE: u32 = u32::MAX;
 
 impl Dependences {
     /// The units must stand as they were numbered.
-    pub fn of(region: &Region, code: &Code, block: Block) -> Dependences {
+    pub fn of(region: &Region, code: &Code, block: Block, direction: Direction) -> Dependences {
         let count = region.units.len();
-        let mut all =
-            Dependences { edges: Vec::with_capacity(3 * count), firsts: vec![NO_EDGE; count], pending: vec![0; count] };
+        let mut all = Dependences {
+            direction,
+            edges: Vec::with_capacity(3 * count),
+            firsts: vec![NO_EDGE; count],
+            pending: vec![0; count],
+        };
         // For each kind of state, the last unit that wrote it and those that have read it since.
         let mut states: [(u32, Vec<u32>); 8] = std::array::from_fn(|_| (NO_UNIT, Vec::new()));
         for unit in &region.units {
@@ -52,8 +63,12 @@ impl Dependences {
     }
 
     #[inline]
-    fn add(&mut self, from: u32, to: u32, passes_value: bool) {
-        let Some(first) = self.firsts.get_mut(from as usize).filter(|_| from != to) else { return };
+    fn add(&mut self, earlier: u32, later: u32, passes_value: bool) {
+        if earlier >= later {
+            return;
+        }
+        let (from, to) = if self.direction == Direction::Forward { (earlier, later) } else { (later, earlier) };
+        let first = &mut self.firsts[from as usize];
         if self.edges.get(*first as usize).is_none_or(|last| last.to != to) {
             let next = std::mem::replace(first, self.edges.len() as u32);
             self.edges.push(Edge { to, passes_value, next });
@@ -65,7 +80,7 @@ impl Dependences {
         self.pending[unit] == 0
     }
 
-    /// Takes away the edges from a unit. `visit` gets each later one, whether it reads a result, and whether it is free.
+    /// Takes away the edges from a unit. `visit` gets each other end, whether a value passes, and whether it is free.
     #[inline]
     pub fn release(&mut self, unit: usize, mut visit: impl FnMut(usize, bool, bool)) {
         let mut edge = self.firsts[unit];

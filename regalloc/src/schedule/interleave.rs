@@ -3,7 +3,7 @@
 use gmir::pass::fired;
 use gmir::{Block, Function};
 
-use super::dependences::Dependences;
+use super::dependences::{Dependences, Direction};
 use super::groups::Groups;
 use super::{Region, Unit, WEIGHED};
 use crate::code::{Code, Word};
@@ -16,11 +16,26 @@ const REACH: usize = 512;
 /// The pressure ahead is known for runs of so many units.
 const CHUNK: usize = 16;
 
-/// The new order, if any unit has moved.
-pub(super) fn run(func: &Function, region: &Region, code: &Code, block: Block, room: [i32; 2]) -> Option<Vec<Unit>> {
+/// In the slots in which a wave issues.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Duration {
+    pub total: u64,
+    /// Those in which it keeps other waves from the units.
+    pub busy: u64,
+}
+
+/// The new order, if any unit has moved, and how long it takes.
+pub(super) fn run(
+    func: &Function,
+    region: &Region,
+    code: &Code,
+    block: Block,
+    room: [i32; 2],
+) -> (Option<Vec<Unit>>, Duration) {
+    let busy = region.units.iter().map(|unit| u64::from(unit.effects.timing.issue.max(unit.effects.timing.busy))).sum();
     let may_stall = |unit: &Unit| unit.effects.timing.latency > 1 || unit.effects.timing.lead > 0;
     if region.units.len() < 3 || !region.units.iter().any(|unit| may_stall(unit) || unit.effects.group.is_some()) {
-        return None;
+        return (None, Duration { total: busy, busy });
     }
     let mut list = List::new(region, code, block, room);
     let (mut groups, mut order) = (Groups::new(&region.units), Vec::with_capacity(region.units.len()));
@@ -35,7 +50,8 @@ pub(super) fn run(func: &Function, region: &Region, code: &Code, block: Block, r
         list.issue(next);
         order.push(region.units[next]);
     }
-    (0..).zip(&order).any(|(position, unit)| unit.id != position).then_some(order)
+    let has_moved = (0..).zip(&order).any(|(position, unit)| unit.id != position);
+    (has_moved.then_some(order), Duration { total: busy.max(list.now.into()), busy })
 }
 
 #[derive(Clone, Copy, Default)]
@@ -68,7 +84,7 @@ struct List<'a> {
 
 impl<'a> List<'a> {
     fn new(region: &'a Region, code: &'a Code, block: Block, room: [i32; 2]) -> List<'a> {
-        let (units, dependences) = (&region.units[..], Dependences::of(region, code, block));
+        let (units, dependences) = (&region.units[..], Dependences::of(region, code, block, Direction::Forward));
         let peak = |chunk: &[Unit]| [0, 1].map(|file| chunk.iter().map(|unit| unit.pressure[file]).max().unwrap_or(0));
         let mut free = vec![0; units.len().div_ceil(64)];
         (0..units.len()).filter(|&it| dependences.is_free(it)).for_each(|it| free[it / 64] |= 1 << (it % 64));

@@ -1,22 +1,27 @@
 //! The order of the instructions within each block.
 //!
-//! First the function gets as few registers as sinking can give it, which decides how many waves fit. Then loads rise as
-//! far as the registers of that occupancy let them. Last, independent work fills the gaps in which a wave would wait.
+//! First the function gets as few registers as it can, which decides how many waves fit. Then loads rise as far as the
+//! registers of that occupancy let them, and independent work fills the gaps in which a wave would wait. Last, a wave is
+//! given up where the loops of the others then gain more than it did.
 
 mod dependences;
+mod frugal;
 mod groups;
 mod hoist;
 mod interleave;
 mod sink;
 
+use gmir::analysis::Cycles;
 use gmir::{Block, Function, InsertPoint, Inst, IrModule, Props, op};
 use index_vec::{IndexVec, index_vec};
 
+use self::interleave::Duration;
 use crate::code::{Code, Run, Step, TupleData, Word};
 use crate::liveness::Liveness;
-use crate::{Effects, File, Files, RegSet, RegisterTarget};
+use crate::{Effects, File, Files, RegSet, RegisterTarget, frequency, knob};
 
-pub(crate) const RULES: [(&str, &str); 5] = [
+pub(crate) const RULES: [(&str, &str); 6] = [
+    (frugal::RULE, "moves up, in an order that is built anew for the fewest registers"),
     (sink::FINISH, "reads a wide value for the last time right after the time before, where registers are short"),
     (interleave::RULE, "starts while an earlier instruction still waits for its inputs or its unit"),
     (groups::RULE, "takes the place that `llvm.amdgcn.sched.group.barrier` asks for"),
@@ -35,20 +40,60 @@ pub(crate) fn run<T: RegisterTarget>(
     module: &IrModule,
     target: &T,
     managed: &Files<RegSet>,
-    order: &[Block],
+    (order, cycles): (&[Block], &Cycles),
     code: &mut Code,
     liveness: &mut Liveness,
 ) {
-    let region = Region { units: Vec::new(), producers: index_vec![NO_UNIT; code.words.len()] };
-    let ample = target.free_of_charge(func, module, Files::default());
+    let producers = index_vec![NO_UNIT; code.words.len()];
+    let (region, margin) = (Region { units: Vec::new(), producers, readers: IndexVec::new() }, widest_tuple(code));
+    // A wide tuple seldom finds the last free registers side by side.
+    let tier_of = |func: &Function, least| {
+        let mut tier = target.free_of_charge(func, module, least);
+        let all = tier.room[File::Vector];
+        tier.room[File::Vector] -=
+            margin.map_or(0, |words| (words * knob("MM", 1) as u32).min(all / knob("MD", 8) as u32));
+        (tier, all)
+    };
+    let ample = target.free_of_charge(func, module, Files::default()).room;
     let mut scheduler = Scheduler { func, target, managed, code, liveness, region };
     order.iter().for_each(|&block| scheduler.relieve(block, ample));
 
-    let mut room = target.free_of_charge(scheduler.func, module, scheduler.liveness.demand());
-    // A wide tuple seldom finds the last free registers side by side.
-    room[File::Vector] -= widest_tuple(scheduler.code).map_or(0, |words| words.min(room[File::Vector] / 8));
     let mut demand = scheduler.liveness.demand();
-    order.iter().for_each(|&block| scheduler.hide_latency(block, &mut demand, room));
+    let (mut tier, mut vectors) = tier_of(scheduler.func, demand);
+    let durations = order.iter().map(|&block| (block, scheduler.hide_latency(block, &mut demand, tier.room)));
+    let mut durations = Vec::from_iter(durations);
+    let hottest = order.iter().map(|&block| frequency(cycles, block)).max().filter(|&most| most > 1);
+    let is_hot = |block| Some(frequency(cycles, block)) == hottest;
+    // While one wave waits the others issue, so a SIMD takes this long for each.
+    let time = |durations: &[(Block, Duration)], waves: u32| {
+        let sum = |part: fn(Duration) -> u64| {
+            durations.iter().map(|&(block, it)| frequency(cycles, block) * part(it)).sum::<u64>() as f64
+        };
+        sum(|it| it.busy).max(sum(|it| it.total) / f64::from(waves))
+    };
+    while hottest.is_some() && demand[File::Vector] + SLACK >= tier.room[File::Vector] {
+        demand[File::Vector] = vectors + 1;
+        let (next, next_vectors) = tier_of(scheduler.func, demand);
+        if next_vectors <= vectors {
+            break;
+        }
+        let (mut tried, mut former) = (durations.clone(), Vec::new());
+        for (block, duration) in tried.iter_mut().filter(|it| is_hot(it.0)) {
+            former.push((*block, scheduler.code.blocks[*block].steps.clone()));
+            *duration = scheduler.hide_latency(*block, &mut demand, next.room);
+        }
+        if time(&tried, next.waves) >= knob("GAIN", 90) as f64 / 100.0 * time(&durations, tier.waves) {
+            former.into_iter().for_each(|(block, steps)| scheduler.restore(block, steps));
+            break;
+        }
+        (tier, vectors, durations) = (next, next_vectors, tried);
+    }
+}
+
+/// A vector word outweighs the scalars of any instruction.
+#[inline]
+fn weight(code: &Code, word: Word) -> i32 {
+    if code.words[word].file == File::Scalar { 1 } else { 32 }
 }
 
 /// The words of the widest vector value that has more than two.
@@ -73,18 +118,25 @@ impl<T: RegisterTarget> Scheduler<'_, T> {
     fn relieve(&mut self, block: Block, ample: Files<u32>) {
         let excess = |peak: Files<u32>| [File::Vector, File::Scalar].map(|file| peak[file].saturating_sub(ample[file]));
         let before = excess(self.liveness.loads[block].peak);
-        if before != [0; 2] {
+        if before != [0; 2] && knob("SINK", 1) == 1 {
             self.gather(block);
             sink::run(self.func, &mut self.region, self.code, self.liveness, block);
             let sunk = std::mem::take(&mut self.region.units);
             self.adopt_if(block, &sunk, |peak| excess(peak) < before);
+            self.region.units = sunk;
+        }
+        let before = excess(self.liveness.loads[block].peak);
+        if before[0] > 0 && knob("FRUGAL", 1) == 1 {
+            self.gather(block);
+            let units = frugal::run(self.func, &mut self.region, self.code, self.liveness, block);
+            self.adopt_if(block, &units, |peak| excess(peak) < before);
         }
     }
 
     /// Starts loads early, and then fills gaps. `demand` follows the most registers that any block needs.
-    fn hide_latency(&mut self, block: Block, demand: &mut Files<u32>, room: Files<u32>) {
+    fn hide_latency(&mut self, block: Block, demand: &mut Files<u32>, room: Files<u32>) -> Duration {
         if self.code.blocks[block].steps.len() < 2 {
-            return;
+            return Duration::default();
         }
         self.gather(block);
         let Scheduler { func, code, liveness, region, managed, .. } = self;
@@ -95,7 +147,8 @@ impl<T: RegisterTarget> Scheduler<'_, T> {
             demand[File::Vector] = demand[File::Vector].max(highest as u32);
         }
         let vectors = room[File::Vector].min((demand[File::Vector] + SLACK).next_multiple_of(4));
-        let filled = interleave::run(func, region, code, block, [room[File::Scalar], vectors].map(|it| it as i32));
+        let (filled, duration) =
+            interleave::run(func, region, code, block, [room[File::Scalar], vectors].map(|it| it as i32));
 
         // An order that the program asks for may cost waves.
         let is_asked = region.units.iter().any(|it| it.effects.group.is_some());
@@ -109,6 +162,13 @@ impl<T: RegisterTarget> Scheduler<'_, T> {
             }
             self.region.units = risen;
         }
+        duration
+    }
+
+    fn restore(&mut self, block: Block, steps: Vec<Step>) {
+        link(self.func, block, &steps);
+        self.code.blocks[block].steps = steps;
+        self.liveness.scan(self.func, self.code, block);
     }
 
     fn gather(&mut self, block: Block) {
@@ -160,6 +220,8 @@ struct Region {
     units: Vec<Unit>,
     /// For the words that the block writes.
     producers: IndexVec<Word, u32>,
+    /// For [`frugal`], which leaves each as [`frugal::LIVE`].
+    readers: IndexVec<Word, u32>,
 }
 
 impl Region {
@@ -172,6 +234,7 @@ impl Region {
         block: Block,
     ) {
         self.units.clear();
+        self.units.reserve(code.blocks[block].steps.len());
         let (steps, mut live_flags) = (&code.blocks[block].steps, 0);
         for (index, step) in steps.iter().enumerate().rev() {
             let (mut effects, mut len) = (target.effects(func, step.inst, managed), 1);

@@ -6,7 +6,7 @@ use gmir::{Block, Function};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::{Region, Unit};
+use super::{Region, Unit, weight};
 use crate::code::{Code, Word};
 use crate::liveness::Liveness;
 use crate::{Effects, File};
@@ -107,18 +107,13 @@ impl<'a> Queue<'a> {
         }
     }
 
-    /// A vector word outweighs the scalars of any instruction.
-    fn weight(&self, word: Word) -> i32 {
-        if self.code.words[word].file == File::Scalar { 1 } else { 32 }
-    }
-
     /// How many registers are saved while the unit waits.
     fn gain(&self, region: &Region, unit: &Unit) -> i32 {
         let Queue { code, block, liveness, .. } = *self;
         let is_held = |word| !region.producer(code, block, word).is_some_and(|id| self.states[id] == State::Waiting);
         let made = unit.words(code, block, false).filter(|&(index, _)| !liveness.is_last[index]);
         let ended = unit.words(code, block, true).filter(|&(index, word)| liveness.is_last[index] && is_held(word));
-        made.map(|(_, word)| self.weight(word)).sum::<i32>() - ended.map(|(_, word)| self.weight(word)).sum::<i32>()
+        made.map(|(_, word)| weight(code, word)).sum::<i32>() - ended.map(|(_, word)| weight(code, word)).sum::<i32>()
     }
 
     /// Places a unit with all that it needs, if that leaves no more words live and passes no effect. `now` is the last
@@ -133,10 +128,10 @@ impl<'a> Queue<'a> {
                 return false;
             }
             reads |= if id > now { unit.effects.reads } else { 0 };
-            growth += unit.words(code, block, false).map(|(_, word)| self.weight(word)).sum::<i32>();
+            growth += unit.words(code, block, false).map(|(_, word)| weight(code, word)).sum::<i32>();
             for (index, word) in unit.words(code, block, true) {
                 let is_only = code.words[word].reads == 1 && self.liveness.is_last[index];
-                growth -= if is_only { self.weight(word) } else { 0 };
+                growth -= if is_only { weight(code, word) } else { 0 };
                 let producer = region.producer(code, block, word).filter(|&it| self.states[it] != State::Placed);
                 train.extend(producer.filter(|it| !train.contains(it)));
             }
@@ -146,7 +141,7 @@ impl<'a> Queue<'a> {
             code.words[word].reads > 1 && self.wide[&word].unplaced == 1 && self.wide[&word].last == Some(last)
         };
         let width = |word: Word| code.words[word].tuple.map_or(1, |(tuple, _)| code.tuples[tuple].words.len) as i32;
-        growth -= self.wide_reads(last).filter(is_ended).map(|(_, word)| width(word) * self.weight(word)).sum::<i32>();
+        growth -= self.wide_reads(last).filter(is_ended).map(|(_, word)| width(word) * weight(code, word)).sum::<i32>();
         let passed = units.get(now + 1..last).unwrap_or_default();
         if growth > 0 || passed.len() > 64 * LONGEST_TRAIN || passed.iter().any(|unit| unit.effects.writes & reads != 0)
         {

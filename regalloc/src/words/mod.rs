@@ -7,6 +7,7 @@ use gmir::{
     Block, Constraint, Error, Function, InsertPoint, Inst, Opcode, Operand, OriginId, Packed, PhysReg, Props, Reg,
     RegFlags, RegUse, Result, SubReg,
 };
+use hashbrown::HashMap;
 use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
 
@@ -41,6 +42,7 @@ pub(crate) fn translate<T: RegisterTarget>(
         translator.connect_phis(block)?;
     }
     translator.code.flatten_webs();
+    translator.share_first_values(order);
     Ok(translator.code)
 }
 
@@ -147,6 +149,27 @@ impl<T: RegisterTarget> Translator<'_, T> {
         Ok(())
     }
 
+    /// A variable often gets one constant on the way into a loop and on the way past it. The earlier serves both.
+    fn share_first_values(&mut self, order: &[Block]) {
+        let Code { blocks, words, .. } = &mut self.code;
+        let inputs = order.iter().flat_map(|&block| &blocks[block].phis).flat_map(|phi| &phi.inputs);
+        let constants = HashMap::<_, _>::from_iter(inputs.filter_map(|&(_, word)| {
+            let data = &words[word];
+            Some(((data.web, data.block, data.constant?), word))
+        }));
+        for &block in order.iter().filter(|_| constants.len() > 1) {
+            for (_, input) in blocks[block].phis.iter_mut().flat_map(|phi| &mut phi.inputs) {
+                let data = words[*input];
+                if let (Some(value), &[before], 1) = (data.constant, self.func.predecessors(data.block), data.reads)
+                    && let Some(&earlier) = constants.get(&(data.web, before, value))
+                {
+                    (words[*input].reads, words[earlier].reads) = (0, words[earlier].reads + 1);
+                    *input = earlier;
+                }
+            }
+        }
+    }
+
     fn instruction(&mut self) -> Result<()> {
         let (inst, info, first_port) = (self.inst, self.func.info(self.inst), self.code.ports.len());
         if self.func.operands(inst).len() > usize::from(u8::MAX) {
@@ -159,13 +182,31 @@ impl<T: RegisterTarget> Translator<'_, T> {
         }
         // An instruction reads before it writes, also where it names one physical register for both.
         let mut results = SmallVec::<[usize; 4]>::new();
-        for position in 0..self.func.operands(inst).len() {
-            let operand = self.func.operands(inst)[position];
-            let Some(how) = operand.reg_use() else { continue };
+        let is_ours = |operand: &Operand| match *operand {
+            Operand::Phys(register, _) => T::span_of(register).is_some(),
+            other => matches!(other, Operand::Reg(..)),
+        };
+        let mut next = 0;
+        while let Some((skipped, &operand)) =
+            self.func.operands(inst)[next..].iter().enumerate().find(|it| is_ours(it.1))
+        {
+            let (position, how) = (next + skipped, operand.reg_use().unwrap_or(RegUse::READ));
+            next = position + 1;
             if how.is_def() {
                 results.push(position);
+                continue;
+            }
+            let tie = how.tied_to().or_else(|| info.operands.get(position)?.tied_to).map(Access::Tied);
+            if let Some((shape, word)) = self.lone_word(operand) {
+                self.code.words[word].reads += 1;
+                let words = self.code.add_list([Packed::some(word)]);
+                self.code.ports.push(Port::of_word(
+                    position as u16,
+                    shape.span.file,
+                    words,
+                    tie.unwrap_or(Access::Read),
+                ));
             } else if let Some(shape) = self.shape(operand)? {
-                let tie = how.tied_to().or_else(|| info.operands.get(position)?.tied_to).map(Access::Tied);
                 let within =
                     || Some(Access::Within(enclosing(self.func, inst, operand)? as u8, shape.span.first as u8));
                 let (access, words) = (tie.or_else(within).unwrap_or(Access::Read), self.read(operand, shape)?);
@@ -197,13 +238,16 @@ impl<T: RegisterTarget> Translator<'_, T> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_port(&mut self, position: usize, Shape { span, align, is_fixed }: Shape, words: Run, access: Access) {
-        for word in self.code.lists[words.range()].iter().filter_map(|word| word.get()) {
-            self.code.words[word].reads += u32::from(access.is_read());
+        if access.is_read() {
+            self.code.lists[words.range()]
+                .iter()
+                .filter_map(|word| word.get())
+                .for_each(|word| self.code.words[word].reads += 1);
         }
         if is_fixed {
-            self.code.fixed[span.file] |= span.range().collect();
+            self.code.fixed[span.file] |= RegSet::run(span.first, span.words);
         }
         let (file, half, fixed) = (span.file, span.half, is_fixed.then_some(span.first as u8));
         self.code.ports.push(Port { position: position as u16, file, words, half, align: align as u8, fixed, access });
@@ -264,6 +308,15 @@ impl<T: RegisterTarget> Translator<'_, T> {
         }
     }
 
+    /// The commonest input: the whole of a register of one word.
+    #[inline(always)]
+    fn lone_word(&self, operand: Operand) -> Option<(Shape, Word)> {
+        let Operand::Reg(reg, RegUse { sub: SubReg::WHOLE, flags, .. }) = operand else { return None };
+        let (Constraint::Class(class), name) = (self.func.constraint(reg), self.names[reg]) else { return None };
+        let shape = self.wholes[class.index()].filter(|it| it.span.half.is_none() && name.len == 1)?;
+        (!flags.contains(RegFlags::UNDEF)).then_some((shape, self.code.lists[name.at(0)].get()?))
+    }
+
     fn work_out_shape(&self, operand: Operand) -> Result<Option<Shape>> {
         match operand {
             Operand::Reg(reg, how) => {
@@ -320,11 +373,16 @@ impl<T: RegisterTarget> Translator<'_, T> {
     }
 
     /// Gives a result new words.
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, result: Operand, shape: Shape) -> Run {
-        let (first, origin) = (self.code.words.next_idx(), self.func.origin(self.inst));
-        shape.span.range().for_each(|_| _ = self.code.new_word(shape.span.file, self.block, origin));
-        let list = self.code.add_list((0..shape.span.words as usize).map(|offset| Packed::some(first + offset)));
+        let origin = self.func.origin(self.inst);
+        let (list, is_loaded) =
+            (Run { start: self.code.lists.len() as u32, len: shape.span.words }, self.func.has(self.inst, Props::LOAD));
+        for _ in 0..list.len {
+            let word = self.code.new_word(shape.span.file, self.block, origin);
+            self.code.words[word].is_loaded = is_loaded;
+            self.code.lists.push(Packed::some(word));
+        }
         if list.len > 1 {
             self.code.form_tuple(list, shape.align);
         }
@@ -332,6 +390,7 @@ impl<T: RegisterTarget> Translator<'_, T> {
         list
     }
 
+    #[inline]
     fn name(&mut self, result: Operand, Shape { span, .. }: Shape, list: Run) {
         match result.reg() {
             Some(reg) => self.names[reg] = list,

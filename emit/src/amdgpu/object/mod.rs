@@ -64,10 +64,17 @@ impl Binary {
 
     /// The contents of a file of this type.
     pub fn to_bytes(&self, file_type: FileType) -> Result<Vec<u8>> {
+        let CodeObject { identity, sections, symbols, metadata } = &self.object;
+        let unwritten = || CodeObject {
+            identity: identity.clone(),
+            sections: sections.clone(),
+            symbols: symbols.clone(),
+            metadata: None,
+        };
         match file_type {
             FileType::Assembly => Ok(listing::annotated(&self.object, &self.usages, &self.lines).into_bytes()),
-            FileType::Relocatable => elf::write(self.object.clone(), &self.lines, false),
-            FileType::Loadable => elf::write(link::resolve(self.object.clone())?, &self.lines, true),
+            FileType::Relocatable => elf::write(unwritten(), metadata.as_ref(), &self.lines, false),
+            FileType::Loadable => elf::write(link::resolve(unwritten())?, metadata.as_ref(), &self.lines, true),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod open;
 
+use gmir::analysis::Cycles;
 use gmir::pass::{RuleInfo, fired};
 use gmir::{Block, Function, InsertPoint, Inst, Pass, PassContext, Props, Result};
 use gmir_amdgpu::code::{Counters, Family, Limits};
@@ -10,17 +11,24 @@ use gmir_amdgpu::{Feature, Gpu, Subtarget, View, Writer, reg};
 use open::Open;
 
 const RULE: &str = "wait";
+const BEFORE_LOOP: &str = "wait-before-loop";
+
+/// How many instructions of a loop are searched for what it needs from before.
+const LOOK_AHEAD: usize = 256;
 
 /// The pass `si-insert-waitcnts`.
 #[derive(Default)]
 pub struct Waits {
     /// For each block, what must change there: an instruction, the wait before it, and whether it stays.
     edits: Vec<Vec<(Inst, Limits, bool)>>,
+    /// And the wait at its end.
+    before_loop: Vec<Limits>,
 }
 
 impl Pass<Subtarget> for Waits {
     fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, Subtarget>) -> Result<()> {
-        let (target, order) = (context.target, context.analyses.cfg(func).order());
+        let (target, (cfg, cycles)) = (context.target, context.analyses.cycles(func));
+        let order = cfg.order();
         super::require_allocated(func)?;
         let mut entries = vec![Open::NOTHING; func.blocks.len()];
         if let Some(entry) = func.entry().filter(|_| !target.abi.convention.is_entry()) {
@@ -32,16 +40,29 @@ impl Pass<Subtarget> for Waits {
             entries[entry.index()] = Open::after_call();
         }
         self.edits.resize_with(func.blocks.len(), Vec::new);
+        self.before_loop.resize(func.blocks.len(), Limits::NONE);
         // What may be open as a block begins only grows, so the rounds end.
         let mut is_due = vec![true; entries.len()];
         while order.iter().any(|block| is_due[block.index()]) {
             for &block in order {
                 if std::mem::take(&mut is_due[block.index()]) {
-                    let open =
-                        plan(target, func, block, entries[block.index()].clone(), &mut self.edits[block.index()]);
+                    let edits = &mut self.edits[block.index()];
+                    let mut open = plan(target, func, block, entries[block.index()].clone(), edits);
+                    self.before_loop[block.index()] = needed_in_loop(func, cycles, block, &open);
+                    open.wait(self.before_loop[block.index()]);
                     func.successors(block).for_each(|next| is_due[next.index()] |= entries[next.index()].join(&open));
                 }
             }
+        }
+        for (&block, limits) in
+            order.iter().map(|it| (it, self.before_loop[it.index()])).filter(|it| it.1 != Limits::NONE)
+        {
+            let at = func.before_terminators(block);
+            let mut writer = Writer::at(func, target, at);
+            limits.write(target, false, |opcode, inputs| {
+                let wait = writer.run(opcode, inputs);
+                fired(BEFORE_LOOP, writer.func, wait);
+            });
         }
         for &(inst, limits, stays) in order.iter().flat_map(|block| &self.edits[block.index()]) {
             if limits != Limits::NONE {
@@ -62,8 +83,23 @@ impl Pass<Subtarget> for Waits {
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        RuleInfo::list([(RULE, "waits for a register that a request is not done with, or as an ordering asks")])
+        RuleInfo::list([
+            (RULE, "waits for a register that a request is not done with, or as an ordering asks"),
+            (BEFORE_LOOP, "waits once for what a loop needs, since a wait within would also hold up its own requests"),
+        ])
     }
+}
+
+/// The wait for what is open at the end of a block, and is needed in the loop to which alone that leads.
+fn needed_in_loop(func: &Function, cycles: &Cycles, block: Block, open: &Open) -> Limits {
+    let entered = func.successors(block).next().filter(|_| func.successors(block).len() == 1 && !open.is_settled());
+    let Some(cycle) = entered.and_then(|it| cycles.innermost(it)).filter(|&it| !cycles.contains(it, block)) else {
+        return Limits::NONE;
+    };
+    let insts = cycles.blocks(cycle).iter().take(LOOK_AHEAD).flat_map(|&it| func.insts(it)).take(LOOK_AHEAD);
+    insts
+        .filter_map(|inst| View::of(func, inst))
+        .fold(Limits::NONE, |all, view| all.and(open.needed_by(&view, view.operands)))
 }
 
 /// Finds the edits of a block, and gives what is open at its end.

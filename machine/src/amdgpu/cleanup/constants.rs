@@ -6,7 +6,7 @@
 use gmir::analysis::Cycle;
 use gmir::pass::fired;
 use gmir::{Constraint, Function, Inst, Opcode, Operand, PhysReg, Reg, RegClass, RegFlags, RegUse, SubReg};
-use gmir_amdgpu::code::Forms;
+use gmir_amdgpu::code::Shortcut;
 use gmir_amdgpu::op::*;
 use gmir_amdgpu::{Desc, Feature, Role, Subtarget, ValueType, abi, bank, class, reg};
 use hashbrown::HashMap;
@@ -164,19 +164,21 @@ fn fits_literal(ty: ValueType, value: i64) -> bool {
 
 /// Before gfx10 only the short form has a literal, in its first source.
 fn fold(func: &mut Function, target: &Subtarget, inst: Inst, position: usize, value: i64, is_vcc_free: bool) -> bool {
-    let Some(desc) = Desc::of(func.opcode(inst)).filter(|_| !target.has(Feature::Vop3Literal)) else { return false };
-    let (mut operands, mut short) = (SmallVec::<[Operand; 12]>::from_slice(func.operands(inst)), SmallVec::new());
+    let shortcut = (!target.has(Feature::Vop3Literal)).then(|| Shortcut::of(target, func.opcode(inst))).flatten();
+    let Some((shortcut, desc)) = shortcut.zip(Desc::of(func.opcode(inst))) else { return false };
+    let (mut operands, mut short) =
+        (SmallVec::<[Operand; 12]>::from_slice(&func.operands(inst)[..desc.operands().len()]), Vec::new());
     operands[position] = Operand::Imm(value);
     if let Some(carry) = desc.position(Role::Sdst).filter(|&carry| carry > 0 && is_vcc_free) {
         let is_unread = operands[carry].reg().is_some_and(|carry| func.use_count(carry) == 0);
         operands[carry] = if is_unread { Operand::NoReg } else { operands[carry] };
     }
     let is_vector = |_, operand: Operand| matches!(operand.reg().map(|it| func.constraint(it)), Some(Constraint::Class(class)) if class::has_bank(class, bank::VGPR));
-    let Some(opcode) = Forms::shorten(target, func.opcode(inst), &operands, is_vector, &mut short) else {
+    if !shortcut.apply(&operands, is_vector, &mut short) {
         return false;
-    };
+    }
     fired(LITERAL, func, inst);
-    replace(func, target, inst, opcode, &short);
+    replace(func, target, inst, shortcut.opcode, &short);
     true
 }
 

@@ -1,5 +1,6 @@
 //! What shows only in selected code: constants and descriptors to share, and neighbours that can be one instruction.
 
+mod accumulators;
 mod constants;
 mod descriptors;
 mod lds_pairs;
@@ -58,7 +59,7 @@ impl Place<'_> {
 
 impl Pass<Subtarget> for Cleanup {
     fn run(&mut self, func: &mut Function, context: &mut PassContext<'_, Subtarget>) -> Result<()> {
-        let (target, mut position) = (context.target, 0);
+        let (target, mut position, mut products) = (context.target, 0, Vec::new());
         let is_straight = func.layout().all(|block| func.successors(block).len() == 0);
         let flow = (!is_straight).then(|| context.analyses.nesting(func));
         let entry = func.entry();
@@ -87,6 +88,10 @@ impl Pass<Subtarget> for Cleanup {
                         self.constants.forget();
                         self.descriptors.forget();
                     }
+                    opcode if accumulators::is_product(opcode) => {
+                        inst = accumulators::start_from_zero(func, target, inst).unwrap_or(inst);
+                        products.push(inst);
+                    }
                     _ => {}
                 }
                 if clues & CONSTANT != 0 {
@@ -98,10 +103,19 @@ impl Pass<Subtarget> for Cleanup {
             }
         }
         func.erase_dead_code();
+        products.retain(|&inst| func.is_placed(inst));
+        if let Some((_, _, cycles)) = flow.filter(|_| !products.is_empty()) {
+            let budget = target.budget(func, context.module);
+            if budget.vectors > budget.vgprs {
+                accumulators::move_to_agprs(func, target, cycles, &products);
+            }
+        }
         Ok(())
     }
 
     fn rules(&self) -> Vec<RuleInfo> {
-        RuleInfo::list([constants::RULES, descriptors::RULES, sources::RULES, lds_pairs::RULES].concat())
+        RuleInfo::list(
+            [constants::RULES, descriptors::RULES, sources::RULES, lds_pairs::RULES, accumulators::RULES].concat(),
+        )
     }
 }

@@ -29,9 +29,14 @@ const HEADERS: [(&str, &str, u32, u32); 4] = [
     (".bss", "", elf::SHT_NOBITS, elf::SHF_ALLOC | elf::SHF_WRITE),
 ];
 
-pub(super) fn write(object: CodeObject, lines: &LineTable, is_loadable: bool) -> Result<Vec<u8>> {
-    let (CodeObject { identity, mut sections, symbols, metadata }, mut bytes) = (object, Vec::new());
-    let note = metadata.as_ref().map_or(Vec::new(), note);
+pub(super) fn write(
+    object: CodeObject,
+    metadata: Option<&rmpv::Value>,
+    lines: &LineTable,
+    is_loadable: bool,
+) -> Result<Vec<u8>> {
+    let (CodeObject { identity, mut sections, symbols, .. }, mut bytes) = (object, Vec::new());
+    let note = metadata.map_or(Vec::new(), note);
     let dwarf = dwarf::write(lines, &symbols).map_err(internal)?;
     let mut file = File::new(Writer::new(Endianness::Little, true, &mut bytes), &sections, &symbols, is_loadable);
     file.number_sections(dwarf);
