@@ -14,6 +14,7 @@ mod registers;
 mod rows;
 mod source;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::{env, fs, io};
 
@@ -29,6 +30,10 @@ fn main() -> io::Result<()> {
     let mut written = Vec::new();
     for table in ["generic", "scalar", "vector", "memory", "matrix"] {
         written.extend(read(table)?.iter().flat_map(Instruction::read));
+    }
+    let since = HashMap::<_, _>::from_iter(read("generated/since")?.into_iter().map(|row| (row.name.clone(), row)));
+    for instruction in &mut written {
+        since.get(&instruction.name).into_iter().for_each(|row| instruction.add_traits(&row.fields[0]));
     }
     let derived = forms::derive(&written, &read("generated/forms")?, &read("generated/pairs")?);
     let opcodes = Opcodes::new(written, derived.instructions.clone());

@@ -70,6 +70,8 @@ bitflags::bitflags! {
         const VGPRCD = 1 << 19;
         /// Two short vector instructions that run as one.
         const PAIR = 1 << 20;
+        /// A buffer instruction of gfx6 or gfx7 with a whole address for each lane.
+        const ADDR64 = 1 << 21;
     }
 }
 

@@ -25,6 +25,8 @@ macro_rules! features {
 
 features! {
     // Instruction sets. A GPU also has those that its own extends: gfx11 has `Gfx9`, and gfx950 has `Gfx90a`.
+    Gfx7 "ci-insts"
+    Gfx8 "gfx8-insts"
     Gfx9 "gfx9-insts"
     Gfx90a "gfx90a-insts"
     Gfx940 "gfx940-insts"

@@ -11,7 +11,15 @@ pub use occupancy::Budget;
 use crate::Feature::{self, *};
 use crate::Features;
 
-const COMMON: Features = Features::of(&[Gds, Images, ExtendedImages, UnalignedBufferAccess, Ds128]);
+const GFX6: Features =
+    Features::of(&[Gds, Images, ExtendedImages, Wave64, MadMacF32, Movrel, SMemTime, TrigReducedRange])
+        .with(&[AtomicMinMaxF32, AtomicMinMaxF64]);
+const GFX7: Features = GFX6.with(&[Gfx7, UnalignedBufferAccess, Ds128]);
+/// What llc assumes where no GPU is named. Under amdhsa it adds the instructions of gfx7.
+const GENERIC: (&[&str], Features) =
+    (&["generic", "generic-hsa"], Features::of(&[Gds, Images, ExtendedImages, Wave64, Movrel]));
+
+const COMMON: Features = Features::of(&[Gfx7, Gfx8, Gds, Images, ExtendedImages, UnalignedBufferAccess, Ds128]);
 const GCN: Features = COMMON.with(&[Wave64, Sdwa, MadMacF32, VgprIndexMode, SMemTime, SMemRealTime]);
 const SINCE_GFX9: Features = Features::of(&[Gfx9, Vop3p, AddNoCarry, FastFmaF32, ApertureRegs, A16]).with(&[
     FlatOffsets,
@@ -72,6 +80,12 @@ const GFX12: Features = GFX11
 
 /// Names for the same features. `Xnack` and `SramEcc` are set where the code has to run with them on as well as off.
 const GPUS: &[(&[&str], Features)] = &[
+    (&["gfx600", "tahiti"], GFX6.with(&[FastFmaF32])),
+    (&["gfx601", "pitcairn", "verde", "gfx602", "hainan", "oland"], GFX6),
+    (&["gfx700", "kaveri", "gfx704", "bonaire"], GFX7),
+    (&["gfx701", "hawaii"], GFX7.with(&[FastFmaF32])),
+    (&["gfx702"], GFX7.with(&[FastFmaF32, SixteenLdsBanks])),
+    (&["gfx703", "kabini", "mullins", "gfx705"], GFX7.with(&[SixteenLdsBanks])),
     (&["gfx801", "carrizo"], GFX8.with(&[FastFmaF32, Xnack])),
     (&["gfx802", "iceland", "tonga", "gfx803", "fiji", "polaris10", "polaris11", "gfx805", "tongapro"], GFX8),
     (&["gfx810", "stoney"], GFX810),
@@ -138,6 +152,7 @@ impl Os {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Generation {
+    /// And the older ones.
     Gfx8,
     Gfx9,
     Gfx10,
@@ -193,7 +208,7 @@ impl Gpu {
     }
 
     fn with_name(self, wanted: &str) -> Result<Gpu> {
-        let mut rows = GPUS.iter();
+        let mut rows = GPUS.iter().chain([&GENERIC]);
         let found = rows.find_map(|&(names, features)| Some((*names.iter().find(|&&name| name == wanted)?, features)));
         let Some((name, defaults)) = found else {
             let known = Gpu::names().collect::<Vec<_>>().join(", ");
@@ -226,7 +241,8 @@ impl Gpu {
     fn resolve(mut self) -> Result<Gpu> {
         let mut features = self.defaults.union(self.enabled);
         if self.os == Os::AmdHsa {
-            features = features.with(&[UnalignedAccessMode, TrapHandler]);
+            features =
+                features.with(&[UnalignedAccessMode, TrapHandler]).with(if self.is_generic() { &[Gfx7] } else { &[] });
         }
         features = features.minus(self.disabled);
         if self.enabled.has(Wave32) && (self.enabled.has(Wave64) || !features.has(Gfx10)) {
@@ -250,6 +266,23 @@ impl Gpu {
         }
         self.features = features;
         Ok(self)
+    }
+
+    /// Whether it only stands for a GPU that has not been named.
+    pub fn is_generic(&self) -> bool {
+        GENERIC.0.contains(&self.name)
+    }
+
+    /// The error for a GPU whose code ends as selected MIR.
+    pub fn require_machine_code(&self) -> Result<()> {
+        match (self.has(Gfx8), self.is_generic()) {
+            (true, _) => Ok(()),
+            (_, true) => Err(Error::new(ErrorKind::Invalid, "no GPU is named; choose one with -mcpu")),
+            _ => {
+                let advice = "stop after instruction-select, and let llc finish";
+                Err(Error::new(ErrorKind::Unsupported, format!("there is no machine code for {}; {advice}", self.name)))
+            }
+        }
     }
 
     pub const fn has_by_default(&self, feature: Feature) -> bool {

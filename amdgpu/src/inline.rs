@@ -17,6 +17,11 @@ const SINGLE: Floats =
 const DOUBLE: Floats =
     Floats { signed: [0x3fe0 << 48, 0x3ff0 << 48, 0x4000 << 48, 0x4010 << 48], inverse_two_pi: 0x3fc4_5f30_6dc9_c882 };
 
+/// Before gfx8 this one needs a literal.
+pub fn is_inverse_two_pi(value: i64) -> bool {
+    [SINGLE.inverse_two_pi, DOUBLE.inverse_two_pi].contains(&(value as u64))
+}
+
 impl Floats {
     #[inline]
     fn contain(&self, value: i64, width: u32) -> bool {

@@ -253,7 +253,11 @@ impl Pipeline {
         match target.gpu {
             Gpu::R600(gpu) => context.run(self, (&gmir_r600::BACKEND, &gpu), module, function, observer),
             Gpu::Amdgcn(_) => {
-                context.run(self, (&amdgcn::BACKEND, &target.subtarget(module, function)?), module, function, observer)
+                let subtarget = target.subtarget(module, function)?;
+                if self.steps.iter().filter_map(Step::slot).any(Slot::is_late) {
+                    subtarget.require_machine_code().map_err(|error| error.in_function(&function.name))?;
+                }
+                context.run(self, (&amdgcn::BACKEND, &subtarget), module, function, observer)
             }
         }
     }

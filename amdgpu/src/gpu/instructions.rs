@@ -76,10 +76,17 @@ impl Gpu {
     #[inline]
     pub fn scalar_offsets(&self) -> std::ops::Range<i64> {
         match self.generation() {
+            _ if !self.has(Feature::Gfx8) => 0..1 << 10,
             Generation::Gfx8 => 0..1 << 20,
             Generation::Gfx12 => -(1 << 23)..1 << 23,
             _ => -(1 << 20)..1 << 20,
         }
+    }
+
+    /// How many bytes one step of that offset is.
+    #[inline]
+    pub fn scalar_offset_unit(&self) -> i64 {
+        if self.has(Feature::Gfx8) { 1 } else { 4 }
     }
 
     /// The bits of an intrinsic's cache policy that go to its instruction.

@@ -82,7 +82,9 @@ impl Subject<'_> {
             Encoding::Flat if !self.target.has(Feature::Gfx12) => 0..flat.end,
             Encoding::Flat | Encoding::Global | Encoding::Scratch => flat,
             Encoding::Mubuf | Encoding::Mtbuf => self.target.buffer_offsets(),
-            Encoding::Smem => self.target.scalar_offsets(),
+            Encoding::Smem => {
+                self.target.scalar_offsets().start..self.target.scalar_offsets().end / self.target.scalar_offset_unit()
+            }
             _ => either_sign(16),
         }
     }

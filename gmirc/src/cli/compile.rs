@@ -81,7 +81,8 @@ pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
     let source = flags.load(console)?;
     let (format, mut report) = (flags.object_format(source.is_ir()), Report::default());
     let pipeline = if format == flags.object_format(false) { pipeline } else { flags.pipeline(true)? };
-    let (target, code) = report.timed(report::PARSE, |_| source.open(&flags.target, console))?;
+    let (target, code) =
+        report.timed(report::PARSE, |_| source.open(&flags.target.clone().for_output(format.is_none()), console))?;
     let mut output = Output::open(if flags.writes_output() { &flags.output } else { Path::new("-") });
     if flags.writes_output() && format.is_none() {
         let mut text = String::new();

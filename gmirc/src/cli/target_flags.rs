@@ -36,9 +36,16 @@ pub struct TargetFlags {
     pub link: Vec<PathBuf>,
     #[command(flatten)]
     pub floats: FloatFlags,
+    /// Whether a function that names no GPU is for llc's generic one, which serves for MIR alone.
+    #[arg(skip)]
+    may_be_generic: bool,
 }
 
 impl TargetFlags {
+    pub fn for_output(self, is_mir: bool) -> TargetFlags {
+        TargetFlags { may_be_generic: is_mir, ..self }
+    }
+
     /// The GPU that the flags name, if they name one.
     fn gpu(&self) -> Option<String> {
         self.mcpu.clone().or_else(|| split_triple(self.mtriple.as_deref()?).1)
@@ -108,8 +115,17 @@ impl TargetFlags {
     ) -> Result<Target, Failure> {
         let triple = self.mtriple.as_deref().or(triple).or(self.march.as_deref());
         let (triple, gpu_of_triple) = triple.map(split_triple).unzip();
+        let is_r600 = triple.as_deref().is_some_and(is_r600_triple);
         let gpu = match self.mcpu.clone().or(gpu_of_triple.flatten()) {
             Some(name) => known_gpu(&name)?,
+            None if self.may_be_generic && !is_r600 => {
+                let gpus = Vec::from_iter(gpus);
+                if gpus.iter().all(|it| it.1.is_some()) && !gpus.is_empty() {
+                    gpu_of_functions(gpus.into_iter())?
+                } else {
+                    Target::new("generic")?
+                }
+            }
             None => gpu_of_functions(gpus)?,
         };
         let features = self.mattr.join(",");
@@ -123,7 +139,6 @@ impl TargetFlags {
 
 /// That of the first function. Each must name its own, as none takes it from another.
 fn gpu_of_functions<'a>(gpus: impl Iterator<Item = (&'a str, Option<&'a str>)>) -> Result<Target, Failure> {
-    // llc would compile for a generic GPU, which is older than any of ours.
     let unnamed = |subject: &str| {
         let failure = Failure::new(format!("no GPU is named{subject}; choose one with -mcpu"));
         failure.lacking(Some("llc's default GPU, as it has no -mcpu".to_owned()))
@@ -145,9 +160,9 @@ fn known_gpu(name: &str) -> Result<Target, Failure> {
 
 /// Whether this is a GPU that only LLVM has, and not a slip.
 fn is_other_llvm_gpu(name: &str) -> bool {
-    const NAMED: &str = "generic generic-hsa tahiti pitcairn verde oland hainan kaveri hawaii kabini bonaire mullins \
-                         gfx940 gfx941 r600 r630 rs880 rv670 rv710 rv730 rv770 cedar juniper redwood sumo barts caicos turks";
-    const GENERATIONS: [&str; 7] = ["gfx6", "gfx7", "gfx117", "gfx11-7", "gfx125", "gfx12-5", "gfx13"];
+    const NAMED: &str =
+        "gfx940 gfx941 r600 r630 rs880 rv670 rv710 rv730 rv770 cedar juniper redwood sumo barts caicos turks";
+    const GENERATIONS: [&str; 5] = ["gfx117", "gfx11-7", "gfx125", "gfx12-5", "gfx13"];
     NAMED.split(' ').any(|known| known == name) || GENERATIONS.iter().any(|prefix| name.starts_with(prefix))
 }
 

@@ -10,7 +10,8 @@ pub const RULES: Rules = rules! {
     "shuffle-swapped-bytes" G_BSWAP => V32: by(shuffle_bytes);
     // The selectors number the bytes of the last input from 0, and 0x0c is a zero.
     "bswap" G_BSWAP(a) =>
-        V32: V_PERM_B32_e64(0, a, 0x0001_0203), V16: V_PERM_B32_e64(0, a, 0x0c0c_0001), V2X16: V_PERM_B32_e64(0, a, 0x0203_0001);
+        V32: V_PERM_B32_e64(0, a, 0x0001_0203), V16: V_PERM_B32_e64(0, a, 0x0c0c_0001), V2X16: V_PERM_B32_e64(0, a, 0x0203_0001),
+        V32 | V16 | V2X16: by(super::oldest::swap_bytes);
     "perm" PERM(a, b, c) => V32: V_PERM_B32_e64;
     "alignbyte" ALIGNBYTE(a, b, c) => V32: V_ALIGNBYTE_B32_e64;
 };
@@ -30,6 +31,10 @@ enum Shuffle {
 }
 
 impl Shuffle {
+    fn suits(self, cx: &Cx) -> bool {
+        cx.has(Gfx8) || !matches!(self, Shuffle::Permute(..))
+    }
+
     fn of(map: &ByteMap) -> Option<Shuffle> {
         let [first, second] = map.words()?;
         let byte_of =
@@ -70,7 +75,7 @@ fn shuffle_bytes(cx: &mut Cx, inst: Inst) -> Selected {
         .into_iter()
         .find_map(|signs| {
             let map = cx.byte_map(cx.result(), signs)?;
-            Some((map, Shuffle::of(&map)?))
+            Some((map, Shuffle::of(&map).filter(|it| it.suits(cx))?))
         })
         .needs("each byte to be a constant or a byte of at most two words")?;
     // A selector may take a move of its own, and gfx9 has single instructions for a shift or a mask with an `or`.
@@ -126,7 +131,7 @@ impl Cx<'_> {
             return;
         }
         let own_map = self.byte_map(result, Signs::Follow).filter(|map| map.replaced > 1);
-        self.pack_by(result, halves, own_map.and_then(|map| Shuffle::of(&map)));
+        self.pack_by(result, halves, own_map.and_then(|map| Shuffle::of(&map)).filter(|it| it.suits(self)));
     }
 
     /// The same for a vector register, whatever has defined that so far.
@@ -147,6 +152,7 @@ impl Cx<'_> {
             Shuffle::Permute(..) if self.has(Gfx9) && !halves[1].is_high && self.is_clean_low_half(halves[0]) => {
                 self.alu(V_LSHL_OR_B32_e64, &[result], &args![halves[1].reg, 16, halves[0].reg]);
             }
+            shuffle if !shuffle.suits(self) => self.pack_by_masks(result, halves),
             shuffle => self.shuffle(result, shuffle),
         }
     }

@@ -68,8 +68,8 @@ pub const PLAIN: Rules = rules! {
     "mul-i24" MUL_I24(a, b) => V32: V_MUL_I32_I24_e64(LOW_24(a), LOW_24(b)), V64: by(wide_mul_24);
     "mulhi-u24" MULHI_U24(a, b) => V32: V_MUL_HI_U32_U24_e64(LOW_24(a), LOW_24(b));
     "mulhi-i24" MULHI_I24(a, b) => V32: V_MUL_HI_I32_I24_e64(LOW_24(a), LOW_24(b));
-    "mad-u64" G_AMDGPU_MAD_U64_U32(a, b, c) => V64: V_MAD_U64_U32_e64;
-    "mad-i64" G_AMDGPU_MAD_I64_I32(a, b, c) => V64: V_MAD_I64_I32_e64;
+    "mad-u64" G_AMDGPU_MAD_U64_U32(a, b, c) => V64: V_MAD_U64_U32_e64, V64: by(super::oldest::multiply_add);
+    "mad-i64" G_AMDGPU_MAD_I64_I32(a, b, c) => V64: V_MAD_I64_I32_e64, V64: by(super::oldest::multiply_add);
 
     "smin" G_SMIN(a, b) => S32: S_MIN_I32, V32: V_MIN_I32_e64, V16: V_MIN_I16_e64, V2X16: V_PK_MIN_I16;
     "smax" G_SMAX(a, b) => S32: S_MAX_I32, V32: V_MAX_I32_e64, V16: V_MAX_I16_e64, V2X16: V_PK_MAX_I16;
@@ -83,13 +83,16 @@ pub const PLAIN: Rules = rules! {
 
     "shl" G_SHL(a, b) =>
         S32: S_LSHL_B32(a, AMOUNT(b)), S64: S_LSHL_B64(a, AMOUNT(b)), V16: V_LSHLREV_B16_e64(AMOUNT(b), a),
-        V32: V_LSHLREV_B32_e64(AMOUNT(b), a), V64: V_LSHLREV_B64_e64(AMOUNT(b), a), V2X16: V_PK_LSHLREV_B16(b, a);
+        V32: V_LSHLREV_B32_e64(AMOUNT(b), a), V64: V_LSHLREV_B64_e64(AMOUNT(b), a),
+        V64: V_LSHL_B64_e64(a, AMOUNT(b)), V2X16: V_PK_LSHLREV_B16(b, a);
     "lshr" G_LSHR(a, b) =>
         S32: S_LSHR_B32(a, AMOUNT(b)), S64: S_LSHR_B64(a, AMOUNT(b)), V16: V_LSHRREV_B16_e64(AMOUNT(b), a),
-        V32: V_LSHRREV_B32_e64(AMOUNT(b), a), V64: V_LSHRREV_B64_e64(AMOUNT(b), a), V2X16: V_PK_LSHRREV_B16(b, a);
+        V32: V_LSHRREV_B32_e64(AMOUNT(b), a), V64: V_LSHRREV_B64_e64(AMOUNT(b), a),
+        V64: V_LSHR_B64_e64(a, AMOUNT(b)), V2X16: V_PK_LSHRREV_B16(b, a);
     "ashr" G_ASHR(a, b) =>
         S32: S_ASHR_I32(a, AMOUNT(b)), S64: S_ASHR_I64(a, AMOUNT(b)), V16: V_ASHRREV_I16_e64(AMOUNT(b), a),
-        V32: V_ASHRREV_I32_e64(AMOUNT(b), a), V64: V_ASHRREV_I64_e64(AMOUNT(b), a), V2X16: V_PK_ASHRREV_I16(b, a);
+        V32: V_ASHRREV_I32_e64(AMOUNT(b), a), V64: V_ASHRREV_I64_e64(AMOUNT(b), a),
+        V64: V_ASHR_I64_e64(a, AMOUNT(b)), V2X16: V_PK_ASHRREV_I16(b, a);
     "fshr" G_FSHR(a, b, c) => V32: V_ALIGNBIT_B32_e64(a, b, AMOUNT(c));
 
     // `V_BFE` takes a width of 32 for 0. Our bank passes leave no such field, but LLVM's do.

@@ -17,6 +17,7 @@ mod logic;
 mod memory;
 mod mixed;
 mod moves;
+mod oldest;
 mod operands;
 mod predicates;
 mod scalar_float;
@@ -150,6 +151,9 @@ impl Machine for Subtarget {
 
     fn finish(cx: &mut Cx) {
         memory::set_lds_limit(cx);
+        if !cx.has(Feature::Gfx8) {
+            oldest::spell_out_constants(cx.func);
+        }
     }
 
     fn audit(&self, func: &Function, scratch: &Scratch) -> gmir::Result<()> {

@@ -6,7 +6,8 @@ use super::divide;
 use super::prelude::*;
 use crate::lower::{integer, multiply, shift};
 
-const WORD_OR_HALF: Rule = rule(&[Is(0, &[S32, S16])], Legal);
+const ONE_WORD: Rule = rule(&[Is(0, &[S32])], Legal);
+const HALF: Rule = rule(&[Is(0, &[S16]), Has(Feature::Gfx8)], Legal);
 const BOOLEAN: Rule = rule(&[Is(0, &[S1])], Lower(&integer::BOOLEAN));
 const WHOLE_WORDS: Rule = rule(&[Ragged(0, 32)], Widen(0, 32));
 const WORD_BY_WORD: Rule = otherwise(Narrow(0, 32));
@@ -23,8 +24,8 @@ const SHIFT_IN_PAIRS: Rule = rule(&[VectorOf(0, S16), VectorOf(1, S16), Has(Feat
 
 pub(super) const RULES: Chapter = Chapter {
     opcodes: &[
-        (&[G_ADD, G_SUB], &[WORD_OR_HALF, PACKED, IN_PAIRS, SCALARIZE, BOOLEAN, WHOLE_WORDS, WORD_BY_WORD]),
-        (&[G_MUL], &[WORD_OR_HALF, PACKED, IN_PAIRS, SCALARIZE, BOOLEAN, WHOLE_WORDS, otherwise(Custom(&MULTIPLY))]),
+        (&[G_ADD, G_SUB], &[ONE_WORD, HALF, PACKED, IN_PAIRS, SCALARIZE, BOOLEAN, WHOLE_WORDS, WORD_BY_WORD]),
+        (&[G_MUL], &[ONE_WORD, HALF, PACKED, IN_PAIRS, SCALARIZE, BOOLEAN, WHOLE_WORDS, otherwise(Custom(&MULTIPLY))]),
         (&[G_UMULH, G_SMULH], &[rule(&[Is(0, &[S32])], Legal), SCALARIZE, otherwise(Lower(&multiply::HIGH))]),
         (&[G_UMULO, G_SMULO], &[SCALARIZE, WIDE_FLAG, otherwise(Lower(&multiply::OVERFLOW))]),
         (
@@ -63,7 +64,9 @@ pub(super) const RULES: Chapter = Chapter {
         (
             &[G_SHL, G_LSHR, G_ASHR],
             &[
-                rule(&[Pair(&[(S32, S32), (S16, S16)])], Legal),
+                rule(&[Pair(&[(S32, S32)])], Legal),
+                NO_HALVES,
+                rule(&[Pair(&[(S16, S16)])], Legal),
                 rule(&[Pair(&[(V2S16, V2S16)]), Has(Feature::Vop3p)], Legal),
                 SHIFT_IN_PAIRS,
                 SCALARIZE,
@@ -121,6 +124,7 @@ pub(super) const RULES: Chapter = Chapter {
         (
             &[G_ICMP],
             &[
+                NOT_FROM_HALVES,
                 rule(&[Pair(&[(S1, S32), (S1, S64), (S1, S16)])], Legal),
                 SCALARIZE,
                 rule(&[Above(0, 1)], Narrow(0, 1)),
@@ -134,12 +138,13 @@ pub(super) const RULES: Chapter = Chapter {
         (&[G_SCMP, G_UCMP], &[SCALARIZE, otherwise(Lower(&integer::THREE_WAY))]),
         (
             &[G_SMIN, G_SMAX, G_UMIN, G_UMAX],
-            &[WORD_OR_HALF, PACKED, IN_PAIRS, SCALARIZE, BOOLEAN, WHOLE_WORDS, otherwise(Lower(&integer::MIN_MAX))],
+            &[ONE_WORD, HALF, PACKED, IN_PAIRS, SCALARIZE, BOOLEAN, WHOLE_WORDS, otherwise(Lower(&integer::MIN_MAX))],
         ),
         (
             &[G_ABS],
             &[
-                WORD_OR_HALF,
+                ONE_WORD,
+                HALF,
                 rule(&[VectorOf(0, S16), Has(Feature::Vop3p)], Lower(&integer::ABS_BY_MAX)),
                 SCALARIZE,
                 WHOLE_WORDS,
@@ -161,7 +166,14 @@ pub(super) const RULES: Chapter = Chapter {
         (&[G_SADDO, G_SSUBO, G_SADDE, G_SSUBE], &[SCALARIZE, WIDE_FLAG, otherwise(Lower(&integer::OVERFLOW))]),
         (
             &[G_UADDSAT, G_USUBSAT],
-            &[WORD_OR_HALF, PACKED, IN_PAIRS, SCALARIZE, WHOLE_WORDS, otherwise(Lower(&integer::SATURATE))],
+            &[
+                rule(&[Is(0, &[S32, S16]), Has(Feature::Gfx8)], Legal),
+                PACKED,
+                IN_PAIRS,
+                SCALARIZE,
+                WHOLE_WORDS,
+                otherwise(Lower(&integer::SATURATE)),
+            ],
         ),
         (
             &[G_SADDSAT, G_SSUBSAT],

@@ -108,7 +108,10 @@ impl Accesses for Subtarget {
             && matches!(memory.address_space, LOCAL | REGION | FLAT)
             && bytes > 4
             && align < natural.into();
-        bytes <= most && !is_faulty && (align >= needed.into() || self.has(unaligned) && self.has(UnalignedAccessMode))
+        bytes <= most
+            && (bytes != 12 || self.has(Gfx7))
+            && !is_faulty
+            && (align >= needed.into() || self.has(unaligned) && self.has(UnalignedAccessMode))
     }
 }
 

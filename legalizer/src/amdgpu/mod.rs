@@ -46,6 +46,9 @@ mod prelude {
     pub const V2S32: Ty = Ty::V2S32;
 
     pub const SCALARIZE: Rule = rule(&[Vector(0)], FewerElements(1));
+    /// Before gfx8 nothing computes on 16 bits.
+    pub const NO_HALVES: Rule = rule(&[Is(0, &[S16]), Lacks(Feature::Gfx8)], Widen(0, 32));
+    pub const NOT_FROM_HALVES: Rule = rule(&[Is(1, &[S16]), Lacks(Feature::Gfx8)], Widen(1, 32));
     /// With [`IN_PAIRS`] after it: the rows of an operation that has a packed form.
     pub const PACKED: Rule = rule(&[Is(0, &[V2S16]), Has(Feature::Vop3p)], Legal);
     pub const IN_PAIRS: Rule = rule(&[VectorOf(0, S16), Has(Feature::Vop3p)], FewerElements(2));

@@ -21,6 +21,7 @@ pub enum Condition {
     HasFixedMaskResult,
     /// The input is 0 or 1.
     IsZeroOrOne,
+    /// And the GPU has a scalar compare of pairs.
     IsEquality,
     /// The immediate after the first input is less than 32.
     IsWithinLowWord,
@@ -62,7 +63,8 @@ impl Condition {
             Condition::HasFixedMaskResult => fixed_bank(func, inst) == Some(bank::VCC),
             Condition::IsZeroOrOne => query.known(from_end(0)).max() <= 1,
             Condition::IsEquality => {
-                matches!(func.inputs(inst)[0], Operand::IntPredicate(predicate) if predicate.is_equality())
+                query.target.has(Feature::Gfx8)
+                    && matches!(func.inputs(inst)[0], Operand::IntPredicate(predicate) if predicate.is_equality())
             }
             Condition::IsWithinLowWord => func.input_imm(inst, 1) < 32,
             Condition::HasScalarFloat => {

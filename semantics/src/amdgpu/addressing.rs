@@ -47,7 +47,8 @@ impl Demands {
         Demands {
             align: alignment(gpu, path, bytes),
             unsigned_terms: path == Path::Scratch && !gpu.has(Feature::Gfx12)
-                || path == Path::Swizzled && !gpu.has(Feature::Gfx9),
+                || path == Path::Swizzled && !gpu.has(Feature::Gfx9)
+                || path == Path::Lds && !gpu.has(Feature::Gfx7),
             no_low_carry: path == Path::Scratch
                 && has_vector_address
                 && has_scalar_address
@@ -69,6 +70,7 @@ fn offsets(gpu: &Gpu, path: Path) -> RangeInclusive<i64> {
         }
         Path::ScalarBuffer | Path::Buffer if gpu.has(Feature::Gfx12) => 0..=(1 << 23) - 1,
         Path::Scalar if gpu.has(Feature::Gfx9) => -(1 << 20)..=(1 << 20) - 1,
+        Path::Scalar | Path::ScalarBuffer if !gpu.has(Feature::Gfx8) => 0..=1020,
         Path::Scalar | Path::ScalarBuffer => 0..=(1 << 20) - 1,
         Path::Flat if !gpu.has(Feature::Gfx9) => 0..=0,
         Path::Flat => 0..=flat_limit - 1,
@@ -85,6 +87,7 @@ fn alignment(gpu: &Gpu, path: Path, bytes: u64) -> u64 {
         Path::Lds if splits_lds || !allows(Feature::UnalignedDsAccess) => bytes.next_power_of_two(),
         Path::Scratch | Path::Swizzled if !allows(Feature::UnalignedScratchAccess) => bytes.min(4),
         Path::Flat | Path::Global if !allows(Feature::UnalignedBufferAccess) => bytes.min(4),
+        Path::Buffer if !gpu.has(Feature::Gfx7) => bytes.min(4),
         _ => 1,
     }
 }

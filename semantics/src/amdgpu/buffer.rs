@@ -71,7 +71,8 @@ impl BufferPlace {
             descriptor: site.position(Role::Srsrc).or(site.position(Role::Sbase))?,
             index: vector.filter(|_| has_index),
             offsets: lane_offset.into_iter().chain(word(Role::Soffset)).collect(),
-            immediate: site.position(Role::Offset).map_or(Some(0), |position| site.imm(position))?,
+            immediate: site.position(Role::Offset).map_or(Some(0), |position| site.imm(position))?
+                * if is_scalar(site) { site.gpu.scalar_offset_unit() } else { 1 },
             span: 0,
             end: site.position(Role::Offset).map_or(0, |position| position + 1),
         })
@@ -150,6 +151,16 @@ pub(super) fn decode(site: &Site<'_>) -> Option<MemoryOp> {
         !site.func.opcode(site.inst).is_intrinsic() || matches!(kind.bytes(), 1 | 2 | 4 | 8 | 12 | 16);
     let span = if is_one_instruction || is_scalar(site) { 0 } else { kind.bytes() };
     let place = BufferPlace { span, ..BufferPlace::decode(site)? };
+    if site.has_form(Form::ADDR64) {
+        let whole = [Part::low(place.descriptor, 48), Part::low(site.position(Role::Vaddr)?, 64)];
+        let terms = whole.into_iter().chain(place.offsets).collect();
+        let demands = Demands::new(site, Path::Buffer, place.immediate, kind.bytes());
+        return Some(MemoryOp {
+            place: Place::Pointer { space: space::GLOBAL, terms, offset: place.immediate },
+            kind,
+            demands,
+        });
+    }
     let is_stack = match site.func.memory(site.inst) {
         _ if matches!(kind, Kind::Lds(_)) => false,
         Some(memory) => memory.address_space == space::PRIVATE,

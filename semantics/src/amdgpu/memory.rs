@@ -222,6 +222,7 @@ impl MemoryOp {
             }
             _ => Kind::Lds(LdsOp::decode(site, access)?),
         };
+        let offset = if path == Path::Scalar { offset * site.gpu.scalar_offset_unit() } else { offset };
         let demands = Demands::new(site, path, offset, kind.bytes());
         let place = match path {
             Path::Scalar => Place::Scalar { terms, offset },

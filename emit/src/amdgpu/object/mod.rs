@@ -42,7 +42,9 @@ impl Binary {
     /// Joins the routines of a module with its variables. `gpu` serves where there is no routine to say it.
     #[doc(hidden)]
     pub fn of(gpu: &Gpu, module: &IrModule, routines: &[Routine]) -> Result<Binary> {
-        let identity = Identity::of(routines.first().map_or(gpu, |first| &first.target.gpu), module)?;
+        let gpu = routines.first().map_or(gpu, |first| &first.target.gpu);
+        gpu.require_machine_code()?;
+        let identity = Identity::of(gpu, module)?;
         for routine in routines {
             let own = Identity::of(&routine.target, module)?;
             let refuse = |message| Err(unsupported(message).in_function(&routine.name));

@@ -180,6 +180,13 @@ fn atomic(cx: &mut Cx, inst: Inst) -> Selected {
     } else {
         mode = mode.with(Role::Vdata, value);
     }
+    // A buffer instruction gives back as many words as it takes.
+    if unit == Unit::WideBuffer && opcode == G_AMDGPU_ATOMIC_CMPXCHG && cx.func.use_count(result) > 0 {
+        let both = cx.new_vgpr(2 * cx.size(result));
+        cx.access(family, Form::RTN, mode.with(Role::Cpol, cpol::GLC), &[both]);
+        cx.copy_part(result, both, 0);
+        return Some(());
+    }
     cx.atomic_access(family, mode)
 }
 
@@ -213,6 +220,8 @@ enum Unit {
     Global,
     Scratch,
     Buffer,
+    /// Global memory on gfx6, by buffer instructions with a whole address.
+    WideBuffer,
     Lds,
 }
 
@@ -225,6 +234,7 @@ impl Cx<'_> {
             space::PRIVATE => Unit::Buffer,
             _ if ty.bits() != 64 => return None,
             space if space::is_global(space) && self.has(FlatGlobal) => Unit::Global,
+            space if space::is_global(space) && !self.has(Gfx7) => Unit::WideBuffer,
             _ => Unit::Flat,
         })
     }

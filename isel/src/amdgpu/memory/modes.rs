@@ -55,6 +55,7 @@ impl Cx<'_> {
             Unit::Global => self.global_mode(pointer),
             Unit::Scratch => self.scratch_mode(pointer),
             Unit::Buffer => self.private_buffer_mode(pointer),
+            Unit::WideBuffer => self.wide_buffer_mode(pointer),
             Unit::Lds => self.lds_mode(pointer),
         })
     }
@@ -163,6 +164,20 @@ impl Cx<'_> {
         mode(Form::OFFEN).with(Role::Vaddr, self.frame_index(base).unwrap_or(base.into())).with(Role::Offset, offset)
     }
 
+    /// The descriptor has no base and no size, and says only that memory holds words.
+    fn wide_buffer_mode(&mut self, pointer: Reg) -> Mode {
+        const WORDS: i64 = 0xf000;
+        const THROUGH_HOST_TABLES: i64 = 1 << 24;
+        let last = WORDS | if self.target.os() == gmir_amdgpu::Os::AmdHsa { THROUGH_HOST_TABLES } else { 0 };
+        let (words, resource) = ([0, 0, 0, last].map(|it| self.constant_in(bank::SGPR, 32, it)), self.new_sgpr(128));
+        self.sequence(resource, &words);
+        let Displaced { base, offset, .. } = self.displaced_within(pointer, BUFFER_OFFSETS);
+        Mode::new(Unit::WideBuffer, Form::ADDR64)
+            .with(Role::Srsrc, resource)
+            .with(Role::Vaddr, base)
+            .with(Role::Offset, offset)
+    }
+
     fn lds_mode(&mut self, pointer: Reg) -> Mode {
         let (base, offset) = self.lds_address(pointer, 0..1 << 16, 1);
         self.lds_unit(pointer).with(Role::Vaddr, base).with(Role::Offset, offset)
@@ -176,7 +191,10 @@ impl Cx<'_> {
             return (self.constant_in(bank::VGPR, 32, 0), offset);
         }
         let Displaced { base, offset, .. } = self.displaced(pointer);
-        if fits(&offset) {
+        // gfx6 checks the range of the register before it adds the offset.
+        if !self.has(Gfx7) && !self.known(base).is_non_negative() {
+            return (pointer, 0);
+        } else if fits(&offset) {
             return (base, offset);
         }
         let near = offset.rem_euclid((offsets.end as u64).next_power_of_two() as i64);

@@ -33,7 +33,7 @@ impl Family {
             Unit::Flat => self.flat,
             Unit::Global => self.global,
             Unit::Scratch => self.scratch,
-            Unit::Buffer => self.buffer,
+            Unit::Buffer | Unit::WideBuffer => self.buffer,
             Unit::Lds => self.lds,
         }
     }

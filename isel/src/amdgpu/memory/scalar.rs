@@ -91,7 +91,9 @@ pub fn prefetch(cx: &mut Cx, inst: Inst) -> Selected {
     Some(())
 }
 
-fn emit(cx: &mut Cx, opcode: Opcode, mut form: Form, fields: Fields) -> Selected {
+fn emit(cx: &mut Cx, opcode: Opcode, mut form: Form, mut fields: Fields) -> Selected {
+    let offset = fields.take(Role::Offset).imm()?;
+    fields.add(Role::Offset, offset / cx.target.scalar_offset_unit());
     // A load that straddles two pages can be replayed after part of its result has arrived.
     let (result, align) = (cx.result(), cx.func.memory(cx.inst).map_or(4, |memory| memory.align().bytes()));
     // Since gfx12 every form has an immediate.

@@ -22,6 +22,10 @@ pub const SCALED: GpuLowering = custom("fdiv-scaled", "refines a reciprocal of s
         };
         [cx.fnma(d, quotient, n), reciprocal, quotient]
     });
+    let rescales = match ty == S64 && !gpu.has(Feature::Gfx7) {
+        true => super::oldest::is_one_scaled(cx, [[numerator, n], [denominator, d]]),
+        false => rescales,
+    };
     let quotient = cx.intrinsic(intrinsic::DIV_FMAS, ty, &operands![residual, reciprocal, quotient, rescales]);
     value(cx.intrinsic(intrinsic::DIV_FIXUP, ty, &operands![quotient, denominator, numerator]))
 });

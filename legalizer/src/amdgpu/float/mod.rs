@@ -4,6 +4,7 @@ mod divide;
 mod exponential;
 mod extremes;
 mod mode;
+mod oldest;
 mod parts;
 mod root;
 
@@ -21,6 +22,8 @@ const LEGAL_FLOAT: Rule = rule(&[FLOAT], Legal);
 const PACKED_SINGLES: Rule = rule(&[Is(0, &[V2S32]), Has(Feature::PackedF32)], Legal);
 const SINGLES_IN_PAIRS: Rule = rule(&[VectorOf(0, S32), Has(Feature::PackedF32)], FewerElements(2));
 const HALF_AS_SINGLE: Rule = rule(&[Is(0, &[S16])], Widen(0, 32));
+/// In a float, the sum of a product of halves could round twice.
+const HALF_AS_DOUBLE: Rule = rule(&[Is(0, &[S16]), Lacks(Feature::Gfx8)], Widen(0, 64));
 const RELAXED: Rule = otherwise(Lower(&float::RELAXED));
 const ONLY_TO_NEAREST: Rule = rule(
     &[Test("a mode that may change", mode::may_round_otherwise)],
@@ -30,12 +33,17 @@ const ONLY_TO_NEAREST: Rule = rule(
 pub(super) const RULES: Chapter = Chapter {
     opcodes: &[
         (
-            &[G_FADD, G_FMUL, G_FMA, G_STRICT_FADD, G_STRICT_FMUL, G_STRICT_FMA],
-            &[LEGAL_FLOAT, PACKED, IN_PAIRS, PACKED_SINGLES, SINGLES_IN_PAIRS, SCALARIZE],
+            &[G_FADD, G_FMUL, G_STRICT_FADD, G_STRICT_FMUL],
+            &[NO_HALVES, LEGAL_FLOAT, PACKED, IN_PAIRS, PACKED_SINGLES, SINGLES_IN_PAIRS, SCALARIZE],
+        ),
+        (
+            &[G_FMA, G_STRICT_FMA],
+            &[HALF_AS_DOUBLE, LEGAL_FLOAT, PACKED, IN_PAIRS, PACKED_SINGLES, SINGLES_IN_PAIRS, SCALARIZE],
         ),
         (
             &[G_FSUB, G_STRICT_FSUB],
             &[
+                NO_HALVES,
                 rule(&[Is(0, &[S32, S16])], Legal),
                 rule(&[Is(0, &[S64])], Lower(&float::SUBTRACT)),
                 rule(&[VectorOf(0, S16), Has(Feature::Vop3p)], Lower(&float::SUBTRACT)),
@@ -51,7 +59,7 @@ pub(super) const RULES: Chapter = Chapter {
                 otherwise(Lower(&float::MULTIPLY_ADD)),
             ],
         ),
-        (&[G_FCANONICALIZE], &[LEGAL_FLOAT, PACKED, IN_PAIRS, SCALARIZE]),
+        (&[G_FCANONICALIZE], &[NO_HALVES, LEGAL_FLOAT, PACKED, IN_PAIRS, SCALARIZE]),
         (
             &[G_FNEG, G_FABS],
             &[
@@ -72,6 +80,7 @@ pub(super) const RULES: Chapter = Chapter {
         (
             &[G_FCMP],
             &[
+                NOT_FROM_HALVES,
                 rule(
                     &[Test("a predicate that is always true or always false", has_constant_predicate)],
                     Lower(&float::CONSTANT_COMPARE),
@@ -84,15 +93,17 @@ pub(super) const RULES: Chapter = Chapter {
         (
             &[G_IS_FPCLASS],
             &[
+                rule(&[Pair(&[(S1, S16)]), Lacks(Feature::Gfx8)], Custom(&oldest::CLASS_OF_HALF)),
                 rule(&[Is(0, &[S1]), FROM_FLOAT], Legal),
                 SCALARIZE,
                 rule(&[Pair(&[(S1, QUAD)])], Lower(&float::CLASS_OF_QUAD)),
             ],
         ),
-        (&[G_FMINNUM_IEEE, G_FMAXNUM_IEEE], &[LEGAL_FLOAT, PACKED, IN_PAIRS, SCALARIZE]),
+        (&[G_FMINNUM_IEEE, G_FMAXNUM_IEEE], &[NO_HALVES, LEGAL_FLOAT, PACKED, IN_PAIRS, SCALARIZE]),
         (
             &[G_FMINNUM, G_FMAXNUM],
             &[
+                NO_HALVES,
                 rule(&[Test("IEEE mode", is_ieee)], Custom(&extremes::OF_NUMBERS)),
                 LEGAL_FLOAT,
                 PACKED,
@@ -104,6 +115,7 @@ pub(super) const RULES: Chapter = Chapter {
         (
             &[G_FMINIMUM, G_FMAXIMUM],
             &[
+                NO_HALVES,
                 rule(&[Is(0, &[S32, S64, S16, V2S16]), Has(Feature::Gfx12)], Legal),
                 rule(&[VectorOf(0, S16), Has(Feature::Gfx12)], FewerElements(2)),
                 rule(&[Is(0, &[S32]), Has(Feature::Minimum3F32)], Legal),
@@ -113,14 +125,18 @@ pub(super) const RULES: Chapter = Chapter {
                 rule(&[FLOAT], Custom(&extremes::WITH_NANS)),
             ],
         ),
-        (&[G_FCEIL, G_FFLOOR, G_INTRINSIC_TRUNC, G_INTRINSIC_ROUNDEVEN], &[LEGAL_FLOAT, SCALARIZE]),
+        (
+            &[G_FCEIL, G_FFLOOR, G_INTRINSIC_TRUNC, G_INTRINSIC_ROUNDEVEN],
+            &[NO_HALVES, rule(&[Is(0, &[S64]), Lacks(Feature::Gfx7)], Custom(&oldest::ROUND)), LEGAL_FLOAT, SCALARIZE],
+        ),
         (&[G_FRINT, G_FNEARBYINT], &[otherwise(Lower(&float::ROUND_TO_EVEN))]),
         (&[G_INTRINSIC_ROUND], &[SCALARIZE, rule(&[FLOAT], Lower(&float::ROUND_AWAY))]),
         (&[G_FMODF], &[SCALARIZE, rule(&[FLOAT], Lower(&float::SPLIT))]),
-        (&[G_FFREXP], &[SCALARIZE, rule(&[FLOAT], Custom(&parts::SPLIT))]),
+        (&[G_FFREXP], &[NO_HALVES, SCALARIZE, rule(&[FLOAT], Custom(&parts::SPLIT))]),
         (
             &[G_FLDEXP, G_STRICT_FLDEXP],
             &[
+                NO_HALVES,
                 rule(&[Pair(&[(S32, S32), (S64, S32), (S16, S16)])], Legal),
                 SCALARIZE,
                 rule(&[FLOAT], Custom(&parts::SCALE)),
@@ -129,6 +145,7 @@ pub(super) const RULES: Chapter = Chapter {
         (
             &[G_FDIV],
             &[
+                NO_HALVES,
                 SCALARIZE,
                 rule(&[FLOAT, Flag(InstFlags::AFN)], Custom(&divide::APPROXIMATE)),
                 rule(&[Is(0, &[S16]), Flag(InstFlags::ARCP)], Custom(&divide::APPROXIMATE)),
@@ -140,6 +157,7 @@ pub(super) const RULES: Chapter = Chapter {
         (
             &[G_FSQRT],
             &[
+                NO_HALVES,
                 rule(&[Is(0, &[S16])], Legal),
                 SCALARIZE,
                 rule(&[Is(0, &[S32])], Custom(&root::SINGLE)),
@@ -147,10 +165,11 @@ pub(super) const RULES: Chapter = Chapter {
             ],
         ),
         (&[G_STRICT_FDIV], &[ONLY_TO_NEAREST, RELAXED]),
-        (&[G_STRICT_FSQRT], &[rule(&[Is(0, &[S16])], Legal), SCALARIZE, ONLY_TO_NEAREST, RELAXED]),
+        (&[G_STRICT_FSQRT], &[NO_HALVES, rule(&[Is(0, &[S16])], Legal), SCALARIZE, ONLY_TO_NEAREST, RELAXED]),
         (
             &[G_FLOG2],
             &[
+                NO_HALVES,
                 rule(&[Is(0, &[S16])], Legal),
                 SCALARIZE,
                 rule(&[Is(0, &[S32])], Custom(&exponential::LOG)),
@@ -160,6 +179,7 @@ pub(super) const RULES: Chapter = Chapter {
         (
             &[G_FLOG, G_FLOG10],
             &[
+                NO_HALVES,
                 SCALARIZE,
                 rule(&[Is(0, &[S32, S16])], Custom(&exponential::LOG)),
                 rule(&[Is(0, &[S64])], Custom(&exponential::DOUBLE_LOG)),
@@ -168,6 +188,7 @@ pub(super) const RULES: Chapter = Chapter {
         (
             &[G_FEXP2],
             &[
+                NO_HALVES,
                 rule(&[Is(0, &[S16])], Legal),
                 SCALARIZE,
                 rule(&[Is(0, &[S32])], Custom(&exponential::EXP2)),
@@ -177,6 +198,7 @@ pub(super) const RULES: Chapter = Chapter {
         (
             &[G_FEXP, G_FEXP10],
             &[
+                NO_HALVES,
                 SCALARIZE,
                 rule(&[Is(0, &[S16])], Custom(&exponential::QUICK_EXP)),
                 rule(&[Is(0, &[S32]), Flag(InstFlags::AFN)], Custom(&exponential::QUICK_EXP)),
@@ -185,7 +207,7 @@ pub(super) const RULES: Chapter = Chapter {
         ),
         (&[G_FPOW], &[SCALARIZE, HALF_AS_SINGLE, rule(&[Is(0, &[S32])], Custom(&exponential::POWER))]),
         (&[G_FPOWI], &[SCALARIZE, rule(&[FLOAT, Below(1, 65)], Lower(&float::INTEGER_POWER))]),
-        (&[G_FSIN, G_FCOS], &[SCALARIZE, rule(&[Is(0, &[S32, S16])], Custom(&parts::TURNS))]),
+        (&[G_FSIN, G_FCOS], &[NO_HALVES, SCALARIZE, rule(&[Is(0, &[S32, S16])], Custom(&parts::TURNS))]),
         (&[G_FSINCOS], &[otherwise(Lower(&float::SINE_AND_COSINE))]),
         (
             &[G_FPEXT],
@@ -210,6 +232,7 @@ pub(super) const RULES: Chapter = Chapter {
         (
             &[G_SITOFP, G_UITOFP],
             &[
+                NO_HALVES,
                 rule(&[Pair(&[(S32, S32), (S64, S32), (S16, S16), (S16, S32)])], Legal),
                 SCALARIZE,
                 rule(&[FLOAT, Is(1, &[S1])], Lower(&convert::FROM_BOOLEAN)),
@@ -222,6 +245,7 @@ pub(super) const RULES: Chapter = Chapter {
         (
             &[G_FPTOSI, G_FPTOUI],
             &[
+                NOT_FROM_HALVES,
                 rule(&[Pair(&[(S32, S32), (S32, S64), (S32, S16), (S16, S16)])], Legal),
                 SCALARIZE,
                 rule(&[FROM_FLOAT, Below(0, WORD)], Lower(&convert::TO_ONE_WORD)),
@@ -251,7 +275,11 @@ fn is_ieee(gpu: &Subtarget, _: &Function, _: Inst) -> bool {
 
 /// `V_MAD` flushes denormals whatever the mode says.
 fn has_mad(gpu: &Subtarget, ty: Ty) -> bool {
-    let exists = if ty == S16 { !gpu.has(Feature::Gfx10) } else { ty == S32 && gpu.has(Feature::MadMacF32) };
+    let exists = if ty == S16 {
+        gpu.has(Feature::Gfx8) && !gpu.has(Feature::Gfx10)
+    } else {
+        ty == S32 && gpu.has(Feature::MadMacF32)
+    };
     exists && gpu.mode.denormals(ty.bits()).are_flushed()
 }
 

@@ -7,12 +7,18 @@ fn exponent_ty(float: Ty) -> Ty {
     if float == S16 { S16 } else { S32 }
 }
 
-pub const SPLIT: GpuLowering = custom("frexp-apart", "reads the mantissa and the exponent each by itself", |cx, _| {
-    let ([x], ty, wanted) = (cx.args(), cx.result_ty(), cx.func.type_at_index(cx.subject, 1));
-    let mantissa = cx.unary_intrinsic(intrinsic::FREXP_MANT, x);
-    let exponent = cx.intrinsic(intrinsic::FREXP_EXP, exponent_ty(ty), &operands![x]);
-    values(&[mantissa, cx.resize(G_SEXT, wanted, exponent)])
-});
+pub const SPLIT: GpuLowering =
+    custom("frexp-apart", "reads the mantissa and the exponent each by itself", |cx, gpu| {
+        let ([x], ty, wanted) = (cx.args(), cx.result_ty(), cx.func.type_at_index(cx.subject, 1));
+        let mantissa = cx.unary_intrinsic(intrinsic::FREXP_MANT, x);
+        let exponent = cx.intrinsic(intrinsic::FREXP_EXP, exponent_ty(ty), &operands![x]);
+        let [mantissa, exponent] = if gpu.has(Feature::Gfx7) {
+            [mantissa, exponent]
+        } else {
+            super::oldest::parts_if_finite(cx, x, [mantissa, exponent])
+        };
+        values(&[mantissa, cx.resize(G_SEXT, wanted, exponent)])
+    });
 
 pub const SCALE: GpuLowering =
     custom("ldexp-power", "saturates or extends the power to the hardware's width", |cx, _| {

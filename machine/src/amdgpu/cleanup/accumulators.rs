@@ -4,7 +4,7 @@ use gmir::analysis::{Cycles, Users};
 use gmir::pass::fired;
 use gmir::{Constraint, Function, InsertPoint, Inst, Opcode, Operand, Reg, RegUse, SubReg};
 use gmir_amdgpu::op::*;
-use gmir_amdgpu::{Desc, Encoding, Form, Role, Subtarget, bank, class};
+use gmir_amdgpu::{Desc, Encoding, Feature, Form, Role, Subtarget, bank, class};
 use hashbrown::HashSet;
 
 use super::constants::value_of;
@@ -33,6 +33,8 @@ fn sibling(target: &Subtarget, own: &Desc, suits: impl Fn(&Desc) -> bool) -> Opt
 
 /// Gives the instruction that takes the place of `inst`.
 pub fn start_from_zero(func: &mut Function, target: &Subtarget, inst: Inst) -> Option<Inst> {
+    // gfx908 misreads a constant there.
+    (target.has(Feature::Gfx90a) || !target.has(Feature::Mai)).then_some(())?;
     let own = Desc::of(func.opcode(inst)).filter(|desc| desc.position(Role::VdstIn).is_none())?;
     let addend = own.position(Role::Src2).filter(|&at| is_zero(func, func.operands(inst)[at], 0))?;
     let opcode = sibling(target, own, |it| it.form == own.form - Form::MAC && it.operands()[addend].takes_constant)?;

@@ -39,7 +39,7 @@ pub(super) fn is_native(gpu: &Subtarget, modification: Modification, atomic: &At
     let (is_shared, is_flat) = (matches!(space, space::LOCAL | space::REGION), space == space::FLAT);
     let exists = match (modification, ty) {
         _ if atomic.is_bfloat => false,
-        (FAdd, Ty::S32) if is_shared => true,
+        (FAdd, Ty::S32) if is_shared => has(Gfx8),
         (FAdd, Ty::S32) => has(if is_flat { AtomicFaddFlatF32 } else { AtomicFaddRtn }) && keeps_denormals(gpu, atomic),
         (FAdd, Ty::S64) => has(AtomicFaddF64),
         (FAdd, Ty::V2S16) => has(if is_shared || is_flat { AtomicPkAdd16 } else { AtomicPkAddF16 }),
