@@ -98,13 +98,6 @@ impl RegSet {
         RegSet::below(first + words) - RegSet::below(first)
     }
 
-    /// Those whose aligned group of `N` is wholly in the set.
-    #[inline]
-    pub fn whole_groups<const N: u32>(self) -> RegSet {
-        let group = (1 << N) - 1;
-        RegSet(self.0.map(|bits| ((1..N).fold(bits, |all, shift| all & bits >> shift) & (u64::MAX / group)) * group))
-    }
-
     pub fn len(&self) -> u32 {
         self.0.iter().map(|bits| bits.count_ones()).sum()
     }

@@ -25,6 +25,23 @@ pub struct AccessFacts {
     /// The [bounds](crate::IrModule::integers) of the loaded value: pairs of a first value and one past the last. A pair
     /// may wrap around.
     pub range: Option<Node>,
+    /// What the translator has made of the two lists of scopes. The text form does not have it.
+    pub scopes: Scopes,
+}
+
+/// A bit for each of the first alias scopes of a module.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Scopes {
+    /// All that the access belongs to, or none if they are not known.
+    pub own: u32,
+    pub apart_from: u32,
+}
+
+impl Scopes {
+    pub fn may_overlap(self, other: Scopes) -> bool {
+        let excludes = |a: Scopes, b: Scopes| a.own != 0 && a.own & !b.apart_from == 0;
+        !excludes(self, other) && !excludes(other, self)
+    }
 }
 
 impl Function {

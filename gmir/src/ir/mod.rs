@@ -24,7 +24,7 @@ mod vreg;
 
 pub use block::{BlockData, Successor};
 pub use edit::Draft;
-pub use facts::{AccessFacts, Node};
+pub use facts::{AccessFacts, Node, Scopes};
 pub use flags::InstFlags;
 pub use float::{FloatFormat, Rounding};
 pub use frame::{Frame, StackObject};

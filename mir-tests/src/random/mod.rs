@@ -57,9 +57,23 @@ impl Gpu {
         GPUS[(seed % GPUS.len() as u64) as usize]
     }
 
-    /// The first of [`GPUS`] with this name.
+    /// The first of [`GPUS`] with this name, or one that has no machine code.
     pub fn named(name: &str) -> Result<Gpu, String> {
-        GPUS.iter().copied().find(|gpu| gpu.name == name).ok_or(format!("no random programs are made for '{name}'"))
+        let oldest = [gpu("tahiti", "", 64), gpu("hawaii", "", 64)];
+        GPUS.iter()
+            .copied()
+            .chain(oldest)
+            .find(|gpu| gpu.name == name)
+            .ok_or(format!("no random programs are made for '{name}'"))
+    }
+
+    /// Text of a program that it cannot run.
+    fn lacks(self) -> &'static [&'static str] {
+        match self.name {
+            "tahiti" => &["amdgcn.perm", "addrspace 0"],
+            "hawaii" => &["amdgcn.perm"],
+            _ => &[],
+        }
     }
 
     fn target(self) -> gmirc::Result<Target> {
@@ -167,6 +181,9 @@ impl Tester {
 
     pub fn test(&mut self, seed: u64, gpu: Gpu) -> Result<(), Box<Failure>> {
         let program = (self.generate)(seed, gpu.wave_size);
+        if gpu.lacks().iter().any(|lacked| program.to_string().contains(lacked)) {
+            return Ok(());
+        }
         let checker = Checker::new().with_seed(seed).with_effort(EFFORT);
         let Err(mut fault) = self.examine(&program, gpu, checker) else { return Ok(()) };
         let program = program.shrink(|smaller| match (self.examine(smaller, gpu, checker), &fault) {

@@ -80,6 +80,24 @@ const TYPES: &[(&str, &str)] = &[
 ];
 
 /// Likewise a signature, where a word has 16 bits (`H`) or two halves (`P`).
+/// Since gfx12 no lane repeats the factors of another.
+const GFX12_TYPES: &[(&str, &str)] = &[
+    ("wmma.f32.16x16x16.f16", "8 4"),
+    ("wmma.f32.16x16x16.bf16", "8 4"),
+    ("wmma.i32.16x16x16.iu4", "8 s32"),
+    ("wmma.f32", "8 2"),
+    ("wmma.i32", "8 2"),
+    ("wmma", "4 4"),
+    ("swmmac.f32.16x16x32.f16", "8 4 8 s32"),
+    ("swmmac.f32.16x16x32.bf16", "8 4 8 s32"),
+    ("swmmac.i32.16x16x32.iu4", "8 s32 2 s32"),
+    ("swmmac.f32", "8 2 4 s32"),
+    ("swmmac.i32", "8 2 4 s32"),
+    ("swmmac", "4 4 8 s32"),
+    ("global.load.tr.b64", "2"),
+    ("global.load.tr.b128", "4"),
+    ("ds.bvh.stack.push8", "8"),
+];
 const SIGNATURES: &[(&str, &str)] =
     &[("ashr.pk", "H=WWW"), ("fdot2.f16.f16", "H=PPH"), ("fdot2.bf16.bf16", "H=PPH"), ("interp.p2.f16", "H=WWiiiW")];
 
@@ -101,7 +119,11 @@ const IMMEDIATES: &[(&str, &str)] = &[
     ("image", "1 0"),
 ];
 
-fn hints(table: &'static [(&str, &str)], name: &str, default: &'static str) -> impl Iterator<Item = &'static str> {
+fn hints(
+    table: &[(&str, &'static str)],
+    name: &str,
+    default: &'static str,
+) -> impl Iterator<Item = &'static str> + use<> {
     let hints = table.iter().find(|(part, _)| name.contains(part)).map_or(default, |(_, hints)| hints).split(' ');
     hints.clone().chain(hints.rev().take(1).cycle())
 }
@@ -140,7 +162,8 @@ fn type_named(name: &str, target: &Target) -> Ty {
 fn call(intrinsic: Intrinsic, target: &Target) -> String {
     let info: &IntrinsicInfo = &ISA.intrinsics[intrinsic.index()];
     let is_atomic_image = Image::of(intrinsic).is_some_and(|image| image.dmask.is_none());
-    let mut types = hints(TYPES, info.name, "s32").map(|name| type_named(name, target));
+    let table = [if target.name() == "gfx1201" { GFX12_TYPES } else { &[] }, TYPES].concat();
+    let mut types = hints(&table, info.name, "s32").map(|name| type_named(name, target));
     let mut immediates = hints(if is_atomic_image { &[] } else { IMMEDIATES }, info.name, "0");
     let mut indexed = BTreeMap::new();
     let mut type_of = |letter| match letter {
@@ -149,7 +172,7 @@ fn call(intrinsic: Intrinsic, target: &Target) -> String {
         'P' => Ty::V2S16,
         'W' if info.name.contains("ds.read") => ISA.pointer(3),
         'W' => Ty::S32,
-        'D' if info.name.ends_with("global.load.lds") => ISA.pointer(1),
+        'D' if info.name.contains(".global.") => ISA.pointer(1),
         'D' => Ty::S64,
         'Q' if info.name.contains(".ptr.") => ISA.pointer(8),
         'Q' => Ty::V4S32,
@@ -193,6 +216,8 @@ fn call(intrinsic: Intrinsic, target: &Target) -> String {
         arguments += &format!(" :: ({direction}(s32), addrspace 8)");
     } else if info.name.ends_with(".num") && !direction.is_empty() {
         arguments += &format!(" :: ({direction}(s32), addrspace {})", u8::from(info.name.contains("global")));
+    } else if info.name.contains("global.load.tr") || info.name.contains("ordered.add.b64") {
+        arguments += &format!(" :: ({direction}(s64), addrspace 1)");
     } else if info.name.contains("ds.read") {
         arguments += " :: (load unknown-size, align 16, addrspace 3)";
     }

@@ -117,14 +117,7 @@ impl RegisterFile {
         // Words are numbered in the order in which they are written, so this one has the most time to come free again.
         let awaited_last =
             || cheap.iter().take_while(|&it| it < self.limit).max_by_key(|&it| self.awaiters[it as usize].get());
-        let open = cheap - self.awaited - self.cooling;
-        // A word had best fill a gap in which no tuple fits.
-        let gap = if crate::knob("GAP", 1) == 1 {
-            within_limit(open - open.whole_groups::<2>()).or_else(|| within_limit(open - open.whole_groups::<4>()))
-        } else {
-            None
-        };
-        (gap.or_else(|| within_limit(open)).or_else(|| within_limit(cheap - self.awaited)))
+        (within_limit(cheap - self.awaited - self.cooling).or_else(|| within_limit(cheap - self.awaited)))
             .or_else(awaited_last)
             .or_else(|| cheap.first().or(free.first()))
     }

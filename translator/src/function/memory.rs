@@ -164,7 +164,9 @@ impl<T: Lowering> Emitter<'_, T> {
             };
         }
         let space = self.source.types.address_space(self.type_of(pointer)).unwrap_or(0);
-        let memory = MemOperand::new(flags, Ty::NONE, space, Align::of(1 << access.align_log2));
+        let scopes = self.unit.scopes(it.attachments);
+        let facts = self.func.add_facts(gmir::AccessFacts { scopes, ..Default::default() });
+        let memory = MemOperand { facts, ..MemOperand::new(flags, Ty::NONE, space, Align::of(1 << access.align_log2)) };
         if access.ordering == Ordering::NotAtomic {
             return Ok(memory);
         }

@@ -4,6 +4,7 @@ mod callee;
 mod declarations;
 mod initializer;
 mod inlining;
+mod scopes;
 mod shape;
 mod survey;
 
@@ -82,6 +83,7 @@ pub struct Unit {
     is_inlined: IndexVec<llvm::GlobalId, bool>,
     /// What is left to declare or to define after inlining, in the order of the files.
     pub kept: Vec<llvm::GlobalId>,
+    alias_scopes: Vec<llvm::NodeId>,
     /// The place of each of those in the [`IrModule`].
     ids: IndexVec<llvm::GlobalId, Packed<GlobalId>>,
     /// For each debug scope, its index among the source files.
@@ -115,9 +117,11 @@ impl Unit {
             bottom_up: Vec::new(),
             is_inlined: index_vec![false; count],
             kept: Vec::new(),
+            alias_scopes: Vec::new(),
             ids: index_vec![Packed::NONE; count],
             scope_files: HashMap::new(),
         };
+        unit.alias_scopes = scopes::numbered(&unit);
         unit.summaries = survey::of(&unit);
         unit.bottom_up = inlining::bottom_up(&unit);
         unit.is_inlined = inlining::choose(&unit);

@@ -4,8 +4,8 @@ mod open;
 
 use gmir::analysis::Cycles;
 use gmir::pass::{RuleInfo, fired};
-use gmir::{Block, Function, InsertPoint, Inst, Pass, PassContext, Props, Result};
-use gmir_amdgpu::code::{Counters, Family, Limits};
+use gmir::{Block, Function, InsertPoint, Inst, Pass, PassContext, Props, Result, Scopes};
+use gmir_amdgpu::code::{Counters, Family, Hazard, Limits};
 use gmir_amdgpu::op::*;
 use gmir_amdgpu::{Feature, Gpu, Subtarget, View, Writer, reg};
 use open::Open;
@@ -133,8 +133,9 @@ fn step(gpu: &Gpu, family: Family, func: &Function, inst: Inst, open: &mut Open)
             return (Limits::NONE, stays);
         }
         (_, None) if Limits::are_named_by(opcode) => {
-            let limits =
-                Limits::of_wait(gpu, opcode, func.input_imm(inst, 0)).only(open.raised).and(open.needed_for_lds());
+            let limits = Limits::of_wait(gpu, opcode, func.input_imm(inst, 0))
+                .only(open.raised)
+                .and(open.needed_for_lds(Scopes::default()));
             open.wait(limits);
             return (limits, false);
         }
@@ -150,6 +151,9 @@ fn step(gpu: &Gpu, family: Family, func: &Function, inst: Inst, open: &mut Open)
         (_, Some(_)) if open.is_settled() => Limits::NONE,
         // The callee waits for its arguments.
         (SI_CALL | SI_TCRETURN | SI_TCRETURN_GFX, Some(view)) => open.needed_by(view, &view.operands[..2]),
+        (_, Some(view)) if matches!(view.code.hazard, Hazard::Lds | Hazard::Flat) => {
+            open.needed_by(view, view.operands).and(open.needed_for_lds(scopes_of(func, inst)))
+        }
         (_, Some(view)) => open.needed_by(view, view.operands),
         (_, None) => Limits::NONE,
     };
@@ -158,8 +162,15 @@ fn step(gpu: &Gpu, family: Family, func: &Function, inst: Inst, open: &mut Open)
     }
     match view.map(|view| (view, view.code.counters(family))) {
         _ if opcode == SI_CALL => *open = Open::after_call(),
-        Some((view, counters)) if !counters.is_empty() => open.issue(&view, counters, family != Family::Gfx12),
+        Some((view, counters)) if !counters.is_empty() => {
+            open.issue(&view, counters, scopes_of(func, inst), family != Family::Gfx12)
+        }
         _ => {}
     }
     (limits, true)
+}
+
+fn scopes_of(func: &Function, inst: Inst) -> Scopes {
+    let mut all = func.memory_operands(inst).iter().map(|memory| func.facts(memory).scopes);
+    all.next().filter(|&first| all.all(|other| other == first)).unwrap_or_default()
 }

@@ -1,6 +1,6 @@
 //! The requests that may be under way at a point of the code.
 
-use gmir::{PhysReg, Props};
+use gmir::{PhysReg, Props, Scopes};
 use gmir_amdgpu::code::{Counters, Hazard, Limits, Unit, WAITED};
 use gmir_amdgpu::reg::{self, File};
 use gmir_amdgpu::{Encoding, Mark, Role, View};
@@ -28,6 +28,8 @@ struct Promise {
     counter: u8,
     /// The fewest requests that have raised the counter since, on any path.
     later: u8,
+    /// For [`LDS`], the part that it fills.
+    scopes: Scopes,
 }
 
 #[derive(Clone)]
@@ -66,8 +68,9 @@ impl Open {
         let mut grew = !self.raised.contains(other.raised) || !self.disordered.contains(other.disordered);
         (self.raised, self.disordered) = (self.raised | other.raised, self.disordered | other.disordered);
         for new in &other.promises {
-            let is_same =
-                |old: &&mut Promise| (old.register, old.counter, old.claim) == (new.register, new.counter, new.claim);
+            let is_same = |old: &&mut Promise| {
+                (old.register, old.counter, old.claim, old.scopes) == (new.register, new.counter, new.claim, new.scopes)
+            };
             match self.promises.iter_mut().find(is_same) {
                 Some(old) if old.later <= new.later => continue,
                 Some(old) => *old = *new,
@@ -90,12 +93,16 @@ impl Open {
 
     /// The wait before a register can be read, or written by a claim of this kind.
     #[inline]
-    fn needed_for(&self, register: PhysReg, write: Option<Claim>, limits: &mut Limits) {
+    fn needed_for(&self, register: PhysReg, write: Option<Claim>, scopes: Scopes, limits: &mut Limits) {
         let (half, bits) = footprint(register);
         if self.summary[half] & bits == 0 {
             return;
         }
-        for promise in self.promises.iter().filter(|it| reg::overlap(it.register, reg::whole_words(register))) {
+        for promise in self
+            .promises
+            .iter()
+            .filter(|it| reg::overlap(it.register, reg::whole_words(register)) && it.scopes.may_overlap(scopes))
+        {
             let counter = usize::from(promise.counter);
             if !matches!((promise.claim, write), (Claim::Reads, None) | (Claim::FillsInTurn, Some(Claim::FillsInTurn)))
             {
@@ -111,19 +118,16 @@ impl Open {
         let mut limits = Limits::NONE;
         for operand in operands {
             if let gmir::Operand::Phys(register, how) = *operand {
-                self.needed_for(register, how.is_def().then(|| claim_of(view)), &mut limits);
+                self.needed_for(register, how.is_def().then(|| claim_of(view)), Scopes::default(), &mut limits);
             }
-        }
-        if matches!(view.code.hazard, Hazard::Lds | Hazard::Flat) {
-            self.needed_for(LDS, None, &mut limits);
         }
         limits
     }
 
-    /// The wait for the loads that write LDS.
-    pub fn needed_for_lds(&self) -> Limits {
+    /// The wait for the loads that write this part of LDS.
+    pub fn needed_for_lds(&self, scopes: Scopes) -> Limits {
         let mut limits = Limits::NONE;
-        self.needed_for(LDS, None, &mut limits);
+        self.needed_for(LDS, None, scopes, &mut limits);
         limits
     }
 
@@ -139,7 +143,7 @@ impl Open {
     }
 
     /// `fills_in_turn` says that plain loads write their registers in order, which since gfx12 they need not.
-    pub fn issue(&mut self, view: &View<'_>, mut counters: Counters, fills_in_turn: bool) {
+    pub fn issue(&mut self, view: &View<'_>, mut counters: Counters, scopes: Scopes, fills_in_turn: bool) {
         let is_gds = view.desc.has(Mark::GDS) || view.immediate(Role::Gds) != 0;
         if is_gds {
             counters |= Counters::EXPORTS;
@@ -154,8 +158,9 @@ impl Open {
             let earlier = self.promises.iter_mut().filter(|it| it.counter == counter);
             earlier.for_each(|it| it.later = (it.later + 1).min(MOST_COUNTED));
             let mut promise = |register, claim| {
-                self.promises.retain(|it| (it.register, it.counter) != (register, counter));
-                self.promise(Promise { register, claim, counter, later: 0 });
+                let scopes = if register == LDS { scopes } else { Scopes::default() };
+                self.promises.retain(|it| (it.register, it.counter, it.scopes) != (register, counter, scopes));
+                self.promise(Promise { register, claim, counter, later: 0, scopes });
             };
             if WAITED[usize::from(counter)] == Counters::EXPORTS && (is_gds || view.code.unit == Unit::Export) {
                 view.read().filter(|&it| reg::is_vector(it)).for_each(|register| promise(register, Claim::Reads));

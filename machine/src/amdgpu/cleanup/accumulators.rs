@@ -61,39 +61,26 @@ pub fn move_to_agprs(func: &mut Function, target: &Subtarget, cycles: &Cycles, p
     let in_agprs = |&inst: &Inst| {
         let own = Desc::of(func.opcode(inst)).filter(|own| own.form.contains(Form::VGPRCD))?;
         cycles.innermost(func.block_of(inst))?;
-        Some((inst, sibling(target, own, |it| it.form == own.form - Form::VGPRCD)?, own.position(Role::Src2)?))
+        Some((inst, sibling(target, own, |it| it.form == own.form - Form::VGPRCD)?))
     };
     let products = Vec::from_iter(products.iter().filter_map(in_agprs));
     let mut users = Users::default();
     users.compute(func);
 
-    // The sums are what leads from one product to another.
-    let (mut reached, mut pending) = (HashSet::new(), Vec::from_iter(products.iter().map(|it| func.result(it.0, 0))));
-    while let Some(reg) = pending.pop() {
-        if reached.insert(reg) {
-            pending.extend(users.of(reg).iter().filter(|&&it| only_passes_on(func, it)).map(|&it| func.result(it, 0)));
-        }
+    // A sum stays there until something computes with it.
+    let (mut sums, mut known) = (Vec::from_iter(products.iter().map(|it| func.result(it.0, 0))), HashSet::new());
+    for done in 0.. {
+        let Some(&sum) = sums.get(done) else { break };
+        let passed_on = users.of(sum).iter().filter(|&&it| only_passes_on(func, it)).map(|&it| func.result(it, 0));
+        sums.extend(passed_on.filter(|&reg| bits(func, reg) >= 32 && known.insert(reg)));
     }
-    let mut sums = Vec::new();
-    pending.extend(
-        products
-            .iter()
-            .flat_map(|&(inst, _, addend)| [func.operands(inst)[addend].reg(), func.results(inst)[0].reg()])
-            .flatten(),
-    );
-    while let Some(reg) = pending.pop() {
-        if reached.remove(&reg) {
-            sums.push(reg);
-            pending.extend(
-                func.def(reg).filter(|&def| only_passes_on(func, def)).into_iter().flat_map(|def| func.used_regs(def)),
-            );
-        }
-    }
-    let carried = sums.iter().filter(|&&reg| func.def_with(reg, PHI).is_some()).map(|&reg| bits(func, reg) / 32);
+    let is_carried =
+        |&&reg: &&Reg| func.def_with(reg, PHI).is_some_and(|phi| cycles.innermost(func.block_of(phi)).is_some());
+    let carried = sums.iter().filter(is_carried).map(|&reg| bits(func, reg) / 32);
     (carried.sum::<u32>() > MOST_IN_VGPRS).then_some(())?;
 
     sums.iter().for_each(|&reg| func.regs[reg].constraint = class_in(bank::AGPR, bits(func, reg)));
-    for &(inst, opcode, _) in &products {
+    for &(inst, opcode) in &products {
         fired(AGPRS, func, inst);
         func.set_opcode(inst, opcode);
     }

@@ -129,9 +129,9 @@ impl Cx<'_, '_> {
         if has_policy && policy & field::cpol::VOLATILE != 0 {
             flags |= MemFlags::VOLATILE;
         }
-        let hints = self.access(flags & both, any, Access::default(), it)?.flags;
+        let MemOperand { flags: hints, facts, .. } = self.access(flags & both, any, Access::default(), it)?;
         let align = Align::of(if space == space::BUFFER_RESOURCE { 1 } else { ty.bytes().into() });
-        Ok(Some(MemOperand::new(flags | hints, ty, space, align)))
+        Ok(Some(MemOperand { facts, ..MemOperand::new(flags | hints, ty, space, align) }))
     }
 }
 

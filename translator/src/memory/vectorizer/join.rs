@@ -20,7 +20,11 @@ impl Join {
         let bits = 8 * (self.bytes.end - self.bytes.start) as u32;
         let ty = if bits < 32 { Ty::scalar(bits) } else { Ty::vector(bits / 32, Ty::S32) };
         let flags = parts.iter().fold(MemFlags::all(), |flags, part| flags & func.memory_operands(part.inst)[0].flags);
-        let memory = MemOperand::new(flags, ty, func.memory_operands(self.place)[0].address_space, self.align);
+        let own = func.memory_operands(self.place)[0];
+        let is_alike = |part: &Part| func.facts(&func.memory_operands(part.inst)[0]).scopes == func.facts(&own).scopes;
+        let scopes = if parts.iter().all(is_alike) { func.facts(&own).scopes } else { Default::default() };
+        let facts = func.add_facts(gmir::AccessFacts { scopes, ..Default::default() });
+        let memory = MemOperand { facts, ..MemOperand::new(flags, ty, own.address_space, self.align) };
         let is_store = func.opcode(self.place) == G_STORE;
         fired(if is_store { JOIN_STORES } else { JOIN_LOADS }, func, self.place);
         let pointer = self.pointer(func, func.input(parts[0].inst, usize::from(is_store)));
