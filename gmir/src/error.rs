@@ -92,6 +92,12 @@ impl Error {
         self
     }
 
+    #[doc(hidden)]
+    pub fn prefixed(mut self, prefix: &str) -> Error {
+        self.0.message.insert_str(0, prefix);
+        self
+    }
+
     /// What a host can do about it.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

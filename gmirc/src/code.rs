@@ -19,6 +19,7 @@ pub(crate) const CODE_OBJECT_VERSION: i64 = 600;
 pub(crate) enum Code<'t> {
     Mir(MirFile<'t>, Box<IrModule>),
     Ir(Box<Translator>),
+    Read(Box<(IrModule, Vec<Function>)>),
 }
 
 /// What a thread keeps from function to function.
@@ -28,11 +29,50 @@ pub(crate) struct Reader {
     buffers: Buffers,
 }
 
-pub(crate) fn link(inputs: &[Input<'_>]) -> Result<Linked> {
-    contained(|| gmir_translator::amdgpu::link(inputs))
+pub(crate) fn link(built: Option<gmir_llvm_ir::Built>, inputs: &[Input<'_>]) -> Result<Linked> {
+    contained(|| gmir_translator::amdgpu::link(built, inputs))
+}
+
+/// Whether a text is LLVM IR and not MIR, if its first word that is no comment tells.
+pub(crate) fn starts_as_ir(text: &str) -> Option<bool> {
+    const STARTS: [&str; 12] = [
+        "define",
+        "declare",
+        "target ",
+        "target\t",
+        "source_filename",
+        "attributes",
+        "module ",
+        "@",
+        "!",
+        "$",
+        "^",
+        "/*",
+    ];
+    let mut lines = text.trim_start_matches('\u{feff}').lines().map(str::trim_start);
+    match lines.find(|line| !line.is_empty() && !line.starts_with([';', '#'])) {
+        Some(line) if line.starts_with('%') => Some(!line.starts_with("%YAML") && !line.starts_with("%TAG")),
+        Some(line) if line.starts_with("---") => Some(false),
+        Some(line) => STARTS.iter().any(|start| line.starts_with(start)).then_some(true),
+        None => text.trim_start().starts_with(';').then_some(true),
+    }
 }
 
 impl Code<'_> {
+    /// Links files of LLVM IR.
+    pub fn of_files(inputs: &[Input<'_>], target: &Target) -> Result<Code<'static>> {
+        let linked = link(None, inputs)?;
+        linked.triple().map(|triple| target.check_takes(triple)).transpose()?;
+        Code::of_ir(linked, target, CODE_OBJECT_VERSION)
+    }
+
+    pub fn of_mir<'t>(text: &'t str, target: &Target) -> Result<Code<'t>> {
+        crate::program::check_line_ends(text)?;
+        let file = MirFile::split(text)?;
+        let module = Box::new(file.read_module(target.isa())?);
+        Ok(Code::Mir(file, module))
+    }
+
     pub fn of_ir(linked: Linked, target: &Target, version: i64) -> Result<Code<'static>> {
         let Gpu::Amdgcn(gpu) = &target.gpu else {
             return Err(Error::new(ErrorKind::Unsupported, "LLVM IR is not translated for R600"));
@@ -44,6 +84,7 @@ impl Code<'_> {
         match self {
             Code::Mir(_, module) => module,
             Code::Ir(translator) => translator.module(),
+            Code::Read(read) => &read.0,
         }
     }
 
@@ -51,6 +92,7 @@ impl Code<'_> {
         match self {
             Code::Mir(_, module) => *module,
             Code::Ir(translator) => translator.into_module(),
+            Code::Read(read) => read.0,
         }
     }
 
@@ -60,6 +102,7 @@ impl Code<'_> {
         match self {
             Code::Mir(file, _) => (0..file.num_functions()).map(|index| file.function_range(index).len()).collect(),
             Code::Ir(translator) => translator.sizes().map(|size| size * BYTES_FOR_INSTRUCTION).collect(),
+            Code::Read(read) => read.1.iter().map(|it| it.num_inst_ids() * BYTES_FOR_INSTRUCTION).collect(),
         }
     }
 
@@ -67,6 +110,10 @@ impl Code<'_> {
         match self {
             Code::Mir(file, module) => reader.parser.parse(file, index, module, function),
             Code::Ir(translator) => contained(|| translator.translate(index, function, &mut reader.buffers)),
+            Code::Read(read) => {
+                function.clone_from(&read.1[index]);
+                Ok(())
+            }
         }
     }
 
@@ -75,6 +122,7 @@ impl Code<'_> {
         match self {
             Code::Mir(file, _) => file.module_text().iter().try_for_each(|piece| out.write_str(piece)),
             Code::Ir(translator) => write_module(target.isa(), translator.module(), &[], out),
+            Code::Read(read) => write_module(target.isa(), &read.0, &read.1, out),
         }
     }
 
@@ -89,6 +137,6 @@ impl Code<'_> {
 }
 
 /// A fault of ours must not take the host down.
-fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(crate) fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| Err(internal_error(&*payload)))
 }

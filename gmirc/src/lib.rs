@@ -1,36 +1,32 @@
-//! Compiles generic machine IR to selected instructions for AMD GPUs, as LLVM's GlobalISel does, and on to code objects.
+//! A compiler back end for AMD GPUs: from LLVM IR, machine IR or a builder to a code object, without LLVM.
 //!
-//! This program builds a kernel, compiles it, runs it on the simulator, and prints it as `llc` takes it:
+//! This program builds a kernel, compiles it, and runs it on the simulator:
 //!
 //! ```
 //! use gmirc::build::{Axis, ProgramBuilder};
 //! use gmirc::simulate::Launch;
-//! use gmirc::{Pipeline, Target};
+//! use gmirc::{Compiler, FileType, Target};
 //!
 //! fn main() -> gmirc::Result<()> {
-//!     let target = Target::new("gfx950")?;
-//!     let mut builder = ProgramBuilder::new(&target);
+//!     let compiler = Compiler::new(Target::new("gfx950")?);
+//!     let mut builder = ProgramBuilder::new(compiler.target());
 //!     builder.kernel("squares", |k| {
 //!         let i = k.global_id(Axis::X);
 //!         k.buffer::<u32>("out").store(i, i * i);
 //!     })?;
-//!     let mut program = builder.finish()?;
-//!     Pipeline::standard().compile(&target, &mut program)?;
+//!     let object = compiler.compile(builder.finish()?)?.to_bytes(FileType::Loadable)?;
 //!
 //!     let mut out = [0u32; 4];
-//!     Launch::new("squares", [4, 1, 1], [4, 1, 1]).buffer(&mut out).run(&target, &program)?;
+//!     Launch::new("squares", [4, 1, 1], [4, 1, 1]).buffer(&mut out).run_object(&object)?;
 //!     assert_eq!(out, [0, 1, 4, 9]);
-//!     print!("{program}");
 //!     Ok(())
 //! }
 //! ```
 //!
-//! A [`Program`] comes from the typed builder in [`build`], or from `.mir` text. A [`Pipeline`] compiles it for a
-//! [`Target`], with any passes of your own from [`pass`], and [`ir`] reads the result. [`Program::to_binary`] gives machine code. With the feature `simulate`,
-//! the modules `simulate` and `check` test it without a GPU.
-//!
-//! All threads can share a target and a pipeline. Each keeps one [`Context`], whose buffers serve function after
-//! function. The library neither prints nor exits, and bad input is an [`Error`].
+//! A [`Compiler`] takes LLVM IR, `.mir` text, or what a builder has made: [`frontend`] for types that are known at run
+//! time, and [`build`] for those of Rust. Its [`Pipeline`] can have passes of your own from [`pass`], and can stop at any
+//! pass, where [`ir`] reads the [`Program`]. With the feature `simulate`, the modules `simulate` and `check` test code
+//! without a GPU. The library neither prints nor exits, and bad input is an [`Error`].
 //!
 //! # Tracing
 //!
@@ -51,7 +47,9 @@ pub mod check;
 #[doc(hidden)]
 pub mod cli;
 mod code;
+mod compiler;
 mod context;
+pub mod frontend;
 pub mod ir;
 mod optional;
 pub mod pass;
@@ -62,11 +60,12 @@ pub mod simulate;
 mod target;
 mod unused;
 
+pub use compiler::{Compiler, Source, disassemble};
 pub use context::Context;
 #[doc(hidden)]
 pub use context::Observer;
 pub use gmir::{Error, ErrorKind, Result};
-pub use gmir_emit::amdgpu::object::{Binary, FileType, Usage};
+pub use gmir_emit::amdgpu::object::{Argument, Binary, FileType, Kernel, Usage};
 pub use pipeline::Pipeline;
 pub use program::{FunctionMut, Program};
 pub use target::Target;

@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use gmir::text::{MirFile, Printer, write_module};
+use gmir::text::{Printer, write_module};
 use gmir::{Error, ErrorKind, Function, IrModule, Isa, Result};
 use gmir_llvm_ir::Input;
 
-use crate::code::{self, Code, Reader};
+use crate::code::{Code, Reader};
 use crate::{Binary, Context, Pipeline, Target, ir};
 
 /// The functions of a `.mir` file, and the LLVM IR module that they refer to. It is displayed as `.mir` text.
@@ -31,10 +31,7 @@ impl Program {
     /// # Ok::<(), gmirc::Error>(())
     /// ```
     pub fn parse(text: &str, target: &Target) -> Result<Program> {
-        check_line_ends(text)?;
-        let file = MirFile::split(text)?;
-        let module = Box::new(file.read_module(target.isa())?);
-        Program::read(Code::Mir(file, module), target)
+        Program::read(Code::of_mir(text, target)?, target)
     }
 
     /// Reads LLVM IR, as text or as bitcode, and translates each function to generic instructions.
@@ -58,9 +55,7 @@ impl Program {
     pub fn link(files: &[&[u8]], libraries: &[&[u8]], target: &Target) -> Result<Program> {
         let own = files.iter().map(|bytes| Input { bytes, is_library: false });
         let inputs = Vec::from_iter(own.chain(libraries.iter().map(|bytes| Input { bytes, is_library: true })));
-        let linked = code::link(&inputs)?;
-        linked.triple().map(|triple| target.check_takes(triple)).transpose()?;
-        Program::read(Code::of_ir(linked, target, code::CODE_OBJECT_VERSION)?, target)
+        Program::read(Code::of_files(&inputs, target)?, target)
     }
 
     /// The functions, in the order of the file or of the builder's calls.

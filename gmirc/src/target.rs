@@ -32,7 +32,7 @@ impl Target {
         Ok(Target { gpu, features: String::new() })
     }
 
-    /// Every name that [`Target::new`] takes.
+    /// Every GPU that [`Target::new`] takes.
     pub fn gpus() -> impl Iterator<Item = &'static str> {
         gmir_amdgpu::Gpu::names().chain(gmir_r600::Gpu::ALL.map(gmir_r600::Gpu::name))
     }

@@ -26,7 +26,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use global::*;
 pub use instruction::*;
 pub use layout::{DataLayout, PointerLayout};
-pub use link::{Extra, Input, Program, link};
+pub use link::{Built, Extra, Input, Program, link};
 pub use metadata::*;
 pub use module::{BodySource, Module};
 pub use types::*;

@@ -1,8 +1,8 @@
 //! Makes kernels and functions from typed values, with no text and no knowledge of MIR.
 //!
 //! Operators on a [`Val`] emit instructions, a [`Var`] holds what changes, and closures are the arms of branches and
-//! the bodies of loops. The builder lowers the arguments, puts the code in SSA form, and marks the branches on which
-//! the lanes of a wave can part.
+//! the bodies of loops. It stands on the [builder for front ends](crate::frontend), which has all other types and
+//! operations.
 //!
 //! ```
 //! use gmirc::build::{Axis, ProgramBuilder};
@@ -21,47 +21,41 @@
 //! # Ok::<(), gmirc::Error>(())
 //! ```
 
-mod abi;
 mod body;
 mod control;
 mod memory;
 pub(crate) mod provenance;
-mod r600;
 mod scalar;
-mod signature;
 mod value;
 
 use std::cell::RefCell;
 use std::collections::HashSet;
 
-pub use abi::Axis;
 pub use body::Body;
 pub use control::Var;
-use gmir::analysis::Analyses;
-use gmir::verify::Verifier;
-use gmir::{Error, ErrorKind, IrModule, Result};
+use gmir::{Error, ErrorKind, Result};
 use gmir_amdgpu::Os;
-use gmir_amdgpu::abi::FunctionInfo;
 pub use memory::Ptr;
 pub use scalar::{Float, Integer, Logical, Numeric, Scalar};
 pub use value::{IntoVal, Val};
 
 use self::body::Draft;
-use crate::code::CODE_OBJECT_VERSION;
+pub use crate::frontend::Axis;
+use crate::frontend::Builder;
 use crate::target::Gpu;
-use crate::{Program, Target};
+use crate::{Pipeline, Program, Target};
 
 /// Collects the kernels and functions of one [`Program`].
 pub struct ProgramBuilder<'a> {
     target: &'a Target,
-    drafts: Vec<Draft>,
+    draft: RefCell<Draft>,
     names: HashSet<String>,
 }
 
 impl<'a> ProgramBuilder<'a> {
     /// Starts an empty program. It can be compiled for this target only.
     pub fn new(target: &'a Target) -> ProgramBuilder<'a> {
-        ProgramBuilder { target, drafts: Vec::new(), names: HashSet::new() }
+        ProgramBuilder { target, draft: RefCell::new(Draft::new(Builder::for_binding(target))), names: HashSet::new() }
     }
 
     /// Adds a kernel under the amdhsa ABI. Its arguments are those that `build` asks for, in that order.
@@ -73,7 +67,7 @@ impl<'a> ProgramBuilder<'a> {
         }
         self.add(name, true, |body| {
             build(body);
-            body.end_kernel();
+            body.draft().builder.leave(None);
         })
     }
 
@@ -96,41 +90,22 @@ impl<'a> ProgramBuilder<'a> {
     }
 
     fn add(&mut self, name: &str, is_kernel: bool, build: impl FnOnce(Body<'_>)) -> Result<()> {
-        abi::check_name(name, self.names.contains(name))?;
-        let draft = RefCell::new(Draft::new(self.target, name, is_kernel));
-        build(Body::new(&draft));
-        let mut draft = draft.into_inner();
-        if let Some(error) = draft.error.take() {
-            return Err(error.in_function(name));
-        }
+        body::check_name(name, self.names.contains(name))?;
+        let function = self.draft.get_mut().begin(name, is_kernel);
+        build(Body::new(&self.draft));
+        self.draft.get_mut().end(function).map_err(|error| error.in_function(name))?;
         self.names.insert(name.to_owned());
-        self.drafts.push(draft);
         Ok(())
     }
 
     /// The program, in generic instructions. A value that is used after the branch that made it is an error here.
     pub fn finish(self) -> Result<Program> {
-        let (mut module, built_for) = (IrModule::default(), provenance::abi_of(self.target));
-        module.triple = self.target.triple().to_owned();
-        module.flags.push(("amdhsa_code_object_version".to_owned(), CODE_OBJECT_VERSION));
-        let (mut verifier, mut analyses) = (Verifier::default(), Analyses::default());
-        let mut functions = Vec::with_capacity(self.drafts.len());
-        for Draft { mut function, signature, constructs, .. } in self.drafts {
-            if let Gpu::Amdgcn(gpu) = &self.target.gpu {
-                *FunctionInfo::of_mut(&mut function) = signature.lay_out(gpu);
-            }
-            module.add(signature.into_global(&function.name, self.target, &built_for));
-            function.apply_replacements();
-            analyses.reset();
-            if let Gpu::R600(gpu) = self.target.gpu {
-                verifier.verify(&function, &gpu, &mut analyses)?;
-            } else {
-                let subtarget = self.target.subtarget(&module, &function)?;
-                verifier.verify(&function, &subtarget, &mut analyses)?;
-                control::mark_divergent(&constructs, &mut function, &subtarget, &mut analyses);
-            }
-            functions.push(function);
+        let Draft { builder, shared_accesses, .. } = self.draft.into_inner();
+        let mut program = builder.finish()?;
+        program.functions.iter_mut().for_each(|function| memory::name_arrays(function, &shared_accesses));
+        if let Gpu::Amdgcn(_) = self.target.gpu {
+            Pipeline::of(["structurizecfg"])?.compile(self.target, &mut program)?;
         }
-        Ok(Program { module, functions, isa: self.target.isa(), module_text: None })
+        Ok(program)
     }
 }

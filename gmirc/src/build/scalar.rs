@@ -1,6 +1,6 @@
 //! The types of values.
 
-use gmir::Ty;
+use crate::frontend::Type;
 
 pub(crate) mod sealed {
     #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,8 +40,12 @@ pub trait Integer: Numeric + Logical {}
 /// `f32` or `f64`.
 pub trait Float: Numeric {}
 
-pub(super) const fn ty<T: Scalar>() -> Ty {
-    Ty::scalar(T::BITS)
+pub(super) const fn ty<T: Scalar>() -> Type {
+    match (T::KIND, T::BITS) {
+        (Kind::Float, 32) => Type::F32,
+        (Kind::Float, _) => Type::F64,
+        (_, bits) => Type::integer(bits),
+    }
 }
 
 macro_rules! scalars {

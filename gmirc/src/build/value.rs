@@ -3,11 +3,9 @@
 use std::marker::PhantomData;
 use std::ops;
 
-use gmir::op::*;
-use gmir::{FloatPredicate, IntPredicate, Opcode, Reg, operands};
-
 use super::scalar::{Kind, ty};
 use super::{Body, Float, Integer, Logical, Numeric, Scalar};
+use crate::frontend::{Binary, Cast, Compare, Unary, Value};
 
 /// A value that each work-item computes for itself.
 ///
@@ -15,7 +13,7 @@ use super::{Body, Float, Integer, Logical, Numeric, Scalar};
 /// quotient is undefined where Rust's would panic. Floats follow IEEE 754, and are never fused or reordered.
 pub struct Val<'b, T> {
     pub(super) body: Body<'b>,
-    pub(super) reg: Reg,
+    pub(super) value: Value,
     ty: PhantomData<T>,
 }
 
@@ -54,17 +52,17 @@ fn by_kind<T: Scalar, Choice>(unsigned: Choice, signed: Choice, float: Choice) -
 }
 
 impl<'b, T> Val<'b, T> {
-    pub(super) fn new(body: Body<'b>, reg: Reg) -> Self {
-        Val { body, reg, ty: PhantomData }
+    pub(super) fn new(body: Body<'b>, value: Value) -> Self {
+        Val { body, value, ty: PhantomData }
     }
 
-    fn unary(self, opcode: Opcode) -> Self {
-        self.body.emit(|b| b.unary(opcode, self.reg))
+    fn unary(self, operation: Unary) -> Self {
+        self.body.emit(|b| b.unary(operation, self.value))
     }
 
-    fn binary(self, opcode: Opcode, other: impl IntoVal<'b, T>) -> Self {
+    fn binary(self, operation: Binary, other: impl IntoVal<'b, T>) -> Self {
         let other = other.into_val(self.body);
-        self.body.emit(|b| b.binary(opcode, self.reg, other.reg))
+        self.body.emit(|b| b.binary(operation, self.value, other.value))
     }
 }
 
@@ -73,11 +71,8 @@ macro_rules! comparisons {
         $(#[$doc])*
         pub fn $name(self, other: impl IntoVal<'b, T>) -> Val<'b, bool> {
             let other = other.into_val(self.body);
-            let (unsigned, signed) = (Some(IntPredicate::$unsigned), Some(IntPredicate::$signed));
-            self.body.emit(|b| match by_kind::<T, _>(unsigned, signed, None) {
-                Some(predicate) => b.icmp(predicate, self.reg, other.reg),
-                None => b.fcmp(FloatPredicate::$float, self.reg, other.reg),
-            })
+            let relation = by_kind::<T, _>(Compare::$unsigned, Compare::$signed, Compare::$float);
+            self.body.emit(|b| b.compare(relation, self.value, other.value))
         }
     )*};
 }
@@ -85,37 +80,39 @@ macro_rules! comparisons {
 impl<'b, T: Scalar> Val<'b, T> {
     comparisons! {
         /// `self == other`.
-        eq Eq Eq Oeq;
+        eq Eq Eq FEq;
         /// `self != other`.
-        ne Ne Ne Une;
+        ne Ne Ne FNe;
         /// `self < other`.
-        lt Ult Slt Olt;
+        lt Ult Slt FLt;
         /// `self <= other`.
-        le Ule Sle Ole;
+        le Ule Sle FLe;
         /// `self > other`.
-        gt Ugt Sgt Ogt;
+        gt Ugt Sgt FGt;
         /// `self >= other`.
-        ge Uge Sge Oge;
+        ge Uge Sge FGe;
     }
 
     /// Converts as `as` does, but that a float outside the range of an integer type gives an undefined value.
     pub fn cast<U: Numeric>(self) -> Val<'b, U> {
-        let to = ty::<U>();
-        self.body.emit(|b| match (T::KIND, U::KIND) {
-            (Kind::Float, Kind::Float) => b.cast(if U::BITS < T::BITS { G_FPTRUNC } else { G_FPEXT }, to, self.reg),
-            (Kind::Float, Kind::Signed) => b.op(G_FPTOSI, to, &operands![self.reg]),
-            (Kind::Float, _) => b.op(G_FPTOUI, to, &operands![self.reg]),
-            (Kind::Signed, Kind::Float) => b.op(G_SITOFP, to, &operands![self.reg]),
-            (_, Kind::Float) => b.op(G_UITOFP, to, &operands![self.reg]),
-            (Kind::Signed, _) => b.resize(G_SEXT, to, self.reg),
-            _ => b.resize(G_ZEXT, to, self.reg),
-        })
+        let cast = match (T::KIND, U::KIND) {
+            (Kind::Float, Kind::Float) if U::BITS < T::BITS => Cast::FpTrunc,
+            (Kind::Float, Kind::Float) => Cast::FpExt,
+            (Kind::Float, Kind::Signed) => Cast::FpToSi,
+            (Kind::Float, _) => Cast::FpToUi,
+            (Kind::Signed, Kind::Float) => Cast::SiToFp,
+            (_, Kind::Float) => Cast::UiToFp,
+            _ if U::BITS < T::BITS => Cast::Trunc,
+            (Kind::Signed, _) => Cast::SExt,
+            _ => Cast::ZExt,
+        };
+        self.body.emit(|b| b.cast(cast, self.value, ty::<U>()))
     }
 
     /// The same bits as another type. It does not compile unless the two have one width.
     pub fn bitcast<U: Scalar>(self) -> Val<'b, U> {
         const { assert!(T::BITS == U::BITS, "the types differ in width") };
-        Val::new(self.body, self.reg)
+        self.body.emit(|b| b.cast(Cast::Bitcast, self.value, ty::<U>()))
     }
 }
 
@@ -123,51 +120,52 @@ impl<'b> Val<'b, bool> {
     /// One of two values, without a branch.
     pub fn select<T: Scalar>(self, if_true: impl IntoVal<'b, T>, if_false: impl IntoVal<'b, T>) -> Val<'b, T> {
         let (if_true, if_false) = (if_true.into_val(self.body), if_false.into_val(self.body));
-        self.body.emit(|b| b.select(self.reg, if_true.reg, if_false.reg))
+        self.body.emit(|b| b.select(self.value, if_true.value, if_false.value))
     }
 }
 
 impl<'b, T: Numeric> Val<'b, T> {
     /// The smaller value; of a NaN and a number, the number.
     pub fn min(self, other: impl IntoVal<'b, T>) -> Self {
-        self.binary(by_kind::<T, _>(G_UMIN, G_SMIN, G_FMINNUM), other)
+        self.binary(by_kind::<T, _>(Binary::UMin, Binary::SMin, Binary::FMin), other)
     }
 
     /// The larger value; of a NaN and a number, the number.
     pub fn max(self, other: impl IntoVal<'b, T>) -> Self {
-        self.binary(by_kind::<T, _>(G_UMAX, G_SMAX, G_FMAXNUM), other)
+        self.binary(by_kind::<T, _>(Binary::UMax, Binary::SMax, Binary::FMax), other)
     }
 
     /// The magnitude.
     pub fn abs(self) -> Self {
-        by_kind::<T, _>(None, Some(G_ABS), Some(G_FABS)).map_or(self, |opcode| self.unary(opcode))
+        by_kind::<T, _>(None, Some(Unary::Abs), Some(Unary::FAbs)).map_or(self, |it| self.unary(it))
     }
 }
 
 impl<'b, T: Integer> Val<'b, T> {
     /// The number of bits that are set.
     pub fn count_ones(self) -> Self {
-        self.unary(G_CTPOP)
+        self.unary(Unary::CountOnes)
     }
 
     /// The number of zeros above the highest bit that is set.
     pub fn leading_zeros(self) -> Self {
-        self.unary(G_CTLZ)
+        self.unary(Unary::LeadingZeros)
     }
 
     /// The number of zeros below the lowest bit that is set.
     pub fn trailing_zeros(self) -> Self {
-        self.unary(G_CTTZ)
+        self.unary(Unary::TrailingZeros)
     }
 
     /// Shifts left, and brings the bits that fall out back in at the bottom.
     pub fn rotate_left(self, amount: impl IntoVal<'b, T>) -> Self {
-        self.shift(G_ROTL, amount)
+        let inputs = [self.value, self.value, amount.into_val(self.body).value];
+        self.body.emit(|b| b.intrinsic("llvm.fshl", &[ty::<T>()], &inputs).pop().unwrap_or_default())
     }
 
-    fn shift(self, opcode: Opcode, amount: impl IntoVal<'b, T>) -> Self {
+    fn shift(self, operation: Binary, amount: impl IntoVal<'b, T>) -> Self {
         let amount = amount.into_val(self.body) & T::from_word(u64::from(T::BITS) - 1);
-        self.binary(opcode, amount)
+        self.binary(operation, amount)
     }
 }
 
@@ -175,22 +173,22 @@ impl<'b, T: Float> Val<'b, T> {
     /// `self * factor + addend`, rounded once.
     pub fn mul_add(self, factor: impl IntoVal<'b, T>, addend: impl IntoVal<'b, T>) -> Self {
         let (factor, addend) = (factor.into_val(self.body), addend.into_val(self.body));
-        self.body.emit(|b| b.ternary(G_FMA, self.reg, factor.reg, addend.reg))
+        self.body.emit(|b| b.fma(self.value, factor.value, addend.value))
     }
 
     /// The square root.
     pub fn sqrt(self) -> Self {
-        self.unary(G_FSQRT)
+        self.unary(Unary::Sqrt)
     }
 
     /// The largest whole number that is not larger.
     pub fn floor(self) -> Self {
-        self.unary(G_FFLOOR)
+        self.unary(Unary::Floor)
     }
 
     /// The smallest whole number that is not smaller.
     pub fn ceil(self) -> Self {
-        self.unary(G_FCEIL)
+        self.unary(Unary::Ceil)
     }
 }
 
@@ -200,30 +198,30 @@ macro_rules! operators {
             type Output = Self;
 
             fn $method(self, other: Other) -> Self {
-                self.$how(by_kind::<T, _>($unsigned, $signed, $float), other)
+                self.$how(by_kind::<T, _>(Binary::$unsigned, Binary::$signed, Binary::$float), other)
             }
         }
     )*};
 }
 
 operators! {
-    Add add Numeric binary G_ADD G_ADD G_FADD;
-    Sub sub Numeric binary G_SUB G_SUB G_FSUB;
-    Mul mul Numeric binary G_MUL G_MUL G_FMUL;
-    Div div Numeric binary G_UDIV G_SDIV G_FDIV;
-    Rem rem Numeric binary G_UREM G_SREM G_FREM;
-    BitAnd bitand Logical binary G_AND G_AND G_AND;
-    BitOr bitor Logical binary G_OR G_OR G_OR;
-    BitXor bitxor Logical binary G_XOR G_XOR G_XOR;
-    Shl shl Integer shift G_SHL G_SHL G_SHL;
-    Shr shr Integer shift G_LSHR G_ASHR G_ASHR;
+    Add add Numeric binary Add Add FAdd;
+    Sub sub Numeric binary Sub Sub FSub;
+    Mul mul Numeric binary Mul Mul FMul;
+    Div div Numeric binary UDiv SDiv FDiv;
+    Rem rem Numeric binary URem SRem FRem;
+    BitAnd bitand Logical binary And And And;
+    BitOr bitor Logical binary Or Or Or;
+    BitXor bitxor Logical binary Xor Xor Xor;
+    Shl shl Integer shift Shl Shl Shl;
+    Shr shr Integer shift LShr AShr AShr;
 }
 
 impl<T: Numeric> ops::Neg for Val<'_, T> {
     type Output = Self;
 
     fn neg(self) -> Self {
-        if T::KIND == Kind::Float { self.unary(G_FNEG) } else { self.body.emit(|b| b.neg(self.reg)) }
+        self.unary(by_kind::<T, _>(Unary::Neg, Unary::Neg, Unary::FNeg))
     }
 }
 
@@ -231,6 +229,6 @@ impl<T: Logical> ops::Not for Val<'_, T> {
     type Output = Self;
 
     fn not(self) -> Self {
-        self.body.emit(|b| b.not(self.reg))
+        self.unary(Unary::Not)
     }
 }

@@ -81,29 +81,7 @@ impl Source {
 
     /// Whether it is LLVM IR, and not MIR. The first word that is no comment tells.
     pub fn is_ir(&self) -> bool {
-        const STARTS: [&str; 12] = [
-            "define",
-            "declare",
-            "target ",
-            "target\t",
-            "source_filename",
-            "attributes",
-            "module ",
-            "@",
-            "!",
-            "$",
-            "^",
-            "/*",
-        ];
-        let mut lines = self.text.trim_start_matches('\u{feff}').lines().map(str::trim_start);
-        match lines.find(|line| !line.is_empty() && !line.starts_with([';', '#'])) {
-            Some(line) if line.starts_with('%') => !line.starts_with("%YAML") && !line.starts_with("%TAG"),
-            Some(line) => {
-                STARTS.iter().any(|start| line.starts_with(start))
-                    || self.name.ends_with(".ll") && !line.starts_with("---")
-            }
-            None => !self.bitcode.is_empty() || self.name.ends_with(".ll") || self.text.trim_start().starts_with(';'),
-        }
+        code::starts_as_ir(&self.text).unwrap_or(!self.bitcode.is_empty() || self.name.ends_with(".ll"))
     }
 
     fn of_text(name: String, text: String) -> Source {
@@ -147,7 +125,7 @@ impl Source {
 
     fn open_ir(&self, flags: &TargetFlags, console: &mut Console) -> Result<(Target, Code<'_>), Failure> {
         let inputs = self.files().map(|file| gmir_llvm_ir::Input { bytes: file.bytes(), is_library: file.is_library });
-        let linked = code::link(&Vec::from_iter(inputs)).map_err(|error| self.failure(&error))?;
+        let linked = code::link(None, &Vec::from_iter(inputs)).map_err(|error| self.failure(&error))?;
         let gpus = linked.own_functions().map(|(name, attributes)| (name, attributes.get("target-cpu")));
         let target = flags.target(linked.triple(), gpus, console)?;
         let code = Code::of_ir(linked, &target, flags.code_object_version()).map_err(|error| self.failure(&error))?;

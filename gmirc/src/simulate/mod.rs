@@ -87,6 +87,19 @@ impl<'a> Launch<'a> {
         self
     }
 
+    /// Passes a value of any type, such as a half, a vector or a structure, as it lies in memory.
+    pub fn bytes(mut self, value: &[u8]) -> Self {
+        self.arguments.push(Argument::Value(value.to_vec()));
+        self.types.push(Type::Bytes);
+        self
+    }
+
+    /// Adds so many bytes to the kernel's own shared memory, as HIP's `sharedMemBytes` does.
+    pub fn dynamic_shared(mut self, bytes: u32) -> Self {
+        self.dispatch.added_shared_bytes = bytes;
+        self
+    }
+
     /// Runs the kernel to its end.
     pub fn run(self, target: &Target, program: &Program) -> Result<()> {
         let Launch { kernel, dispatch, arguments, .. } = &self;

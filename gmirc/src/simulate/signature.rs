@@ -14,6 +14,8 @@ pub(super) enum Type<'a> {
     /// With the type of its elements, where that is known.
     Buffer(Option<&'a str>),
     Shared,
+    /// A value, of which only the size is checked.
+    Bytes,
 }
 
 impl fmt::Display for Type<'_> {
@@ -26,6 +28,7 @@ impl fmt::Display for Type<'_> {
             Type::Scalar(integer) => write!(f, "{integer} or u{}", integer.trim_start_matches('i')),
             Type::Buffer(Some(element)) => write!(f, "a buffer of {}", Type::Scalar(element)),
             Type::Buffer(None) => write!(f, "a buffer"),
+            Type::Bytes => write!(f, "bytes"),
             Type::Shared => write!(f, "shared memory"),
         }
     }
@@ -69,6 +72,9 @@ fn check_arguments(declared: &IrFunction, given: &[Type<'_>]) -> Result<(), Stri
     let mut elements = declared.attribute(BUFFER_ELEMENTS).into_iter().flat_map(|list| list.split(','));
     for (position, (parameter, &given)) in declared.arguments.iter().zip(given).enumerate() {
         let wanted = match *parameter {
+            IrArgument { address_space: None, .. } | IrArgument { is_byref: true, .. } if given == Type::Bytes => {
+                continue;
+            }
             IrArgument { simple_type: Some(name), .. } => Type::Scalar(name),
             IrArgument { address_space: Some(space::LOCAL), .. } => Type::Shared,
             IrArgument { address_space: Some(_), is_byref: false, .. } => Type::Buffer(elements.next()),

@@ -44,16 +44,42 @@ impl Program {
 /// Sees a body that is used, and may add names of further symbols to take if some file defines them.
 pub type Extra<'a> = dyn FnMut(&Module, &Body, &mut Vec<String>) + 'a;
 
-pub fn link(inputs: &[Input<'_>], layout: DataLayout, extra: &mut Extra<'_>) -> Result<Program> {
-    let mut module = Module::new(layout);
-    let mut sources = Vec::new();
-    for (input, file) in inputs.iter().zip(0..) {
+/// A file that a program has put together in memory. It is the only one of its module.
+pub struct Built {
+    pub module: Module,
+    /// By global.
+    pub bodies: Vec<Option<Body>>,
+    /// It stands for the bytes of a file: no offset is larger.
+    pub size: usize,
+}
+
+impl BodySource for Vec<Option<Body>> {
+    fn read_body(&mut self, _: &mut Module, function: GlobalId) -> Result<Body> {
+        self[function.index()].take().ok_or_else(|| Error::invalid("the function has no body"))
+    }
+}
+
+/// What is `built` comes first among the files.
+pub fn link(built: Option<Built>, inputs: &[Input<'_>], layout: DataLayout, extra: &mut Extra<'_>) -> Result<Program> {
+    let (mut sources, mut size) =
+        (Vec::<Box<dyn BodySource>>::new(), inputs.iter().map(|input| input.bytes.len()).sum());
+    let mut module = match built {
+        Some(built) => {
+            size += built.size + built.module.constants.len();
+            sources.push(Box::new(built.bodies));
+            verify_globals(&built.module, 0).map(|()| built.module)?
+        }
+        None => Module::new(layout),
+    };
+    let by_file =
+        |of: fn(&Input<'_>) -> bool| Vec::from_iter(sources.iter().map(|_| false).chain(inputs.iter().map(of)));
+    let (is_library, is_bitcode) = (by_file(|it| it.is_library), by_file(|it| bitcode::is_bitcode(it.bytes)));
+    for (input, file) in inputs.iter().zip(sources.len() as u32..) {
         sources.push(input.open(&mut module).map_err(|error| error.in_file(file))?);
         verify_globals(&module, file)?;
     }
-    let is_library: Vec<bool> = inputs.iter().map(|input| input.is_library).collect();
     let symbols = Symbols::resolve(&mut module, &is_library)?;
-    let collector = Collector::new(inputs.iter().map(|input| input.bytes.len()).sum());
+    let collector = Collector::new(size);
     let program = Program {
         module,
         bodies: IndexVec::new(),
@@ -63,7 +89,7 @@ pub fn link(inputs: &[Input<'_>], layout: DataLayout, extra: &mut Extra<'_>) -> 
         references: Vec::new(),
         reference_ranges: Vec::new(),
     };
-    let mut linker = Linker { program, inputs, sources, symbols, collector, is_used: IndexVec::new() };
+    let mut linker = Linker { program, is_bitcode, sources, symbols, collector, is_used: IndexVec::new() };
     linker.read_ordinary_inputs()?;
     linker.follow_references(extra)?;
     Ok(linker.finish())
@@ -71,7 +97,7 @@ pub fn link(inputs: &[Input<'_>], layout: DataLayout, extra: &mut Extra<'_>) -> 
 
 struct Linker<'s> {
     program: Program,
-    inputs: &'s [Input<'s>],
+    is_bitcode: Vec<bool>,
     sources: Vec<Box<dyn BodySource + 's>>,
     symbols: Symbols,
     collector: Collector,
@@ -103,7 +129,7 @@ impl Linker<'_> {
             self.symbols.add_declarations(module);
             let body = read.and_then(|body| verify(module, id, &body).map(|()| body)).map_err(|error| {
                 // Bitcode has no line to show.
-                let is_bitcode = bitcode::is_bitcode(self.inputs[file as usize].bytes);
+                let is_bitcode = self.is_bitcode[file as usize];
                 let place = if is_bitcode { format!(" (in '@{}')", module.globals[id].name) } else { String::new() };
                 Error::new(error.kind(), format!("{error}{place}")).at(error.offset().unwrap_or(offset)).in_file(file)
             })?;

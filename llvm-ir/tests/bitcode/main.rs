@@ -21,7 +21,7 @@ fn files() -> Vec<(PathBuf, Vec<u8>)> {
 }
 
 fn links(bytes: &[u8]) -> gmir_llvm_ir::Result<()> {
-    link(&[Input { bytes, is_library: false }], DataLayout::PLAIN, &mut |_, _, _| {}).map(drop)
+    link(None, &[Input { bytes, is_library: false }], DataLayout::PLAIN, &mut |_, _, _| {}).map(drop)
 }
 
 #[test]

@@ -7,4 +7,4 @@ mod lowering;
 mod marks;
 mod translator;
 
-pub use translator::{Translator, link};
+pub use translator::{LAYOUT, Translator, link};

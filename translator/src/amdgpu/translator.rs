@@ -11,7 +11,7 @@ use super::{inputs, lds, libraries};
 use crate::function::{self, Buffers};
 use crate::unit::{Linked, Memory, Unit};
 
-const LAYOUT: DataLayout = {
+pub const LAYOUT: DataLayout = {
     const fn pointer(space: u32) -> PointerLayout {
         let bits = space::pointer_bits(space);
         let index_bits = match space {
@@ -46,9 +46,9 @@ const MEMORY: Memory = Memory {
 
 pub(super) const VERSION_FLAG: &str = "amdhsa_code_object_version";
 
-pub fn link(inputs: &[llvm::Input<'_>]) -> Result<Linked> {
-    let has_libraries = inputs.len() > 1;
-    Linked::new(inputs, LAYOUT, &mut |module, body, wanted| {
+pub fn link(built: Option<llvm::Built>, inputs: &[llvm::Input<'_>]) -> Result<Linked> {
+    let has_libraries = inputs.len() + usize::from(built.is_some()) > 1;
+    Linked::new(built, inputs, LAYOUT, &mut |module, body, wanted| {
         if has_libraries {
             libraries::stand_ins(module, body, wanted);
         }

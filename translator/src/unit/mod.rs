@@ -35,8 +35,13 @@ pub struct Linked {
 }
 
 impl Linked {
-    pub fn new(inputs: &[llvm::Input<'_>], layout: llvm::DataLayout, extra: &mut llvm::Extra<'_>) -> Result<Linked> {
-        let (mut starts, mut end) = (Vec::new(), 0);
+    pub fn new(
+        built: Option<llvm::Built>,
+        inputs: &[llvm::Input<'_>],
+        layout: llvm::DataLayout,
+        extra: &mut llvm::Extra<'_>,
+    ) -> Result<Linked> {
+        let (mut starts, mut end) = built.as_ref().map_or((Vec::new(), 0), |built| (vec![0], built.size + 1));
         for input in inputs {
             starts.push(end as u32);
             end += input.bytes.len() + 1;
@@ -44,7 +49,7 @@ impl Linked {
         if u32::try_from(end).is_err() {
             return Err(Error::new(ErrorKind::LimitExceeded, "the files have over 4 GiB together"));
         }
-        let program = llvm::link(inputs, layout, extra).map_err(|error| {
+        let program = llvm::link(built, inputs, layout, extra).map_err(|error| {
             let kind = match error.kind() {
                 llvm::ErrorKind::Invalid => ErrorKind::Invalid,
                 llvm::ErrorKind::Unsupported => ErrorKind::Unsupported,

@@ -3,6 +3,7 @@
 mod descriptor;
 mod elf;
 mod image;
+mod kernels;
 mod lines;
 mod link;
 mod listing;
@@ -14,6 +15,7 @@ mod usage;
 use gmir::{Error, ErrorKind, IrModule, Result};
 use gmir_amdgpu::Gpu;
 use gmir_amdgpu::object::{CodeObject, Identity};
+pub use kernels::{Argument, Kernel};
 use lines::LineTable;
 pub use listing::listing;
 pub use routine::Routine;
@@ -62,6 +64,11 @@ impl Binary {
     /// What each function takes, in the order of the program.
     pub fn usages(&self) -> &[Usage] {
         &self.usages
+    }
+
+    /// The kernels among them, with their arguments.
+    pub fn kernels(&self) -> Vec<Kernel> {
+        kernels::of(self.object.metadata.as_ref(), &self.usages)
     }
 
     /// The contents of a file of this type.

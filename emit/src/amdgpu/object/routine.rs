@@ -86,6 +86,10 @@ impl Routine {
         Ok(routine)
     }
 
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     #[inline]
     fn count(&mut self, register: PhysReg) {
         let reg::Place { file, index, bits, .. } = reg::decode(register);
