@@ -1,9 +1,8 @@
 //! Input of either kind as a module, and functions that any thread can read.
 
-use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
 
-use gmir::text::{MirFile, Parser, write_module};
+use gmir::text::{MirFile, Parser};
 use gmir::{Error, ErrorKind, Function, IrModule, Result};
 use gmir_llvm_ir::Input;
 use gmir_translator::amdgpu::Translator;
@@ -118,7 +117,9 @@ impl Code<'_> {
     }
 
     /// Writes the first document of a `.mir` file.
-    pub fn write_module(&self, target: &Target, out: &mut dyn fmt::Write) -> fmt::Result {
+    #[cfg(feature = "cli")]
+    pub fn write_module(&self, target: &Target, out: &mut dyn std::fmt::Write) -> std::fmt::Result {
+        use gmir::text::write_module;
         match self {
             Code::Mir(file, _) => file.module_text().iter().try_for_each(|piece| out.write_str(piece)),
             Code::Ir(translator) => write_module(target.isa(), translator.module(), &[], out),
@@ -137,6 +138,7 @@ impl Code<'_> {
 }
 
 /// A fault of ours must not take the host down.
-pub(crate) fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+#[doc(hidden)]
+pub fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| Err(internal_error(&*payload)))
 }

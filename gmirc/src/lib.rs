@@ -60,6 +60,8 @@ pub mod simulate;
 mod target;
 mod unused;
 
+#[doc(hidden)]
+pub use code::contained;
 pub use compiler::{Compiler, Source, disassemble};
 pub use context::Context;
 #[doc(hidden)]

@@ -29,6 +29,9 @@ pub const FRAME_POINTER: gmir::PhysReg = crate::reg::sgpr(33, 1);
 /// Where there is one, the buffer resource for the stack.
 pub const SCRATCH_RESOURCE: gmir::PhysReg = crate::reg::sgpr(0, 4);
 
+/// The attribute of a kernel that has the queue among its hidden arguments, but not in registers.
+pub const LISTS_QUEUE: &str = "gmir-lists-queue-ptr";
+
 /// Offsets from the implicit-argument pointer, in code object version 5 and later.
 pub mod implicit_argument {
     /// The number of whole groups along each axis, in 32 bits each.

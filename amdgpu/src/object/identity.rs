@@ -110,7 +110,8 @@ mod tests {
 
     #[test]
     fn each_gpu_is_read_back_from_its_header() {
-        for (name, modes) in Gpu::names().flat_map(|name| ["", "+xnack,-sramecc"].map(|modes| (name, modes))) {
+        let names = Gpu::names().filter(|name| Gpu::new(name, "").unwrap().require_machine_code().is_ok());
+        for (name, modes) in names.flat_map(|name| ["", "+xnack,-sramecc"].map(|modes| (name, modes))) {
             let written = Identity::of(&Gpu::new(name, modes).unwrap(), &IrModule::default()).unwrap();
             let read = Identity::read(written.abi()[0], written.abi()[1], written.flags()).unwrap();
             assert_eq!((read.target(), read.version), (written.target(), 6));

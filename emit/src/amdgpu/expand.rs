@@ -101,7 +101,8 @@ impl Expansion {
         } else if opcode == INLINEASM {
             inline_assembly::expand(writer, inst, &mut self.tools)?;
         } else if Limits::are_named_by(opcode)
-            || matches!(opcode, ATOMIC_FENCE | SI_CALL | SI_TCRETURN | SI_TCRETURN_GFX | SI_RETURN_TO_EPILOG)
+            || matches!(opcode, ATOMIC_FENCE | ASYNCMARK | WAIT_ASYNCMARK)
+            || matches!(opcode, SI_CALL | SI_TCRETURN | SI_TCRETURN_GFX | SI_RETURN_TO_EPILOG)
         {
             return Ok(());
         } else if !writer.func.has(inst, Props::DEBUG) {

@@ -1,6 +1,6 @@
 //! What the metadata of the IR says of a memory access.
 
-use super::{FactsId, Function, MemOperand, Packed, Symbol};
+use super::{FactsId, Function, Inst, MemOperand, Packed, Symbol};
 
 /// A metadata node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,6 +27,8 @@ pub struct AccessFacts {
     pub range: Option<Node>,
     /// What the translator has made of the two lists of scopes. The text form does not have it.
     pub scopes: Scopes,
+    /// Only a wait of the program's own waits for it. The text form does not have it, so there it is like any other.
+    pub is_asynchronous: bool,
 }
 
 /// A bit for each of the first alias scopes of a module.
@@ -53,6 +55,10 @@ impl Function {
             Some(last) if *last == facts => Packed::some(self.access_facts.last_idx()),
             _ => Packed::some(self.access_facts.push(facts)),
         }
+    }
+
+    pub fn is_asynchronous(&self, inst: Inst) -> bool {
+        self.memory(inst).is_some_and(|memory| self.facts(&memory).is_asynchronous)
     }
 
     /// Those that hold for this access.

@@ -122,6 +122,11 @@ impl Builder {
         self.attempt(call, |_| Err::<(), _>(cause));
     }
 
+    /// The first mistake so far. Some show only when the program is whole.
+    pub fn mistake(&self) -> Option<Error> {
+        self.error.clone().map(|error| self.calls.blame(error))
+    }
+
     /// The target that it builds for.
     pub fn target(&self) -> &Target {
         &self.target

@@ -48,5 +48,5 @@ const FOR_LDS: GpuLowering = custom("fence-for-lds", "waits for LDS alone, which
 });
 
 fn loads_into_lds(func: &Function, inst: Inst) -> bool {
-    func.intrinsic(inst).is_some_and(intrinsic::loads_into_lds)
+    func.intrinsic(inst).is_some_and(intrinsic::loads_into_lds) && !func.is_asynchronous(inst)
 }

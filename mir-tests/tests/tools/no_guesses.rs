@@ -5,9 +5,10 @@ use crate::{assert_has, function, gmirc, scratch_file};
 const SUM: &str = "%0:_(s32) = COPY $vgpr0\n%1:_(s32) = G_ADD %0, %0\n$vgpr0 = COPY %1";
 
 #[test]
-fn without_a_gpu_nothing_is_compiled() {
+fn without_a_gpu_there_is_only_generic_mir() {
     let path = scratch_file("no-gpu.mir", &function(SUM));
-    for command in [&[][..], &["check"], &["explain"], &["view"], &["reduce"], &["run"]] {
+    assert_has(&gmirc(&[&path], b"").stdout, "V_ADD_CO_U32");
+    for command in [&["-filetype=obj"][..], &["check"], &["explain"], &["view"], &["reduce"], &["run"]] {
         let outcome = gmirc(&[command, &[&path]].concat(), b"");
         assert!(outcome.status != 0 && outcome.stdout.is_empty(), "{command:?}");
         assert_has(&outcome.stderr, "error: no GPU is named");
@@ -22,18 +23,18 @@ fn a_function_does_not_borrow_the_gpu_of_another() {
         );
         gmirc(&[], (ir + &function(SUM)).as_bytes())
     };
-    assert_has(&module("").stderr, "no GPU is named for 'f'");
-    assert_has(&module(r#""target-cpu"="gfx803""#).stdout, "V_ADD_CO_U32");
+    assert_has(&module("").stdout, "V_ADD_CO_U32");
+    assert_has(&module(r#""target-cpu"="gfx900""#).stdout, "V_ADD_U32");
 }
 
 #[test]
 fn the_tools_take_the_target_from_a_run_line() {
-    let lines = "# RUN: llc -mcpu=tahiti %s\n# RUN: llc -foreign -mtriple=amdgcn \\\n# RUN:  -mcpu gfx803 %s -o - | FileCheck %s\n";
+    let lines = "# RUN: llc -mcpu=gfx1250 %s\n# RUN: llc -foreign -mtriple=amdgcn \\\n# RUN:  -mcpu gfx803 %s -o - | FileCheck %s\n";
     let path = scratch_file("gpu-in-run-line.mir", &format!("{lines}{}", function(SUM)));
     assert_has(&gmirc(&["explain", &path], b"").stdout, "V_ADD_CO_U32");
     assert_has(&gmirc(&["explain", "-mcpu=gfx900", &path], b"").stdout, "V_ADD_U32");
     assert_has(&gmirc(&["check", &path], b"").stdout, "1 agree");
-    assert_has(&gmirc(&[&path], b"").stderr, "no GPU is named");
+    assert_has(&gmirc(&["-filetype=asm", &path], b"").stderr, "no GPU is named");
 }
 
 #[test]

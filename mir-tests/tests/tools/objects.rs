@@ -93,6 +93,10 @@ fn run_squares(object: &[u8]) -> gmirc::Result<[u32; 130]> {
 fn the_object_of_each_gpu_runs() {
     for gpu in Target::gpus().filter(|gpu| gpu.starts_with("gfx")) {
         let target = Target::new(gpu).unwrap();
+        if gpu.starts_with("gfx6") || gpu.starts_with("gfx7") {
+            assert_eq!(squares(&target).to_binary(&target).unwrap_err().kind(), gmirc::ErrorKind::Unsupported);
+            continue;
+        }
         let out = run_squares(&loadable(&squares(&target), &target)).unwrap_or_else(|error| panic!("{gpu}: {error}"));
         assert_eq!(out, std::array::from_fn(|i| (i * i) as u32), "{gpu}");
     }

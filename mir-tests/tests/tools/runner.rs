@@ -73,8 +73,8 @@ fn another_program_gpu_or_pass_is_unsupported() {
         ("needs-sed.mir", "llc -mcpu=gfx900 %s -o - | sed 1d", "it needs the program 'sed'"),
         ("needs-cse.mir", "not llc -run-pass=legalizer,machine-cse %s", "it needs the pass 'machine-cse'"),
         ("needs-flag.mir", "not llc -mcpu=gfx900 -debug-only=isel %s", "it needs the flag '-debug-only'"),
-        ("needs-default.mir", "not llc -mtriple=amdgcn %s", "it needs llc's default GPU"),
-        ("needs-tahiti.mir", "llc -mcpu=tahiti %s -o -", "it needs the GPU 'tahiti'"),
+        ("needs-default.mir", "not llc -mtriple=r600 %s", "it needs llc's default GPU"),
+        ("needs-gfx1250.mir", "llc -mcpu=gfx1250 %s -o -", "it needs the GPU 'gfx1250'"),
     ] {
         let (_, report) = test(&[], &scratch_file(name, &format!("# RUN: {command}\n{FOR_LLVM}")));
         assert_has(&report, reason);
@@ -84,15 +84,14 @@ fn another_program_gpu_or_pass_is_unsupported() {
 
 #[test]
 fn a_line_for_another_gpu_is_skipped_alone() {
-    let other =
-        "# RUN: llc -mcpu=tahiti %s -o - 2> %t | FileCheck -check-prefix=SI %s\n# RUN: FileCheck %s < %t\n# SI: kept\n";
+    let other = "# RUN: llc -mcpu=gfx1250 %s -o - 2> %t | FileCheck -check-prefix=SI %s\n# RUN: FileCheck %s < %t\n# SI: kept\n";
     let path = scratch_file("two-gpus.mir", &[other, RUN, FOR_LLVM].concat());
     assert_has(&test(&[], &path).1, "line 4: RUN:");
     assert_has(&test(&["--bless"], &path).1, "1 rewritten, 2 RUN lines skipped");
     assert_has(&fs::read_to_string(&path).unwrap(), "# SI: kept\n");
     let (status, report) = test(&["--strict"], &path);
     assert_eq!(status, 0);
-    assert_has(&report, "line 2: it needs the GPU 'tahiti'");
+    assert_has(&report, "line 2: it needs the GPU 'gfx1250'");
 }
 
 #[test]

@@ -348,11 +348,17 @@ fn gpu_table() -> String {
     let mut families: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for name in Gpu::names() {
         let gpu = Gpu::new(name, "").unwrap();
-        families.entry((gpu.generation(), gpu.wave_size())).or_default().push(format!("`{name}`"));
+        let generation = gpu.require_machine_code().ok().map(|()| gpu.generation());
+        families.entry((generation, gpu.wave_size())).or_default().push(format!("`{name}`"));
     }
-    let row = |((generation, wave_size), names): ((_, u32), Vec<String>)| {
+    let row = |((generation, wave_size), names): ((Option<_>, u32), Vec<String>)| {
+        let oldest = "gfx6 and gfx7, as far as selected MIR".to_owned();
         let lanes = if wave_size == 32 { "32, or 64 with `+wavefrontsize64`" } else { "64" };
-        format!("| {} | {lanes} | {} |\n", format!("{generation:?}").to_lowercase(), names.join(", "))
+        format!(
+            "| {} | {lanes} | {} |\n",
+            generation.map_or(oldest, |it| format!("{it:?}").to_lowercase()),
+            names.join(", ")
+        )
     };
     let older = Target::gpus().skip(Gpu::names().count()).map(|name| format!("`{name}`"));
     String::from_iter(families.into_iter().map(row))

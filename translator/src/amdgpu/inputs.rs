@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gmir::{Intrinsic, IrFunction};
-use gmir_amdgpu::abi::{CallingConvention, Inputs};
+use gmir_amdgpu::abi::{CallingConvention, Inputs, LISTS_QUEUE};
 use gmir_amdgpu::{Feature, Gpu, intrinsic, space};
 use gmir_llvm_ir::GlobalId;
 use index_vec::{IndexVec, index_vec};
@@ -12,7 +12,6 @@ use crate::unit::{Callee, Unit};
 
 /// A kernel's metadata lists these. They stay as its attributes allow, so that a runtime sees what llc would show it.
 const INTERFACE: Inputs = Inputs::HIDDEN_ARGUMENTS
-    .union(Inputs::QUEUE_PTR)
     .union(Inputs::COMPLETION_ACTION)
     .union(Inputs::DEFAULT_QUEUE)
     .union(Inputs::HEAP_PTR)
@@ -98,6 +97,9 @@ pub(super) fn state(function: &mut IrFunction, needed: Inputs) {
     if wanted != stated {
         let is_denial = |key: &str| Inputs::empty().denials().any(|denial| denial == key);
         let others = function.attributes.iter().filter(|(key, _)| !is_denial(key)).cloned();
-        function.attributes = Arc::from_iter(others.chain(wanted.denials().map(|key| (key.to_owned(), String::new()))));
+        // Its place among the hidden arguments stays, but not its registers: tinygrad's loader does not fill those.
+        let listed = (stated - wanted).contains(Inputs::QUEUE_PTR).then_some(LISTS_QUEUE);
+        let added = wanted.denials().chain(listed).map(|key| (key.to_owned(), String::new()));
+        function.attributes = Arc::from_iter(others.chain(added));
     }
 }

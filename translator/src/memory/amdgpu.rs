@@ -28,11 +28,11 @@ impl MemoryTarget for Subtarget {
     fn effect(intrinsic: Intrinsic) -> Effect {
         let props = ISA.intrinsics[intrinsic.index()].props;
         let memories = match intrinsic {
-            S_BARRIER | WAVE_BARRIER | S_WAITCNT => return Effect::Synchronizes,
+            S_BARRIER | WAVE_BARRIER | S_WAITCNT | WAIT_ASYNCMARK => return Effect::Synchronizes,
             IF | ELSE | LOOP | END_CF | KILL | WQM_DEMOTE | LIVE_MASK | UNREACHABLE | ENDPGM | INIT_EXEC
             | INIT_EXEC_FROM_INPUT | INIT_WHOLE_WAVE | EXP | EXP_COMPR | EXP_ROW | SCHED_BARRIER
             | SCHED_GROUP_BARRIER | IGLP_OPT | S_NOP | S_SLEEP | S_SETPRIO | S_SETREG | S_GETREG | S_MEMTIME
-            | S_MEMREALTIME | SIDEEFFECT => {
+            | S_MEMREALTIME | SIDEEFFECT | ASYNCMARK => {
                 return Effect::Pins;
             }
             DS_APPEND | DS_CONSUME | DS_READ_TR4_B64 | DS_READ_TR6_B96 | DS_READ_TR8_B64 | DS_READ_TR16_B64 => SHARED,

@@ -167,7 +167,13 @@ impl<'a> Kernel<'a> {
             ("dynamic_lds_size", 120, 4, has_dynamic_lds),
             ("private_base", 192, 4, !target.has(Feature::ApertureRegs)),
             ("shared_base", 196, 4, !target.has(Feature::ApertureRegs)),
-            ("queue_ptr", 200, 8, target.argument(Preloaded::QueuePtr).is_some()),
+            (
+                "queue_ptr",
+                200,
+                8,
+                target.argument(Preloaded::QueuePtr).is_some()
+                    || self.source.attribute(gmir_amdgpu::abi::LISTS_QUEUE).is_some(),
+            ),
         ];
         let others =
             others.into_iter().filter(|row| row.3).map(|(name, offset, size, _)| (name.to_owned(), offset, size));

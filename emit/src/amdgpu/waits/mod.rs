@@ -8,7 +8,7 @@ use gmir::{Block, Function, InsertPoint, Inst, Pass, PassContext, Props, Result,
 use gmir_amdgpu::code::{Counters, Family, Hazard, Limits};
 use gmir_amdgpu::op::*;
 use gmir_amdgpu::{Feature, Gpu, Subtarget, View, Writer, reg};
-use open::Open;
+use open::{Open, Transfer, scopes_of};
 
 const RULE: &str = "wait";
 const BEFORE_LOOP: &str = "wait-before-loop";
@@ -139,6 +139,15 @@ fn step(gpu: &Gpu, family: Family, func: &Function, inst: Inst, open: &mut Open)
             open.wait(limits);
             return (limits, false);
         }
+        (ASYNCMARK, _) => {
+            open.mark();
+            return (Limits::NONE, false);
+        }
+        (WAIT_ASYNCMARK, _) => {
+            let limits = open.needed_for_marks(func.input_imm(inst, 0));
+            open.wait(limits);
+            return (limits, false);
+        }
         (S_SETPC_B64_return | SI_RETURN_TO_EPILOG, _) => Limits::draining(open.raised - Counters::STORES),
         // Older GPUs cannot back off from a barrier to serve a fault.
         (S_BARRIER, _) if !gpu.has(Feature::Gfx90a) && !gpu.has(Feature::Gfx10) => {
@@ -163,14 +172,9 @@ fn step(gpu: &Gpu, family: Family, func: &Function, inst: Inst, open: &mut Open)
     match view.map(|view| (view, view.code.counters(family))) {
         _ if opcode == SI_CALL => *open = Open::after_call(),
         Some((view, counters)) if !counters.is_empty() => {
-            open.issue(&view, counters, scopes_of(func, inst), family != Family::Gfx12)
+            open.issue(&view, counters, || Transfer::of(func, inst), family != Family::Gfx12)
         }
         _ => {}
     }
     (limits, true)
-}
-
-fn scopes_of(func: &Function, inst: Inst) -> Scopes {
-    let mut all = func.memory_operands(inst).iter().map(|memory| func.facts(memory).scopes);
-    all.next().filter(|&first| all.all(|other| other == first)).unwrap_or_default()
 }

@@ -1,12 +1,14 @@
 //! The requests that may be under way at a point of the code.
 
-use gmir::{PhysReg, Props, Scopes};
+use gmir::{Function, Inst, PhysReg, Props, Scopes};
 use gmir_amdgpu::code::{Counters, Hazard, Limits, Unit, WAITED};
 use gmir_amdgpu::reg::{self, File};
 use gmir_amdgpu::{Encoding, Mark, Role, View};
 
 /// No counter tells more requests apart.
 const MOST_COUNTED: u8 = 63;
+/// Transfers that are older than so many marks count as one.
+const MOST_MARKS: u8 = 16;
 /// It stands for all of LDS, which a load can fill as it does a register.
 const LDS: PhysReg = reg::LDS_DIRECT;
 
@@ -28,8 +30,28 @@ struct Promise {
     counter: u8,
     /// The fewest requests that have raised the counter since, on any path.
     later: u8,
-    /// For [`LDS`], the part that it fills.
+    transfer: Transfer,
+}
+
+/// What more there is to know of a load into LDS.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Transfer {
+    /// The part that it fills.
     scopes: Scopes,
+    is_asynchronous: bool,
+    /// How many `ASYNCMARK`s have come since.
+    marks: u8,
+}
+
+impl Transfer {
+    pub fn of(func: &Function, inst: Inst) -> Transfer {
+        Transfer { scopes: scopes_of(func, inst), is_asynchronous: func.is_asynchronous(inst), marks: 0 }
+    }
+}
+
+pub(super) fn scopes_of(func: &Function, inst: Inst) -> Scopes {
+    let mut all = func.memory_operands(inst).iter().map(|memory| func.facts(memory).scopes);
+    all.next().filter(|&first| all.all(|other| other == first)).unwrap_or_default()
 }
 
 #[derive(Clone)]
@@ -69,7 +91,8 @@ impl Open {
         (self.raised, self.disordered) = (self.raised | other.raised, self.disordered | other.disordered);
         for new in &other.promises {
             let is_same = |old: &&mut Promise| {
-                (old.register, old.counter, old.claim, old.scopes) == (new.register, new.counter, new.claim, new.scopes)
+                (old.register, old.counter, old.claim, old.transfer)
+                    == (new.register, new.counter, new.claim, new.transfer)
             };
             match self.promises.iter_mut().find(is_same) {
                 Some(old) if old.later <= new.later => continue,
@@ -98,18 +121,33 @@ impl Open {
         if self.summary[half] & bits == 0 {
             return;
         }
-        for promise in self
-            .promises
-            .iter()
-            .filter(|it| reg::overlap(it.register, reg::whole_words(register)) && it.scopes.may_overlap(scopes))
-        {
-            let counter = usize::from(promise.counter);
-            if !matches!((promise.claim, write), (Claim::Reads, None) | (Claim::FillsInTurn, Some(Claim::FillsInTurn)))
-            {
-                let limit = if self.disordered.contains(WAITED[counter]) { 0 } else { promise.later };
-                limits.0[counter] = limits.0[counter].min(limit);
-            }
+        let is_in_the_way = |it: &&Promise| {
+            reg::overlap(it.register, reg::whole_words(register))
+                && it.transfer.scopes.may_overlap(scopes)
+                && !it.transfer.is_asynchronous
+                && !matches!((it.claim, write), (Claim::Reads, None) | (Claim::FillsInTurn, Some(Claim::FillsInTurn)))
+        };
+        self.promises.iter().filter(is_in_the_way).for_each(|promise| self.insist_on(promise, limits));
+    }
+
+    fn insist_on(&self, promise: &Promise, limits: &mut Limits) {
+        let counter = usize::from(promise.counter);
+        let limit = if self.disordered.contains(WAITED[counter]) { 0 } else { promise.later };
+        limits.0[counter] = limits.0[counter].min(limit);
+    }
+
+    pub fn mark(&mut self) {
+        for Promise { transfer, .. } in self.promises.iter_mut().filter(|it| it.register == LDS) {
+            transfer.marks = (transfer.marks + 1).min(MOST_MARKS);
         }
+    }
+
+    /// The wait for the transfers before each mark but the latest so many.
+    pub fn needed_for_marks(&self, spared: i64) -> Limits {
+        let (mut limits, spared) = (Limits::NONE, (spared as u16).min(u16::from(MOST_MARKS) - 1));
+        let due = self.promises.iter().filter(|it| u16::from(it.transfer.marks) > spared);
+        due.for_each(|promise| self.insist_on(promise, &mut limits));
+        limits
     }
 
     /// The wait before an instruction can touch these operands.
@@ -143,7 +181,13 @@ impl Open {
     }
 
     /// `fills_in_turn` says that plain loads write their registers in order, which since gfx12 they need not.
-    pub fn issue(&mut self, view: &View<'_>, mut counters: Counters, scopes: Scopes, fills_in_turn: bool) {
+    pub fn issue(
+        &mut self,
+        view: &View<'_>,
+        mut counters: Counters,
+        transfer: impl Fn() -> Transfer,
+        fills_in_turn: bool,
+    ) {
         let is_gds = view.desc.has(Mark::GDS) || view.immediate(Role::Gds) != 0;
         if is_gds {
             counters |= Counters::EXPORTS;
@@ -158,9 +202,9 @@ impl Open {
             let earlier = self.promises.iter_mut().filter(|it| it.counter == counter);
             earlier.for_each(|it| it.later = (it.later + 1).min(MOST_COUNTED));
             let mut promise = |register, claim| {
-                let scopes = if register == LDS { scopes } else { Scopes::default() };
-                self.promises.retain(|it| (it.register, it.counter, it.scopes) != (register, counter, scopes));
-                self.promise(Promise { register, claim, counter, later: 0, scopes });
+                let transfer = if register == LDS { transfer() } else { Transfer::default() };
+                self.promises.retain(|it| (it.register, it.counter, it.transfer) != (register, counter, transfer));
+                self.promise(Promise { register, claim, counter, later: 0, transfer });
             };
             if WAITED[usize::from(counter)] == Counters::EXPORTS && (is_gds || view.code.unit == Unit::Export) {
                 view.read().filter(|&it| reg::is_vector(it)).for_each(|register| promise(register, Claim::Reads));

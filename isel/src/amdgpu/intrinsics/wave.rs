@@ -10,7 +10,7 @@ use crate::amdgpu::prelude::*;
 use crate::rule::{Key, Rule};
 
 /// The intrinsics that are one instruction with the same immediates.
-const VERBATIM: [(Intrinsic, Opcode); 39] = [
+const VERBATIM: [(Intrinsic, Opcode); 41] = [
     (intrinsic::S_BARRIER, op::S_BARRIER),
     (intrinsic::S_BARRIER_WAIT, op::S_BARRIER_WAIT),
     (intrinsic::S_WAIT_LOADCNT, op::S_WAIT_LOADCNT),
@@ -21,6 +21,8 @@ const VERBATIM: [(Intrinsic, Opcode); 39] = [
     (intrinsic::S_WAIT_SAMPLECNT, op::S_WAIT_SAMPLECNT),
     (intrinsic::S_WAIT_BVHCNT, op::S_WAIT_BVHCNT),
     (intrinsic::WAVE_BARRIER, op::WAVE_BARRIER),
+    (intrinsic::ASYNCMARK, op::ASYNCMARK),
+    (intrinsic::WAIT_ASYNCMARK, op::WAIT_ASYNCMARK),
     (intrinsic::SCHED_BARRIER, op::SCHED_BARRIER),
     (intrinsic::SCHED_GROUP_BARRIER, op::SCHED_GROUP_BARRIER),
     (intrinsic::IGLP_OPT, op::IGLP_OPT),

@@ -11,7 +11,12 @@ use super::Cx;
 use crate::function::{Operation, Val, invalid, unsupported};
 
 impl Cx<'_, '_> {
-    pub(super) fn target_intrinsic(&mut self, intrinsic: Intrinsic, it: &Operation<'_>) -> Result<Val> {
+    pub(super) fn target_intrinsic(
+        &mut self,
+        mut intrinsic: Intrinsic,
+        is_asynchronous: bool,
+        it: &Operation<'_>,
+    ) -> Result<Val> {
         let info = &self.func.isa.intrinsics[intrinsic.index()];
         let mut types = it.operands.iter().map(|&value| self.type_of(value)).chain([it.ty]);
         let is_for_others = computes_with_floats(intrinsic) && !info.name.contains("bf16");
@@ -51,29 +56,23 @@ impl Cx<'_, '_> {
                 made = 1;
             }
             (intrinsic::LOAD_TO_LDS, &mut [resource, offset, lds, size, start, policy], _) => {
-                return self.buffer_to_lds([resource, offset, lds, size, start, policy], it);
+                let zero = self.integer(Ty::S32, 0).into();
+                inputs = SmallVec::from_slice(&[resource, lds, size, offset, zero, start, policy]);
+                intrinsic = intrinsic::RAW_PTR_BUFFER_LOAD_LDS;
             }
             _ => {}
         }
         let inst = self.call_intrinsic(intrinsic, &results[..made], &inputs);
         let flags = self.flags_for_bits(it);
         self.func.set_flags(inst, flags);
-        if let Some(memory) = self.touched(inst, intrinsic, image.as_ref(), it)? {
+        if let Some(mut memory) = self.touched(inst, intrinsic, image.as_ref(), it)? {
+            if is_asynchronous {
+                let facts = AccessFacts { is_asynchronous, ..self.func.facts(&memory) };
+                memory.facts = self.func.add_facts(facts);
+            }
             self.func.set_memory(inst, &[memory]);
         }
         Ok(self.value_in(&results))
-    }
-
-    fn buffer_to_lds(
-        &mut self,
-        [resource, offset, lds, size, start, policy]: [Operand; 6],
-        it: &Operation<'_>,
-    ) -> Result<Val> {
-        let (load, zero) = (intrinsic::RAW_PTR_BUFFER_LOAD_LDS, self.integer(Ty::S32, 0).into());
-        let inst = self.call_intrinsic(load, &[], &[resource, lds, size, offset, zero, start, policy]);
-        let memory = self.touched(inst, load, None, it)?;
-        self.func.set_memory(inst, memory.as_slice());
-        Ok(Val::NONE)
     }
 
     /// Without a memory operand, an access would be taken for an atomic one of the widest scope.

@@ -19,6 +19,8 @@ use gmir_llvm_ir::{self as llvm, Attachment, Binary, Op, Type};
 
 use super::Translator;
 use crate::function::{Call, Emitter, Lowering, Operation, Val, unsupported};
+use crate::unit::base_name;
+use gmir_amdgpu::{ISA, intrinsic::loads_into_lds};
 
 /// The state of one function.
 pub struct Amdgpu<'t> {
@@ -104,8 +106,11 @@ impl Lowering for Amdgpu<'_> {
         name: &str,
         it: &Operation<'_>,
     ) -> Result<Val> {
+        // Each load into LDS has an asynchronous twin.
+        let twin = || (ISA.find_intrinsic)(&base_name(name).replace(".load.async.", ".load."));
         match intrinsic {
-            Some(intrinsic) => e.target_intrinsic(intrinsic, it),
+            Some(intrinsic) => e.target_intrinsic(intrinsic, false, it),
+            None if let Some(load) = twin().filter(|&it| loads_into_lds(it)) => e.target_intrinsic(load, true, it),
             None => e.old_intrinsic(name, it),
         }
     }
