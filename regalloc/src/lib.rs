@@ -43,13 +43,6 @@ fn enclosing(func: &Function, inst: Inst, part: Operand) -> Option<usize> {
     (sub != SubReg::WHOLE).then(|| func.operands(inst).iter().position(is_whole))?
 }
 
-pub(crate) fn knob(name: &str, default: i32) -> i32 {
-    static ALL: std::sync::LazyLock<Vec<(String, i32)>> = std::sync::LazyLock::new(|| {
-        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect()
-    });
-    ALL.iter().find(|it| it.0 == name).map_or(default, |it| it.1)
-}
-
 /// A guess at how often a block runs.
 fn frequency(cycles: &Cycles, block: Block) -> u64 {
     8u64.pow(std::iter::successors(cycles.innermost(block), |&it| cycles.parent(it)).take(6).count() as u32)

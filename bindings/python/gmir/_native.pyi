@@ -1,8 +1,6 @@
 import builtins
 from collections.abc import Sequence
-from typing import NewType, final
-
-from typing_extensions import Self
+from typing import NewType, Self, final
 
 __all__ = [
     "Argument",

@@ -31,7 +31,7 @@ class AMDLLVMRenderer(llvmir.AMDLLVMRenderer):
 
     def __init__(self, target: Target) -> None:
         vars(compiler_llvm)["AMDLLVMCompiler"] = Compiler
-        super().__init__(target)  # type: ignore[no-untyped-call,unused-ignore]
+        super().__init__(target)
 
 
 _open_device = ops_amd.AMDDevice.__init__
@@ -49,4 +49,4 @@ def install() -> None:
     if is_open and ops_amd.AMDDevice.__init__ is not _open_with_gmir:
         raise RuntimeError("gmir.tinygrad.install() must come before the device AMD is first used")
     vars(compiler_llvm)["AMDLLVMCompiler"] = Compiler
-    ops_amd.AMDDevice.__init__ = _open_with_gmir  # type: ignore[method-assign]
+    ops_amd.AMDDevice.__init__ = _open_with_gmir

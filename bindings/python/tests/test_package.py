@@ -5,10 +5,11 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import gmir
 import numpy as np
 import pytest
 from gmir._samples import GRID, GROUP, SAMPLES, inputs
+
+import gmir
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 SAXPY = (EXAMPLES / "saxpy.ll").read_text()

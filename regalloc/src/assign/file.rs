@@ -9,6 +9,9 @@ use crate::{File, RegSet};
 
 /// What a register costs a search, in halves of a move.
 pub(super) mod cost {
+    pub const AWKWARD_MOVE: u32 = 4;
+    /// Within a loop, so many more registers cost one unit, as long as they cost no wave.
+    pub const GROWTH_IN_LOOP: u32 = 8;
     /// Another word may then have to be moved, later.
     pub const AWAITED: u32 = 1;
     pub const MOVE: u32 = 2;
@@ -142,7 +145,7 @@ impl RegisterFile {
         for first in (0..=File::SIZE - words).step_by(align as usize) {
             let beyond = |end: u32| (first + words).saturating_sub(end);
             let within_room = if self.is_in_loop {
-                beyond(self.limit).div_ceil(crate::knob("LOOPG", 8) as u32)
+                beyond(self.limit).div_ceil(cost::GROWTH_IN_LOOP)
             } else {
                 cost::GROWTH * beyond(self.limit)
             };

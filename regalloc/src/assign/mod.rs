@@ -170,9 +170,7 @@ impl<'a, T: RegisterTarget> Assignment<'a, T> {
     fn price_of_move(&self, word: Option<Word>) -> u32 {
         let Some((word, data)) = word.map(|word| (word, &self.code.words[word])) else { return cost::MOVE };
         let is_under_way = data.is_loaded && data.block == self.block;
-        cost::MOVE
-            + crate::knob("LOADED", 4) as u32 * u32::from(is_under_way)
-            + crate::knob("WIDE", 4) as u32 * u32::from(self.code.tuple_width(word) > 2)
+        cost::MOVE + cost::AWKWARD_MOVE * (u32::from(is_under_way) + u32::from(self.code.tuple_width(word) > 2))
     }
 
     /// Moves the word in a register, if there is one, out of the way.

@@ -18,7 +18,7 @@ use index_vec::{IndexVec, index_vec};
 use self::interleave::Duration;
 use crate::code::{Code, Run, Step, TupleData, Word};
 use crate::liveness::Liveness;
-use crate::{Effects, File, Files, RegSet, RegisterTarget, frequency, knob};
+use crate::{Effects, File, Files, RegSet, RegisterTarget, frequency};
 
 pub(crate) const RULES: [(&str, &str); 6] = [
     (frugal::RULE, "moves up, in an order that is built anew for the fewest registers"),
@@ -35,6 +35,9 @@ const WEIGHED: [File; 2] = [File::Scalar, File::Vector];
 /// How many vector registers the filling of gaps may add to what the function needs.
 const SLACK: u32 = 4;
 
+/// The estimate is rough, so a wave is given up only if the time falls to this share.
+const WORTH_A_WAVE: f64 = 0.9;
+
 pub(crate) fn run<T: RegisterTarget>(
     func: &mut Function,
     module: &IrModule,
@@ -50,8 +53,7 @@ pub(crate) fn run<T: RegisterTarget>(
     let tier_of = |func: &Function, least| {
         let mut tier = target.free_of_charge(func, module, least);
         let all = tier.room[File::Vector];
-        tier.room[File::Vector] -=
-            margin.map_or(0, |words| (words * knob("MM", 1) as u32).min(all / knob("MD", 8) as u32));
+        tier.room[File::Vector] -= margin.map_or(0, |words| words.min(all / 8));
         (tier, all)
     };
     let ample = target.free_of_charge(func, module, Files::default()).room;
@@ -82,7 +84,7 @@ pub(crate) fn run<T: RegisterTarget>(
             former.push((*block, scheduler.code.blocks[*block].steps.clone()));
             *duration = scheduler.hide_latency(*block, &mut demand, next.room);
         }
-        if time(&tried, next.waves) >= knob("GAIN", 90) as f64 / 100.0 * time(&durations, tier.waves) {
+        if time(&tried, next.waves) >= WORTH_A_WAVE * time(&durations, tier.waves) {
             former.into_iter().for_each(|(block, steps)| scheduler.restore(block, steps));
             break;
         }
@@ -118,7 +120,7 @@ impl<T: RegisterTarget> Scheduler<'_, T> {
     fn relieve(&mut self, block: Block, ample: Files<u32>) {
         let excess = |peak: Files<u32>| [File::Vector, File::Scalar].map(|file| peak[file].saturating_sub(ample[file]));
         let before = excess(self.liveness.loads[block].peak);
-        if before != [0; 2] && knob("SINK", 1) == 1 {
+        if before != [0; 2] {
             self.gather(block);
             sink::run(self.func, &mut self.region, self.code, self.liveness, block);
             let sunk = std::mem::take(&mut self.region.units);
@@ -126,7 +128,7 @@ impl<T: RegisterTarget> Scheduler<'_, T> {
             self.region.units = sunk;
         }
         let before = excess(self.liveness.loads[block].peak);
-        if before[0] > 0 && knob("FRUGAL", 1) == 1 {
+        if before[0] > 0 {
             self.gather(block);
             let units = frugal::run(self.func, &mut self.region, self.code, self.liveness, block);
             self.adopt_if(block, &units, |peak| excess(peak) < before);
