@@ -8,8 +8,9 @@
 //! 2. `liveness` finds where each word dies, and how many are live at each point.
 //! 3. `schedule` reorders each block: first for fewer live words, then for earlier loads, and last for fewer stalls.
 //! 4. `parking` picks the words that stay in memory between blocks, if not all fit.
-//! 5. `assign` gives out registers in one walk over the blocks, and spills when a file is full.
-//! 6. [`check`] follows each value through the result, and knows nothing of the others.
+//! 5. `booking` picks places for the vector tuples.
+//! 6. `assign` gives out registers in one walk over the blocks, and spills when a file is full.
+//! 7. [`check`] follows each value through the result, and knows nothing of the others.
 //!
 //! Each lane takes a path through the control-flow graph, and a vector copy moves only the lanes that are on. So a copy
 //! is right wherever exactly the lanes of its block are on. No such place lies on an edge out of a divergent branch,
@@ -18,6 +19,7 @@
 #[cfg(feature = "amdgpu")]
 pub mod amdgpu;
 mod assign;
+mod booking;
 pub mod check;
 mod code;
 mod liveness;
@@ -27,6 +29,7 @@ mod schedule;
 mod target;
 mod words;
 
+use booking::Bookings;
 use gmir::analysis::Cycles;
 use gmir::pass::RuleInfo;
 use gmir::{Block, Function, Inst, Operand, Pass, PassContext, RegUse, Result, SubReg};
@@ -41,6 +44,13 @@ fn enclosing(func: &Function, inst: Inst, part: Operand) -> Option<usize> {
         it.is_implicit() && matches!(*it, Operand::Reg(other, how) if other == reg && how.sub == SubReg::WHOLE)
     };
     (sub != SubReg::WHOLE).then(|| func.operands(inst).iter().position(is_whole))?
+}
+
+pub(crate) fn knob(name: &str, default: u32) -> u32 {
+    static ALL: std::sync::LazyLock<Vec<(String, u32)>> = std::sync::LazyLock::new(|| {
+        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect()
+    });
+    ALL.iter().find(|it| it.0 == name).map_or(default, |it| it.1)
 }
 
 /// A guess at how often a block runs.
@@ -66,7 +76,14 @@ impl<T: RegisterTarget> Pass<T> for Allocator {
         let supply = target.supply(func, module, &liveness.needs(&code));
         let parked = parking::plan(func, target, order, cycles, &supply, &mut code, &mut liveness);
         let room = target.free_of_charge(func, module, liveness.demand()).room;
-        assign::Assignment::new(func, target, &code, &liveness, &supply, room, parked).run(order, cycles)?;
+        let bookable = (supply.usable[File::Vector] - supply.costly[File::Vector])
+            & RegSet::below(room[File::Vector].min(liveness.demand()[File::Vector] + knob("CAP", 256)));
+        let is_roomy =
+            code.preserved.is_none() && liveness.demand()[File::Vector] <= bookable.len() && knob("B", 1) == 1;
+        let bookings =
+            if is_roomy { Bookings::of(func, order, &code, &liveness, bookable) } else { Bookings::default() };
+        assign::Assignment::new(func, target, &code, &liveness, &supply, room, (parked, bookings))
+            .run(order, cycles)?;
         func.forget_virtual_registers();
         func.live_ins.iter_mut().for_each(|live_in| live_in.reg = None);
         func.header.claim_allocated();

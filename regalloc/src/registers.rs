@@ -136,12 +136,19 @@ impl RegSet {
     /// The first multiple of `align` at which so many registers in a row are in the set.
     #[inline]
     pub fn first_run(self, words: u32, align: u32) -> Option<u32> {
-        // Each bit is replaced by the next.
-        let lowered = |RegSet(bits): RegSet| {
-            RegSet(std::array::from_fn(|group| bits[group] >> 1 | bits.get(group + 1).map_or(0, |next| next << 63)))
-        };
-        let aligned = RegSet([u64::MAX / (u64::MAX >> (64 - align.min(64))); _]);
-        ((1..words).fold(self, |starts, _| starts & lowered(starts)) & aligned).first()
+        ((1..words).fold(self, |starts, _| starts & starts.lowered(1)) & RegSet::multiples(align)).first()
+    }
+
+    #[inline]
+    pub fn multiples(of: u32) -> RegSet {
+        RegSet([u64::MAX / (u64::MAX >> (64 - of.min(64))); _])
+    }
+
+    /// Those that lie so far below one of its own.
+    #[inline]
+    pub fn lowered(self, by: u32) -> RegSet {
+        let group = |index: usize| u128::from(self.0.get(index + by as usize / 64).copied().unwrap_or(0));
+        RegSet(std::array::from_fn(|index| ((group(index + 1) << 64 | group(index)) >> (by % 64)) as u64))
     }
 
     /// In rising order.

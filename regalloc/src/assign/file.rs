@@ -90,6 +90,12 @@ impl RegisterFile {
         self.limit = self.limit.max(index + 1);
     }
 
+    /// Whether registers up to here are better than a move.
+    #[inline]
+    pub fn may_grow_to(&self, end: u32) -> bool {
+        end <= self.limit || end <= self.room.min(self.limit + crate::knob("GROW", 1)) && !self.costly.contains(end - 1)
+    }
+
     pub fn keep_for(&mut self, index: u32, word: Word) {
         self.awaited.insert(index);
         self.awaiters[index as usize] = Packed::some(word);

@@ -13,6 +13,7 @@ use index_vec::{IndexVec, index_vec};
 pub(crate) use spills::RULES;
 use spills::Spills;
 
+use crate::booking::Bookings;
 use crate::code::{Code, Step, TupleData, Word};
 use crate::liveness::Liveness;
 use crate::parking::Parked;
@@ -30,6 +31,7 @@ pub(crate) struct Assignment<'a, T> {
     /// Where each live word is, unless another holds that register.
     homes: IndexVec<Word, u32>,
     plans: IndexVec<Word, Plan>,
+    bookings: Bookings,
     /// By the root of a web, the register that its last member got, or that one of them must come to.
     web_homes: IndexVec<Word, Option<u8>>,
     /// For the blocks that have been visited.
@@ -59,11 +61,16 @@ impl<'a, T: RegisterTarget> Assignment<'a, T> {
         liveness: &'a Liveness,
         supply: &Supply,
         room: Files<u32>,
-        parked: Parked,
+        (parked, bookings): (Parked, Bookings),
     ) -> Self {
         // Scalar registers seldom decide how many waves fit.
         let demand = liveness.demand();
-        let expected = |file| if file == File::Scalar { File::SIZE } else { demand[file].next_multiple_of(GRANULE) };
+        let top = bookings.top;
+        let expected = |file| match file {
+            File::Scalar => File::SIZE,
+            File::Vector => demand[file].next_multiple_of(crate::knob("G", GRANULE)).max(top),
+            _ => demand[file].next_multiple_of(GRANULE),
+        };
         let mut web_homes = index_vec![None; code.words.len()];
         for (port, first) in code.ports.iter().filter_map(|port| Some((port, port.fixed?))) {
             code.defined(port.words)
@@ -76,6 +83,7 @@ impl<'a, T: RegisterTarget> Assignment<'a, T> {
             homes: index_vec![0; code.words.len()],
             plans: index_vec![Plan::Open; code.words.len()],
             web_homes,
+            bookings,
             borders: func.blocks.iter().map(|_| None).collect(),
             spills: Spills::new(parked),
             block: Block::new(0),
@@ -198,8 +206,9 @@ impl<'a, T: RegisterTarget> Assignment<'a, T> {
         let plan = std::mem::replace(&mut self.plans[word], Plan::Written);
         if let Plan::Awaited(awaited) = plan {
             self.files[data.file].stop_keeping(awaited.into());
-        } else if let Some((tuple, offset)) =
-            code.words[data.heir].tuple.filter(|_| self.plans[data.heir] != Plan::Written || data.heir == word)
+        } else if self.bookings.place_of(word) != Some(index)
+            && let Some((tuple, offset)) =
+                code.words[data.heir].tuple.filter(|_| self.plans[data.heir] != Plan::Written || data.heir == word)
             && !matches!(self.plans[data.heir], Plan::Awaited(_))
             && let Some(first) =
                 index.checked_sub(offset.into()).filter(|first| first.is_multiple_of(code.tuples[tuple].align))
@@ -223,6 +232,43 @@ impl<'a, T: RegisterTarget> Assignment<'a, T> {
     /// are taken. `suggested` would save a move.
     #[inline]
     fn choose(&self, word: Word, words: u32, align: u32, suggested: Option<u32>, avoided: RegSet) -> Option<u32> {
+        let (file, web_home) = (&self.files[self.file_of(word)], self.web_homes[self.code.words[word].web]);
+        let is_astray = |first| matches!(self.plans[word], Plan::Awaited(index) if u32::from(index) != first);
+        if let Some(first) =
+            self.bookings.place_of(word).filter(|&first| !is_astray(first) && first.is_multiple_of(align))
+        {
+            // What has come there without a booking must go.
+            let yields =
+                |index| file.holder(index).is_none_or(|it| words > 1 && self.bookings.place_of(it) != Some(index));
+            let is_open = |index| {
+                (file.usable - avoided).contains(index)
+                    && (!file.taken.contains(index) || file.holder(index).is_some() && yields(index))
+            };
+            if (first..first + words).all(is_open) {
+                return Some(first);
+            }
+        }
+        let is_unbound = web_home.is_none() && self.plans[word] == Plan::Open && suggested.is_none();
+        let around_bookings = || {
+            let booked = self.bookings.in_the_way_of(self.code, word)?;
+            self.choose_freely(word, words, align, None, avoided | booked | file.taken)
+                .filter(|first| file.may_grow_to(first + words))
+        };
+        is_unbound
+            .then(around_bookings)
+            .flatten()
+            .or_else(|| self.choose_freely(word, words, align, suggested, avoided))
+    }
+
+    #[inline]
+    fn choose_freely(
+        &self,
+        word: Word,
+        words: u32,
+        align: u32,
+        suggested: Option<u32>,
+        avoided: RegSet,
+    ) -> Option<u32> {
         let (data, file) = (&self.code.words[word], &self.files[self.file_of(word)]);
         let is_loner = data.tuple.is_none()
             && data.heir == word
