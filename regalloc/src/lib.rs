@@ -46,13 +46,6 @@ fn enclosing(func: &Function, inst: Inst, part: Operand) -> Option<usize> {
     (sub != SubReg::WHOLE).then(|| func.operands(inst).iter().position(is_whole))?
 }
 
-pub(crate) fn knob(name: &str, default: u32) -> u32 {
-    static ALL: std::sync::LazyLock<Vec<(String, u32)>> = std::sync::LazyLock::new(|| {
-        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect()
-    });
-    ALL.iter().find(|it| it.0 == name).map_or(default, |it| it.1)
-}
-
 /// A guess at how often a block runs.
 fn frequency(cycles: &Cycles, block: Block) -> u64 {
     8u64.pow(std::iter::successors(cycles.innermost(block), |&it| cycles.parent(it)).take(6).count() as u32)
@@ -76,12 +69,8 @@ impl<T: RegisterTarget> Pass<T> for Allocator {
         let supply = target.supply(func, module, &liveness.needs(&code));
         let parked = parking::plan(func, target, order, cycles, &supply, &mut code, &mut liveness);
         let room = target.free_of_charge(func, module, liveness.demand()).room;
-        let bookable = (supply.usable[File::Vector] - supply.costly[File::Vector])
-            & RegSet::below(room[File::Vector].min(liveness.demand()[File::Vector] + knob("CAP", 256)));
-        let is_roomy =
-            code.preserved.is_none() && liveness.demand()[File::Vector] <= bookable.len() && knob("B", 1) == 1;
-        let bookings =
-            if is_roomy { Bookings::of(func, order, &code, &liveness, bookable) } else { Bookings::default() };
+        let bookable = (supply.usable[File::Vector] - supply.costly[File::Vector]) & RegSet::below(room[File::Vector]);
+        let bookings = Bookings::of(func, order, &code, &liveness, bookable);
         assign::Assignment::new(func, target, &code, &liveness, &supply, room, (parked, bookings))
             .run(order, cycles)?;
         func.forget_virtual_registers();

@@ -43,6 +43,9 @@ pub trait RegisterTarget: Target + 'static {
     /// Such an instruction for one word.
     fn move_of_constant(file: File, value: i32) -> Option<Opcode>;
 
+    /// Whether a result had better not take the register of an input, although it may.
+    fn spares_inputs(&self, func: &Function, inst: Inst) -> bool;
+
     fn effects(&self, func: &Function, inst: Inst, managed: &Files<RegSet>) -> Effects;
 
     /// Whether the instruction may switch lanes on or off.

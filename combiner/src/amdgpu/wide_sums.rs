@@ -75,9 +75,18 @@ fn whole(c: &Combine, words: Words) -> Option<Reg> {
     c.func.defined_regs(split).eq([low, high]).then(|| c.func.input(split, 0))
 }
 
+/// Whether they lie side by side in a wider value, from an even place.
+fn is_aligned_pair(c: &Combine, words: Words) -> bool {
+    let words = words.map(|word| c.func.through_copies(word));
+    let split = c.func.def_with(words[0], G_UNMERGE_VALUES);
+    split.is_some_and(|split| {
+        c.func.results(split).chunks_exact(2).any(|pair| [pair[0].reg(), pair[1].reg()] == words.map(Some))
+    })
+}
+
 /// About how many moves it takes to get two words into neighbouring registers.
 fn moves(c: &Combine, words: Words) -> u32 {
-    if whole(c, words).is_some() || words.iter().all(|&word| is_scalar(c, word)) {
+    if is_aligned_pair(c, words) || words.iter().all(|&word| is_scalar(c, word)) {
         return 0;
     }
     let is_tied = |word| is_scalar(c, word) || c.func.def_with(word, G_UNMERGE_VALUES).is_some();

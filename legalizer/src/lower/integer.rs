@@ -150,7 +150,12 @@ pub const SATURATE: Lowering = lowering("saturate-on-overflow", "selects the bou
     let bound = match opcode {
         G_UADDSAT => cx.constant_like(a, -1),
         G_USUBSAT => cx.constant_like(a, 0),
-        _ => signed_bound(cx, a),
+        // A result that has overflowed has the wrong sign. Of this bound, all words but the highest are the mask itself.
+        _ => {
+            let [sign, greatest] = [cx.sign_mask(result), cx.signed_max(cx.ty(a))];
+            let least = cx.not(greatest);
+            cx.xor(sign, least)
+        }
     };
     value(cx.select(overflow, bound, result))
 });

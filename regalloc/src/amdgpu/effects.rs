@@ -41,7 +41,13 @@ pub(super) fn of(target: &Subtarget, func: &Function, inst: Inst, managed: &File
             false => (effects.flags_read, effects.reads) = (effects.flags_read | flags, effects.reads | state),
         }
     }
+    // Right before the change of the lanes, the two become one instruction.
+    let saves_lanes = || {
+        func.inputs(inst).first().and_then(|it| it.phys()) == Some(target.exec())
+            && func.next_inst(inst).is_some_and(|next| func.has(next, Props::TERMINATOR))
+    };
     if func.has(inst, Props::CALL | Props::TERMINATOR)
+        || matches!(func.opcode(inst), COPY | S_MOV_B32 | S_MOV_B64) && saves_lanes()
         || matches!(func.opcode(inst), INLINEASM | SCHED_BARRIER | S_SETPRIO | S_MEMTIME | S_MEMREALTIME)
     {
         effects.writes = !0;

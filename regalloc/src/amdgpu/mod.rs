@@ -105,6 +105,14 @@ impl RegisterTarget for Subtarget {
         }
     }
 
+    /// Scalar loads in a row are run again after a page fault, so one that overwrites their base needs a gap before it.
+    #[inline]
+    fn spares_inputs(&self, func: &Function, inst: Inst) -> bool {
+        self.has(Feature::Xnack)
+            && func.has(inst, Props::LOAD)
+            && Desc::of(func.opcode(inst)).is_some_and(|desc| desc.encoding == Encoding::Smem)
+    }
+
     fn effects(&self, func: &Function, inst: Inst, managed: &Files<RegSet>) -> Effects {
         effects::of(self, func, inst, managed)
     }

@@ -93,7 +93,7 @@ impl RegisterFile {
     /// Whether registers up to here are better than a move.
     #[inline]
     pub fn may_grow_to(&self, end: u32) -> bool {
-        end <= self.limit || end <= self.room.min(self.limit + crate::knob("GROW", 1)) && !self.costly.contains(end - 1)
+        end <= self.limit || end <= self.room.min(self.limit + 1) && !self.costly.contains(end - 1)
     }
 
     pub fn keep_for(&mut self, index: u32, word: Word) {

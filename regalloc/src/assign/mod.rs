@@ -68,7 +68,7 @@ impl<'a, T: RegisterTarget> Assignment<'a, T> {
         let top = bookings.top;
         let expected = |file| match file {
             File::Scalar => File::SIZE,
-            File::Vector => demand[file].next_multiple_of(crate::knob("G", GRANULE)).max(top),
+            File::Vector => demand[file].next_multiple_of(GRANULE).max(top),
             _ => demand[file].next_multiple_of(GRANULE),
         };
         let mut web_homes = index_vec![None; code.words.len()];

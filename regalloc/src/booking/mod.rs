@@ -13,7 +13,7 @@ use calendar::Calendar;
 use gmir::{Block, Function, Packed, op};
 use index_vec::{IndexVec, index_vec};
 
-use crate::code::{Access, Code, Step, Tuple, Word};
+use crate::code::{Access, Code, Port, Step, Tuple, Word};
 use crate::liveness::Liveness;
 use crate::{File, RegSet};
 
@@ -63,13 +63,14 @@ struct Group {
 }
 
 impl Bookings {
-    /// Of the `usable` registers, for a function that calls nothing.
+    /// Of the `usable` registers. There are none where calls or spills would upset them.
     pub fn of(func: &Function, order: &[Block], code: &Code, liveness: &Liveness, usable: RegSet) -> Bookings {
         let is_vector = |word: Word| code.words[word].file == File::Vector;
         let is_wide = |tuple: Tuple| {
             code.tuples[tuple].align < File::SIZE && code.members(tuple).next().is_some_and(|it| is_vector(it.1))
         };
-        if !code.tuples.indices().any(is_wide) {
+        let is_roomy = code.preserved.is_none() && liveness.demand()[File::Vector] <= usable.len();
+        if !is_roomy || !code.tuples.indices().any(is_wide) {
             return Bookings::default();
         }
         let mut all = Bookings { notes: index_vec![Note::default(); code.words.len()], ..Bookings::default() };
@@ -82,21 +83,11 @@ impl Bookings {
         for word in code.words.indices().filter(|&word| is_vector(word)) {
             let Note { fixed, is_grouped, start, end, web_end, .. } = all.notes[word];
             let is_member = code.words[word].tuple.is_some_and(|(tuple, _)| code.tuples[tuple].align < File::SIZE);
-            if !is_grouped
-                && end > 0
-                && (is_member || fixed.is_some() || web_end.saturating_sub(start) > LONG_LIFE)
-            {
+            if !is_grouped && end > 0 && (is_member || fixed.is_some() || web_end.saturating_sub(start) > LONG_LIFE) {
                 groups.push(all.group(code, word, &mut members));
             }
         }
-        groups.sort_unstable_by_key(|it| {
-            (
-                !it.is_fixed,
-                Reverse(it.width),
-                it.start,
-                it.members.start,
-            )
-        });
+        groups.sort_unstable_by_key(|it| (!it.is_fixed, Reverse(it.width), it.start, it.members.start));
         groups.iter().for_each(|group| all.place(group, &members[group.members.clone()], usable));
         all
     }
@@ -148,7 +139,7 @@ impl Bookings {
             code.defined(port.words).for_each(|(offset, word)| self.notes[word].fixed = Some(first + offset as u8));
         }
         // A copy then is for nothing, and an accumulator stays in its place.
-        let is_taken_over = |port: &&crate::code::Port| port.words.len > 2 || func.opcode(step.inst) == op::COPY;
+        let is_taken_over = |port: &&Port| port.words.len > 2 || func.opcode(step.inst) == op::COPY;
         let Some(result) = ports.iter().filter(is_taken_over).find(|port| port.access == Access::Write) else { return };
         let source = ports.iter().rfind(|port| {
             (port.access, port.file, port.words.len) == (Access::Read, result.file, result.words.len)

@@ -232,7 +232,8 @@ impl<T: RegisterTarget> Translator<'_, T> {
             return Err(self.refuse("a result must be a whole register, and not that of a terminator"));
         }
         let is_early = how.flags.contains(RegFlags::EARLY_CLOBBER)
-            || info.operands.get(position).is_some_and(|it| it.early_clobber);
+            || info.operands.get(position).is_some_and(|it| it.early_clobber)
+            || self.target.spares_inputs(self.func, self.inst);
         let words = self.write(operand, shape);
         self.add_port(position, shape, words, if is_early { Access::EarlyWrite } else { Access::Write });
         Ok(())

@@ -68,6 +68,7 @@ const HINT_OR_QUERY: Intrinsic = VERBATIM[0].0;
 pub const FAMILY: Rules = &[Rule { roots: &VERBATIM_KEYS, ..ANY_VERBATIM[0] }];
 
 pub const RULES: Rules = rules! {
+    "barrier-of-one-wave" S_BARRIER => ANY: by(barrier_of_one_wave);
     "split-barrier" S_BARRIER if Has(Gfx12) => ANY: by(split_barrier);
     "signal-barrier" S_BARRIER_SIGNAL | S_BARRIER_SIGNAL_ISFIRST if Has(Gfx12) => ANY: by(signal_barrier);
     "wait-for-exports" S_WAIT_EVENT_EXPORT_READY if Has(Gfx12) => ANY: S_WAIT_EVENT(EXPORTS_READY);
@@ -92,6 +93,7 @@ fn verbatim(cx: &mut Cx, inst: Inst) -> Selected {
     let intrinsic = cx.func.intrinsic(inst)?;
     let &(_, opcode) = VERBATIM.iter().find(|row| row.0 == intrinsic)?;
     (!cx.has(Gfx12) || !matches!(opcode, op::S_BARRIER | S_WAIT_EVENT)).then_some(())?;
+    (opcode != op::S_BARRIER || !is_one_wave(cx)).then_some(())?;
     let is_terminator = |opcode| cx.func.isa.opcode(opcode).has(gmir::Props::TERMINATOR);
     if is_terminator(opcode) && cx.func.next_inst(inst).is_some_and(|next| !is_terminator(cx.func.opcode(next))) {
         return None;
@@ -99,6 +101,15 @@ fn verbatim(cx: &mut Cx, inst: Inst) -> Selected {
     let args: SmallVec<[Arg; 3]> = cx.arguments(inst).iter().map(|&operand| operand.into()).collect();
     cx.alu(opcode, cx.func.defined_regs(inst).collect::<SmallVec<[Reg; 1]>>().as_slice(), &args);
     Some(())
+}
+
+fn is_one_wave(cx: &Cx) -> bool {
+    cx.target.max_group_size <= cx.target.wave_size()
+}
+
+fn barrier_of_one_wave(cx: &mut Cx, _: Inst) -> Selected {
+    is_one_wave(cx).needs("a work-group of one wave")?;
+    cx.select_exactly(op::WAVE_BARRIER, &[])
 }
 
 fn split_barrier(cx: &mut Cx, _: Inst) -> Selected {

@@ -8,7 +8,7 @@ use gmir::pass::fired;
 use gmir::{Constraint, Function, Inst, Opcode, Operand, PhysReg, Reg, RegClass, RegFlags, RegUse, SubReg};
 use gmir_amdgpu::code::Shortcut;
 use gmir_amdgpu::op::*;
-use gmir_amdgpu::{Desc, Feature, Role, Subtarget, ValueType, abi, bank, class, reg};
+use gmir_amdgpu::{Desc, Feature, Role, Subtarget, ValueType, abi, bank, class, reg, sub};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
@@ -17,6 +17,8 @@ use super::{CLUES, CONSTANT, Place};
 
 const LITERAL: &str = "literal";
 const SHARE: &str = "share-constant";
+const PAIR: &str = "share-pair";
+const GROUP_ID: &str = "group-id";
 const HOIST: &str = "hoist-constant";
 const RESOURCE: &str = "scratch-resource";
 const MULTIPLY_ADD: &str = "multiply-add-literal";
@@ -24,6 +26,8 @@ pub const RULES: &[(&str, &str)] = &[
     (MULTIPLY_ADD, "takes a multiply-add with a literal of its own, which overwrites no input"),
     (LITERAL, "takes the short form, which has room for a constant"),
     (SHARE, "reads a constant from the register that an earlier reader has it in"),
+    (PAIR, "reads two constants, or one word twice, where they have been put side by side before"),
+    (GROUP_ID, "reads the id of the work-group in the register that always has it"),
     (HOIST, "makes a constant once, before its loop"),
     (RESOURCE, "reads the descriptor of scratch memory where it lies"),
 ];
@@ -40,6 +44,7 @@ const MOST_HOISTED: [u32; 2] = [12, 3];
 #[derive(Default)]
 pub struct Constants {
     constants: HashMap<(Opcode, RegClass, i64), Shared>,
+    pairs: HashMap<(RegClass, [Operand; 2]), Shared>,
     hoisted: HashMap<Cycle, [u32; 2]>,
 }
 
@@ -51,6 +56,16 @@ struct Shared {
     held_in: Option<Cycle>,
 }
 
+impl Shared {
+    fn is_at_hand(&self, func: &Function, file: usize, place: Place<'_>) -> bool {
+        let is_near = place.position - self.last_read <= PATIENCE[file];
+        place.flow.map_or(is_near, |(dominators, cycles)| {
+            (is_near || self.held_in.is_some_and(|cycle| cycles.contains(cycle, place.block)))
+                && func.def(self.reg).is_some_and(|def| dominators.dominates(func.block_of(def), place.block))
+        })
+    }
+}
+
 impl Constants {
     pub fn begin(&mut self) {
         self.hoisted.clear();
@@ -59,6 +74,7 @@ impl Constants {
 
     pub fn forget(&mut self) {
         self.constants.clear();
+        self.pairs.clear();
     }
 
     pub fn visit(
@@ -82,6 +98,8 @@ impl Constants {
             };
             if copied_register(func, reg) == Some(abi::SCRATCH_RESOURCE) && how.sub == SubReg::WHOLE {
                 read_resource(func, target, inst, position);
+            } else if let Some(id) = copied_register(func, reg).filter(|it| abi::ARCHITECTED_GROUP_IDS.contains(it)) {
+                read_group_id(func, inst, position, id);
             } else if let Some((def, value)) = constant(func, reg) {
                 let how = RegUse { flags: how.flags - RegFlags::KILLED, ..how };
                 // A join or a tied operand needs a register of its own.
@@ -103,15 +121,8 @@ impl Constants {
         let (own, file) =
             (func.result(def, 0), usize::from(matches!(func.opcode(def), V_MOV_B32_e32 | V_MOV_B64_PSEUDO)));
         let Constraint::Class(class) = func.constraint(own) else { return own };
-        let is_at_hand = |known: &Shared| {
-            let is_near = place.position - known.last_read <= PATIENCE[file];
-            place.flow.map_or(is_near, |(dominators, cycles)| {
-                (is_near || known.held_in.is_some_and(|cycle| cycles.contains(cycle, place.block)))
-                    && func.def(known.reg).is_some_and(|def| dominators.dominates(func.block_of(def), place.block))
-            })
-        };
         let key = (func.opcode(def), class, value);
-        if let Some(known) = self.constants.get_mut(&key).filter(|known| is_at_hand(known)) {
+        if let Some(known) = self.constants.get_mut(&key).filter(|known| known.is_at_hand(func, file, place)) {
             known.last_read = place.position;
             if known.reg != own {
                 fired(SHARE, func, reader);
@@ -121,6 +132,28 @@ impl Constants {
         let held_in = self.hoist(func, def, file, place);
         self.constants.insert(key, Shared { reg: own, last_read: place.position, held_in });
         own
+    }
+
+    /// For a `REG_SEQUENCE` of two words that takes moves of its own: of constants, or of one word twice.
+    pub fn share_pair(&mut self, func: &mut Function, inst: Inst, place: Place<'_>) -> Option<()> {
+        let (&[low, first, high, _], own) = (func.inputs(inst), func.results(inst)[0].reg()?) else { return None };
+        let Constraint::Class(class) = func.constraint(own) else { return None };
+        (class::bits(class) == 64 && sub::word_named(first) == Some(0)).then_some(())?;
+        let spelled =
+            |word: Operand| match word.reg().filter(|_| word.reg_use().is_some_and(|how| how.sub == SubReg::WHOLE))? {
+                reg if func.def_with(reg, IMPLICIT_DEF).is_some() => Some(Operand::NoReg),
+                reg => value_of(func, reg).map(Operand::Imm).or((low == high).then_some(low)),
+            };
+        let (key, file) = ((class, [spelled(low)?, spelled(high)?]), usize::from(!class::has_bank(class, bank::SGPR)));
+        match self.pairs.get_mut(&key).filter(|known| known.is_at_hand(func, file, place)) {
+            Some(known) => {
+                known.last_read = place.position;
+                fired(PAIR, func, inst);
+                func.rewrite(inst, COPY, &[known.reg.into()]);
+            }
+            None => _ = self.pairs.insert(key, Shared { reg: own, last_read: place.position, held_in: None }),
+        }
+        Some(())
     }
 
     /// Gives the loop of the reader, if the constant is made before it.
@@ -217,5 +250,15 @@ fn read_resource(func: &mut Function, target: &Subtarget, inst: Inst, position: 
     if is_direct && !target.has(Feature::FlatScratch) && !target.abi.convention.is_shader() {
         fired(RESOURCE, func, inst);
         func.set_operand(inst, position, abi::SCRATCH_RESOURCE.into());
+    }
+}
+
+fn read_group_id(func: &mut Function, inst: Inst, position: usize, id: PhysReg) {
+    let slot =
+        Desc::of(func.opcode(inst)).and_then(|desc| desc.operands().get(position)).filter(|it| it.tied_to.is_none());
+    let is_scalar = func.operands(inst)[position].reg().is_some_and(|it| func.bank(it) == Some(bank::SGPR));
+    if is_scalar && slot.and_then(|it| it.class).is_some_and(|class| class::holds(class, id)) {
+        fired(GROUP_ID, func, inst);
+        func.set_operand(inst, position, id.into());
     }
 }

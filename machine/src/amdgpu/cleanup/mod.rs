@@ -71,18 +71,21 @@ impl Pass<Subtarget> for Cleanup {
             while let Some(mut inst) = next {
                 (next, position) = (func.next_inst(inst), position + 1);
                 let place = Place { flow: flow.map(|(_, dominators, cycles)| (dominators, cycles)), block, position };
-                let clues = func.operands(inst).iter().fold(0, |clues, operand| match *operand {
+                let mut clues = func.operands(inst).iter().fold(0, |clues, operand| match *operand {
                     Operand::Reg(reg, how) if !how.is_def() => clues | CLUES[usize::from(func.def_tag(reg))],
                     Operand::Phys(register, _) if reg::overlap(register, reg::VCC) => clues | CONSTANT,
                     _ => clues,
                 });
-                if clues & FOLDABLE != 0 {
-                    inst = sources::fold(func, target, inst).unwrap_or(inst);
+                if clues & FOLDABLE != 0
+                    && let Some(folded) = sources::fold(func, target, inst)
+                {
+                    (inst, clues) = (folded, clues | CONSTANT);
                 }
                 match func.opcode(inst) {
                     V_FMA_F32_e64 | V_FMAC_F32_e64 | V_MAD_F32_e64 | V_MAC_F32_e64 => {
                         inst = constants::multiply_add(func, target, inst).unwrap_or(inst);
                     }
+                    REG_SEQUENCE if func.inputs(inst).len() == 4 => _ = self.constants.share_pair(func, inst, place),
                     REG_SEQUENCE => self.descriptors.share(func, inst, place),
                     _ if func.has(inst, Props::CALL) => {
                         self.constants.forget();

@@ -20,8 +20,16 @@ pub const RULES: &[(&str, &str)] = &[
 ];
 
 /// What defines a value that its reader may do without.
-pub const ORIGINS: [Opcode; 7] =
-    [COPY, V_LSHRREV_B32_e64, V_ASHRREV_I32_e64, V_AND_B32_e64, V_BFE_U32_e64, V_BFE_I32_e64, V_MOV_B32_dpp];
+pub const ORIGINS: [Opcode; 8] = [
+    COPY,
+    V_LSHRREV_B32_e64,
+    V_ASHRREV_I32_e64,
+    V_AND_B32_e64,
+    V_AND_B32_e32,
+    V_BFE_U32_e64,
+    V_BFE_I32_e64,
+    V_MOV_B32_dpp,
+];
 
 /// SDWA numbers the four bytes of a word, then its two halves, and then all of it.
 const FIRST_HALF: i64 = 4;
@@ -121,11 +129,13 @@ impl Field {
                 (word, number(amount)?, 32 - number(amount)?)
             }
             (V_BFE_U32_e64 | V_BFE_I32_e64, &[word, offset, bits, ..]) => (word, number(offset)?, number(bits)?),
-            (V_AND_B32_e64, &[a, b, ..]) => match number(a).map(|it| (b, it)).or_else(|| Some((a, number(b)?)))? {
-                (word, 0xff) => (word, 0, 8),
-                (word, 0xffff) => (word, 0, 16),
-                _ => return None,
-            },
+            (V_AND_B32_e64 | V_AND_B32_e32, &[a, b, ..]) => {
+                match number(a).map(|it| (b, it)).or_else(|| Some((a, number(b)?)))? {
+                    (word, 0xff) => (word, 0, 8),
+                    (word, 0xffff) => (word, 0, 16),
+                    _ => return None,
+                }
+            }
             _ => return None,
         };
         (func.use_count(whole(operand)?) <= MOST_READERS).then_some(())?;
@@ -140,15 +150,23 @@ impl Field {
     }
 }
 
-fn from_sub_words(func: &Function, target: &Subtarget, inst: Inst, long: &Desc) -> Option<(Opcode, Operands)> {
+fn from_sub_words(func: &mut Function, target: &Subtarget, inst: Inst, long: &Desc) -> Option<(Opcode, Operands)> {
     let opcode = target.has(Feature::Sdwa).then(|| Forms::of(target, func.opcode(inst)).sdwa)??;
-    let old = func.operands(inst);
+    let mut old = Operands::from_slice(func.operands(inst));
     let sources = [Role::Src0, Role::Src1].map(|role| long.position(role).map(|at| (old[at], long.operands()[at].ty)));
     let fields = sources.map(|source| source.and_then(|(operand, ty)| Field::of(func, inst, operand, ty)));
     fields[0].or(fields[1])?;
     // gfx8 has only VGPRs here, and no scaling. LLVM's verifier takes a constant on no GPU.
     let is_new = target.has(Feature::Gfx9);
-    let fits = |(operand, _): (Operand, ValueType)| vgpr(func, operand).is_some() || is_new && operand.reg().is_some();
+    // A move of one pays if a field is then left unread, since all such readers share the move.
+    let frees_field = |side: usize| {
+        fields[side].and(sources[side]).is_some_and(|it| whole(it.0).is_some_and(|it| func.has_one_use(it)))
+    };
+    let takes_move = |ty| ty == ValueType::I32 && (frees_field(0) || frees_field(1));
+    let fits = |(operand, ty): (Operand, ValueType)| match operand {
+        Operand::Imm(_) => takes_move(ty),
+        _ => vgpr(func, operand).is_some() || is_new && operand.reg().is_some(),
+    };
     let field_of = |role| long.position(role).and_then(|at| old[at].imm()).unwrap_or(0);
     let is_compare = long.position(Role::Vdst).is_none();
     let modifiers = [Role::Src0Modifiers, Role::Src1Modifiers].map(field_of);
@@ -160,7 +178,13 @@ fn from_sub_words(func: &Function, target: &Subtarget, inst: Inst, long: &Desc) 
         .then_some(())?;
     let extension = |index: usize| fields[index].filter(|it| it.is_signed).map(|_| Operand::Imm(SEXT));
     let selector = |index: usize| Some(Operand::Imm(fields[index].map_or(WHOLE_WORD, |it| it.selector)));
-    respelled((long, old), opcode, |role| match role {
+    let (mover, home) = if is_new { (S_MOV_B32, class::SREG_32) } else { (V_MOV_B32_e32, class::VGPR_32) };
+    for at in [Role::Src0, Role::Src1].into_iter().filter_map(|role| long.position(role)) {
+        if old[at].imm().is_some() {
+            old[at] = Writer::before(func, target, inst).compute(mover, home, &[old[at]]);
+        }
+    }
+    respelled((long, &old), opcode, |role| match role {
         Role::Src0 => Some(fields[0]?.word.into()),
         Role::Src1 => Some(fields[1]?.word.into()),
         Role::Src0Modifiers => extension(0),
