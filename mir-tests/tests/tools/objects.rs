@@ -208,3 +208,15 @@ fn the_check_of_an_object_sees_a_wrong_instruction() {
     bytes.chunks_exact_mut(4).filter(|word| word.ends_with(&PRODUCT_LOW)).for_each(|word| word[2] += 1);
     assert!(matches!(checker.compare_object(&target, &program, &bytes, "squares").unwrap().0, Verdict::Differ(_)));
 }
+
+#[test]
+fn a_run_counts_each_wave_and_its_wait_for_memory() {
+    let ir = "define amdgpu_kernel void @k(ptr addrspace(1) %out) { store i32 7, ptr addrspace(1) %out\n ret void }";
+    let (source, object) = (scratch_file("counted.ll", ir), scratch_file("counted.hsaco", ""));
+    gmirc(&["-mcpu=gfx950", &source, "-o", &object], b"");
+    // A scalar load, a wide move beside it, the store and the end.
+    for (grid, cost) in [("64", "4 instructions, 112 cycles"), ("192", "12 instructions, 336 cycles")] {
+        assert_has(&gmirc(&["run", &object, "--count", "--grid", grid, "--group", "64", "[0]"], b"").stdout, cost);
+    }
+    assert_has(&gmirc(&["run", "-mcpu=gfx950", &source, "--count", "[0]"], b"").stderr, "needs a code object");
+}

@@ -9,6 +9,7 @@ pub mod agreement;
 mod assembly;
 mod buffer;
 mod control;
+mod cost;
 mod cross_lane;
 mod dpp;
 mod indexed;
@@ -32,6 +33,7 @@ mod subject;
 mod texel;
 
 pub use abi::{KERNARG_ADDRESS, PRIVATE_APERTURE, SHARED_APERTURE};
+pub use cost::Cost;
 pub use launch::RegisterValues;
 pub use object::Loaded;
 pub use processor::ComputeUnit;

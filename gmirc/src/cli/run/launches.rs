@@ -2,13 +2,13 @@
 
 use std::fmt::Write;
 
+use gmir_semantics::amdgpu::Argument;
 use gmir_semantics::amdgpu::peers::Launch;
-use gmir_semantics::amdgpu::{Argument, Simulator};
 use gmir_semantics::machine::{Dispatch, Fault};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Extent, Subject};
+use super::{Extent, Launcher, Subject};
 use crate::cli::{Failure, Source};
 
 /// Other keys are allowed, so that a launch can carry its name and its expected results.
@@ -61,11 +61,17 @@ pub fn read(launches: &Source) -> Result<Vec<Launch>, Failure> {
 }
 
 /// A list with the buffers or the error of each launch, one to a line.
-pub fn run(simulator: &Simulator, subject: &Subject<'_>, launches: &Source) -> Result<String, Failure> {
+pub fn run(launcher: Launcher<'_>, subject: &Subject<'_>, launches: &Source) -> Result<String, Failure> {
     let reply = |Launch { kernel, dispatch, arguments }| {
-        match simulator.launch(&kernel, &dispatch, &arguments) {
-            Ok(buffers) => {
-                json!({ "buffers": Vec::from_iter(buffers.iter().map(|bytes| bytes.as_deref().map(to_hex))) })
+        match launcher.launch(&kernel, &dispatch, &arguments) {
+            Ok((buffers, cost)) => {
+                let buffers = Vec::from_iter(buffers.iter().map(|bytes| bytes.as_deref().map(to_hex)));
+                match cost {
+                    Some(cost) => {
+                        json!({ "buffers": buffers, "instructions": cost.instructions, "cycles": cost.cycles })
+                    }
+                    None => json!({ "buffers": buffers }),
+                }
             }
             Err(fault) => json!({ "error": one_line(&fault, subject) }),
         }

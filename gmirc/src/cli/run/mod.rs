@@ -10,8 +10,8 @@ use std::str::FromStr;
 use gmir::Error;
 use gmir_amdgpu::Subtarget;
 use gmir_amdgpu::object::is_elf;
-use gmir_semantics::amdgpu::{Loaded, Simulator};
-use gmir_semantics::machine::{Dispatch, Options};
+use gmir_semantics::amdgpu::{Argument, Cost, Loaded, Simulator};
+use gmir_semantics::machine::{Dispatch, Fault, Options};
 
 pub(super) use self::launches::read as read_launches;
 use super::{Console, Failure, Input, Source, TargetFlags};
@@ -34,6 +34,9 @@ pub struct Flags {
     /// Take a broken promise (nsw, nnan, an alignment, a !range) for undefined, and not for what hardware would do
     #[arg(long)]
     strict: bool,
+    /// For a code object: also tell how many instructions its waves execute, and their modelled cycles
+    #[arg(long)]
+    count: bool,
     #[command(flatten)]
     target: TargetFlags,
 }
@@ -98,11 +101,36 @@ impl Subject<'_> {
     }
 }
 
+#[derive(Clone, Copy)]
+struct Launcher<'a> {
+    simulator: &'a Simulator<'a>,
+    counts: bool,
+}
+
+type Buffers = Vec<Option<Vec<u8>>>;
+
+impl Launcher<'_> {
+    fn launch(
+        self,
+        kernel: &str,
+        dispatch: &Dispatch,
+        arguments: &[Argument],
+    ) -> Result<(Buffers, Option<Cost>), Fault> {
+        match self.counts {
+            true => self.simulator.launch_counting(kernel, dispatch, arguments).map(|(all, cost)| (all, Some(cost))),
+            false => self.simulator.launch(kernel, dispatch, arguments).map(|all| (all, None)),
+        }
+    }
+}
+
 pub fn main(flags: &Flags, console: &mut Console) -> Result<u8, Failure> {
     let input = Input::load(&flags.input, console)?;
     if is_elf(&input.bytes) {
         let object = simulate::load(&input.bytes).map_err(|error| input.failure(&error))?;
         return run(&Subject::Object(&input, &object), flags, console);
+    }
+    if flags.count {
+        return Err(Failure::new("--count needs a code object; compile the file to a .hsaco first"));
     }
     let source = Source::new(input)?.linked_with(&[], &flags.target)?;
     let (target, program) = source.program(&flags.target, console)?;
@@ -119,9 +147,10 @@ fn run(subject: &Subject<'_>, flags: &Flags, console: &mut Console) -> Result<u8
         }
         Subject::Object(_, object) => Simulator::of_object(object, options),
     };
+    let launcher = Launcher { simulator: &simulator, counts: flags.count };
     let report = match &flags.launch {
-        Some(path) => launches::run(&simulator, subject, &Source::load(path, console)?)?,
-        None => short_form::run(&simulator, subject, &flags.short_form)?,
+        Some(path) => launches::run(launcher, subject, &Source::load(path, console)?)?,
+        None => short_form::run(launcher, subject, &flags.short_form)?,
     };
     console.print(report).map(|()| 0)
 }

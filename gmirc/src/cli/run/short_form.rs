@@ -3,9 +3,10 @@
 use gmir::{IrArgument, PhysReg};
 use gmir_amdgpu::abi::CallingConvention;
 use gmir_amdgpu::{Feature, Subtarget, reg};
-use gmir_semantics::amdgpu::{Argument, RegisterValues, Simulator};
+use gmir_semantics::amdgpu::{Argument, RegisterValues};
 use gmir_semantics::{Value, Word};
 
+use super::Launcher;
 use super::numbers::NumberType;
 use super::{Extent, Subject};
 use crate::cli::Failure;
@@ -73,13 +74,13 @@ impl List {
 }
 
 struct Run<'a> {
-    simulator: &'a Simulator<'a>,
+    launcher: Launcher<'a>,
     subject: &'a Subject<'a>,
     name: &'a str,
     flags: &'a Flags,
 }
 
-pub fn run<'a>(simulator: &'a Simulator<'a>, subject: &'a Subject<'a>, flags: &'a Flags) -> Result<String, Failure> {
+pub fn run<'a>(launcher: Launcher<'a>, subject: &'a Subject<'a>, flags: &'a Flags) -> Result<String, Failure> {
     let (file, names): (_, Vec<&str>) = match subject {
         Subject::Mir(source, program, _) => {
             (&source.name, program.functions.iter().map(|it| it.name.as_str()).collect())
@@ -94,7 +95,7 @@ pub fn run<'a>(simulator: &'a Simulator<'a>, subject: &'a Subject<'a>, flags: &'
         0 => Failure::new(format!("{file} has no functions to run")),
         _ => Failure::new(format!("choose a function with --function: {}", names.join(", "))),
     })?;
-    let run = Run { simulator, subject, name: names[index], flags };
+    let run = Run { launcher, subject, name: names[index], flags };
     match subject {
         Subject::Mir(_, program, subtargets) if subtargets[index].abi.convention != CallingConvention::Kernel => {
             run.function(program.module.function(run.name).map_or(&[], |it| &it.arguments), &subtargets[index])
@@ -109,7 +110,7 @@ fn bad_argument(position: usize) -> impl Fn(String) -> Failure {
 
 impl Run<'_> {
     fn kernel(&self) -> Result<String, Failure> {
-        let outline = self.simulator.outline(self.name).map_err(|fault| self.subject.failure(&fault.error))?;
+        let outline = self.launcher.simulator.outline(self.name).map_err(|fault| self.subject.failure(&fault.error))?;
         let (mut arguments, mut buffers, mut elements) = (Vec::new(), Vec::new(), 0);
         for (position, text) in self.flags.arguments.iter().enumerate() {
             if let Some(size) = text.strip_prefix("local:") {
@@ -134,15 +135,16 @@ impl Run<'_> {
         let group = self.flags.group.map(|group| group.sizes).or(outline.required_group_size);
         let mut dispatch = grid.dispatch(group.unwrap_or(widest.sizes));
         dispatch.added_shared_bytes = self.flags.dynamic_lds;
-        let results = self.simulator.launch(self.name, &dispatch, &arguments);
-        let results = results.map_err(|fault| self.subject.failure(&fault.error))?;
+        let results = self.launcher.launch(self.name, &dispatch, &arguments);
+        let (results, cost) = results.map_err(|fault| self.subject.failure(&fault.error))?;
         let line = |(&(position, ref list), bytes): (&(usize, List), &Vec<u8>)| {
             let ty = self.flags.print.unwrap_or(list.ty);
             let number = |bytes: &[u8]| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
             let values = bytes.chunks(ty.bits() as usize / 8).map(|bytes| Word::constant(ty.bits(), number(bytes)));
             format!("argument {position} = [{}]\n", join(ty, values))
         };
-        Ok(buffers.iter().zip(results.iter().flatten()).map(line).collect())
+        let cost = cost.map(|it| format!("{} instructions, {} cycles\n", it.instructions, it.cycles));
+        Ok(buffers.iter().zip(results.iter().flatten()).map(line).chain(cost).collect())
     }
 
     fn function(&self, parameters: &[IrArgument], subtarget: &Subtarget) -> Result<String, Failure> {
@@ -186,8 +188,11 @@ impl Run<'_> {
         }
         let longest = inputs.iter().map(|(_, values)| values.len() as u32).max().unwrap_or(1);
         let lanes = self.flags.grid.map_or(longest, |grid| grid.sizes.into_iter().fold(1, u32::saturating_mul));
-        let results =
-            self.simulator.call(self.name, lanes, &inputs).map_err(|fault| self.subject.failure(&fault.error))?;
+        let results = self
+            .launcher
+            .simulator
+            .call(self.name, lanes, &inputs)
+            .map_err(|fault| self.subject.failure(&fault.error))?;
         let ty = self.flags.print.or(first_ty).unwrap_or(NumberType::Signed(32));
         Ok(results.chunks(ty.bits().div_ceil(32) as usize).map(|words| result_line(ty, words)).collect())
     }
