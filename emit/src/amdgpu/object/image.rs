@@ -18,12 +18,13 @@ const ENTRY_ALIGN: u64 = 256;
 const MOST_BYTES: u64 = 1 << 30;
 const S_CODE_END: u32 = 0xbf9f_0000;
 
+/// The metadata comes beside the object, as its note has it.
 pub(super) fn build(
     identity: Identity,
     module: &IrModule,
     routines: &[Routine],
     usages: &[Usage],
-) -> Result<(CodeObject, LineTable)> {
+) -> Result<(CodeObject, Option<Vec<u8>>, LineTable)> {
     let object =
         CodeObject { identity, sections: SECTIONS.map(Section::new).into(), symbols: Vec::new(), metadata: None };
     let (symbols, mut kernels) = (vec![None; module.globals().len()], Vec::new());
@@ -57,7 +58,7 @@ pub(super) fn build(
         image.object.sections[home as usize].fixups.push(Fixup { symbol, ..fixup });
     }
     let metadata = (identity.gpu.os() == Os::AmdHsa).then(|| metadata::of_kernels(&identity, module, &kernels));
-    Ok((CodeObject { metadata, ..image.object }, LineTable::new(module, image.lines)))
+    Ok((image.object, metadata, LineTable::new(module, image.lines)))
 }
 
 struct Image<'a> {

@@ -4,42 +4,24 @@ use gmir::{Align, GlobalKind, IrArgument, IrFunction, IrModule, Result};
 use gmir_amdgpu::abi::{CallingConvention, Inputs, Preloaded, Segment};
 use gmir_amdgpu::object::Identity;
 use gmir_amdgpu::{Feature, Os, space};
-use rmpv::Value;
 
+use super::packing::Map;
 use super::{Routine, Usage, preload, unsupported};
 
 const HIDDEN_BYTES: u64 = 256;
 
-#[derive(Default)]
-struct Map(Vec<(Value, Value)>);
-
-impl Map {
-    fn with(self, key: &str, value: impl Into<Value>) -> Map {
-        self.with_any(key, Some(value))
-    }
-
-    fn with_any(mut self, key: &str, value: Option<impl Into<Value>>) -> Map {
-        self.0.extend(value.map(|value| (key.into(), value.into())));
-        self
-    }
-}
-
-impl From<Map> for Value {
-    fn from(map: Map) -> Value {
-        Value::Map(map.0)
-    }
-}
-
-pub(super) fn of_kernels(identity: &Identity, module: &IrModule, kernels: &[Kernel<'_>]) -> Value {
+pub(super) fn of_kernels(identity: &Identity, module: &IrModule, kernels: &[Kernel<'_>]) -> Vec<u8> {
+    let is_unsized = |it: &gmir::Global| {
+        it.address_space == space::LOCAL && matches!(&it.kind, GlobalKind::Variable(it) if it.size == 0)
+    };
+    let has_unsized_lds = module.globals().iter().any(is_unsized);
+    let formats = module.printf_formats.as_ref().map(|all| Vec::from_iter(all.iter().map(String::as_str)));
     Map::default()
-        .with("amdhsa.kernels", Value::from_iter(kernels.iter().map(|kernel| kernel.describe(module))))
-        .with_any(
-            "amdhsa.printf",
-            module.printf_formats.as_ref().map(|all| Value::from_iter(all.iter().map(String::as_str))),
-        )
-        .with("amdhsa.target", identity.target())
-        .with("amdhsa.version", Value::from_iter([1, 2]))
-        .into()
+        .with("amdhsa.kernels", Vec::from_iter(kernels.iter().map(|kernel| kernel.describe(module, has_unsized_lds))))
+        .with_any("amdhsa.printf", formats)
+        .with("amdhsa.target", &*identity.target())
+        .with("amdhsa.version", vec![1u32, 2])
+        .into_bytes()
 }
 
 pub(super) struct Kernel<'a> {
@@ -81,9 +63,9 @@ impl<'a> Kernel<'a> {
         Ok(Some(Kernel { routine, usage, source, offsets, hidden: start..start.saturating_add(size), kernarg }))
     }
 
-    fn describe(&self, module: &IrModule) -> Map {
+    fn describe(&self, module: &IrModule, has_unsized_lds: bool) -> Map {
         let (Kernel { usage, source, .. }, target) = (self, &self.routine.target);
-        let arguments = Vec::from_iter(self.arguments().chain(self.hidden_arguments(module)).map(Value::from));
+        let arguments = Vec::from_iter(self.arguments().chain(self.hidden_arguments(module, has_unsized_lds)));
         Map::default()
             .with_any(".agpr_count", target.has(Feature::Mai).then_some(usage.agprs))
             .with(".args", arguments)
@@ -93,13 +75,13 @@ impl<'a> Kernel<'a> {
             .with(".max_flat_workgroup_size", target.max_group_size)
             .with(".name", &*usage.name)
             .with(".private_segment_fixed_size", usage.scratch_bytes)
-            .with_any(".reqd_workgroup_size", target.required_group_size.map(Value::from_iter))
+            .with_any(".reqd_workgroup_size", target.required_group_size.map(Vec::from))
             .with(".sgpr_count", usage.sgprs)
             .with(".sgpr_spill_count", usage.sgpr_spills)
-            .with(".symbol", format!("{}.kd", usage.name))
+            .with(".symbol", &*format!("{}.kd", usage.name))
             .with_any(
                 ".uniform_work_group_size",
-                (source.attribute("uniform-work-group-size") == Some("true")).then_some(1),
+                (source.attribute("uniform-work-group-size") == Some("true")).then_some(1u32),
             )
             .with(".uses_dynamic_stack", usage.has_dynamic_stack)
             .with(".vgpr_count", target.vectors_taken(usage.vgprs, usage.agprs))
@@ -107,7 +89,7 @@ impl<'a> Kernel<'a> {
             .with(".wavefront_size", target.wave_size())
             .with_any(
                 ".workgroup_processor_mode",
-                target.has(Feature::Gfx10).then(|| u8::from(!target.has(Feature::CuMode))),
+                target.has(Feature::Gfx10).then(|| u32::from(!target.has(Feature::CuMode))),
             )
     }
 
@@ -145,16 +127,13 @@ impl<'a> Kernel<'a> {
         })
     }
 
-    fn hidden_arguments(&self, module: &IrModule) -> impl Iterator<Item = Map> {
+    fn hidden_arguments(&self, module: &IrModule, has_unsized_lds: bool) -> impl Iterator<Item = Map> {
         let (target, inputs) = (&self.routine.target, Inputs::of(self.source));
-        let is_unsized = |it: &gmir::Global| {
-            it.address_space == space::LOCAL && matches!(&it.kind, GlobalKind::Variable(it) if it.size == 0)
-        };
-        let has_dynamic_lds = self.source.arguments.iter().any(|it| it.address_space == Some(space::LOCAL))
-            || module.globals().iter().any(is_unsized);
-        let axes = [("block_count", 0, 4), ("group_size", 12, 2), ("remainder", 18, 2), ("global_offset", 40, 8)];
+        let has_dynamic_lds =
+            has_unsized_lds || self.source.arguments.iter().any(|it| it.address_space == Some(space::LOCAL));
+        let axes = [("block_count_", 0, 4), ("group_size_", 12, 2), ("remainder_", 18, 2), ("global_offset_", 40, 8)];
         let axes = axes.into_iter().flat_map(|(name, offset, size)| {
-            (0..).zip(['x', 'y', 'z']).map(move |(index, axis)| (format!("{name}_{axis}"), offset + index * size, size))
+            (0..).zip(["x", "y", "z"]).map(move |(index, axis)| (name, axis, offset + index * size, size))
         });
         let others = [
             ("grid_dims", 64, 2, true),
@@ -175,15 +154,14 @@ impl<'a> Kernel<'a> {
                     || self.source.attribute(gmir_amdgpu::abi::LISTS_QUEUE).is_some(),
             ),
         ];
-        let others =
-            others.into_iter().filter(|row| row.3).map(|(name, offset, size, _)| (name.to_owned(), offset, size));
+        let others = others.into_iter().filter(|row| row.3).map(|(name, offset, size, _)| (name, "", offset, size));
         let hidden = self.hidden.clone();
-        axes.chain(others).filter(move |&(_, offset, size)| offset + size <= hidden.end - hidden.start).map(
-            move |(name, offset, size): (_, u64, u64)| {
+        axes.chain(others).filter(move |&(.., offset, size)| offset + size <= hidden.end - hidden.start).map(
+            move |(name, axis, offset, size): (_, _, u64, u64)| {
                 Map::default()
                     .with(".offset", hidden.start + offset)
                     .with(".size", size)
-                    .with(".value_kind", format!("hidden_{name}"))
+                    .with(".value_kind", &*["hidden_", name, axis].concat())
             },
         )
     }

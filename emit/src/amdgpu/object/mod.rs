@@ -8,6 +8,7 @@ mod lines;
 mod link;
 mod listing;
 mod metadata;
+mod packing;
 mod preload;
 mod routine;
 mod usage;
@@ -36,6 +37,7 @@ pub enum FileType {
 /// The machine code and the data of a program.
 pub struct Binary {
     object: CodeObject,
+    metadata: Option<Vec<u8>>,
     lines: LineTable,
     usages: Vec<Usage>,
 }
@@ -57,8 +59,8 @@ impl Binary {
             }
         }
         let usages = usage::of_all(module, routines)?;
-        let (object, lines) = image::build(identity, module, routines, &usages)?;
-        Ok(Binary { object, lines, usages })
+        let (object, metadata, lines) = image::build(identity, module, routines, &usages)?;
+        Ok(Binary { object, metadata, lines, usages })
     }
 
     /// What each function takes, in the order of the program.
@@ -68,22 +70,23 @@ impl Binary {
 
     /// The kernels among them, with their arguments.
     pub fn kernels(&self) -> Vec<Kernel> {
-        kernels::of(self.object.metadata.as_ref(), &self.usages)
+        kernels::of(self.unpacked_metadata().as_ref(), &self.usages)
+    }
+
+    fn unpacked_metadata(&self) -> Option<rmpv::Value> {
+        self.metadata.as_deref().map(|mut bytes| rmpv::decode::read_value(&mut bytes).expect("it is our own"))
     }
 
     /// The contents of a file of this type.
     pub fn to_bytes(&self, file_type: FileType) -> Result<Vec<u8>> {
-        let CodeObject { identity, sections, symbols, metadata } = &self.object;
-        let unwritten = || CodeObject {
-            identity: identity.clone(),
-            sections: sections.clone(),
-            symbols: symbols.clone(),
-            metadata: None,
-        };
+        let (object, metadata) = (self.object.clone(), self.metadata.as_deref());
         match file_type {
-            FileType::Assembly => Ok(listing::annotated(&self.object, &self.usages, &self.lines).into_bytes()),
-            FileType::Relocatable => elf::write(unwritten(), metadata.as_ref(), &self.lines, false),
-            FileType::Loadable => elf::write(link::resolve(unwritten())?, metadata.as_ref(), &self.lines, true),
+            FileType::Assembly => {
+                let object = CodeObject { metadata: self.unpacked_metadata(), ..object };
+                Ok(listing::annotated(&object, &self.usages, &self.lines).into_bytes())
+            }
+            FileType::Relocatable => elf::write(object, metadata, &self.lines, false),
+            FileType::Loadable => elf::write(link::resolve(object)?, metadata, &self.lines, true),
         }
     }
 }

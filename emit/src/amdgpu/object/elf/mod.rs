@@ -31,7 +31,7 @@ const HEADERS: [(&str, &str, u32, u32); 4] = [
 
 pub(super) fn write(
     object: CodeObject,
-    metadata: Option<&rmpv::Value>,
+    metadata: Option<&[u8]>,
     lines: &LineTable,
     is_loadable: bool,
 ) -> Result<Vec<u8>> {
@@ -59,11 +59,9 @@ fn internal(error: impl ToString) -> Error {
     Error::new(ErrorKind::Internal, error.to_string())
 }
 
-fn note(metadata: &rmpv::Value) -> Vec<u8> {
-    let mut body = Vec::new();
-    rmpv::encode::write_value(&mut body, metadata).expect("a vector takes all bytes");
+fn note(body: &[u8]) -> Vec<u8> {
     let mut note = Vec::from_iter([7, body.len() as u32, METADATA_NOTE].into_iter().flat_map(u32::to_le_bytes));
-    note.extend(b"AMDGPU\0\0".iter().chain(&body));
+    note.extend(b"AMDGPU\0\0".iter().chain(body));
     note.resize(note.len().next_multiple_of(4), 0);
     note
 }
