@@ -169,3 +169,12 @@ fn each_launch_of_a_file_gets_its_buffers_or_its_error() {
     let expected = format!("[{{\"buffers\":[\"{reversed}\",null]}},\n {{\"error\":\"{error}\"}}]\n");
     assert_eq!(run("gfx950", REVERSE, &["--launch", &file]).stdout, expected);
 }
+
+#[test]
+fn a_sum_takes_no_carry_from_the_select_that_it_is_paired_with() {
+    let pair = "$vcc_lo = S_MOV_B32 -1\n$vgpr2, $vgpr3 = V_DUAL_CNDMASK_B32_e32_X_ADD_U32_e32_gfx11 0, $vgpr0, 5, $vgpr1, \
+                implicit $vcc_lo, implicit $exec\nS_ENDPGM 0, implicit $vgpr2, implicit $vgpr3";
+    let path = scratch_file("paired-select.mir", &function(pair));
+    let outcome = gmirc(&["run", "-mcpu=gfx1100", &path, "7", "10"], b"");
+    assert_eq!(outcome.stdout, "$vgpr2 = 7\n$vgpr3 = 15\n", "{}", outcome.stderr);
+}

@@ -2,7 +2,7 @@
 
 use gmir::{Function, InsertPoint, OriginId};
 use gmir_amdgpu::code::halves_of_pair;
-use gmir_amdgpu::{Form, ISA, Subtarget};
+use gmir_amdgpu::{Form, ISA, Subtarget, reg};
 
 use super::ops;
 use super::site::Site;
@@ -22,7 +22,11 @@ impl Pair {
         let [x_inputs, y_inputs] = halves.map(|half| ISA.opcode(half).operands.len() - 1);
         let (y_start, end) = (2 + x_inputs, 2 + x_inputs + y_inputs);
         let [x, y] = [(0, 2..y_start), (1, y_start..end)].map(|(result, inputs)| {
-            let positions = Vec::from_iter([result].into_iter().chain(inputs).chain(end..operands.len()));
+            // A sum would take the mask of a select beside it for a carry.
+            let reads_mask = ISA.opcode(halves[result]).implicit_uses.contains(&reg::VCC);
+            let is_own = |&at: &usize| reads_mask || operands[at].phys().is_none_or(|it| !reg::overlap(it, reg::VCC));
+            let positions =
+                Vec::from_iter([result].into_iter().chain(inputs).chain((end..operands.len()).filter(is_own)));
             let own = positions.iter().map(|&at| operands.get(at).copied()).collect::<Option<Vec<_>>>()?;
             let inst = alone.insert(InsertPoint::End(block), halves[result], &own[..1], &own[1..], OriginId::NONE);
             Some((ops::Op::decode(subtarget, &alone, inst)?, positions))
