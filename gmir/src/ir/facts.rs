@@ -58,7 +58,7 @@ impl Function {
     }
 
     pub fn is_asynchronous(&self, inst: Inst) -> bool {
-        self.memory(inst).is_some_and(|memory| self.facts(&memory).is_asynchronous)
+        self.memory(inst).is_some_and(|memory| self.facts(memory).is_asynchronous)
     }
 
     /// Those that hold for this access.

@@ -68,8 +68,12 @@ impl<T: RegisterTarget> Assignment<'_, T> {
         let (reads, writes) = ports.split_at(ports.partition_point(|port| port.access.is_read()));
         let (early, late) = writes.split_at(writes.partition_point(|port| port.access == Access::EarlyWrite));
         self.bar_early(early);
+        let mut kept = reads.iter().find_map(|port| self.keep_room_for(port));
         self.move_to_fixed(reads);
         for port in reads {
+            if let Some((file, run)) = kept.take_if(|_| port.access != Access::Read) {
+                self.files[file].barred = self.files[file].barred - run;
+            }
             let within = |(whole, first): (&Port, &u32)| match port.access {
                 Access::Within(position, offset) if whole.position == position.into() => {
                     Some(first + u32::from(offset))
@@ -160,6 +164,17 @@ impl<T: RegisterTarget> Assignment<'_, T> {
                 file.barred |= RegSet::run(first, words);
             }
         }
+    }
+
+    /// The plain inputs come first, and one of them could cut in two the only room that a wide tied input has.
+    fn keep_room_for(&mut self, port: &Port) -> Option<(File, RegSet)> {
+        let (file, words) = (&self.files[port.file], port.words.len);
+        let is_cramped = matches!(port.access, Access::Tied(_)) && words > 4 && file.usable.len() < 3 * words + 8;
+        let (first, _) =
+            is_cramped.then(|| file.cheapest(words, port.align.into(), |at, index| self.price(port, at, index)))??;
+        let run = RegSet::run(first, words) - file.barred;
+        self.files[port.file].barred |= run;
+        Some((port.file, run))
     }
 
     #[inline]

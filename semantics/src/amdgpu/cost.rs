@@ -88,6 +88,9 @@ impl Clock {
     }
 }
 
+/// What a launch leaves in each argument that is a buffer.
+type Buffers = Vec<Option<Vec<u8>>>;
+
 impl Simulator<'_> {
     /// As [`launch`](Self::launch), for a code object.
     pub fn launch_counting(
@@ -95,7 +98,7 @@ impl Simulator<'_> {
         kernel: &str,
         dispatch: &Dispatch,
         arguments: &[Argument],
-    ) -> Result<(Vec<Option<Vec<u8>>>, Cost), Fault> {
+    ) -> Result<(Buffers, Cost), Fault> {
         let object = self.object.ok_or_else(|| Fault::new(FaultKind::BadLaunch, "only a code object has a cost"))?;
         let (mut cost, mut clocks, mut group) = (Cost::default(), HashMap::<u32, Clock>::new(), [0; 3]);
         let mut count = |running: &mut Running<'_>| {
