@@ -76,16 +76,18 @@ fn hash(func: &Function, inst: Inst) -> Option<u64> {
 
 fn hash_operands(func: &Function, inst: Inst) -> Option<u64> {
     let seed = u64::from(func.opcode(inst).0) << 16 | u64::from(func.ty(func.results(inst).first()?.reg()?).bits());
-    Some(func.inputs(inst).iter().fold(seed, |hash, input| {
+    func.inputs(inst).iter().try_fold(seed, |hash, input| {
         let word = match *input {
             Operand::Reg(reg, _) => reg.raw().into(),
             Operand::Imm(value) => value as u64,
             Operand::Float(_, bits) => bits,
             Operand::Intrinsic(intrinsic) => intrinsic.0.into(),
+            // It may have changed in between, as the stack pointer does.
+            Operand::Phys(..) => return None,
             _ => 0,
         };
-        (hash.rotate_left(32) ^ word).wrapping_mul(MIXER)
-    }))
+        Some((hash.rotate_left(32) ^ word).wrapping_mul(MIXER))
+    })
 }
 
 fn are_twins(func: &Function, earlier: Inst, inst: Inst) -> bool {
