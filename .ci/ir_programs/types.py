@@ -83,7 +83,10 @@ def any_type(rng: Random, depth: int = 2) -> Type:
         case 4 | 5:
             return rng.choice(ODD)
         case 6 | 7:
-            return vector(rng.choice(ODD[:6] if rng.random() < 0.1 else USUAL), rng.choice((1, 2, 2, 2, 2, 3, 3, 3, 4, 4, 4, 5, 7, 8, 16)))
+            return vector(
+                rng.choice(ODD[:6] if rng.random() < 0.1 else USUAL),
+                rng.choice((1, 2, 2, 2, 2, 3, 3, 3, 4, 4, 4, 5, 7, 8, 16)),
+            )
         case 8 | 9:
             return pointer(rng.choice((FLAT, FLAT, GLOBAL, LDS, PRIVATE)))
         case 10:
