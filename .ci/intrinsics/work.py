@@ -7,7 +7,9 @@ from collections.abc import Iterable
 Value = frozenset[str]
 """What a word is made of: words of operands, words of the results of work, or one constant."""
 REGISTER = re.compile(r"\b([vsa])(?:(\d+)(?:\.([lh]))?|\[(\d+):(\d+)\])(?![\w(])|\b(vcc|exec|m0)(?:_lo|_hi)?\b")
-IDLE = re.compile(r"s_(nop|delay_alu|clause|endpgm|setpc|code_end|waitcnt_depctr|inst_prefetch|set_inst_prefetch)")
+IDLE = re.compile(
+    r"s_(nop|delay_alu|clause|endpgm|setpc|code_end|waitcnt_depctr|wait_alu|inst_prefetch|set_inst_prefetch)"
+)
 MOVE = re.compile(r"[sv]_mov(k_i32|_b16|_b32|_b64)$|v_accvgpr")
 # What brings operands into shape, and the loops that make them uniform. The checker knows what all of these compute.
 ORDINARY = re.compile(
@@ -47,8 +49,9 @@ def instructions(assembly: str) -> list[tuple[str, list[str], str]]:
     """The opcode, the operands and the modifiers of each. The marks of inline assembly count as instructions."""
     found = []
     assembly = re.sub(r" ?/\*.*?\*/", "", assembly)
-    # A function's last wait is for its caller.
-    assembly = re.sub(r"(\ts_waitcnt.*\n)+(?=\ts_setpc)", "", assembly)
+    # A function starts by waiting for everything, and its last waits are for its caller.
+    assembly = re.sub(r"\A((?:(?!\t[a-z]).*\n)*)(\ts_wait.*\n)+", r"\1", assembly)
+    assembly = re.sub(r"(\ts_wait.*\n)+(?=\ts_setpc)", "", assembly)
     for line in re.findall(r"^\t(?:; (?=in |out ))?([a-z].*?) *(?:;.*)?$", assembly, re.MULTILINE):
         for half in line.replace("v_dual_", "v_").split(" :: "):
             opcode, _, rest = re.sub(r"^(in|out) ", r"\1:", half).partition(" ")
@@ -124,7 +127,7 @@ class Trace:
 def work(assembly: str, with_ordinary: bool) -> list[str]:
     """The work, the results that it leaves and the counters that it waits for, sorted."""
     trace, waits = Trace(), set()
-    for position, (opcode, operands, modifiers) in enumerate(instructions(assembly)):
+    for opcode, operands, modifiers in instructions(assembly):
         if opcode.startswith("in:"):
             trace.define(operands[0], [frozenset([f"{opcode[3:]}.{word}"]) for word in range(32)])
         elif opcode.startswith("out:"):
@@ -132,10 +135,9 @@ def work(assembly: str, with_ordinary: bool) -> list[str]:
         elif IDLE.match(opcode):
             continue
         elif opcode.startswith("s_waitcnt"):
-            # A function that is called starts by waiting for everything.
-            waits |= set(
-                re.findall(r"[a-z]+cnt(?=\(|$)", f"{' '.join(operands)} {modifiers} {opcode[10:]}") if position else []
-            )
+            waits |= set(re.findall(r"[a-z]+cnt(?=\(|$)", f"{' '.join(operands)} {modifiers} {opcode[10:]}"))
+        elif re.fullmatch(r"s_wait_\w+cnt", opcode):
+            waits |= set(opcode.split("_")[2:])
         elif opcode == "v_pk_mov_b32" and modifiers in ("op_sel:[0,1]", "") and operands[1] == operands[2]:
             # It takes the low word from one source and the high word from the other.
             trace.move(*operands[:2])

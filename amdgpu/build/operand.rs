@@ -28,6 +28,7 @@ pub fn value_type(word: &str) -> Option<(&'static str, u32)> {
         "v2f16" => ("V2F16", 32),
         "v2bf16" => ("V2BF16", 32),
         "v2f32" => ("V2F32", 64),
+        "v4f64" => ("F64", 256),
         _ => ("Wide", word.strip_prefix('b')?.parse().ok().filter(|&bits| bits > 64)?),
     })
 }

@@ -75,9 +75,9 @@ pub(crate) fn value(ty: ValueType, number: u8) -> Option<i64> {
     }
 }
 
-/// What the inline constant of an operand of so many bits stands for in each element of this type.
-pub fn in_element(ty: ValueType, bits: u32, constant: i64) -> Option<i64> {
-    value(ty, number(if bits == 64 { ValueType::I64 } else { ValueType::Wide }, constant)?)
+/// What the inline constant of an `operand` stands for in each of its elements.
+pub fn in_element(element: ValueType, operand: ValueType, constant: i64) -> Option<i64> {
+    value(element, number(operand, constant)?)
 }
 
 /// The integers, which are inline at every width.

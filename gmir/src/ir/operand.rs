@@ -96,6 +96,10 @@ impl RegUse {
         RegUse { tie: self.tie.or_else(|| NonZeroU8::MIN.checked_add(result?)), ..self }
     }
 
+    pub const fn untied(self) -> RegUse {
+        RegUse { tie: None, ..self }
+    }
+
     pub const fn is_def(self) -> bool {
         self.flags.contains(RegFlags::DEF)
     }

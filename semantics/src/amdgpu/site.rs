@@ -2,7 +2,7 @@
 
 use gmir::{Function, Inst, Intrinsic, Opcode, Operand, Props, Ty};
 use gmir_amdgpu::meaning::Meaning;
-use gmir_amdgpu::{Desc, Encoding, Form, Gpu, Role, class};
+use gmir_amdgpu::{Desc, Encoding, Form, Gpu, Role, ValueType, class};
 
 /// What an instruction is: the intrinsic that it calls, or else its opcode.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,6 +54,11 @@ impl Site<'_> {
     pub fn bits(&self, role: Role) -> Option<u32> {
         let desc = Desc::of(self.func.opcode(self.inst))?;
         desc.operands()[desc.position(role)?].class.map(class::bits)
+    }
+
+    pub fn value_type(&self, role: Role) -> Option<ValueType> {
+        let desc = Desc::of(self.func.opcode(self.inst))?;
+        Some(desc.operands()[desc.position(role)?].ty)
     }
 
     pub fn option(&self, role: Role) -> Option<i64> {

@@ -222,6 +222,7 @@ pub fn multiply_add(func: &mut Function, target: &Subtarget, inst: Inst) -> Opti
     else {
         return None;
     };
+    let c = if let Operand::Reg(addend, how) = c { Operand::Reg(addend, how.untied()) } else { c };
     let literal = |operand: Operand| {
         let value = operand.imm().or_else(|| value_of(func, operand.reg().filter(|&it| operand == it.into())?));
         value.filter(|&it| !ValueType::F32.is_inline(it)).map(Operand::Imm)

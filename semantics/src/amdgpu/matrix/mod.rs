@@ -57,7 +57,7 @@ impl Matrix {
             _ => ValueType::F32,
         };
         let constant_addend = match site.imm(operands.addend) {
-            Some(constant) => Some(inline::in_element(element, site.bits(gmir_amdgpu::Role::Src2)?, constant)?),
+            Some(constant) => Some(inline::in_element(element, site.value_type(gmir_amdgpu::Role::Src2)?, constant)?),
             None => None,
         };
         let flushes = site.gpu.has(Feature::Gfx90a) && !site.gpu.has(Feature::Gfx940) && product.factors[0].bits == 16;
