@@ -243,7 +243,9 @@ impl Sampler {
             F64 | I64 => gmir::FloatFormat::Double,
             _ => gmir::FloatFormat::Single,
         };
-        match (if self.is_plain { 0 } else { self.below(3) }, ty) {
+        // LLVM's MIR spells a float as a double in gfx11's addends of singles, so only integers can be compared.
+        let is_misspelled = ty == Wide && self.target.has(Feature::Gfx11) && !self.target.has(Feature::Gfx12);
+        match (if self.is_plain || is_misspelled { 0 } else { self.below(3) }, ty) {
             (0, _) => self.below(81) - 16,
             (1, _) => format.encode(float) as i64,
             (_, I16 | F16 | BF16) => self.below(1 << 15),
