@@ -337,6 +337,8 @@ impl<T: LaneMasks> Lowering<'_, T> {
             inputs.extend([reg.into(), from.into()]);
         }
         self.func.rewrite(phi, op::PHI, &inputs);
+        // A generic result may carry flags that a machine instruction's may not.
+        self.func.set_operand(phi, 0, Operand::Reg(result, gmir::RegUse::DEF));
         self.func.regs[result].constraint = Constraint::Class(self.target.mask_class());
         Ok(())
     }

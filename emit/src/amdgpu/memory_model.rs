@@ -164,7 +164,9 @@ impl Site<'_> {
             AtomicOrdering::NotAtomic if memory.flags.contains(MemFlags::VOLATILE) => {
                 self.set_policy("volatile", policies.volatile[usize::from(stores)]);
                 self.at = self.func.after(self.inst);
-                self.wait(raised - Counters::LGKM);
+                let other_loads = Counters::SAMPLES | Counters::RAYS;
+                let is_split = loads && self.gpu.has(Feature::Gfx12) && raised.contains(Counters::VECTOR_MEMORY);
+                self.wait(if is_split { raised | other_loads } else { raised } - Counters::LGKM);
             }
             AtomicOrdering::NotAtomic
                 if self.gpu.has(Feature::Gfx12) && loads && memory.flags.contains(field::memory::LAST_USE) => {}

@@ -59,7 +59,8 @@ const INTERSECT: GpuLowering = custom("intersect-ray", "packs a node and a ray i
 const INTERSECT_WIDE: GpuLowering = custom("intersect-ray-wide", "packs the extent of a ray with its mask", |cx, _| {
     let [node, extent, mask, origin, direction, offsets, resource] = cx.args();
     let is_dual = cx.callee()? == intrinsic::IMAGE_BVH_DUAL_INTERSECT_RAY;
-    let is_well_formed = cx.ty(mask).is_scalar()
+    let is_well_formed = [cx.ty(node), cx.ty(extent)] == [S64, S32]
+        && cx.ty(mask).is_scalar()
         && cx.ty(mask).bits() <= 32
         && [origin, direction].iter().all(|&it| cx.ty(it) == words_ty(3))
         && cx.ty(offsets) == if is_dual { words_ty(2) } else { S32 };

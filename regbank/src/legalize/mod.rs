@@ -123,6 +123,7 @@ impl LegalizeEngine {
             if func.ty(result) == Ty::S1 {
                 // A phi of uniform masks: no lane waits at it, or it would be divergent and lowered already.
                 func.set_opcode(phi, op::PHI);
+                func.set_operand(phi, 0, gmir::Operand::Reg(result, gmir::RegUse::DEF));
                 for reg in func.used_regs(phi).chain([result]).collect::<smallvec::SmallVec<[Reg; 4]>>() {
                     func.regs[reg].constraint = Constraint::Class(target.mask_class());
                 }
