@@ -1,6 +1,6 @@
 //! `gmirc check`: what it calls a difference, and that it never agrees to what it has not run.
 
-use crate::{Outcome, assert_has, function, gmirc, scratch_file};
+use crate::{Outcome, assert_ends, assert_has, function, gmirc, scratch_file};
 
 const INPUTS: &str = "%a:_(s32) = COPY $vgpr0\n%b:_(s32) = COPY $vgpr1\n%c:_(s32) = COPY $vgpr2\n";
 const POINTER: &str = "%p:_(p1) = COPY $vgpr4_vgpr5\n";
@@ -11,13 +11,6 @@ fn check_edit(name: &str, lines: &str, right: &str, wrong: &str) -> Outcome {
     let before = function(&format!("{INPUTS}{lines}")).replace("    bb.", "  bb.");
     let after = scratch_file(&format!("check-{name}.mir"), &before.replace(right, wrong));
     gmirc(&["check", "-mcpu=gfx900", "-", &after], before.as_bytes())
-}
-
-#[track_caller]
-fn assert_ends(outcome: Outcome, status: u8, part: &str) {
-    let text = outcome.stdout + &outcome.stderr;
-    assert_eq!(outcome.status, status, "{text}");
-    assert_has(&text, part);
 }
 
 #[test]

@@ -62,3 +62,10 @@ fn scratch_file(name: &str, contents: &str) -> String {
 fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "'{part}' is not in:\n{text}");
 }
+
+#[track_caller]
+fn assert_ends(outcome: Outcome, status: u8, part: &str) {
+    let text = outcome.stdout + &outcome.stderr;
+    assert_eq!(outcome.status, status, "{text}");
+    assert_has(&text, part);
+}

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::{Outcome, assert_has, gmirc, loadable_of_ir, scratch_file};
+use crate::{Outcome, assert_ends, assert_has, gmirc, loadable_of_ir, scratch_file};
 
 /// Each work-item stores a float and an integer, if it is below `%count`.
 const KERNEL: &str = "target triple = \"amdgcn-amd-amdhsa\"
@@ -40,13 +40,6 @@ fn check(name: &str, [first, second]: [&str; 2], flags: &[&str]) -> Outcome {
     let path = scratch_file(&format!("peer-{name}.hsaco"), "");
     fs::write(&path, loadable_of_ir("gfx1100", second)).unwrap();
     gmirc(&[&["check", "-", &path], flags].concat(), &loadable_of_ir("gfx942", first))
-}
-
-#[track_caller]
-fn assert_ends(outcome: Outcome, status: u8, part: &str) {
-    let text = outcome.stdout + &outcome.stderr;
-    assert_eq!(outcome.status, status, "{text}");
-    assert_has(&text, part);
 }
 
 #[test]
